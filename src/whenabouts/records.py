@@ -1,0 +1,96 @@
+"""The frozen results that `Scheduler` and `Schedule` return. Datetimes are aware, in UTC."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from datetime import date, datetime
+from typing import Any
+
+from whenabouts.rules.attempt import Decision, RunKind
+from whenabouts.rules.instants import utc_text
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    """A moment that a schedule names."""
+
+    at: datetime
+    local: datetime
+    kind: RunKind | None = None
+    exact: bool = True
+    """False when the moment is only an example of what may be drawn."""
+    decision: str = Decision.RUN
+    message: str | None = None
+    """Why the slot would be skipped."""
+    job: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    name: str
+    status: str
+    """`active`, `paused` or `completed`."""
+    schedule: str
+    """The schedule in words."""
+    timezone: str
+    next_run: datetime | None
+    run_count: int
+    reason: str | None
+    """Why it completed, or `corrupt` when the scheduler paused it."""
+    message: str | None
+    """The reason in words, or why no live process can run the job."""
+    runnable: bool
+    """Whether some live process can run it."""
+    running: int
+    """Attempts under way."""
+    queue: str
+    action: str
+    """What it runs, in one line."""
+    source: str | None
+    created_at: datetime
+    options: Mapping[str, Any] = field(hash=False)
+    """As a job file would give them, without the seed and other secrets."""
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """One attempt, or one skip of the slots from `slot` to `last_slot`."""
+
+    job: str
+    slot: datetime
+    last_slot: datetime | None
+    timezone: str
+    kind: RunKind | None
+    attempt: int
+    key: str
+    outcome: str
+    reason: str | None
+    message: str | None
+    started_at: datetime | None
+    finished_at: datetime | None
+    manual: bool
+    output: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Applied:
+    """What applying a job file did, as job names."""
+
+    added: tuple[str, ...]
+    changed: tuple[str, ...]
+    unchanged: tuple[str, ...]
+    removed: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def as_json(value: Any, name: str = "") -> Any:
+    """A record, or a list of them, as `--json` and the web API give it."""
+    if isinstance(value, datetime):
+        return value.isoformat() if name == "local" else utc_text(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, list | tuple):
+        return [as_json(item) for item in value]
+    if hasattr(value, "__dataclass_fields__"):
+        return {f.name: as_json(getattr(value, f.name), f.name) for f in fields(value)}
+    return dict(value) if isinstance(value, Mapping) else value
