@@ -4,11 +4,16 @@ from whenabouts.messages import Message
 
 
 class WhenaboutsError(Exception):
-    """Prints in English; `reason` renders in any language."""
+    """Prints in English. `reason` is the cause; `context` wraps it to say where it arose."""
 
-    def __init__(self, reason: Message) -> None:
-        super().__init__(reason)
+    def __init__(self, reason: Message, context: Message | None = None) -> None:
+        super().__init__(context or reason)
         self.reason = reason
+        self.context = context
+
+    def render(self, language: str | None = None) -> str:
+        """The full text in `language`, by default the reader's."""
+        return (self.context or self.reason).render(language)
 
 
 class ScheduleError(WhenaboutsError, ValueError):
