@@ -1,0 +1,96 @@
+"""What an action is told about its attempt, and what it answers."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import NamedTuple
+
+from whenabouts.messages import Message
+from whenabouts.rules.attempt import RunKind
+from whenabouts.rules.instants import to_datetime
+
+
+class Attempt:
+    """One try at a slot. It holds no lock or event, because one is built for every run."""
+
+    __slots__ = ("_stop", "attempt", "cancelled", "job", "key", "kind", "rerun", "slot")
+
+    def __init__(
+        self, job: str, slot: int, kind: RunKind | None, attempt: int, key: str, rerun: bool = False
+    ) -> None:
+        self.job = job
+        self.slot = slot
+        self.kind = kind
+        self.attempt = attempt
+        self.key = key
+        self.rerun = rerun
+        self.cancelled = False
+        self._stop: Callable[[], object] | None = None
+
+    def cancel(self) -> None:
+        """Ask the action to end. Safe from any thread, any number of times."""
+        if not self.cancelled:
+            self.cancelled = True
+            if (stop := self._stop) is not None:
+                stop()
+
+    def on_cancel(self, stop: Callable[[], object] | None) -> None:
+        """`stop` must not block, and must bear being called twice or after the action's end."""
+        # Each side writes before it reads, so at least one of the two sees the other.
+        self._stop = stop
+        if stop is not None and self.cancelled:
+            stop()
+
+
+class Run:
+    """The attempt under way. A job's function gets it by annotating a parameter with `Run`."""
+
+    __slots__ = ("_attempt",)
+
+    def __init__(self, attempt: Attempt) -> None:
+        self._attempt = attempt
+
+    @property
+    def job(self) -> str:
+        return self._attempt.job
+
+    @property
+    def slot(self) -> datetime:
+        """The moment that the run was due, in UTC."""
+        return to_datetime(self._attempt.slot)
+
+    @property
+    def kind(self) -> RunKind | None:
+        """Which half of a pair this is; `None` for other cadences."""
+        return self._attempt.kind
+
+    @property
+    def attempt(self) -> int:
+        """Counts from 1."""
+        return self._attempt.attempt
+
+    @property
+    def key(self) -> str:
+        """The same for every repeat of the slot, so it can guard a side effect."""
+        return self._attempt.key
+
+    @property
+    def cancelled(self) -> bool:
+        """True once the function should return: its time is up, or the scheduler is stopping."""
+        return self._attempt.cancelled
+
+    def __repr__(self) -> str:
+        return (
+            f"Run(job={self.job!r}, slot={self.slot.isoformat()}, kind={self.kind}, "
+            f"attempt={self.attempt}, key={self.key!r})"
+        )
+
+
+class Result(NamedTuple):
+    outcome: str
+    """`succeeded`, `failed`, `timed_out` or `skipped`."""
+    message: Message | None = None
+    output: str | None = None
+
+
+SUCCEEDED = Result("succeeded")
+CANCELLED = Result("failed", Message("action.cancelled"))
