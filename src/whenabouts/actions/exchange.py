@@ -1,0 +1,134 @@
+"""One HTTP request and its answer, on a thread of their own so that they can be cut short.
+
+Socket timeouts limit each read and not the whole, and nothing can interrupt a name look-up.
+"""
+
+import logging
+import os
+import socket
+import ssl
+import threading
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import urllib3
+from urllib3.connection import HTTPConnection, HTTPSConnection
+
+from whenabouts.actions.output import OUTPUT_LIMIT, Tail
+from whenabouts.actions.request import Request
+
+
+class Exchange(threading.Thread):
+    def __init__(self, request: Request, seconds: float | None) -> None:
+        super().__init__(name="whenabouts-http", daemon=True)
+        self.status: int | None = None
+        self.location: str | None = None
+        # More than is kept, so that a secret which straddles the cut can still be recognised.
+        self.tail = Tail(2 * OUTPUT_LIMIT)
+        self.error: BaseException | None = None
+        self.complete = False
+        self.over = threading.Event()
+        self._request = request
+        self._seconds = seconds
+        self._socket: socket.socket | None = None
+        self._socket_lock = threading.Lock()
+
+    def run(self) -> None:
+        try:
+            self._converse()
+            # A body without a length also seems to end when we cut it short.
+            self.complete = not self.over.is_set()
+        except BaseException as error:
+            if not self.over.is_set():
+                self.error = error
+        finally:
+            self.end()
+
+    def end(self) -> None:
+        """Hang up. Nothing more is sent once this returns."""
+        with self._socket_lock:
+            self.over.set()
+            if self._socket is not None:
+                with self._socket, suppress(OSError):
+                    self._socket.shutdown(socket.SHUT_RDWR)
+                self._socket = None
+
+    def adopt(self, connected: socket.socket) -> None:
+        with self._socket_lock:
+            if self.over.is_set():
+                connected.close()
+                raise ConnectionAbortedError
+            # TLS takes over the original, so only a copy can still shut it down.
+            self._socket = connected.dup()
+
+    def _converse(self) -> None:
+        request = self._request
+        with _manager(request) as manager:
+            response = manager.urlopen(
+                request.method,
+                request.url,
+                body=request.body,
+                headers=request.headers,
+                redirect=False,
+                retries=False,
+                preload_content=False,
+                # Later than the total limit: it only frees this thread from a silent connect.
+                timeout=urllib3.Timeout(connect=self._seconds and self._seconds + 1, read=None),
+            )
+            with response:
+                self.status = response.status
+                self.location = response.headers.get("Location")
+                while not self.over.is_set() and (
+                    chunk := response.read1(OUTPUT_LIMIT, decode_content=True)
+                ):
+                    self.tail.add(chunk)
+
+
+class _Connection(HTTPConnection):
+    def _new_conn(self) -> socket.socket:
+        connected = super()._new_conn()
+        exchange = threading.current_thread()
+        assert isinstance(exchange, Exchange)
+        exchange.adopt(connected)
+        return connected
+
+
+class _SecureConnection(_Connection, HTTPSConnection):
+    pass
+
+
+class _Pool(urllib3.HTTPConnectionPool):
+    ConnectionCls = _Connection
+
+
+class _SecurePool(urllib3.HTTPSConnectionPool):
+    ConnectionCls = _SecureConnection
+
+
+def _manager(request: Request) -> urllib3.PoolManager:
+    options: dict[str, Any] = {}
+    if request.url.startswith("https:"):
+        options["ssl_context"] = _tls(os.getenv("SSL_CERT_FILE"), os.getenv("SSL_CERT_DIR"))
+    manager = (
+        urllib3.ProxyManager(request.proxy, proxy_headers=request.proxy_headers, **options)
+        if request.proxy
+        else urllib3.PoolManager(**options)
+    )
+    manager.pool_classes_by_scheme = {"http": _Pool, "https": _SecurePool}
+    return manager
+
+
+@lru_cache(maxsize=1)
+def _tls(*trust_settings: str | None) -> ssl.SSLContext:
+    """Loading the system's certificates is slow, so it is done anew only for other settings."""
+    return ssl.create_default_context()
+
+
+def _from_elsewhere(record: logging.LogRecord) -> bool:
+    """urllib3 logs URLs, secrets and all. The host application's own use of it still logs."""
+    return not isinstance(threading.current_thread(), Exchange)
+
+
+for _module in ("connection", "connectionpool", "poolmanager", "response", "util.retry"):
+    logging.getLogger(f"urllib3.{_module}").addFilter(_from_elsewhere)

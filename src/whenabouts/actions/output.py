@@ -1,0 +1,84 @@
+"""Turning what an action printed or raised into bounded text that any store accepts."""
+
+import os
+
+from whenabouts.actions.context import Result
+from whenabouts.errors import Skip
+from whenabouts.messages import Message
+
+OUTPUT_LIMIT = 64 * 1024
+MESSAGE_LIMIT = 500
+
+_OUR_FOLDER = os.path.dirname(__file__) + os.sep
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+
+
+class Tail:
+    """The last bytes of a stream."""
+
+    def __init__(self, limit: int = OUTPUT_LIMIT) -> None:
+        self._limit = limit
+        self._data = bytearray()
+
+    def add(self, chunk: bytes) -> None:
+        self._data += chunk
+        del self._data[: -self._limit]
+
+    def text(self) -> str:
+        data = bytes(self._data)
+        return _decode_end(data) if len(data) == self._limit else data.decode("utf-8", "replace")
+
+
+def _decode_end(data: bytes) -> str:
+    """Decode bytes whose first character may have been cut."""
+    return (data[:3].lstrip(_CONTINUATION_BYTES) + data[3:]).decode("utf-8", "replace")
+
+
+def _storable(text: str) -> bytes:
+    """PostgreSQL takes neither NUL nor lone surrogates."""
+    return text.replace("\0", "\ufffd").encode("utf-8", "backslashreplace")
+
+
+def as_output(text: str) -> str | None:
+    return _decode_end(_storable(text[-OUTPUT_LIMIT:])[-OUTPUT_LIMIT:]) or None
+
+
+def as_field(text: str) -> str:
+    """One short line for a message."""
+    line = " ".join(_storable(text[:MESSAGE_LIMIT]).decode().split())
+    cut = max(len(text), len(line)) > MESSAGE_LIMIT
+    return line[: MESSAGE_LIMIT - 1] + "…" if cut else line
+
+
+def _text_of(error: BaseException) -> str:
+    try:
+        return str(error)
+    except BaseException:
+        return ""
+
+
+def error_text(error: BaseException) -> str:
+    name, text = type(error).__name__, _text_of(error)
+    return f"{name}: {text}" if text else name
+
+
+def result_of(error: BaseException) -> Result:
+    """The result of a function that raised."""
+    if isinstance(error, Skip):
+        why = as_field(_text_of(error))
+        message = Message("action.skipped", why=why) if why else Message("action.skipped_silently")
+        return Result("skipped", message)
+    message = Message("action.raised", error=as_field(error_text(error)))
+    return Result("failed", message, as_output(_traceback_text(error)))
+
+
+def _traceback_text(error: BaseException) -> str:
+    frames = error.__traceback__
+    while frames is not None and frames.tb_frame.f_code.co_filename.startswith(_OUR_FOLDER):
+        frames = frames.tb_next
+    try:
+        import traceback
+
+        return "".join(traceback.format_exception(type(error), error, frames))
+    except BaseException:  # Formatting runs the exception's own code.
+        return error_text(error)

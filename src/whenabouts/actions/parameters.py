@@ -1,0 +1,130 @@
+"""Reading a function's signature. Imported on first use, because `inspect` is slow to load."""
+
+import inspect
+import re
+import sys
+from collections.abc import Callable
+from functools import lru_cache, partial
+from types import UnionType
+from typing import Annotated, Any, ForwardRef, NamedTuple, Union, get_args, get_origin
+
+from whenabouts.actions.context import Run
+from whenabouts.actions.needs import reference_of
+from whenabouts.actions.output import as_field
+from whenabouts.messages import Message
+
+_RUN_AS_TEXT = re.compile(
+    r"""((\w+\.)*(Optional|Union|Annotated)\[)*(None[|,])?(\w+\.)*Run([\]|,].*)?"""
+)
+_SIGNATURE_OPTIONS: dict[str, Any] = {}
+if sys.version_info >= (3, 14):
+    from annotationlib import Format
+
+    # Otherwise a name imported only for type checkers raises NameError.
+    _SIGNATURE_OPTIONS["annotation_format"] = Format.FORWARDREF
+
+
+class RunParameters(NamedTuple):
+    """Where a function takes its `Run`."""
+
+    positional: int = 0
+    names: tuple[str, ...] = ()
+
+
+def run_parameters(function: Callable[..., Any]) -> RunParameters:
+    return _run_parameters(function) if _hashable(function) else _read_run_parameters(function)
+
+
+def misfit(function: Callable[..., Any], names: tuple[str, ...]) -> Message | None:
+    """Why the function cannot be run with keyword arguments of these names."""
+    return _misfit(function, names) if _hashable(function) else _find_misfit(function, names)
+
+
+def _hashable(function: object) -> bool:
+    try:
+        hash(function)
+    except TypeError:
+        return False
+    return True
+
+
+def _signature(function: Callable[..., Any], follow_wrapped: bool) -> inspect.Signature | None:
+    try:
+        return inspect.signature(function, follow_wrapped=follow_wrapped, **_SIGNATURE_OPTIONS)
+    except (TypeError, ValueError):  # Some built-in functions have none.
+        return None
+
+
+def _read_run_parameters(function: Callable[..., Any]) -> RunParameters:
+    # A decorator's wrapper may ask for the run itself, or pass it on to what it wraps.
+    for follow_wrapped in (False, True):
+        signature = _signature(function, follow_wrapped)
+        if signature is None:
+            continue
+        positional, names = 0, []
+        for index, parameter in enumerate(signature.parameters.values()):
+            if not _means_run(parameter.annotation, function):
+                continue
+            if parameter.kind is parameter.POSITIONAL_ONLY and index == positional:
+                positional += 1
+            elif parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+                names.append(parameter.name)
+        if positional or names:
+            return RunParameters(positional, tuple(names))
+        if not any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values()):
+            break
+    return RunParameters()
+
+
+def _means_run(annotation: Any, function: Callable[..., Any], depth: int = 0) -> bool:
+    if isinstance(annotation, ForwardRef):
+        annotation = annotation.__forward_arg__
+    if isinstance(annotation, str) and depth < 5:
+        try:
+            return _means_run(eval(annotation, _namespace(function)), function, depth + 1)
+        except Exception:  # The name exists only for type checkers.
+            return bool(_RUN_AS_TEXT.fullmatch(re.sub(r"""[\s'"]""", "", annotation)))
+    if get_origin(annotation) is Annotated:
+        return _means_run(get_args(annotation)[0], function, depth)
+    if get_origin(annotation) in (Union, UnionType):
+        return any(_means_run(member, function, depth) for member in get_args(annotation))
+    return annotation is Run
+
+
+def _namespace(function: Any) -> dict[str, Any]:
+    function = inspect.unwrap(function)
+    if isinstance(function, partial):
+        return _namespace(function.func)
+    module = sys.modules.get(getattr(function, "__module__", ""))
+    return getattr(function, "__globals__", None) or getattr(module, "__dict__", {})
+
+
+def _find_misfit(function: Callable[..., Any], names: tuple[str, ...]) -> Message | None:
+    reference = reference_of(function)[0]
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        return Message("action.generator", reference=reference)
+    run = run_parameters(function)
+    for name in run.names:
+        if name in names:
+            return Message("action.run_in_kwargs", reference=reference, name=name)
+    # A decorator may supply arguments of its own, so only the outermost signature is binding.
+    signature = _signature(function, follow_wrapped=False)
+    if signature is None:
+        return None
+    arguments, keywords = [None] * run.positional, dict.fromkeys(names + run.names)
+    try:
+        # A misspelt name is also a missing one; the misspelling is the more useful to hear of.
+        signature.bind_partial(*arguments, **keywords)
+        signature.bind(*arguments, **keywords)
+    except TypeError as error:
+        return Message(
+            "action.bad_kwargs",
+            reference=reference,
+            parameters=", ".join(signature.parameters),
+            error=as_field(str(error)),
+        )
+    return None
+
+
+_run_parameters = lru_cache(maxsize=1024)(_read_run_parameters)
+_misfit = lru_cache(maxsize=1024)(_find_misfit)

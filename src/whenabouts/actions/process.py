@@ -1,0 +1,144 @@
+"""Attending to a started command: feeding it, keeping its output, and ending it when asked."""
+
+import os
+import select
+import subprocess
+import threading
+import time
+from contextlib import suppress
+
+from whenabouts.actions.context import Attempt
+from whenabouts.actions.groups import end_group, exit_descriptor
+from whenabouts.actions.output import OUTPUT_LIMIT, Tail
+
+_LARGEST_PIPE = 1024 * 1024
+
+
+class Process:
+    """One thread waits for output, room for input, the exit and a cancellation, all at once."""
+
+    def __init__(self, child: "subprocess.Popen[bytes]", stdin: bytes) -> None:
+        assert child.stdout is not None
+        self.tail = Tail()
+        self._child = child
+        self._stdout = child.stdout
+        self._output = child.stdout.fileno()
+        self._unsent = memoryview(stdin)
+        self._poller = select.poll()
+        self._bell: int | None = None
+        self._bell_lock = threading.Lock()
+
+    def wait(self, attempt: Attempt, kill_delay: float) -> int:
+        """The exit status, or minus the signal."""
+        try:
+            self._attend(attempt)
+            if attempt.cancelled:
+                end_group(self._child.pid, kill_delay, self._keep_reading)
+        except BaseException:
+            end_group(self._child.pid, 0)
+            raise
+        finally:
+            self._close_input()
+            self._take_last_output()
+        return self._child.wait()
+
+    def _attend(self, attempt: Attempt) -> None:
+        """Returns when the command has exited or the attempt is cancelled."""
+        os.set_blocking(self._output, False)
+        self._poller.register(self._output, select.POLLIN)
+        if self._child.stdin is not None:
+            os.set_blocking(self._child.stdin.fileno(), False)
+            self._poller.register(self._child.stdin, select.POLLOUT)
+        rung, self._bell = os.pipe()
+        exited = exit_descriptor(self._child.pid)
+        ends = [rung] if exited is None else [rung, exited]
+        try:
+            for end in ends:
+                self._poller.register(end, select.POLLIN)
+            if exited is None:
+                threading.Thread(target=self._ring_at_exit, daemon=True).start()
+            attempt.on_cancel(self._ring)
+            while not self._serve(None):
+                pass
+        finally:
+            attempt.on_cancel(None)
+            self._ring()
+            for end in ends:
+                self._poller.unregister(end)
+                os.close(end)
+
+    def _ring(self) -> None:
+        """Wake the waiting thread by closing a pipe. The lock has it closed only once."""
+        with self._bell_lock:
+            bell, self._bell = self._bell, None
+        if bell is not None:
+            os.close(bell)
+
+    def _ring_at_exit(self) -> None:
+        self._child.wait()
+        self._ring()
+
+    def _serve(self, seconds: float | None) -> bool:
+        """Move what can be moved through the pipes. True when anything else is ready."""
+        stdin = self._child.stdin
+        other = False
+        for descriptor, _ in self._poller.poll(None if seconds is None else seconds * 1000):
+            if descriptor == self._output and not self._stdout.closed:
+                self._read(OUTPUT_LIMIT)
+            elif stdin is not None and not stdin.closed and descriptor == stdin.fileno():
+                self._write(descriptor)
+            else:
+                other = True
+        return other
+
+    def _keep_reading(self, descriptor: int | None, seconds: float) -> None:
+        """A command that prints as it cleans up must not be left stuck on a full pipe."""
+        deadline = time.monotonic() + seconds
+        if descriptor is not None:
+            self._poller.register(descriptor, select.POLLIN)
+        while (left := deadline - time.monotonic()) > 0 and not self._serve(left):
+            pass
+        if descriptor is not None:
+            self._poller.unregister(descriptor)
+
+    def _read(self, size: int) -> None:
+        try:
+            chunk = os.read(self._output, size)
+        except BlockingIOError:
+            return
+        if chunk:
+            self.tail.add(chunk)
+        else:
+            self._poller.unregister(self._output)
+            self._stdout.close()
+
+    def _write(self, descriptor: int) -> None:
+        try:
+            self._unsent = self._unsent[os.write(descriptor, self._unsent) :]
+        except BlockingIOError:
+            return
+        except BrokenPipeError:
+            self._unsent = self._unsent[:0]
+        if not self._unsent:
+            self._close_input()
+
+    def _close_input(self) -> None:
+        if (stdin := self._child.stdin) is not None and not stdin.closed:
+            with suppress(KeyError):
+                self._poller.unregister(stdin)
+            stdin.close()
+
+    def _take_last_output(self) -> None:
+        # One read empties the pipe; the second finds its end, unless a background child has it.
+        for _ in range(2):
+            if not self._stdout.closed:
+                self._read(_LARGEST_PIPE)
+        if not self._stdout.closed:
+            threading.Thread(target=self._discard, name="whenabouts-drain", daemon=True).start()
+
+    def _discard(self) -> None:
+        """Closing the pipe would kill a background child with SIGPIPE at its next print."""
+        with self._stdout:
+            os.set_blocking(self._output, True)
+            while os.read(self._output, OUTPUT_LIMIT):
+                pass

@@ -1,0 +1,116 @@
+"""The one door to the actions: whether this process can run one, and running it."""
+
+import threading
+from collections.abc import Awaitable, Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from whenabouts.actions.call import Call
+from whenabouts.actions.context import CANCELLED, SUCCEEDED, Attempt, Result
+from whenabouts.actions.functions import Functions
+from whenabouts.actions.output import result_of
+from whenabouts.messages import Message
+from whenabouts.rules.attempt import RunKind
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+    from whenabouts.actions.coroutines import PrivateLoop
+
+KILL_DELAY = 5.0
+"""Seconds between TERM and KILL."""
+HTTP_TIMEOUT = 30.0
+"""Seconds for a whole request, when the job sets no timeout."""
+
+_UNKNOWN = Message("action.unknown")
+
+
+class Runner:
+    KILL_DELAY = KILL_DELAY
+    HTTP_TIMEOUT = HTTP_TIMEOUT
+
+    def __init__(self) -> None:
+        self.loop: AbstractEventLoop | None = None
+        """The host's loop. Without one, coroutines run on a private loop."""
+        self._functions = Functions()
+        self._private: PrivateLoop | None = None
+        self._lock = threading.Lock()
+
+    def register(self, job_name: str, functions: Mapping[str, Callable[..., Any]]) -> None:
+        """`functions` has the keys `main` and `on_checkout`, or one of them."""
+        self._functions.register(job_name, functions)
+
+    def forget(self, job_name: str) -> None:
+        self._functions.forget(job_name)
+
+    def check(self, need: str) -> Message | None:
+        """Why this process cannot run jobs with this need. It may import modules to find out."""
+        if need in self._functions.met:
+            return None
+        try:
+            return self._functions.problem(need)
+        except (ValueError, TypeError):  # Another version wrote it.
+            return _UNKNOWN
+
+    def needs_import(self, need: str) -> bool:
+        """Whether `check` could take long."""
+        try:
+            return need not in self._functions.met and self._functions.needs_import(need)
+        except (ValueError, TypeError):
+            return False
+
+    def perform(
+        self, action: Mapping[str, Any], attempt: Attempt, has_timeout: bool = False
+    ) -> Result:
+        """Run the action on this thread until it has really ended. Never raises."""
+        if attempt.cancelled:
+            return CANCELLED
+        try:
+            role = "main"
+            if "on_checkout" in action and attempt.kind == RunKind.CHECKOUT:
+                role, action = "on_checkout", action["on_checkout"]
+            if "call" not in action:
+                return self._perform_outside(action, attempt, has_timeout)
+            call = self._functions.find(attempt.job, role, action)
+            if isinstance(call, Message):
+                return Result("failed", call)
+            returned = call.start(action.get("kwargs"), attempt)
+            return SUCCEEDED if returned is None else self._finish(call, returned, attempt)
+        except BaseException as error:
+            return result_of(error)
+
+    def close(self) -> None:
+        """End the private loop. A later coroutine gets a new one."""
+        with self._lock:
+            private, self._private = self._private, None
+        if private is not None:
+            private.close()
+
+    def _perform_outside(
+        self, action: Mapping[str, Any], attempt: Attempt, has_timeout: bool
+    ) -> Result:
+        if "command" in action:
+            from whenabouts.actions.command import run_command
+
+            return run_command(action, attempt, self.KILL_DELAY)
+        if "http" in action:
+            from whenabouts.actions.http import send_request
+
+            return send_request(action, attempt, None if has_timeout else self.HTTP_TIMEOUT)
+        return Result("failed", _UNKNOWN)
+
+    def _finish(self, call: Call, returned: object, attempt: Attempt) -> Result:
+        if not isinstance(returned, Awaitable):
+            return call.judge(returned)
+        from whenabouts.actions.coroutines import Awaiting
+
+        return Awaiting(returned, call.judge, attempt, self._event_loop()).result()
+
+    def _event_loop(self) -> "AbstractEventLoop":
+        from whenabouts.actions.coroutines import PrivateLoop
+
+        if (host := self.loop) is not None and not host.is_closed():
+            return host
+        with self._lock:
+            if self._private is None:
+                self._private = PrivateLoop()
+            return self._private.loop
