@@ -1,0 +1,72 @@
+"""A job as declared: its name and options, checked and normalised."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from whenabouts.errors import ScheduleError
+from whenabouts.messages import Message
+from whenabouts.options.action import Functions, settle_actions
+from whenabouts.options.defaults import Defaults
+from whenabouts.options.definitions import OPTIONS
+from whenabouts.options.problems import Problem, shown
+from whenabouts.options.review import Review
+from whenabouts.options.schedule import expanded_seed, settle_schedule
+from whenabouts.options.values import read_name
+
+__all__ = ["Declaration", "Defaults", "Problem", "declare", "examine", "problems"]
+
+
+@dataclass(slots=True)
+class Declaration:
+    name: str
+    schedule: dict[str, Any]
+    policy: dict[str, Any] = field(repr=False)
+    action: dict[str, Any] = field(repr=False)
+    seed: bytes | None = field(repr=False)
+    """The job's own seed."""
+    functions: Functions
+    """The functions that were given as objects, under `main` and `on_checkout`."""
+    warnings: list[Message]
+
+
+def declare(
+    name: str, options: Mapping[str, Any], defaults: Defaults, decorating: bool = False
+) -> Declaration:
+    """Raises `ScheduleError` for the first problem. A value of None counts as not given."""
+    declaration, review = examine(name, options, defaults, decorating)
+    if review.problems:
+        raise review.problems[0].error()
+    return declaration
+
+
+def problems(name: str, options: Mapping[str, Any], defaults: Defaults) -> list[Problem]:
+    return examine(name, options, defaults)[1].problems
+
+
+def examine(
+    name: str, options: Mapping[str, Any], defaults: Defaults, decorating: bool = False
+) -> tuple[Declaration, Review]:
+    """The declaration is sound only if the review has no problems."""
+    review = Review(name, options, OPTIONS, defaults.options)
+    try:
+        name = read_name(name)
+    except ScheduleError as error:
+        message = Message("option.job_name", job=shown(name), problem=error.reason)
+        review.problems.insert(0, Problem(None, message, error.reason))
+    schedule = settle_schedule(review, defaults)
+    seed = _take_seed(review, schedule) if "seed" in schedule else None
+    policy = review.groups["policy"]
+    if "notify" in policy and options.get("notify") is not None:
+        review.warn_of_unset_variables("notify", policy["notify"])
+    action, functions = settle_actions(review, defaults.folder, decorating)
+    warnings = [warning.message for warning in review.warnings]
+    return Declaration(name, schedule, policy, action, seed, functions, warnings), review
+
+
+def _take_seed(review: Review, schedule: dict[str, Any]) -> bytes | None:
+    try:
+        return expanded_seed(schedule.pop("seed"))
+    except ScheduleError as error:
+        review.refuse("seed", error)
+        return None

@@ -1,0 +1,133 @@
+"""Every option, defined once. The keywords, the file's keys and the flags all come from here."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta, tzinfo
+from os import PathLike
+from typing import Annotated, Any, NamedTuple, TypedDict
+
+from whenabouts.calendars import Calendar
+from whenabouts.messages import Message
+from whenabouts.options import kinds
+from whenabouts.options.kinds import Kind, choice
+from whenabouts.rules.draws import TimeRange
+
+PAIR = "pair"
+
+_Text = str | None
+_Length = str | timedelta | None
+_Hours = str | TimeRange | tuple[str | time, str | time] | None
+_Path = str | PathLike[str]
+_Texts = str | Sequence[str] | None
+
+
+class Use(NamedTuple):
+    """Where an option fits among the others."""
+
+    selects: str | None = None
+    """The cadence or action that giving it chooses."""
+    only_with: tuple[str, ...] = ()
+    """The cadences or actions that it belongs to."""
+    default: Any = None
+    """As a job file would write it."""
+
+
+_DAILY, _PAIRED = ("daily",), (PAIR,)
+_COMMAND, _HTTP = ("command",), ("http",)
+
+
+class ScheduleOptions(TypedDict, total=False):
+    cron: Annotated[_Text, kinds.CRON, Use("cron")]
+    once: Annotated[_Text | datetime, kinds.INSTANT, Use("once")]
+    every: Annotated[_Length, kinds.INTERVAL, Use("every")]
+    random: Annotated[
+        _Text | tuple[str | timedelta, str | timedelta], kinds.LENGTH_RANGE, Use("random")
+    ]
+    daily: Annotated[_Hours | time, kinds.TIME_OR_HOURS, Use("daily")]
+    checkin: Annotated[_Hours, kinds.HOURS_IN_A_DAY, Use(PAIR, default="07:30..08:10")]
+    checkout: Annotated[_Hours, kinds.HOURS_IN_A_DAY, Use(PAIR, default="16:30..17:10")]
+    session: Annotated[_Length, kinds.SESSION, Use(PAIR, default="9h")]
+    extra: Annotated[_Length, kinds.MINUTES, Use(PAIR, default="10m")]
+    times: Annotated[int | None, kinds.COUNT, Use(only_with=_DAILY, default=1)]
+    min_gap: Annotated[_Length, kinds.GAP, Use(only_with=_DAILY, default="1m")]
+    spread: Annotated[_Text, choice("uniform", "blocks"), Use(only_with=_DAILY, default="uniform")]
+    chance: Annotated[float | None, kinds.CHANCE, Use(only_with=("daily", PAIR), default=1)]
+    between: Annotated[_Hours, kinds.HOURS, Use(only_with=("random",))]
+    jitter: Annotated[_Length, kinds.SECONDS, Use(only_with=("cron", "every"), default="0s")]
+    seed: Annotated[_Text | bytes, kinds.SEED]
+    timezone: Annotated[_Text | tzinfo, kinds.ZONE]
+    calendar: Annotated[_Text | Calendar | Mapping[str, Any], kinds.CALENDAR]
+    not_before: Annotated[_Text | date, kinds.BOUND]
+    not_after: Annotated[_Text | date, kinds.BOUND]
+    max_runs: Annotated[int | None, kinds.CAP]
+
+
+class PolicyOptions(TypedDict, total=False):
+    grace: Annotated[_Length, kinds.GRACE]
+    checkout_grace: Annotated[_Length, kinds.GRACE, Use(only_with=_PAIRED)]
+    checkout_needs_checkin: Annotated[
+        bool | None, kinds.SWITCH, Use(only_with=_PAIRED, default=False)
+    ]
+    catch_up: Annotated[_Text, choice("latest", "all"), Use(default="latest")]
+    overlap: Annotated[_Text, choice("skip", "wait", "allow"), Use(default="skip")]
+    attempts: Annotated[int | None, kinds.COUNT, Use(default=1)]
+    backoff: Annotated[_Length, kinds.LENGTH, Use(default="30s")]
+    backoff_factor: Annotated[float | None, kinds.FACTOR, Use(default=1)]
+    timeout: Annotated[_Length, kinds.LIMIT, Use(default="unlimited")]
+    on_crash: Annotated[_Text, choice("rerun", "fail"), Use(default="rerun")]
+    queue: Annotated[_Text, kinds.NAME, Use(default="default")]
+    notify: Annotated[_Texts, kinds.NOTIFY, Use(default=[])]
+    notify_on: Annotated[_Texts, kinds.EVENTS, Use(default=["failure", "missed"])]
+    keep_history: Annotated[_Length, kinds.LIMIT, Use(default="90d")]
+
+
+class ActionOptions(TypedDict, total=False):
+    call: Annotated[Callable[..., Any] | _Text, kinds.CALL, Use("call")]
+    kwargs: Annotated[Mapping[str, Any] | None, kinds.KWARGS, Use(only_with=("call",), default={})]
+    command: Annotated[_Path | Sequence[_Path] | None, kinds.COMMAND, Use("command")]
+    cwd: Annotated[_Path | None, kinds.PATH, Use(only_with=_COMMAND)]
+    env: Annotated[Mapping[str, str] | None, kinds.ENV, Use(only_with=_COMMAND, default={})]
+    stdin: Annotated[_Text, kinds.TEXT, Use(only_with=_COMMAND, default="")]
+    shell: Annotated[_Path | None, kinds.PATH, Use(only_with=_COMMAND, default="/bin/sh")]
+    http: Annotated[_Text, kinds.URL, Use("http")]
+    method: Annotated[_Text, kinds.METHOD, Use(only_with=_HTTP, default="POST")]
+    headers: Annotated[Mapping[str, str] | None, kinds.HEADERS, Use(only_with=_HTTP, default={})]
+    body: Annotated[_Text | Mapping[str, Any] | list[Any], kinds.BODY, Use(only_with=_HTTP)]
+
+
+class JobOptions(ScheduleOptions, PolicyOptions, ActionOptions, total=False):
+    on_checkout: Annotated[
+        ActionOptions | Callable[..., Any] | None, kinds.ACTION, Use(only_with=_PAIRED)
+    ]
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    name: str
+    group: str
+    """`schedule`, `policy` or `action`."""
+    kind: Kind
+    help: Message
+    selects: str | None
+    only_with: tuple[str, ...]
+    default: Any
+    normal_default: Any
+    """The default as it would be stored."""
+
+
+def _option(name: str, kind: Kind, use: Use | None = None) -> Option:
+    groups = {"schedule": ScheduleOptions, "policy": PolicyOptions}
+    group = next((g for g, keys in groups.items() if name in keys.__annotations__), "action")
+    selects, only_with, default = use or Use()
+    normal = None if default is None else kind.read(default)
+    return Option(name, group, kind, Message(f"help.{name}"), selects, only_with, default, normal)
+
+
+OPTIONS = {
+    name: _option(name, *annotation.__metadata__)
+    for name, annotation in JobOptions.__annotations__.items()
+}
+SCHEDULE_OPTIONS = {name: OPTIONS[name] for name in ScheduleOptions.__annotations__}
+ACTION_OPTIONS = {name: OPTIONS[name] for name in ActionOptions.__annotations__}
+INHERITED = ("timezone", "calendar", "queue", "notify", "keep_history")
+"""The options that a file's top level may give for all its jobs."""

@@ -1,0 +1,142 @@
+"""The kinds of value: how each is read, written back, and taken as a flag."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from functools import lru_cache
+from typing import Any
+
+from whenabouts.actions.secrets import mask_url
+from whenabouts.options import arguments, moments, ranges, targets, values
+from whenabouts.options.moments import length_of, or_unlimited
+from whenabouts.options.problems import HIDDEN
+from whenabouts.options.zones import find_zone
+from whenabouts.rules.cron import parse_cron
+from whenabouts.rules.durations import format_duration
+from whenabouts.rules.instants import MINUTE, SECOND
+
+
+class Flag(StrEnum):
+    TEXT = auto()
+    SWITCH = auto()
+    REPEATED = auto()
+    PAIRS = auto()
+    """A repeated `KEY=VALUE`."""
+    JSON = auto()
+
+
+def _as_it_is(value: Any) -> Any:
+    return value
+
+
+@dataclass(frozen=True, slots=True)
+class Kind:
+    """`read` takes what the flag gives as it stands: a text, a tuple of texts, or a bool."""
+
+    read: Callable[[Any], Any]
+    metavar: str
+    show: Callable[[Any], Any] = _as_it_is
+    flag: Flag = Flag.TEXT
+    json_types: tuple[str, ...] = ("string",)
+    choices: tuple[str, ...] = ()
+    secret: bool = False
+    """The value never appears in a message."""
+
+
+def choice(*choices: str) -> Kind:
+    return Kind(values.one_of(choices), "|".join(choices), choices=choices)
+
+
+def _read_cron(value: object) -> str:
+    return _cron_of_text(values.read_text(value))
+
+
+@lru_cache(maxsize=4096)
+def _cron_of_text(text: str) -> str:
+    expression = " ".join(text.upper().split())
+    parse_cron(expression)
+    return expression
+
+
+def _read_calendar(value: object) -> object:
+    """Looked up later, among the calendars that the file names."""
+    return values.read_word(value) if isinstance(value, str) else value
+
+
+def _length_text(length: int | str) -> str:
+    return length if isinstance(length, str) else format_duration(length)
+
+
+def _length(read: Callable[[object], int | str]) -> Kind:
+    return Kind(read, "DURATION", _length_text)
+
+
+def _masked(text: str) -> str:
+    return text if targets.VARIABLE.fullmatch(text) else HIDDEN
+
+
+def _masked_urls(urls: list[str]) -> list[str]:
+    """All but the scheme goes, since services keep their tokens in any part of the URL."""
+    return [f"{url.split('://')[0]}://{HIDDEN}" if "://" in url else _masked(url) for url in urls]
+
+
+def _entries(read: Callable[[object], dict[str, str]]) -> Kind:
+    def show(entries: dict[str, str]) -> dict[str, str]:
+        return {name: _masked(text) for name, text in entries.items()}
+
+    return Kind(read, "KEY=VALUE", show, Flag.PAIRS, ("object",), secret=True)
+
+
+_NUMBER = ("number", "string")
+_INTEGER = ("integer", "string")
+_ONE_OR_MORE = ("string", "array")
+_EVENTS = ("failure", "missed", "output", "success")
+
+TEXT = Kind(values.read_text, "TEXT")
+NAME = Kind(values.read_name, "NAME")
+PATH = Kind(targets.read_path, "PATH")
+SWITCH = Kind(values.read_switch, "", flag=Flag.SWITCH, json_types=("boolean", "string"))
+COUNT = Kind(values.read_count, "N", json_types=_INTEGER)
+CAP = Kind(values.read_cap, "N", json_types=_INTEGER)
+CHANCE = Kind(values.read_chance, "P", json_types=_NUMBER)
+FACTOR = Kind(values.read_factor, "NUMBER", json_types=_NUMBER)
+SEED = Kind(values.read_seed, "TEXT", json_types=_INTEGER, secret=True)
+
+CRON = Kind(_read_cron, "EXPRESSION")
+INSTANT = Kind(moments.read_once, "TIME")
+BOUND = Kind(moments.read_bound, "DATE|TIME")
+ZONE = Kind(find_zone, "ZONE")
+CALENDAR = Kind(_read_calendar, "CALENDAR", json_types=("string", "object"))
+TIME_OR_HOURS = Kind(ranges.read_daily, "FROM..TO", ranges.range_text, json_types=_ONE_OR_MORE)
+HOURS = Kind(ranges.read_hours, "FROM..TO", ranges.range_text, json_types=_ONE_OR_MORE)
+HOURS_IN_A_DAY = Kind(
+    ranges.read_hours_in_a_day, "FROM..TO", ranges.range_text, json_types=_ONE_OR_MORE
+)
+LENGTH_RANGE = Kind(
+    moments.read_length_range,
+    "MIN..MAX",
+    lambda ends: "..".join(map(format_duration, ends)),
+    json_types=_ONE_OR_MORE,
+)
+LENGTH = _length(length_of(0))
+INTERVAL = _length(length_of(SECOND))
+SECONDS = _length(length_of(0, SECOND))
+MINUTES = _length(length_of(0, MINUTE))
+GAP = _length(length_of(MINUTE, MINUTE))
+SESSION = _length(length_of(1, MINUTE, "schedule.session_length_not_positive"))
+GRACE = _length(or_unlimited(length_of(1, too_short="schedule.grace_not_positive")))
+LIMIT = _length(or_unlimited(length_of(1)))
+
+NOTIFY = Kind(targets.read_notify, "URL", _masked_urls, Flag.REPEATED, _ONE_OR_MORE, secret=True)
+EVENTS = Kind(values.some_of(_EVENTS), "EVENT", list, Flag.REPEATED, _ONE_OR_MORE, _EVENTS)
+CALL = Kind(targets.read_call, "MODULE:NAME")
+KWARGS = Kind(arguments.read_kwargs, "JSON", flag=Flag.JSON, json_types=("object",))
+COMMAND = Kind(targets.read_command, "COMMAND", json_types=_ONE_OR_MORE)
+ENV = _entries(targets.read_env)
+URL = Kind(targets.read_url, "URL", mask_url)
+METHOD = Kind(targets.read_method, "METHOD")
+HEADERS = _entries(targets.read_headers)
+BODY = Kind(arguments.read_body, "TEXT", json_types=("string", "object", "array"))
+ACTION = Kind(
+    targets.read_second_action, "JSON", flag=Flag.JSON, json_types=("object",), secret=True
+)

@@ -1,0 +1,172 @@
+"""Dates, instants and lengths of time."""
+
+import re
+from collections.abc import Callable
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from functools import lru_cache
+
+from whenabouts.errors import ScheduleError
+from whenabouts.messages import Message
+from whenabouts.options.problems import refusal, shown
+from whenabouts.options.ranges import read_clock
+from whenabouts.options.values import UNLIMITED, is_unlimited, read_word
+from whenabouts.rules.durations import format_duration, parse_duration, read_duration_range
+from whenabouts.rules.instants import DAY, MINUTE, micros, read_moment
+
+FIRST_YEAR, LAST_YEAR = 1970, 9000
+LONGEST_YEARS = 100
+_LONGEST = LONGEST_YEARS * 366 * DAY
+
+# `fromisoformat` alone takes any character for the T, and reads 2027-01-04+02:00 as 2 o'clock.
+_DATE = re.compile(r"(\d{4})(?:[-/.](\d\d?)[-/.](\d\d?)|(\d\d)(\d\d))(?:[T ] ?(.+))?", re.ASCII)
+_TIME = re.compile(
+    r"(\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?)?|\d{4}|\d{6}) ?(Z|UTC|[+-]\d\d(?::?[0-5]\d)?)?",
+    re.ASCII,
+)
+_YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}\b")
+
+
+def parse_moment(value: str | date | datetime, zone: tzinfo) -> int:
+    """A date means its first moment; without an offset, the time is in `zone`."""
+    try:
+        return read_moment(read_bound(value), zone)
+    except ScheduleError as error:
+        raise _naming(value, error) from None
+
+
+def parse_date(value: str | date) -> date:
+    try:
+        day = _read(value)
+        if isinstance(day, datetime):
+            raise refusal("date_only", date=day.date().isoformat())
+    except ScheduleError as error:
+        raise _naming(value, error) from None
+    return day
+
+
+def parse_length(value: str | timedelta) -> int:
+    length = _signed_length(value)
+    if length < 0:
+        raise _naming(value, refusal("negative"))
+    return length
+
+
+def read_bound(value: object) -> str:
+    """ISO text: a date, a wall time in the job's zone, or an instant in UTC."""
+    moment = _read(value)
+    if isinstance(moment, datetime) and moment.utcoffset() is not None:
+        moment = moment.astimezone(UTC)
+    return moment.isoformat()
+
+
+def read_once(value: object) -> str:
+    text = read_bound(value)
+    if is_date(text):
+        raise refusal("needs_time", date=text)
+    return text
+
+
+def is_date(bound: str) -> bool:
+    return "T" not in bound
+
+
+def _naming(value: object, error: ScheduleError) -> ScheduleError:
+    context = Message("option.value", value=shown(value), problem=error.reason)
+    return ScheduleError(error.reason, context)
+
+
+def _read(value: object) -> date:
+    moment = _from_text(read_word(value)) if isinstance(value, str) else value
+    if not isinstance(moment, date):
+        raise refusal("not_moment")
+    if not FIRST_YEAR <= moment.year <= LAST_YEAR:
+        raise refusal("year_range", first=FIRST_YEAR, last=LAST_YEAR)
+    return moment
+
+
+def _from_text(text: str) -> date:
+    text = " ".join(text.upper().split())
+    match = _DATE.fullmatch(text)
+    if not match:
+        raise refusal("ambiguous_date" if _YEAR_LAST.match(text) else "not_moment")
+    try:
+        day = date(*(int(part) for part in match.groups()[:5] if part))
+        return _at_time(day, match[6]) if match[6] else day
+    except ScheduleError:
+        raise
+    except ValueError:
+        raise refusal("no_such_moment") from None
+
+
+def _at_time(day: date, text: str) -> datetime:
+    if text.endswith(("AM", "PM")):
+        return datetime(day.year, day.month, day.day, *divmod(read_clock(text), 60))
+    match = _TIME.fullmatch(text)
+    if not match:
+        raise refusal("not_moment")
+    clock = match[1] if match[1][1:2].isdigit() else f"0{match[1]}"
+    return datetime.fromisoformat(f"{day}T{clock}{(match[2] or '').replace('UTC', 'Z')}")
+
+
+def _signed_length(value: object) -> int:
+    """Keeps the sign, so that each option can refuse a negative in its own words."""
+    if isinstance(value, str):
+        length = _length_of_text(value)
+    elif isinstance(value, timedelta):
+        length = micros(value)
+    elif isinstance(value, int | float) and not isinstance(value, bool):
+        raise refusal("bare_number")
+    else:
+        raise refusal("not_length")
+    if length > _LONGEST:
+        raise refusal("too_long", years=LONGEST_YEARS)
+    return length
+
+
+@lru_cache(maxsize=4096)
+def _length_of_text(text: str) -> int:
+    text = read_word(text)
+    if text.startswith("-"):
+        return -micros(parse_duration(text[1:]))
+    return micros(parse_duration(text))
+
+
+def length_of(least: int, step: int = 1, too_short: str = "") -> Callable[[object], int]:
+    """A reader of lengths from `least` up, in whole steps. `too_short` is a message key."""
+
+    def read(value: object) -> int:
+        length = _signed_length(value)
+        if length < least:
+            if too_short:
+                raise ScheduleError(Message(too_short))
+            if least > 1:
+                raise refusal("too_short", least=format_duration(least))
+            raise refusal("not_positive" if least else "negative")
+        if length % step:
+            raise refusal("whole_minutes" if step == MINUTE else "whole_seconds")
+        return length
+
+    return read
+
+
+def or_unlimited(read: Callable[[object], int]) -> Callable[[object], int | str]:
+    return lambda value: UNLIMITED if is_unlimited(value) else read(value)
+
+
+def read_length_range(value: object) -> list[int]:
+    """Not clamped yet."""
+    if isinstance(value, str):
+        return list(_length_range_of_text(value))
+    if not isinstance(value, list | tuple) or len(value) != 2:
+        raise refusal("not_length_range")
+    shortest, longest = map(_signed_length, value)
+    if min(shortest, longest) < 0:
+        raise refusal("negative")
+    if shortest > longest:
+        raise refusal("length_order")
+    return [shortest, longest]
+
+
+@lru_cache(maxsize=4096)
+def _length_range_of_text(text: str) -> tuple[int, ...]:
+    return tuple(map(micros, read_duration_range(read_word(text))))

@@ -1,0 +1,55 @@
+"""The check-in and check-out pair: its defaults, and how its options must fit together."""
+
+from copy import copy
+from datetime import timedelta
+from typing import Any
+
+from whenabouts.errors import ScheduleError
+from whenabouts.messages import Message
+from whenabouts.options.definitions import OPTIONS, PAIR
+from whenabouts.options.ranges import range_text, time_range
+from whenabouts.options.review import Review
+from whenabouts.rules.attempt import window_from
+from whenabouts.rules.draws import check_pair
+from whenabouts.rules.instants import MINUTE, clock_time
+
+_PARTS = [option for option in OPTIONS.values() if option.selects == PAIR]
+
+
+def settle_pair(review: Review) -> None:
+    schedule = review.groups["schedule"]
+    for part in _PARTS:
+        schedule.setdefault(part.name, copy(part.normal_default))
+    if any(part.name in review.unread for part in _PARTS):
+        return
+    checkin, checkout = time_range(schedule["checkin"]), time_range(schedule["checkout"])
+    try:
+        check_pair(checkin, timedelta(0, 0, schedule["session"]), checkout)
+    except ScheduleError as error:
+        review.refuse("checkin" if review.given.get("checkout") is None else "checkout", error)
+        return
+    _warn_if_always_clipped(review, schedule)
+    _check_windows(review, schedule)
+
+
+def _warn_if_always_clipped(review: Review, schedule: dict[str, Any]) -> None:
+    earliest = schedule["checkin"][0] + schedule["session"] // MINUTE
+    latest = schedule["checkin"][1] + (schedule["session"] + schedule["extra"]) // MINUTE
+    opens, closes = schedule["checkout"]
+    if earliest > closes:
+        review.warn("session", Message("option.always_cut", time=range_text([closes])))
+    elif latest < opens:
+        review.warn("session", Message("option.always_stretched", time=range_text([opens])))
+
+
+def _check_windows(review: Review, schedule: dict[str, Any]) -> None:
+    own_grace = review.given.get("checkout_grace") is not None
+    last_moments = {"grace": schedule["checkin" if own_grace else "checkout"][1]}
+    last_moments["checkout_grace"] = schedule["checkout"][1]
+    for option, minute in last_moments.items():
+        grace = review.groups["policy"].get(option)
+        if isinstance(grace, int):
+            try:
+                window_from(clock_time(minute), timedelta(0, 0, grace))
+            except ScheduleError as error:
+                review.refuse(option, error)

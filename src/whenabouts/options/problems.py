@@ -1,0 +1,75 @@
+"""How a refusal is worded: the job, the option, the value and the fix."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import date, time
+from itertools import islice
+from typing import Any
+
+from whenabouts.errors import ScheduleError
+from whenabouts.messages import Message
+
+HIDDEN = "***"
+_LONGEST = 80
+_ITEMS_SHOWN = 6
+# Greedy on purpose: a URL that is being refused may hold any character in its password.
+_PASSWORD = re.compile(r"(?s):(?!//).*@")
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A refusal or a warning. `message` is the full text, and `reason` its cause."""
+
+    option: str | None
+    message: Message
+    reason: Message
+
+    def error(self) -> ScheduleError:
+        return ScheduleError(self.reason, self.message)
+
+
+def refusal(name: str, /, **fields: Any) -> ScheduleError:
+    return ScheduleError(Message(f"option.{name}", **fields))
+
+
+def about(option: str, value: object, problem: Message) -> Message:
+    """Pass None for a value that must not be shown."""
+    if value is None:
+        return Message("option.without_value", option=option, problem=problem)
+    return Message("option.with_value", option=option, value=shown(value), problem=problem)
+
+
+def shown(value: object, depth: int = 0) -> str:
+    """A value as a job file would write it: short, on one line, and without passwords."""
+    if isinstance(value, str):
+        return f'"{escaped(value)}"'
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int) and value.bit_length() > 128:
+        return "…"
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, Mapping):
+        return "{…}" if value else "{}"
+    if isinstance(value, list | tuple | set | frozenset):
+        items = [shown(item, 1) for item in islice(value, 0 if depth else _ITEMS_SHOWN)]
+        return f"[{', '.join(items + ['…'] * (len(value) > len(items)))}]"
+    if callable(value):
+        return escaped(str(getattr(value, "__qualname__", type(value).__name__)))
+    return escaped(str(value))
+
+
+def escaped(text: str) -> str:
+    if "@" in text:
+        end = text.rindex("@") + 1
+        text = _PASSWORD.sub(f":{HIDDEN}@", text[:end], count=1) + text[end:]
+    if len(text) > _LONGEST:
+        text = text[:_LONGEST] + "…"
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def nearest(word: str, choices: Iterable[str], count: int = 1) -> list[str]:
+    import difflib
+
+    return difflib.get_close_matches(word[:_LONGEST], list(choices), count)

@@ -1,0 +1,138 @@
+"""Times of day and their ranges, as minutes from midnight."""
+
+import re
+from datetime import time
+from functools import lru_cache
+from typing import NamedTuple
+
+from whenabouts.errors import ScheduleError
+from whenabouts.messages import Message
+from whenabouts.options.problems import refusal
+from whenabouts.rules.draws import TimeRange, minute_of
+from whenabouts.rules.instants import MINUTES_A_DAY, clock_time
+
+_NOON = 12 * 60
+_SEPARATOR = re.compile(r"\.\.+|[-\u2010-\u2015\u2212…]| to ")
+_CLOCK = re.compile(r"(\d\d?)(?:[:.](\d\d)(?::(\d\d))?)? ?(?:([ap])\.?m\.?)?", re.ASCII)
+_WORDS = {"noon": "12pm", "midnight": "12am"}
+
+
+class _Clock(NamedTuple):
+    minute: int
+    certain: bool
+    """False when it might be meant on the 12-hour clock, as `5` or `5:30` might."""
+    has_meridiem: bool = False
+    has_minutes: bool = True
+
+
+def read_clock(value: object) -> int:
+    clock = _clock(value)
+    if not (clock.has_minutes or clock.has_meridiem):
+        raise refusal("ambiguous_hour")
+    if clock.minute == MINUTES_A_DAY:
+        raise refusal("starts_at_24")
+    return clock.minute
+
+
+def read_daily(value: object) -> list[int]:
+    """One time, or a range that may cross midnight."""
+    start, end = _ends(value)
+    if end is None:
+        return [start, start]
+    if start == end:
+        raise _empty(start)
+    return [start, end]
+
+
+def read_hours(value: object) -> list[int]:
+    """A range that may cross midnight."""
+    start, end = read_daily(value)
+    if start == end:
+        raise refusal("needs_range")
+    return [start, end]
+
+
+def read_hours_in_a_day(value: object) -> list[int]:
+    start, end = _ends(value)
+    if end is None:
+        raise refusal("needs_range")
+    return _bounds(time_range([start, end]))
+
+
+def time_range(bounds: list[int]) -> TimeRange:
+    return TimeRange(clock_time(bounds[0]), clock_time(bounds[1]))
+
+
+def range_text(bounds: list[int]) -> str:
+    return "..".join(f"{clock_time(minute):%H:%M}" for minute in dict.fromkeys(bounds))
+
+
+def _bounds(times: TimeRange) -> list[int]:
+    return [minute_of(times.start), minute_of(times.end)]
+
+
+def _empty(minute: int) -> ScheduleError:
+    text = range_text([minute])
+    order = Message("schedule.range_order", start=text, end=text)
+    return ScheduleError(order, Message("option.empty_range", time=text))
+
+
+def _ends(value: object) -> tuple[int, int | None]:
+    if isinstance(value, str):
+        return _ends_of_text(value)
+    if isinstance(value, TimeRange):
+        return _span(value.start, value.end)
+    if isinstance(value, list | tuple) and len(value) == 2:
+        return _span(*value)
+    return read_clock(value), None
+
+
+@lru_cache(maxsize=4096)
+def _ends_of_text(text: str) -> tuple[int, int | None]:
+    parts = _SEPARATOR.split(" ".join(text.lower().split()), maxsplit=2)
+    if len(parts) > 2:
+        raise refusal("not_time")
+    return _span(*parts) if len(parts) == 2 else (read_clock(text), None)
+
+
+def _span(first: object, last: object) -> tuple[int, int]:
+    start, end = _clock(first), _clock(last)
+    if start.minute == MINUTES_A_DAY:
+        raise refusal("starts_at_24")
+    if _is_ambiguous(start, end):
+        raise refusal("ambiguous_hour")
+    # Both ends are included, so 24:00 would otherwise take a minute of the next day.
+    return start.minute, min(end.minute, MINUTES_A_DAY - 1)
+
+
+def _is_ambiguous(start: _Clock, end: _Clock) -> bool:
+    if not end.certain and (start.has_meridiem or not end.has_minutes):
+        return True  # 9am..5:00, 9..5
+    if start.certain or (start.has_minutes and not end.has_meridiem):
+        return False
+    if not end.has_meridiem and start.minute < end.minute:
+        return False  # 9..17
+    return not start.minute < end.minute <= start.minute % _NOON + _NOON  # 1..5pm, but not 9..5pm
+
+
+def _clock(value: object) -> _Clock:
+    if isinstance(value, time):
+        if value.tzinfo:
+            raise refusal("time_with_zone")
+        if value.second or value.microsecond:
+            raise refusal("whole_minutes")
+        return _Clock(minute_of(value), certain=True)
+    text = " ".join(value.lower().split()) if isinstance(value, str) else ""
+    match = _CLOCK.fullmatch(_WORDS.get(text, text))
+    if not match:
+        raise refusal("not_time")
+    hour, minute, second = (int(part or 0) for part in match.groups()[:3])
+    meridiem = match[4]
+    if minute > 59 or hour * 60 + minute > MINUTES_A_DAY or (meridiem and not 1 <= hour <= 12):
+        raise refusal("no_such_time")
+    if second:
+        raise refusal("whole_minutes")
+    certain = bool(meridiem) or hour > 12 or match[1].startswith("0")
+    if meridiem:
+        hour = hour % 12 + (12 if meridiem == "p" else 0)
+    return _Clock(hour * 60 + minute, certain, bool(meridiem), bool(match[2]))

@@ -1,0 +1,134 @@
+"""What an action is aimed at: functions, commands, URLs, and their variables and headers."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from whenabouts.errors import ScheduleError
+from whenabouts.options.arguments import read_table
+from whenabouts.options.problems import refusal, shown
+from whenabouts.options.values import CONTROL, as_list, is_integer, read_text, read_word
+
+VARIABLE = re.compile(r"\$\{[A-Za-z_][A-Za-z0-9_]*\}")
+_TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+
+
+def read_call(value: object) -> Callable[..., Any] | str:
+    if callable(value):
+        return value
+    if not isinstance(value, str):
+        raise refusal("not_call")
+    module, _, name = (part.strip() for part in value.partition(":"))
+    # A script such as nightly-report.py can be imported, though its name is no identifier.
+    parts = [*module.replace("-", "_").split("."), *name.split(".")]
+    if module.endswith(".py") or not all(f"_{part}".isidentifier() and part for part in parts):
+        raise refusal("not_call")
+    return f"{module}:{name}"
+
+
+def read_command(value: object) -> str | list[str]:
+    if isinstance(value, str):
+        read_word(value)
+        return read_text(value)
+    if isinstance(value, os.PathLike):
+        value = [value]
+    if not isinstance(value, list | tuple):
+        raise refusal("not_command")
+    words = [_spelt(word) for word in value]
+    if not words or not words[0].strip():
+        raise refusal("empty")
+    return words
+
+
+def read_path(value: object) -> str:
+    return read_word(os.fspath(value) if isinstance(value, os.PathLike) else value)
+
+
+def read_url(value: object) -> str:
+    from urllib.parse import urlsplit
+
+    url = read_word(value)
+    if CONTROL.search(url) or " " in url:
+        raise refusal("url_space")
+    if VARIABLE.match(url):
+        return url
+    try:
+        parts = urlsplit(VARIABLE.sub("1", url))
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return url
+    except ValueError:
+        pass
+    raise refusal("not_url")
+
+
+def read_method(value: object) -> str:
+    method = read_word(value).upper()
+    if not _TOKEN.fullmatch(method):
+        raise refusal("not_method")
+    return method
+
+
+def read_notify(value: object) -> list[str]:
+    urls = [read_word(url) for url in as_list(value)]
+    if not all("://" in url or VARIABLE.match(url) for url in urls):
+        raise refusal("not_notify")
+    return list(dict.fromkeys(sorted(urls) if isinstance(value, set | frozenset) else urls))
+
+
+def read_env(value: object) -> dict[str, str]:
+    variables = _entries(value, "=")
+    if any("=" in name or CONTROL.search(name) for name in variables):
+        raise refusal("env_name")
+    return variables
+
+
+def read_headers(value: object) -> dict[str, str]:
+    headers = {name: text.strip() for name, text in _entries(value, "[=:]").items()}
+    for name, text in headers.items():
+        if not _TOKEN.fullmatch(name):
+            raise refusal("header_name")
+        if CONTROL.search(text.replace("\t", " ")):
+            raise refusal("header_value", name=shown(name))
+    if len({name.lower() for name in headers}) < len(headers):
+        raise refusal("header_twice")
+    return headers
+
+
+def read_second_action(value: object) -> Mapping[str, Any]:
+    if callable(value):
+        return {"call": value}
+    try:
+        return read_table(value)
+    except ScheduleError:
+        raise refusal("not_action") from None
+
+
+def _entries(value: object, separator: str) -> dict[str, str]:
+    """A table, or the `KEY=VALUE` texts of a repeated flag."""
+    if isinstance(value, Mapping):
+        pairs: list[Any] = list(value.items())
+    else:
+        pairs = [
+            re.split(separator, item, maxsplit=1) if isinstance(item, str) else item
+            for item in as_list(value)
+        ]
+    if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs):
+        raise refusal("not_entries")
+    return {read_word(name): _entry(name, text) for name, text in pairs}
+
+
+def _entry(name: str, value: object) -> str:
+    try:
+        return _spelt(value)
+    except ScheduleError as error:
+        raise refusal("without_value", option=shown(name), problem=error.reason) from None
+
+
+def _spelt(value: object) -> str:
+    """Takes only what has one spelling: the number 1.10 would come out as 1.1."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if is_integer(value):
+        return str(value)
+    return read_text(os.fspath(value) if isinstance(value, os.PathLike) else value)
