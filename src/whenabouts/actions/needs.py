@@ -4,7 +4,7 @@ import json
 import shlex
 import sys
 from collections.abc import Callable, Mapping
-from functools import lru_cache, partial, reduce
+from functools import lru_cache, partial
 from types import MethodType
 from typing import Any, NamedTuple
 
@@ -59,9 +59,9 @@ def reference_of(function: Callable[..., Any], decorating: bool = False) -> tupl
     reference = f"{module}:{name}"
     if named is not function or "<" in name or module not in sys.modules:
         return reference, True
-    found = reduce(
-        lambda owner, part: getattr(owner, part, _UNBOUND), name.split("."), sys.modules[module]
-    )
+    found: object = sys.modules[module]
+    for part in name.split("."):
+        found = getattr(found, part, _UNBOUND)
     if isinstance(function, MethodType):
         # Each look-up makes a new method object; a class method still compares equal.
         return reference, found != function

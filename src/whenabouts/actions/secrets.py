@@ -104,12 +104,15 @@ def _character_spellings(character: str) -> str:
     data = character.encode("utf-8", "surrogateescape")
     units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
     forms = [
-        *("".join(f"{mark}{byte:02x}" for byte in data) for mark in ("%25", "%", "\\x")),
-        "".join(f"\\u{unit}" for unit in units),
         f"&#{ord(character)};",
         f"&#x{ord(character):x};",
         *_ESCAPES.get(character, ()),
-        data.decode("latin-1"),
-        character,
     ]
-    return f"(?:{'|'.join(map(re.escape, dict.fromkeys(forms)))})"
+    if not character.isascii():
+        forms += ["".join(f"\\u{unit}" for unit in units), character]
+    return f"(?:{'|'.join(map(re.escape, forms))}|{''.join(map(_byte_spellings, data))})"
+
+
+def _byte_spellings(byte: int) -> str:
+    """Servers read headers as Latin-1, and then escape some of a character's bytes or all."""
+    return rf"(?:(?:%25|%|\\x|\\u00){byte:02x}|{re.escape(chr(byte))})"

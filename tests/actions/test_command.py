@@ -1,0 +1,158 @@
+import os
+import subprocess
+import sys
+import tracemalloc
+
+import pytest
+
+from tests.actions.support import PATIENCE, attempt, eventually
+from whenabouts.actions.groups import members
+from whenabouts.actions.orphans import leave_note
+from whenabouts.actions.output import OUTPUT_LIMIT
+from whenabouts.rules.attempt import RunKind
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+
+
+@pytest.fixture(params=["with pidfd", "without pidfd"])
+def run(request, runner, tmp_path, monkeypatch):
+    if request.param == "without pidfd":
+        monkeypatch.delattr(os, "pidfd_open", raising=False)
+
+    def run(command, current=None, **options):
+        action = {"command": command, "cwd": str(tmp_path), **options}
+        return runner.perform(action, current or attempt())
+
+    return run
+
+
+def group_in(folder):
+    file = folder / "group"
+    return int(eventually(lambda: file.exists() and file.read_text().strip()))
+
+
+def test_both_streams_and_the_status_are_reported(run):
+    outcome, message, output = run("echo out; echo err >&2; exit 3")
+    assert (outcome, output) == ("failed", "out\nerr\n")
+    assert str(message) == "the command exited with status 3"
+
+
+def test_a_list_meets_no_shell(run):
+    assert run(["echo", "$HOME; *"]) == ("succeeded", None, "$HOME; *\n")
+
+
+def test_a_command_is_told_about_its_run(run, tmp_path):
+    names = " ".join(f"$WHENABOUTS_{name}" for name in ("JOB", "SLOT", "ATTEMPT", "KEY"))
+    line = f'echo "{names} [${{WHENABOUTS_KIND?}}] $EXTRA $TMPDIR"'
+    expected = f"job 2027-01-04T06:41:00Z 2 key-1 [] я {tmp_path}\n"
+    assert run(line, env={"EXTRA": "я"}).output == expected
+    assert "[checkin]" in run(line, attempt(RunKind.CHECKIN)).output
+    assert run("pwd -P").output == f"{tmp_path.resolve()}\n"
+
+
+def test_a_command_leads_its_own_session(run):
+    assert run([sys.executable, "-c", "import os; print(os.getsid(0) - os.getpid())"])[2] == "0\n"
+
+
+def test_input_never_blocks(run):
+    large = "x" * 3_000_000
+    assert run("cat") == ("succeeded", None, None)
+    assert run("wc -c", stdin=large).output.strip() == "3000000"
+    assert run("cat", stdin=large).output == large[:OUTPUT_LIMIT]
+    assert run("true", stdin=large).outcome == "succeeded"
+
+
+def test_a_gigabyte_of_output_takes_little_memory(runner):
+    runner.perform({"command": "true"}, attempt())
+    tracemalloc.start()
+    output = runner.perform({"command": "yes | head -c 1073741824; echo end"}, attempt()).output
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(output) == OUTPUT_LIMIT and output.endswith("y\nend\n")
+    assert peak < 4_000_000
+
+
+def test_binary_output_becomes_text_within_the_limit(run):
+    assert run(r"printf 'a\000b\377'").output == "a\ufffdb\ufffd"
+    assert len(run("head -c 100000 /dev/zero").output.encode()) <= OUTPUT_LIMIT
+
+
+@pytest.mark.parametrize(
+    ("command", "options", "text"),
+    [
+        (["no-such-program"], {}, "cannot find the program no-such-program"),
+        ("no-such-program", {}, "cannot find a program"),
+        ("true", {"shell": "/no/shell"}, "cannot find the program /no/shell"),
+        ("true", {"cwd": "/no/folder"}, "cannot enter the folder /no/folder"),
+        (["/dev/null"], {}, "cannot start /dev/null: Permission denied"),
+        (["echo", "\0"], {}, "cannot start echo"),
+        ("kill -KILL $$", {}, "signal SIGKILL"),
+    ],
+)
+def test_each_failure_says_what_went_wrong(run, command, options, text):
+    outcome, message, _ = run(command, **options)
+    assert outcome == "failed" and text in str(message)
+
+
+def test_a_background_child_neither_delays_the_result_nor_dies_of_it(run, tmp_path):
+    os.mkfifo(tmp_path / "gate")
+    assert run("(read x < gate; echo late; touch alive) & echo early").output == "early\n"
+    (tmp_path / "gate").write_text("\n")
+    eventually((tmp_path / "alive").exists)
+
+
+@linux_only
+@pytest.mark.parametrize(
+    ("line", "delay", "ending"),
+    [
+        ("trap 'seq 99999; exit 1' TERM; sh -c 'echo $PPID > group; exec sleep 99' & wait", 99, 1),
+        ("echo $$ > group; kill -STOP $$", 99, "SIGTERM"),
+        ("trap '' TERM; echo $$ > group; sleep 99", 0.1, "SIGKILL"),
+        ("(trap '' TERM; echo $$ > group; exec sleep 99 >&- 2>&-) & wait", 0.1, "SIGTERM"),
+    ],
+)
+def test_cancelling_ends_the_whole_group(run, runner, worker, tmp_path, line, delay, ending):
+    runner.KILL_DELAY = delay
+    current = attempt()
+    running = worker.submit(run, line, current)
+    group = group_in(tmp_path)
+    assert members(group)
+    current.cancel()
+    assert list(running.result(PATIENCE).message.fields.values()) == [ending]
+    assert members(group) == []
+
+
+@linux_only
+def test_commands_leave_no_descriptor_or_note_behind(run, tmp_path):
+    before = set(os.listdir("/proc/self/fd"))
+    for command in ("cat", ["no-such-program"]) * 10:
+        run(command, stdin="x")
+    eventually(lambda: len(os.listdir("/proc/self/fd")) <= len(before))
+    assert list(tmp_path.glob("whenabouts-*/*")) == []
+
+
+@linux_only
+def test_a_rerun_first_ends_the_command_of_a_killed_scheduler(run, tmp_path):
+    code = (
+        "from whenabouts.actions.runner import Attempt, Runner;"
+        "action = {'command': 'echo $$ > group; sleep 60'};"
+        "Runner().perform(action, Attempt('job', 0, None, 1, 'key-1', False))"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path) as scheduler:
+        group = group_in(tmp_path)
+        eventually(lambda: list(tmp_path.glob("whenabouts-*/*")))
+        scheduler.kill()
+    run("true", attempt(key="another slot", rerun=True))
+    assert members(group)
+    run("true", attempt(rerun=True))
+    assert members(group) == []
+
+
+@linux_only
+def test_a_rerun_spares_a_stranger_with_the_old_commands_number(run):
+    with subprocess.Popen(["sleep", "60"], start_new_session=True) as stranger:
+        assert leave_note(attempt(), stranger.pid)
+        run("true", attempt(rerun=True))
+        spared = stranger.poll() is None
+        stranger.kill()
+    assert spared
