@@ -115,4 +115,6 @@ def _character_spellings(character: str) -> str:
 
 def _byte_spellings(byte: int) -> str:
     """Servers read headers as Latin-1, and then escape some of a character's bytes or all."""
-    return rf"(?:(?:%25|%|\\x|\\u00){byte:02x}|{re.escape(chr(byte))})"
+    # Sent back alone, a high byte is not UTF-8, and is read as the replacement character.
+    plain = re.escape(chr(byte)) if byte < 0x80 else f"[{chr(byte)}\ufffd]"
+    return rf"(?:(?:%25|%|\\x|\\u00){byte:02x}|{plain})"
