@@ -1,0 +1,141 @@
+"""A job file, read into declarations."""
+
+import os
+from dataclasses import dataclass, field
+from datetime import date, time
+from typing import Any
+
+from whenabouts.errors import ScheduleError
+from whenabouts.jobfile.findings import Findings
+from whenabouts.jobfile.settings import Settings, read_store
+from whenabouts.jobfile.syntax import parse_toml
+from whenabouts.jobfile.text import printable_path, read_file_text
+from whenabouts.messages import Message
+from whenabouts.options.arguments import DEEPEST
+from whenabouts.options.declaration import Declaration, Defaults, examine
+from whenabouts.options.definitions import OPTIONS
+from whenabouts.options.review import canonical_key
+
+
+@dataclass
+class JobFile:
+    path: str
+    source: str
+    store: str | None = field(default=None, repr=False)
+    defaults: Defaults = field(default_factory=Defaults)
+    declarations: list[Declaration] = field(default_factory=list)
+    """The jobs that have no problem of their own."""
+    warnings: list[Message] = field(default_factory=list)
+    """All of them, the declarations' included, each with its line."""
+    problems: list[Message] = field(default_factory=list)
+
+
+def read_job_file(path: str | os.PathLike[str]) -> JobFile:
+    """Never raises for a bad file: see `problems`."""
+    return _read(path)[0]
+
+
+def load_job_file(path: str | os.PathLike[str]) -> JobFile:
+    """Raises a `ScheduleError` that lists every problem; its `reason` is the first one's."""
+    job_file, errors = _read(path)
+    if len(errors) > 1:
+        lines = [Message("file.listed", problem=problem) for problem in job_file.problems]
+        listing = Message("file.problems", count=len(errors), problems=_joined(lines))
+        raise ScheduleError(errors[0].reason, listing)
+    if errors:
+        raise errors[0]
+    return job_file
+
+
+def read_store_setting(path: str | os.PathLike[str]) -> str | None:
+    """The file's `store`, whatever state its jobs are in.
+
+    An unusable `store` raises, as broken TOML does: going on would open some other store.
+    """
+    name, text = printable_path(path), read_file_text(path)
+    findings = Findings(name, text)
+    for key, value in parse_toml(text, name).items():
+        if canonical_key(key) == "store":
+            try:
+                return read_store(value, os.path.dirname(os.path.abspath(path)))
+            except ScheduleError as error:
+                findings.refuse((key,), error)
+                raise findings.errors()[0] from None
+    return None
+
+
+def _read(path: str | os.PathLike[str]) -> tuple[JobFile, list[ScheduleError]]:
+    name = printable_path(path)
+    folder = os.path.dirname(os.path.abspath(path))
+    job_file = JobFile(os.path.abspath(path), os.path.basename(name))
+    try:
+        text = read_file_text(path)
+        document = parse_toml(text, name)
+    except ScheduleError as error:
+        job_file.defaults.folder = folder
+        errors = [error]
+    else:
+        findings = Findings(name, text)
+        settings = Settings(document, folder, findings)
+        job_file.source = settings.source or job_file.source
+        job_file.store, job_file.defaults = settings.store, settings.defaults
+        job_file.declarations = _declarations(settings, findings)
+        job_file.warnings, errors = findings.warnings(), findings.errors()
+    job_file.problems = [error.context or error.reason for error in errors]
+    return job_file, errors
+
+
+def _declarations(settings: Settings, findings: Findings) -> list[Declaration]:
+    declared: dict[str, Declaration] = {}
+    for name, table in settings.jobs.items():
+        path = ("jobs", name)
+        if table and all(_is_table_of_its_own(key, value) for key, value in table.items()):
+            findings.refuse((*path, next(iter(table))), Message("file.dotted_name"))
+            continue
+        options = _options(path, table, findings)
+        for key in ("store", "source"):
+            if options.pop(key, None) is not None:
+                findings.refuse((*path, key), Message("file.top_level_key"))
+        declaration, review = examine(name, options, settings.defaults)
+        new_problems = [
+            problem
+            for problem in review.problems
+            if problem.option != "calendar" or problem.reason not in settings.calendar_faults
+        ]
+        findings.add(path, new_problems, review.warnings)
+        if declaration.name in declared:
+            findings.refuse(path, Message("file.job_twice"))
+        elif not review.problems:
+            declared[declaration.name] = declaration
+    return list(declared.values())
+
+
+def _is_table_of_its_own(key: str, value: object) -> bool:
+    return isinstance(value, dict) and canonical_key(key) not in OPTIONS
+
+
+def _options(path: tuple[str, ...], table: dict[str, Any], findings: Findings) -> dict[str, Any]:
+    options = findings.with_canonical_keys(path, table)
+    for key, value in options.items():
+        if key in ("kwargs", "body") and isinstance(value, dict | list):
+            options[key] = _with_dates_as_text(value, 0)
+        elif key in ("on_checkout", "calendar") and isinstance(value, dict) and len(path) == 2:
+            options[key] = _options((*path, key), value, findings)
+    return options
+
+
+def _with_dates_as_text(value: Any, depth: int) -> Any:
+    """What is too deep is left for the option to refuse."""
+    if isinstance(value, dict) and depth <= DEEPEST:
+        return {key: _with_dates_as_text(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list) and depth <= DEEPEST:
+        return [_with_dates_as_text(item, depth + 1) for item in value]
+    return value.isoformat() if isinstance(value, date | time) else value
+
+
+def _joined(lines: list[Message]) -> Message:
+    """A list field would be joined by commas. Halving keeps the nesting shallow."""
+    if len(lines) == 1:
+        return lines[0]
+    middle = len(lines) // 2
+    return Message("file.lines", first=_joined(lines[:middle]), rest=_joined(lines[middle:]))

@@ -1,0 +1,119 @@
+"""A job file's top level: its store, source, seed, calendars and defaults."""
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from whenabouts.actions.secrets import expand
+from whenabouts.errors import ScheduleError
+from whenabouts.jobfile.findings import Findings
+from whenabouts.messages import Message
+from whenabouts.options.defaults import Defaults
+from whenabouts.options.definitions import INHERITED, OPTIONS
+from whenabouts.options.review import Review, nearest_key
+from whenabouts.options.schedule import expanded_seed
+from whenabouts.options.values import read_name, read_seed, read_word
+
+_TOP_LEVEL = dict.fromkeys(("store", "source", "seed", "calendars", "jobs", *INHERITED))
+_JOBS_MISSPELT = ("job", "task", "tasks")
+
+_Value = TypeVar("_Value")
+
+
+class Settings:
+    def __init__(self, document: Mapping[str, Any], folder: str, findings: Findings) -> None:
+        self._findings = findings
+        self._top = findings.with_canonical_keys((), document)
+        self._refuse_unknown_keys()
+        self.store = self._read("store", lambda value: read_store(value, folder))
+        self.source = self._read("source", read_name)
+        self.jobs = self._tables("jobs")
+        calendars = {
+            name: findings.with_canonical_keys(("calendars", name), table)
+            for name, table in self._tables("calendars").items()
+        }
+        secret = self._read("seed", lambda value: expanded_seed(read_seed(value)))
+        self.defaults = Defaults({}, calendars, folder, secret)
+        self.calendar_faults: list[Message] = []
+        """Reported where the calendar is defined, and not again for each job that uses it."""
+        self._check_calendars()
+        self.defaults.options = self._inherited()
+
+    def _read(self, key: str, read: Callable[[Any], _Value]) -> _Value | None:
+        if key not in self._top:
+            return None
+        try:
+            return read(self._top[key])
+        except ScheduleError as error:
+            self._findings.refuse((key,), error, self._top[key] if key == "source" else None)
+            return None
+
+    def _refuse_unknown_keys(self) -> None:
+        for key, value in self._top.items():
+            if key in _TOP_LEVEL:
+                continue
+            if key in _JOBS_MISSPELT:
+                cause = Message("file.not_tables", key="jobs")
+            elif key in OPTIONS:
+                cause = Message("file.job_option", choices=list(INHERITED))
+            elif meant := nearest_key(key, _TOP_LEVEL):
+                cause = Message("option.near_key", nearest=meant)
+            elif isinstance(value, dict):
+                cause = Message("file.stray_table", choices=list(INHERITED))
+            else:
+                cause = Message("option.unknown_key", choices=list(_TOP_LEVEL))
+            self._findings.refuse((key,), cause)
+
+    def _tables(self, key: str) -> dict[str, dict[str, Any]]:
+        tables = self._top.get(key, {})
+        if not isinstance(tables, dict):
+            self._findings.refuse((key,), Message("file.not_tables", key=key))
+            return {}
+        for name, table in tables.items():
+            if not isinstance(table, dict):
+                self._findings.refuse((key, name), Message("file.not_tables", key=key))
+        return {name: table for name, table in tables.items() if isinstance(table, dict)}
+
+    def _check_calendars(self) -> None:
+        for name, table in self.defaults.calendars.items():
+            try:
+                read_name(name)
+                self.defaults.calendar(name)
+            except ScheduleError as error:
+                self.calendar_faults.append(error.reason)
+                path = ("calendars", name, *self._key_at_fault(table, error.reason))
+                self._findings.refuse(path, error)
+
+    def _key_at_fault(self, table: Mapping[str, Any], fault: Message) -> list[str]:
+        """The key that gives the same fault on its own, if one does, for the sake of its line."""
+        for key, value in table.items():
+            try:
+                self.defaults.calendar({key: value})
+            except ScheduleError as error:
+                if error.reason == fault:
+                    return [key]
+        return []
+
+    def _inherited(self) -> dict[str, Any]:
+        """The sound defaults. A bad one is reported here, and not again for each job."""
+        given = {key: self._top[key] for key in INHERITED if key in self._top}
+        review = Review(None, given, OPTIONS)
+        review.warn_of_unset_variables("notify", review.groups["policy"].get("notify", ()))
+        if "calendar" in review.groups["schedule"]:
+            try:
+                self.defaults.calendar(review.groups["schedule"]["calendar"])
+            except ScheduleError as error:
+                if error.reason in self.calendar_faults:
+                    del given["calendar"]
+                else:
+                    review.refuse("calendar", error)
+        self._findings.add((), review.problems, review.warnings)
+        refused = {problem.option for problem in review.problems}
+        return {key: value for key, value in given.items() if key not in refused}
+
+
+def read_store(value: object, folder: str) -> str:
+    store = read_word(expand(read_word(value)))
+    if "://" in store or store == ":memory:":
+        return store
+    return os.path.abspath(os.path.join(folder, os.path.expanduser(store)))
