@@ -1,7 +1,5 @@
 """The day of month, month and weekday fields in words."""
 
-from collections.abc import Sequence
-
 from whenabouts.messages import Message
 from whenabouts.rules.cron.fields import Field, values_of
 from whenabouts.rules.cron.parse import Fields, either_day
@@ -16,8 +14,8 @@ def describe_days(fields: Fields) -> Words | None:
     if matches_all(weekday) and weekday.starred and _single(day) and _single(month):
         name = Message(f"words.month_from_{_single(month)}")
         return Message("words.on_date", day=_single(day), month=name)
-    parts = [part for part in (_days(day, weekday), _months(month)) if part]
-    return spaced(parts) if parts else None
+    days, months = _days(day, weekday), _months(month)
+    return spaced([days or Message("words.each_d"), months]) if months else days
 
 
 def _single(field: Field) -> int | None:
@@ -51,27 +49,34 @@ def _dates(field: Field) -> Words:
 
 def _weekdays(field: Field) -> Words:
     # Sunday counts as 7 here, so that the week reads from Monday.
-    parts = _named("weekday", sorted(value or 7 for value in values_of(field)))
+    parts = _named("weekday", {value or 7 for value in values_of(field)}, 7)
     return with_and(parts + _seeded(field, "weekday") + _specials(field))
 
 
 def _months(field: Field) -> Words | None:
     if matches_all(field):
         return None
-    return with_and(_named("month", values_of(field)) + _seeded(field, "month"))
+    return with_and(_named("month", set(values_of(field)), 12) + _seeded(field, "month"))
 
 
-def _named(unit: str, values: Sequence[int]) -> list[Words]:
+def _named(unit: str, values: set[int], size: int) -> list[Words]:
     """`on Monday and Friday`, `from March to June`. Each use has its own grammatical case."""
     parts: list[Words] = []
     singles: list[Words] = []
-    for first, last in runs(values):
+    for first, last in _runs_round(values, size):
         if first == last:
             singles.append(Message(f"words.{unit}_at_{first}"))
         else:
             start, end = Message(f"words.{unit}_from_{first}"), Message(f"words.{unit}_to_{last}")
             parts.append(Message(f"words.{unit}_range", first=start, last=end))
     return [*parts, Message(f"words.{unit}_list", names=with_and(singles))] if singles else parts
+
+
+def _runs_round(values: set[int], size: int) -> list[tuple[int, int]]:
+    """As `runs`, for values from 1 to `size`, where a run may wrap: November to February."""
+    start = min(set(range(1, size + 1)) - values, default=1) if size in values else 1
+    unwrapped = sorted(value + size if value < start else value for value in values)
+    return [((first - 1) % size + 1, (last - 1) % size + 1) for first, last in runs(unwrapped)]
 
 
 def _seeded(field: Field, unit: str) -> list[Words]:

@@ -38,11 +38,12 @@ def _plain(second: Field, minute: Field, hour: Field) -> Times | None:
     if matches_all(minute) and (step := _period(second, seconds)):
         return _within_hours(every(step, "s"), hours, minutes, seconds)
     if seconds != [0]:
-        return None
+        rate = Message("words.at_seconds", rate=every(1, "m"), seconds=listed(second))
+        return _within_hours(rate, hours, minutes, seconds) if matches_all(minute) else None
     if step := _period(minute, minutes):
         return _within_hours(every(step, "m"), hours, minutes, seconds)
-    if (step := _period(hour, hours)) and len(minutes) <= _MOST_TIMES:
-        past = Message("words.at_minutes", minutes=with_and([f":{n:02}" for n in minutes]))
+    if step := _period(hour, hours):
+        past = Message("words.at_minutes", minutes=listed(minute, ":{:02}"))
         return Times(every(step, "h") if minutes == [0] else spaced([every(step, "h"), past]))
     if len(minutes) == 1 and (step := stride(hours)):
         return _from_to(every(step, "h"), hours, minutes, seconds)
@@ -78,8 +79,10 @@ def _time(hour: int, minute: int, second: int) -> str:
 
 
 def _seeded(minute: Field, hour: Field) -> Times | None:
-    if len(minute.terms) > 1 or len(hour.terms) > 1 or not minute.hashed:
+    if len(minute.terms) > 1 or len(hour.terms) > 1:
         return None
+    if not minute.hashed:
+        return _seeded_hour(values_of(minute), *hashed_spans(hour))
     (minutes,) = hashed_spans(minute)
     whole_hour = (minutes.first, minutes.last) == (0, 59)
     if matches_all(hour) and whole_hour and 60 % (minutes.step or 60) == 0:
@@ -94,6 +97,14 @@ def _seeded(minute: Field, hour: Field) -> Times | None:
     if (start, end) == (0, 24 * 60 - 1):
         return Times(Message("words.seeded_time"), is_time_of_day=True)
     words = Message("words.seeded_time_between", start=clock(start), end=clock(end))
+    return Times(words, is_time_of_day=True)
+
+
+def _seeded_hour(minutes: list[int], hours: Span) -> Times | None:
+    if len(minutes) > 1 or hours.step:
+        return None
+    minute = f":{minutes[0]:02}"
+    words = Message("words.seeded_hour", minute=minute, first=hours.first, last=hours.last)
     return Times(words, is_time_of_day=True)
 
 

@@ -24,14 +24,15 @@ def stride(values: list[int]) -> int | None:
     return steps.pop() if len(steps) == 1 else None
 
 
-def listed(field: Field) -> Words:
+def listed(field: Field, form: str = "{}") -> Words:
     """`1–5 and 30`, `1, 3, …, 31`, `a seeded one of 0–7`."""
     values = values_of(field)
+    show = form.format
     parts: list[Words]
     if len(values) > _MOST_LISTED and stride(values) not in (None, 1):
-        parts = [f"{values[0]}, {values[1]}, …, {values[-1]}"]
+        parts = [f"{show(values[0])}, {show(values[1])}, …, {show(values[-1])}"]
     else:
-        parts = [str(first) if first == last else f"{first}–{last}" for first, last in runs(values)]
+        parts = [show(a) if a == b else f"{show(a)}–{show(b)}" for a, b in runs(values)]
     return with_and(parts + [seeded(span, span.first, span.last) for span in hashed_spans(field)])
 
 
