@@ -6,10 +6,9 @@ from enum import StrEnum, auto
 from functools import lru_cache
 from typing import Any
 
-from whenabouts.actions.secrets import mask_url
+from whenabouts.actions.secrets import MASK, mask_url
 from whenabouts.options import arguments, moments, ranges, targets, values
 from whenabouts.options.moments import length_of, or_unlimited
-from whenabouts.options.problems import HIDDEN
 from whenabouts.options.zones import find_zone
 from whenabouts.rules.cron import parse_cron
 from whenabouts.rules.durations import format_duration
@@ -72,12 +71,12 @@ def _length(read: Callable[[object], int | str]) -> Kind:
 
 
 def _masked(text: str) -> str:
-    return text if targets.VARIABLE.fullmatch(text) else HIDDEN
+    return text if targets.VARIABLE.fullmatch(text) else MASK
 
 
 def _masked_urls(urls: list[str]) -> list[str]:
     """All but the scheme goes, since services keep their tokens in any part of the URL."""
-    return [f"{url.split('://')[0]}://{HIDDEN}" if "://" in url else _masked(url) for url in urls]
+    return [f"{url.split('://')[0]}://{MASK}" if "://" in url else _masked(url) for url in urls]
 
 
 def _entries(read: Callable[[object], dict[str, str]]) -> Kind:

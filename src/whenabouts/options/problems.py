@@ -7,10 +7,10 @@ from datetime import date, time
 from itertools import islice
 from typing import Any
 
+from whenabouts.actions.secrets import MASK, mask_url
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 
-HIDDEN = "***"
 _LONGEST = 80
 _ITEMS_SHOWN = 6
 # Greedy on purpose: a URL that is being refused may hold any character in its password.
@@ -60,10 +60,16 @@ def shown(value: object, depth: int = 0) -> str:
     return escaped(str(value))
 
 
+def without_password(url: str) -> str:
+    end = url.rfind("@") + 1
+    masked = _PASSWORD.sub(f":{MASK}@", url[:end], count=1) + url[end:]
+    return mask_url(masked[: 2 * _LONGEST])
+
+
 def escaped(text: str) -> str:
-    if "@" in text:
-        end = text.rindex("@") + 1
-        text = _PASSWORD.sub(f":{HIDDEN}@", text[:end], count=1) + text[end:]
+    start = text.find("://")
+    if start >= 0:
+        text = text[:start] + without_password(text[start:])
     if len(text) > _LONGEST:
         text = text[:_LONGEST] + "…"
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -7,7 +7,7 @@ from whenabouts.actions.secrets import expand
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.options.definitions import OPTIONS, PAIR, Option
-from whenabouts.options.problems import Problem, about, escaped, nearest, shown
+from whenabouts.options.problems import Problem, about, escaped, nearest, shown, without_password
 
 # What other schedulers call things, where the spelling gives no hint.
 _SYNONYMS = {
@@ -163,13 +163,18 @@ class Review:
             place = self.prefix.rstrip(".") or None
             text = about(place, None, text) if place else text
         else:
-            # The value of an unknown key is withheld: the key may be a misspelt `seed`.
-            visible = key in OPTIONS and not OPTIONS[key].kind.secret
             place = self.prefix + key
-            text = about(escaped(place), self.given.get(key) if visible else None, text)
+            text = about(escaped(place), self._visible_value(key), text)
         if self.job is not None:
             text = Message("option.in_job", job=shown(self.job), problem=text)
         return Problem(place, text, reason)
+
+    def _visible_value(self, key: str) -> object:
+        # The value of an unknown key is withheld: the key may be a misspelt `seed`.
+        if key not in OPTIONS or OPTIONS[key].kind.secret:
+            return None
+        value = self.given.get(key)
+        return without_password(value) if key == "http" and isinstance(value, str) else value
 
 
 def _spoken(choice: str) -> str:
