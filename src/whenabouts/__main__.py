@@ -1,0 +1,5 @@
+import sys
+
+from whenabouts.cli import main
+
+sys.exit(main())

@@ -1,0 +1,15 @@
+"""The `whenabouts` command."""
+
+import sys
+from collections.abc import Sequence
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    try:
+        # Imported here so that Ctrl-C during start-up is as quiet as at any other time.
+        from whenabouts.cli.dispatch import dispatch
+
+        return dispatch(list(sys.argv[1:] if arguments is None else arguments))
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,92 @@
+"""How times, statuses and outcomes are written for people."""
+
+from datetime import datetime
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+from whenabouts.messages import Message, current_language
+from whenabouts.records import Job, Record
+from whenabouts.rules.wording import humanize_until
+
+STYLES = {
+    "active": "green",
+    "paused": "yellow",
+    "completed": "dim",
+    "running": "cyan",
+    "succeeded": "green",
+    "failed": "red",
+    "timed_out": "red",
+    "interrupted": "magenta",
+    "skipped": "yellow",
+    "added": "green",
+    "changed": "yellow",
+    "removed": "red",
+}
+
+
+def word(name: str) -> str:
+    """A status, an outcome or a kind, in the reader's language."""
+    return _word(name, current_language())
+
+
+def coloured(name: str) -> tuple[str, str | None]:
+    return word(name), STYLES.get(name)
+
+
+def clock(moment: datetime) -> str:
+    return f"{moment.isoformat(' ', 'seconds')[:19]} {moment.tzname()}"
+
+
+def local(moment: datetime, zone: str) -> str:
+    try:
+        return clock(moment.astimezone(ZoneInfo(zone)))
+    except (KeyError, ValueError, OSError):
+        # A corrupt job, or one from a machine with newer zone data, must still be listed.
+        return clock(moment)
+
+
+def countdown(moment: datetime, now: datetime) -> str:
+    return humanize_until(moment, now, current_language())
+
+
+def next_run(job: Job, now: datetime) -> str:
+    if job.next_run is None:
+        return ""
+    return f"{local(job.next_run, job.timezone)} ({countdown(job.next_run, now)})"
+
+
+def took(record: Record) -> str:
+    if record.outcome == "skipped" or not (record.started_at and record.finished_at):
+        return ""
+    seconds = max((record.finished_at - record.started_at).total_seconds(), 0)
+    if seconds < 1:
+        return f"{int(seconds * 1000)}ms"
+    if seconds < 60:
+        return f"{int(seconds * 10) / 10}s"
+    minutes = int(seconds // 60)
+    return (
+        f"{minutes}m {int(seconds % 60)}s" if minutes < 60 else f"{minutes // 60}h {minutes % 60}m"
+    )
+
+
+def details(record: Record) -> str:
+    """Whatever sets this record apart from a plain first attempt."""
+    parts = []
+    if record.kind:
+        parts.append(word(record.kind))
+    if record.manual:
+        parts.append(word("manual"))
+    if record.attempt > 1:
+        parts.append(Message("cli.attempt", number=record.attempt).render())
+    if record.last_slot and record.last_slot != record.slot:
+        parts.append(Message("cli.through", last=local(record.last_slot, record.timezone)).render())
+    if record.message:
+        parts.append(record.message)
+    return "; ".join(parts)
+
+
+@lru_cache(maxsize=256)
+def _word(name: str, language: str) -> str:
+    message = Message(f"cli_words.{name}")
+    text = message.render(language)
+    return name if text == message.key else text

@@ -1,0 +1,21 @@
+"""The commands. Each is imported only when it is run, or when help lists them all."""
+
+# Name -> "module:attribute" in this package, in the order that help shows them.
+COMMANDS = {
+    "init": "init:init",
+    "check": "check:check",
+    "apply": "apply:apply",
+    "run": "run:run",
+    "add": "add:add",
+    "preview": "preview:preview",
+    "list": "listing:list_jobs",
+    "show": "show:show",
+    "history": "history:history",
+    "logs": "logs:logs",
+    "pause": "control:pause",
+    "resume": "control:resume",
+    "cancel": "control:cancel",
+    "remove": "control:remove",
+    "trigger": "control:trigger",
+    "replay": "control:replay",
+}

@@ -1,0 +1,64 @@
+import click
+
+from whenabouts.cli import cells, terminal
+from whenabouts.cli.flags import Number, common_flags
+from whenabouts.cli.moments import read_since, zone_meant
+from whenabouts.cli.parsing import command, flag
+from whenabouts.cli.places import find_file, open_scheduler
+from whenabouts.cli.table import Cell, print_table
+from whenabouts.messages import Message
+from whenabouts.records import Record
+
+HEADINGS = (
+    Message("cli.heading_slot"),
+    Message("cli.heading_job"),
+    Message("cli.heading_outcome"),
+    Message("cli.heading_took"),
+    Message("cli.heading_details"),
+)
+
+
+@command(Message("cli_help.history"))
+@click.argument("name", required=False)
+@flag("--failed", about=Message("cli_help.failed"), is_flag=True)
+@flag("--since", about=Message("cli_help.since"), metavar="TIME")
+@flag("--limit", about=Message("cli_help.history_limit"), metavar="N", type=Number(0), default=50)
+@common_flags
+def history(
+    name: str | None,
+    failed: bool,
+    since: str | None,
+    limit: int,
+    file: str | None,
+    store: str | None,
+    json: bool,
+) -> None:
+    with open_scheduler(file, store) as scheduler:
+        start = None
+        if since is not None:
+            start = read_since(since, zone_meant(scheduler, name, find_file(file)))
+        # One more than is shown tells whether anything was left out.
+        records = scheduler.history(name, failed=failed, since=start, limit=limit and limit + 1)
+    shown = records[: limit or None]
+    if json:
+        terminal.write_json(shown)
+    elif not shown:
+        terminal.say(Message("cli.no_matching_history" if failed or since else "cli.no_history"))
+    else:
+        print_records(shown, with_job=True)
+        if len(records) > len(shown):
+            terminal.write([Message("cli.more_history").render()], error=True)
+
+
+def print_records(records: list[Record], *, with_job: bool) -> None:
+    rows: list[list[Cell]] = [
+        [
+            cells.local(record.slot, record.timezone),
+            record.job if with_job else "",
+            cells.coloured(record.outcome),
+            cells.took(record),
+            cells.details(record),
+        ]
+        for record in records
+    ]
+    print_table(HEADINGS, rows)

@@ -1,0 +1,44 @@
+from contextlib import closing
+
+from whenabouts.cli.flags import Filled, Number, file_flag, language_flag, store_flag
+from whenabouts.cli.parsing import command, flag
+from whenabouts.cli.places import find_file, open_scheduler
+from whenabouts.cli.runlog import logging_to_stderr
+from whenabouts.messages import Message
+
+
+@command(Message("cli_help.run"), more=Message("cli_help.run_more"))
+@flag("--until-idle", about=Message("cli_help.until_idle"), is_flag=True)
+@flag("--app", about=Message("cli_help.app"), metavar="MODULE:NAME", type=Filled())
+@flag("--workers", about=Message("cli_help.workers"), metavar="N", type=Number(1))
+@flag("--queue", about=Message("cli_help.queue"), metavar="NAME", type=Filled(), multiple=True)
+@flag("--lease", about=Message("cli_help.lease"), metavar="DURATION")
+@flag("--shutdown-timeout", about=Message("cli_help.shutdown_timeout"), metavar="DURATION")
+@file_flag
+@store_flag
+@language_flag
+def run(
+    until_idle: bool,
+    app: str | None,
+    workers: int | None,
+    queue: tuple[str, ...],
+    lease: str | None,
+    shutdown_timeout: str | None,
+    file: str | None,
+    store: str | None,
+) -> None:
+    from whenabouts.cli.app_loader import load_app
+
+    path = find_file(file)
+    with (
+        logging_to_stderr(),
+        closing(load_app(app)) if app else open_scheduler(path, store, create=True) as scheduler,
+    ):
+        scheduler._configure(
+            workers=workers,
+            queues=list(queue) or None,
+            lease=lease,
+            shutdown_timeout=shutdown_timeout,
+            store=store if app else None,
+        )
+        scheduler.run(until_idle=until_idle, file=path)

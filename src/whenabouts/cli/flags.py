@@ -1,0 +1,84 @@
+"""The flags that many commands share, and the kinds of value that flags take."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+from whenabouts.cli.parsing import F, UsageError, flag
+from whenabouts.messages import LANGUAGES, Message
+
+# Past this a number is a slip of the finger, and SQL's LIMIT may not hold it.
+LARGEST_NUMBER = 1_000_000_000
+
+
+class _Value(click.ParamType):  # type: ignore[type-arg]
+    name = "value"
+
+    def refusal(self, key: str, param: click.Parameter | None, **fields: Any) -> UsageError:
+        return UsageError(Message(key, flag=param.opts[-1] if param else "", **fields))
+
+
+class Number(_Value):
+    def __init__(self, least: int, most: int = LARGEST_NUMBER) -> None:
+        self.least, self.most = least, most
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        text = str(value).strip()
+        if re.fullmatch(r"[0-9]{1,18}", text) and self.least <= int(text) <= self.most:
+            return int(text)
+        raise self.refusal("cli.bad_number", param, value=value, least=self.least, most=self.most)
+
+
+class OneOf(_Value):
+    def __init__(self, choices: Iterable[str]) -> None:
+        self.choices = list(choices)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        if (word := str(value).strip().lower()) in self.choices:
+            return word
+        raise self.refusal("cli.bad_choice", param, value=value, choices=self.choices)
+
+
+class Language(OneOf):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return super().convert(re.split(r"[-_.]", value)[0], param, ctx)
+
+
+class Filled(_Value):
+    """Text that is not blank: `--store "$UNSET"` must not quietly mean some other store."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        if str(value).strip():
+            return str(value)
+        raise self.refusal("cli.needs_value", param)
+
+
+def file_flag(function: F) -> F:
+    about = Message("cli_help.file")
+    return flag("-f", "--file", about=about, metavar="FILE", type=Filled())(function)
+
+
+def store_flag(function: F) -> F:
+    about = Message("cli_help.store")
+    return flag("--store", about=about, metavar="PATH|URL", type=Filled())(function)
+
+
+def language_flag(function: F) -> F:
+    return flag(
+        "--lang",
+        about=Message("cli_help.lang"),
+        metavar="|".join(LANGUAGES),
+        type=Language(LANGUAGES),
+        expose_value=False,
+    )(function)
+
+
+def json_flag(function: F) -> F:
+    return flag("--json", about=Message("cli_help.json"), is_flag=True)(function)
+
+
+def common_flags(function: F) -> F:
+    """Gives the command `file`, `store` and `json`."""
+    return file_flag(store_flag(language_flag(json_flag(function))))

@@ -1,0 +1,150 @@
+"""Click, with its help and its complaints taken from our catalogues."""
+
+from collections.abc import Callable, Iterable
+from difflib import get_close_matches
+from typing import Any, TypeVar
+
+import click
+
+from whenabouts.cli import terminal
+from whenabouts.messages import Message
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class UsageError(click.UsageError):
+    def __init__(self, reason: Message, context: click.Context | None = None) -> None:
+        super().__init__(str(reason), context)
+        self.reason = reason
+
+
+class Flag(click.Option):
+    def __init__(
+        self, *names: Any, about: Message, section: Message | None = None, **settings: Any
+    ) -> None:
+        super().__init__(*names, **settings)
+        self.about = about
+        self.section = section or Message("cli_help.options")
+
+
+class Command(click.Command):
+    """With `trailing`, the words after `--` go to the parameter of that name, unparsed."""
+
+    def __init__(
+        self,
+        name: str,
+        about: Message,
+        more: Message | None = None,
+        trailing: str | None = None,
+        **settings: Any,
+    ) -> None:
+        super().__init__(name, add_help_option=False, **settings)
+        self.about, self.more, self.trailing = about, more, trailing
+        self.allow_extra_args = True  # so that the refusal below is ours
+        self.params.append(
+            Flag(
+                ["-h", "--help"],
+                about=Message("cli_help.help"),
+                is_flag=True,
+                is_eager=True,
+                expose_value=False,
+                callback=_print_help,
+            )
+        )
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        cut = args.index("--") if self.trailing and "--" in args else len(args)
+        try:
+            extra = super().parse_args(ctx, args[:cut])
+        except click.UsageError as error:
+            error.ctx = error.ctx or ctx
+            raise
+        if extra and not isinstance(self, click.Group):
+            key = "cli.extra_words_before_command" if self.trailing else "cli.extra_words"
+            raise UsageError(Message(key, words=" ".join(extra)), ctx)
+        if self.trailing:
+            ctx.params[self.trailing] = args[cut + 1 :]
+        return extra
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        """Reached only in a subclass that is also a `click.Group`."""
+        assert isinstance(self, click.Group)
+        if found := self.get_command(ctx, args[0]):
+            return args[0], found, args[1:]
+        unknown = Message("cli.unknown_command", name=args[0])
+        raise UsageError(_suggesting(unknown, args[0], self.list_commands(ctx)), ctx)
+
+    def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        words = [_written(p) for p in self.params if isinstance(p, click.Argument)]
+        words += ["COMMAND"] * isinstance(self, click.Group) + ["[OPTIONS]"]
+        words += ["[-- COMMAND...]"] * bool(self.trailing)
+        usage = Message("cli_help.usage").render()
+        formatter.write_usage(ctx.command_path, " ".join(words), prefix=f"{usage}: ")
+        for text in filter(None, (self.about, self.more)):
+            formatter.write_paragraph()
+            with formatter.indentation():
+                formatter.write_text(text.render())
+        for section, rows in self._help_sections(ctx).items():
+            with formatter.section(section.render()):
+                formatter.write_dl(rows)
+
+    def _help_sections(self, ctx: click.Context) -> dict[Message, list[tuple[str, str]]]:
+        sections: dict[Message, list[tuple[str, str]]] = {}
+        if isinstance(self, click.Group):
+            sections[Message("cli_help.commands")] = [
+                (name, found.about.render())
+                for name in self.list_commands(ctx)
+                if isinstance(found := self.get_command(ctx, name), Command)
+            ]
+        for parameter in self.params:
+            if isinstance(parameter, Flag):
+                row = (_written(parameter), parameter.about.render())
+                sections.setdefault(parameter.section, []).append(row)
+        return sections
+
+
+def command(about: Message, **settings: Any) -> Callable[[Callable[..., Any]], Command]:
+    return click.command(cls=Command, about=about, **settings)
+
+
+def flag(*names: str, about: Message, **settings: Any) -> Callable[[F], F]:
+    return click.option(*names, cls=Flag, about=about, **settings)
+
+
+def usage_problem(error: click.UsageError) -> Message:
+    """What click found wrong, in words that can be translated."""
+    if isinstance(error, UsageError):
+        return error.reason
+    if isinstance(error, click.MissingParameter) and error.param:
+        return Message("cli.missing", name=_written(error.param))
+    if isinstance(error, click.NoSuchOption | click.BadOptionUsage) and error.ctx:
+        return _flag_problem(error.option_name, error.ctx)
+    return Message("cli.bad_usage", detail=error.format_message())
+
+
+def _flag_problem(name: str, context: click.Context) -> Message:
+    flags = {n: p for p in context.command.params if isinstance(p, Flag) for n in p.opts}
+    if name in flags:
+        key = "cli.takes_no_value" if flags[name].is_flag else "cli.needs_value"
+        return Message(key, flag=name)
+    if isinstance(context.command, click.Group):
+        return Message("cli.flag_before_command", flag=name)
+    return _suggesting(Message("cli.unknown_flag", flag=name), name, flags)
+
+
+def _suggesting(problem: Message, word: str, known: Iterable[str]) -> Message:
+    nearest = get_close_matches(word, list(known), n=1, cutoff=0.7)
+    return Message("cli.did_you_mean", problem=problem, nearest=nearest[0]) if nearest else problem
+
+
+def _written(parameter: click.Parameter) -> str:
+    if isinstance(parameter, click.Argument):
+        name = parameter.human_readable_name
+        return name if parameter.required else f"[{name}]"
+    return " ".join(filter(None, [", ".join(parameter.opts), parameter.metavar]))
+
+
+def _print_help(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        terminal.write([context.get_help()])
+        context.exit()

@@ -1,0 +1,115 @@
+"""Everything that is printed passes through here, so that a user's text stays text."""
+
+import io
+import os
+import re
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+from whenabouts.messages import Message
+
+# Control characters, line separators, and the marks that reorder what a terminal shows.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+
+
+def inert(text: str) -> str:
+    """One line, with anything that a terminal would obey written out as an escape."""
+    if text.isprintable():
+        return text
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def inert_lines(text: str) -> list[str]:
+    """A program's output: lines and tabs are kept, and its colours dropped."""
+    lines = re.split(r"\r\n|\r|\n", _COLOUR_CODE.sub("", text).rstrip("\r\n"))
+    return ["\t".join(map(inert, line.split("\t"))) for line in lines]
+
+
+def width(*, error: bool = False) -> int | None:
+    """The terminal's columns; None when the stream is not a terminal."""
+    stream = sys.stderr if error else sys.stdout
+    try:
+        return os.get_terminal_size(stream.fileno()).columns or 80
+    except (AttributeError, OSError, ValueError):
+        return None
+
+
+def has_colour(*, error: bool = False) -> bool:
+    wanted = not os.getenv("NO_COLOR") and os.getenv("TERM") != "dumb"
+    return wanted and width(error=error) is not None
+
+
+def paint(text: str, style: str | None) -> str:
+    """`style` is `bold`, `dim` or a colour."""
+    if not style or not text:
+        return text
+    if style in ("bold", "dim"):
+        return click.style(text, bold=style == "bold" or None, dim=style == "dim" or None)
+    return click.style(text, fg=style)
+
+
+def styled(text: str, style: str | None, *, error: bool = False) -> str:
+    return paint(text, style) if has_colour(error=error) else text
+
+
+def write(lines: Iterable[str], *, error: bool = False) -> None:
+    """Print lines that are already safe. A reader that has left does not change the status."""
+    stream = sys.stderr if error else sys.stdout
+    if stream is None:
+        return
+    try:
+        stream.writelines(f"{line}\n" for line in lines)
+        stream.flush()
+    except OSError as failure:
+        # Otherwise the interpreter would try the same flush again, loudly, on its way out.
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
+        if not error and not isinstance(failure, BrokenPipeError):
+            raise
+
+
+def say(text: Message | str, style: str | None = None) -> None:
+    write([styled(inert(_rendered(text)), style)])
+
+
+def warn(*texts: Message | str) -> None:
+    for text in texts:
+        _report(Message("cli.warning"), "yellow", text)
+
+
+def complain(*texts: Message | str) -> None:
+    for text in texts:
+        _report(Message("cli.error"), "red", text)
+
+
+def write_json(value: Any) -> None:
+    """A record as one object, or a list as one array with an item to a line."""
+    import json
+
+    from whenabouts.records import as_json
+
+    if not isinstance(value, list):
+        write([json.dumps(as_json(value), indent=2)])
+    elif value:
+        write(["[", ",\n".join(f"  {json.dumps(as_json(item))}" for item in value), "]"])
+    else:
+        write(["[]"])
+
+
+def tolerate_any_encoding() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _report(label: Message, style: str, text: Message | str) -> None:
+    first, *rest = map(inert, _rendered(text).split("\n"))
+    heading = styled(f"{label.render()}:", style, error=True)
+    write([f"{heading} {first}", *(f"  {line}" for line in rest)], error=True)
+
+
+def _rendered(text: Message | str) -> str:
+    return text if isinstance(text, str) else text.render()
