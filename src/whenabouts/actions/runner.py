@@ -78,6 +78,15 @@ class Runner:
         except BaseException as error:
             return result_of(error)
 
+    def await_result(self, awaitable: Awaitable[object]) -> object:
+        """Await something that is not a job, such as a listener, on the loop that jobs use."""
+        import asyncio
+
+        async def result() -> object:
+            return await awaitable
+
+        return asyncio.run_coroutine_threadsafe(result(), self._event_loop()).result()
+
     def close(self) -> None:
         """End the private loop. A later coroutine gets a new one."""
         with self._lock:

@@ -97,10 +97,16 @@ def draw_moments(
         raise ValueError(f"extra_max must not be negative, not {extra_max}")
     first_word, second_word = day_words(seed, day)
     check_in = minute_within(first_word, *_bounds(checkin_range))
-    extra = minute_within(second_word, 0, _whole_minutes(extra_max))
-    earliest, latest = _bounds(checkout_range)
-    check_out = min(max(check_in + _whole_minutes(session_length) + extra, earliest), latest)
+    check_out = checkout_minute(check_in, second_word, session_length, extra_max, checkout_range)
     return DailyMoments(clock_time(check_in), clock_time(check_out))
+
+
+def checkout_minute(
+    check_in: int, word: int, session_length: timedelta, extra_max: timedelta, within: TimeRange
+) -> int:
+    extra = minute_within(word, 0, _whole_minutes(extra_max))
+    earliest, latest = _bounds(within)
+    return min(max(check_in + _whole_minutes(session_length) + extra, earliest), latest)
 
 
 def minute_of(moment: time) -> int:

@@ -1,6 +1,9 @@
 """Instants and durations as whole microseconds, and their meeting with wall time."""
 
+from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+
+Now = Callable[[], int]
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND

@@ -1,0 +1,5 @@
+"""Calendars, turned into working-day verdicts."""
+
+from whenabouts.calendars.definition import Calendar
+
+__all__ = ["Calendar"]

@@ -1,0 +1,1 @@
+"""The running scheduler: the tick, leases, workers, reports and pruning."""

@@ -1,0 +1,166 @@
+"""Reading jobs into the rules and writing what the rules did, within one transaction."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from whenabouts.engine.clock import Clock
+from whenabouts.engine.codec import (
+    CORRUPT,
+    FAULTS_OF_A_ROW,
+    Stored,
+    corruption,
+    policy_of,
+    read_state,
+    state_text,
+)
+from whenabouts.engine.entries import entry_row, row_entry
+from whenabouts.messages import Message
+from whenabouts.rules.absences import Absences
+from whenabouts.rules.draws import random_unit
+from whenabouts.rules.jobs.attempts import wake_at
+from whenabouts.rules.jobs.forecast import onlooker
+from whenabouts.rules.jobs.state import (
+    COMPLETED,
+    PAUSED,
+    SKIP_PAUSED,
+    SKIPPED,
+    Entry,
+    JobState,
+    Turn,
+)
+from whenabouts.rules.policy import Policy
+from whenabouts.rules.presence import Process, why_late
+from whenabouts.store.base import Store
+from whenabouts.store.rows import CLAIMED, DELETED, IDLE, WAITING, HistoryRow, JobRow, Progress
+from whenabouts.store.transaction import Transaction
+
+UNLIMITED = 1 << 30
+
+
+class Event(NamedTuple):
+    """A history entry, to be logged and reported once its transaction has committed."""
+
+    entry: Entry
+    policy: Policy
+    final: bool
+    job: JobState | None = None
+    repeats: bool = False
+    """It extends an entry, or makes one final, that was logged before."""
+
+
+class Ledger:
+    """A store, its clock, and what may be remembered of it between transactions."""
+
+    def __init__(self, store: Store, clock: Clock, unit: Callable[[], float] = random_unit) -> None:
+        self.store = store
+        self.clock = clock
+        self.unit = unit
+        self.secret = b""
+        self.absences = ((0, 0), Absences())
+
+    def books(self, transaction: Transaction, most_at_once: int = UNLIMITED) -> "Books":
+        self.secret = self.secret or transaction.secret()
+        known = self.absences
+        if (version := transaction.absences.version()) != known[0]:
+            known = self.absences = (version, Absences(transaction.absences.all()))
+        return Books(self, transaction, known[1], most_at_once)
+
+    def bystander(self) -> Turn:
+        """A turn for looking ahead, with the absences as they last were."""
+        return onlooker(self.clock.now(), self.absences[1])
+
+
+class Books:
+    def __init__(
+        self, ledger: Ledger, transaction: Transaction, absences: Absences, most_at_once: int
+    ) -> None:
+        self.transaction = transaction
+        self.secret = ledger.secret
+        self.turn = Turn(ledger.clock.now(), absences, ledger.unit, self._why_late)
+        self.events: list[Event] = []
+        self.most_at_once = most_at_once
+        self._needs: dict[str, str] = {}
+        self._processes: list[Process] | None = None
+        self._progress: list[Progress] = []
+        self._deleted: list[int] = []
+        self._history: list[HistoryRow] = []
+
+    def load(self, row: JobRow) -> Stored:
+        self.note_need(row)
+        return Stored(row, read_state(row, self.secret))
+
+    def note_need(self, row: JobRow) -> None:
+        """Should one of the job's slots be late, its need helps to tell why."""
+        self._needs[row.name] = row.need
+
+    def progress(self, job: JobState) -> tuple[str, str | None, int | None, int, str]:
+        activity = IDLE
+        for run in job.runs:
+            if run.claim is not None:
+                activity = CLAIMED
+            elif activity == IDLE and (run.began_at is not None or run.slot <= self.turn.now):
+                activity = WAITING
+        return job.status, job.reason, wake_at(job, self.most_at_once), activity, state_text(job)
+
+    def save(self, stored: Stored) -> None:
+        progress = self.progress(stored.job)
+        if stored.row.status == DELETED:
+            if not stored.job.runs:
+                self._deleted.append(stored.row.id)
+                return
+            progress = (DELETED, *progress[1:])
+        if stored.revision != stored.row.revision or progress != stored.row[2:7]:
+            self._progress.append((*progress, stored.row.id))
+            stored.revision += 1
+
+    def quarantine(self, row: JobRow, error: Exception) -> None:
+        """Pause a job that cannot be read, leaving all of it in place for a repair."""
+        name, now = str(row.name), self.turn.now
+        self.turn.notes[:] = [note for note in self.turn.notes if note.job.name != name]
+        self.turn.abandoned[:] = [pair for pair in self.turn.abandoned if pair[0].name != name]
+        if row.status in (COMPLETED, DELETED):
+            self._progress.append((row.status, row.reason, None, IDLE, row.state, row.id))
+            return
+        self._progress.append((PAUSED, CORRUPT, None, IDLE, row.state, row.id))
+        if row.reason == CORRUPT:
+            return
+        policy = Policy()
+        with suppress(*FAULTS_OF_A_ROW):
+            policy = policy_of(row.policy)
+        slot = min(row.wake_at, now) if isinstance(row.wake_at, int) else now
+        key, why = f"{row.generation}-corrupt{row.revision}", (SKIP_PAUSED, corruption(error))
+        entry = Entry(
+            name, slot, slot, None, "UTC", None, 1, key, SKIPPED, *why, None, now, False, None
+        )
+        self._history.append(entry_row(entry))
+        self.events.append(Event(entry, policy, True))
+
+    def flush(self) -> None:
+        jobs, history, turn = self.transaction.jobs, self.transaction.history, self.turn
+        if self._progress:
+            jobs.save_progress(self._progress)
+        if self._deleted:
+            jobs.delete(self._deleted)
+        for job, entry, final, extends in turn.notes:
+            row = entry_row(entry)
+            self.events.append(Event(entry, job.policy, final, job, extends is not None))
+            if extends is not None:
+                self._write_history()
+            if extends is None or not history.extend_skip(row, extends):
+                self._history.append(row)
+        self._write_history()
+        for job, run in turn.abandoned:
+            for row in history.with_key(job.name, run.key, run.slot)[:1]:
+                self.events.append(Event(row_entry(row), job.policy, True, job, repeats=True))
+        self._progress, self._deleted, turn.notes, turn.abandoned = [], [], [], []
+
+    def _write_history(self) -> None:
+        if self._history:
+            self.transaction.history.add(self._history)
+            self._history = []
+
+    def _why_late(self, job: JobState, slot: int) -> Message:
+        if self._processes is None:
+            self._processes = self.transaction.processes.all()
+        return why_late(self._processes, job.policy.queue, self._needs.get(job.name, ""), slot)

@@ -1,0 +1,157 @@
+"""One process's ticks. It has no thread and never waits, so a fake clock can drive it."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from whenabouts.engine import log
+from whenabouts.engine.books import Books, Event, Ledger
+from whenabouts.engine.leases import Membership, Standing
+from whenabouts.engine.needs import Needs
+from whenabouts.engine.rescue import rescue
+from whenabouts.engine.settings import Settings
+from whenabouts.engine.tasks import Task
+from whenabouts.engine.tick import Claims, record
+from whenabouts.messages import Message
+from whenabouts.rules.instants import SECOND
+from whenabouts.store.rows import Reach
+from whenabouts.store.transaction import Transaction
+
+_SWEEP_SIZE = 256
+_STALE = -1
+_SHORTEST_PAUSE = SECOND // 20
+
+
+class Commit(NamedTuple):
+    """What a tick wrote, to act on once it is known to have landed."""
+
+    recorded: int
+    events: list[Event]
+    claimed: list[Task]
+    fenced: list[Task]
+
+
+class Tick(NamedTuple):
+    claimed: list[Task]
+    lost_lease: bool
+    """Attempts claimed before this tick are no longer ours, and must be ended."""
+    worked: bool
+
+
+class Engine:
+    def __init__(
+        self,
+        ledger: Ledger,
+        settings: Settings,
+        needs: Needs,
+        report: Callable[[list[Event]], None],
+    ) -> None:
+        self._ledger = ledger
+        self._settings = settings
+        self._report = report
+        self.needs = needs
+        self.membership = Membership(settings.lease, settings.queues, needs)
+        self.unrecorded: list[Task] = []
+        self.wake_at: int | None = None
+        """When the next job needs a tick, by the wall clock."""
+        self.rescue_at = 0
+        """When to look for dead processes, by the monotonic clock."""
+        self._in_doubt: Commit | None = None
+        self._lost_lease = False
+        self._sweep_offset = 0
+
+    def tick(
+        self, finished: Sequence[Task], free: int | None, ahead: int = 0, leave: bool = False
+    ) -> Tick:
+        """Claims up to `free + ahead` runs; with `free=None` it fires nothing either.
+
+        After an exception nothing is lost: the next tick records what this one could not.
+        """
+        self.unrecorded += finished
+        try:
+            with self._ledger.store.write(wake=leave) as transaction:
+                books = self._ledger.books(transaction, self._settings.most_at_once)
+                self._take_stock(self.membership.standing(transaction, books.turn.now))
+                self.membership.renew(transaction, books.turn.now)
+                fenced = record(books, self.unrecorded) if self.unrecorded else []
+                books.flush()
+                self._rescue_if_due(books)
+                claimed = [] if free is None else self._claim(books, free, ahead)
+                if leave:
+                    transaction.processes.end(self.membership.id)
+                self._look_ahead(transaction)
+                commit = Commit(len(self.unrecorded), books.events, claimed, fenced)
+                self._in_doubt = commit
+        except BaseException:
+            for task in self.unrecorded:
+                task.stored.revision = _STALE  # Its state is ahead of what may have been stored.
+            raise
+        self.membership.committed()
+        self._act_on(commit)
+        lost_lease, self._lost_lease = self._lost_lease, False
+        return Tick(claimed, lost_lease, bool(claimed or commit.events or commit.recorded))
+
+    def look(self) -> None:
+        """Learn of other processes' changes without writing."""
+        with self._ledger.store.read() as transaction:
+            self._look_ahead(transaction)
+
+    def is_idle(self) -> bool:
+        """Whether no job that this process takes on is due, running or awaiting a retry."""
+        with self._ledger.store.read() as transaction:
+            self._look_ahead(transaction)
+            due = self.wake_at is not None and self.wake_at <= self._ledger.clock.now()
+            return not (due or self.needs.loading or transaction.jobs.any_under_way(self._reach()))
+
+    def _take_stock(self, standing: Standing) -> None:
+        doubted, self._in_doubt = self._in_doubt, None
+        if doubted and standing.last_tick_landed:
+            self._act_on(doubted)
+            # These never started, and their jobs may have changed since: they are given back.
+            self.unrecorded += doubted.claimed
+        if standing.lost and not self._lost_lease:
+            self._lost_lease = True
+            log.warn(Message("log.lease_lost"))
+        if standing.lapsed:
+            # What kept us from renewing (an outage, a suspend, a clock set forward) may have
+            # kept the others too. They get time to show that they are alive.
+            self.rescue_at = self._ledger.clock.monotonic() + 2 * self._settings.heartbeat
+
+    def _rescue_if_due(self, books: Books) -> None:
+        now = self._ledger.clock.monotonic()
+        if now >= self.rescue_at:
+            next_expiry = rescue(books)
+            books.flush()
+            pause = min(self._settings.heartbeat, next_expiry or self._settings.heartbeat)
+            self.rescue_at = now + max(pause + 1, _SHORTEST_PAUSE)
+
+    def _claim(self, books: Books, free: int, ahead: int) -> list[Task]:
+        jobs, now = books.transaction.jobs, books.turn.now
+        if free + ahead > 0:
+            self._sweep_offset = 0
+            rows = jobs.lock_due(self._reach(), now, free + ahead)
+        else:
+            # Every worker is busy, yet windows close and slots overlap: page through the due jobs.
+            rows = jobs.lock_due(self._reach(), now, _SWEEP_SIZE, self._sweep_offset)
+            self._sweep_offset = self._sweep_offset + len(rows) if len(rows) == _SWEEP_SIZE else 0
+        claims = Claims(books, self.needs, self.membership.claim, free, ahead)
+        for row in rows:
+            claims.take(row)
+        books.flush()
+        return claims.tasks
+
+    def _look_ahead(self, transaction: Transaction) -> None:
+        upcoming = transaction.jobs.next_wake(self._reach())
+        self.wake_at = upcoming[0] if upcoming else None
+        if upcoming:
+            self.needs.is_met(upcoming[1])  # Starts its import, so that it is not late for it.
+
+    def _act_on(self, commit: Commit) -> None:
+        self._in_doubt = None
+        del self.unrecorded[: commit.recorded]
+        for task in commit.fenced:
+            log.warn(Message("log.result_refused", job=task.attempt.job))
+        if commit.events:
+            self._report(commit.events)
+
+    def _reach(self) -> Reach:
+        return Reach(self._settings.queues, self.needs.unmet(), self._settings.only_job)

@@ -1,0 +1,87 @@
+"""This process's place among those on the store, and the lease that holds it."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from whenabouts.engine.needs import Needs
+from whenabouts.rules.presence import Process
+from whenabouts.store.rows import JOB_FORMAT
+from whenabouts.store.transaction import Transaction
+
+
+class Standing(NamedTuple):
+    last_tick_landed: bool
+    """Settles a commit whose answer was lost."""
+    lapsed: bool
+    """The lease had run out. Unless `lost`, nobody acted on that."""
+    lost: bool
+    """Another process took this one for dead, and has its runs."""
+
+
+def claimant(claim: str) -> str:
+    return claim.partition("/")[0]
+
+
+class Membership:
+    def __init__(self, lease: int, queues: Sequence[str], needs: Needs) -> None:
+        self._lease = lease
+        self._queues = queues
+        self._needs = needs
+        self._ticks = 0
+        self._started_at = 0
+        self._store_now = 0
+        self._joined = False
+        self._published = -1
+        self.id = os.urandom(8).hex()
+
+    @property
+    def claim(self) -> str:
+        """Differs for each process start and each tick, so no claim is ever made twice."""
+        return f"{self.id}/{self._ticks}"
+
+    def standing(self, transaction: Transaction, now: int) -> Standing:
+        """Opens each tick. It locks our row, so nobody ends our lease until the tick commits."""
+        lease, self._store_now = transaction.processes.lock_lease(self.id), transaction.sql.now()
+        landed = lease is not None and lease.ticks == self._ticks
+        lost = lease.ended if lease else self._joined
+        lapsed = lease is not None and lease.expires_at < self._store_now
+        if lost:
+            self.id = os.urandom(8).hex()
+        self._joined = lease is not None and not lost
+        if lapsed or not self._joined:
+            self._started_at = now
+        if not landed:
+            self._published = -1
+        return Standing(landed, lapsed, lost)
+
+    def renew(self, transaction: Transaction, now: int) -> None:
+        processes = transaction.processes
+        self._ticks += 1
+        needs = self._needs
+        process = Process(
+            self.id,
+            os.uname().nodename,
+            os.getpid(),
+            min(self._started_at, now),
+            now,
+            self._store_now + self._lease,
+            False,
+            JOB_FORMAT,
+            self._queues,
+            needs.unable,
+            needs.able_since,
+        )
+        if not self._joined:
+            processes.add(process)
+        elif self.has_news:
+            processes.save_abilities(process)
+        self._published = needs.version
+        processes.renew(process, self._ticks)
+
+    @property
+    def has_news(self) -> bool:
+        return self._published != self._needs.version
+
+    def committed(self) -> None:
+        self._joined = True

@@ -1,0 +1,36 @@
+"""Deleting old history, in transactions short enough to delay no tick."""
+
+from collections.abc import Callable
+
+from whenabouts.engine.books import Ledger
+from whenabouts.engine.codec import FAULTS_OF_A_ROW, policy_of
+from whenabouts.rules.instants import DAY
+from whenabouts.rules.policy import HISTORY_ALWAYS_KEPT, Policy
+from whenabouts.store.rows import JOB_FORMAT
+
+_BATCH = 1_000
+_PROCESSES_KEPT = 30 * DAY
+
+
+def prune(ledger: Ledger, carry_on: Callable[[], bool] = lambda: True) -> None:
+    """`carry_on` is asked between batches, and may pause."""
+    store, now = ledger.store, ledger.clock.now()
+    with store.read() as transaction:
+        names = transaction.history.jobs_with_more_than(HISTORY_ALWAYS_KEPT)
+        rows = {row.name: row for row in transaction.jobs.named(names)}
+    for name in names:
+        row = rows.get(name)
+        try:
+            if row and row.format > JOB_FORMAT:
+                continue
+            before = now - (policy_of(row.policy) if row else Policy()).keep_history
+        except FAULTS_OF_A_ROW:
+            continue  # It may have asked to keep everything.
+        deleted = _BATCH
+        while deleted == _BATCH:
+            if not carry_on():
+                return
+            with store.write() as transaction:
+                deleted = transaction.history.prune(name, before, HISTORY_ALWAYS_KEPT, _BATCH)
+    with store.write() as transaction:
+        transaction.processes.forget(now - _PROCESSES_KEPT)

@@ -1,0 +1,76 @@
+"""Telling listeners how slots ended, on a thread of its own so that none delays a job."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+
+from whenabouts.engine import log
+from whenabouts.engine.books import Event, Ledger
+from whenabouts.engine.entries import entry_record
+from whenabouts.messages import Message
+from whenabouts.records import Record
+
+Listener = Callable[[Record], object]
+
+_MOST_WAITING = 100_000
+_PATIENCE_AT_EXIT = 10.0
+
+
+class Reports:
+    def __init__(self, await_result: Callable[[Awaitable[object]], object]) -> None:
+        self.listeners: list[Listener] = []
+        self.inline = False
+        """Deliver before `publish` returns, as a fake clock needs."""
+        self._await_result = await_result
+        self._waiting: deque[Event] = deque()
+        self._lock = threading.Lock()
+        self._thread: threading.Thread | None = None
+        self._pid = os.getpid()
+
+    def publish(self, ledger: Ledger, events: Sequence[Event]) -> None:
+        log.log_events(events, ledger.bystander())
+        if not self.listeners:
+            return
+        finals = [event._replace(job=None) for event in events if event.final]
+        if self.inline:
+            for event in finals:
+                self._deliver(event)
+        elif len(self._waiting) > _MOST_WAITING:
+            log.error(Message("log.reports_dropped", count=len(finals)))
+        elif finals:
+            self._enqueue(finals)
+
+    def flush(self) -> None:
+        thread = self._thread
+        if thread and thread is not threading.current_thread() and self._pid == os.getpid():
+            thread.join(_PATIENCE_AT_EXIT)
+
+    def _enqueue(self, events: list[Event]) -> None:
+        if self._pid != os.getpid():  # Forked: the thread and its backlog are the parent's.
+            self._pid, self._thread = os.getpid(), None
+            self._waiting, self._lock = deque(), threading.Lock()
+        with self._lock:
+            self._waiting += events
+            if self._thread is None:
+                name = "whenabouts-reports"
+                self._thread = threading.Thread(target=self._drain, name=name, daemon=True)
+                self._thread.start()
+
+    def _drain(self) -> None:
+        while True:
+            with self._lock:
+                if not self._waiting:
+                    self._thread = None
+                    return
+                event = self._waiting.popleft()
+            self._deliver(event)
+
+    def _deliver(self, event: Event) -> None:
+        record = entry_record(event.entry)
+        for listener in list(self.listeners):
+            try:
+                if isinstance(result := listener(record), Awaitable):
+                    self._await_result(result)
+            except BaseException as error:
+                log.error(Message("log.report_failed", job=record.job), exc_info=error)

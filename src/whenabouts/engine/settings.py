@@ -1,0 +1,25 @@
+"""How one scheduler process works."""
+
+from dataclasses import dataclass
+
+from whenabouts.rules.instants import SECOND
+
+_SLOWEST_HEARTBEAT = 5 * SECOND
+
+
+@dataclass(frozen=True)
+class Settings:
+    workers: int = 32
+    queues: tuple[str, ...] = ("default",)
+    lease: int = 30 * SECOND
+    shutdown_timeout: int = 30 * SECOND
+    only_job: str | None = None
+
+    @property
+    def heartbeat(self) -> int:
+        return min(self.lease // 3, _SLOWEST_HEARTBEAT)
+
+    @property
+    def most_at_once(self) -> int:
+        """For one job with `overlap = "allow"`: if it hangs, workers are left for the others."""
+        return max(2, self.workers * 3 // 4)

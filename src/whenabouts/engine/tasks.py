@@ -1,0 +1,72 @@
+"""A claimed attempt, on its way from the tick to a worker and back."""
+
+from whenabouts.actions.context import Attempt
+from whenabouts.actions.runner import Runner
+from whenabouts.engine.clock import Clock
+from whenabouts.engine.codec import Stored, action_of
+from whenabouts.messages import Message
+from whenabouts.rules.attempt import RunKind
+from whenabouts.rules.durations import format_duration
+from whenabouts.rules.jobs.attempts import Ending
+from whenabouts.rules.jobs.state import INTERRUPTED, TIMED_OUT, LiveRun
+
+
+class Task:
+    __slots__ = (
+        "action",
+        "attempt",
+        "claim",
+        "ending",
+        "job_id",
+        "last_start",
+        "slot",
+        "started_at",
+        "stop",
+        "stored",
+        "timeout",
+    )
+
+    def __init__(self, stored: Stored, run: LiveRun, claim: str) -> None:
+        kind = RunKind(run.kind) if run.kind else None
+        self.attempt = Attempt(
+            stored.row.name, run.slot, kind, run.attempt, run.key, run.crashes > 0
+        )
+        self.action = action_of(run.action or stored.row.action)
+        self.stored = stored
+        """Spares reading the job again when the attempt ends, if its revision still stands."""
+        self.job_id = stored.row.id
+        self.claim = claim
+        self.slot = 0 if run.manual else run.slot
+        self.last_start = min(run.window_end, run.deadline)
+        self.timeout = stored.job.policy.timeout
+        self.stop: tuple[str, Message] | None = None
+        self.started_at: int | None = None
+        self.ending: Ending | None = None
+        """None when it comes back means that it never started."""
+
+    def perform(self, runner: Runner, clock: Clock) -> None:
+        started_at = clock.now()
+        # Time has passed since the claim, or the clock was set.
+        if self.stop is not None or not self.slot <= started_at <= self.last_start:
+            return
+        self.started_at = started_at
+        outcome, message, output = runner.perform(self.action, self.attempt, bool(self.timeout))
+        if (stop := self.stop) is not None:
+            outcome, message = stop
+        self.ending = Ending(outcome, started_at, max(clock.now(), started_at), message, output)
+
+    def time_out(self) -> None:
+        self._end(TIMED_OUT, Message("run.timed_out", timeout=format_duration(self.timeout or 0)))
+
+    def interrupt(self, why: Message) -> None:
+        self._end(INTERRUPTED, why)
+
+    def give_up(self, now: int) -> None:
+        """Count a stopped attempt as ended though its function has not returned."""
+        if self.ending is None and self.started_at is not None and self.stop is not None:
+            self.ending = Ending(self.stop[0], self.started_at, now, self.stop[1])
+
+    def _end(self, outcome: str, why: Message) -> None:
+        if self.stop is None:
+            self.stop = (outcome, why)
+            self.attempt.cancel()

@@ -1,0 +1,1 @@
+"""What `Scheduler` does, one kind of request a file."""

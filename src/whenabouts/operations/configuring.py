@@ -1,0 +1,63 @@
+"""Checking the settings of a scheduler."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from whenabouts.engine.settings import Settings
+from whenabouts.errors import ScheduleError
+from whenabouts.options.defaults import Defaults
+from whenabouts.options.definitions import OPTIONS
+from whenabouts.options.moments import length_of
+from whenabouts.options.problems import about, refusal
+from whenabouts.options.schedule import expanded_seed
+from whenabouts.options.values import read_name
+from whenabouts.rules.instants import SECOND
+
+Length = str | timedelta
+
+
+def _queues(names: str | Iterable[str]) -> tuple[str, ...]:
+    queues = tuple(dict.fromkeys(map(read_name, [names] if isinstance(names, str) else names)))
+    if not queues:
+        raise refusal("empty")
+    return queues
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "workers": OPTIONS["attempts"].kind.read,
+    "queues": _queues,
+    "lease": length_of(SECOND),
+    "shutdown_timeout": length_of(0),
+}
+
+
+def with_settings(settings: Settings, **given: object) -> Settings:
+    """A value of None keeps the setting as it is."""
+    read = {k: _read(k, v, _READERS[k]) for k, v in given.items() if v is not None}
+    return replace(settings, **read)
+
+
+def scheduler_defaults(timezone: object, seed: object) -> Defaults:
+    defaults = Defaults()
+    if timezone is not None:
+        defaults.options = {"timezone": _read("timezone", timezone, OPTIONS["timezone"].kind.read)}
+    if seed is not None:
+        try:
+            defaults.secret = expanded_seed(OPTIONS["seed"].kind.read(seed))
+        except ScheduleError as error:
+            raise ScheduleError(error.reason, about("seed", "***", error.reason)) from None
+    return defaults
+
+
+def default_store() -> str:
+    return os.environ.get("WHENABOUTS_STORE", "").strip() or "whenabouts.db"
+
+
+def _read(name: str, value: object, read: Callable[[Any], Any]) -> Any:
+    try:
+        return read(value)
+    except ScheduleError as error:
+        raise ScheduleError(error.reason, about(name, value, error.reason)) from None

@@ -1,0 +1,42 @@
+"""Jobs declared by decorator. They wait for the store's first use, so importing opens nothing."""
+
+import threading
+
+from whenabouts.engine import log
+from whenabouts.errors import ScheduleError
+from whenabouts.messages import Message
+from whenabouts.operations.declaring import declare_decorated
+from whenabouts.operations.workspace import Workspace
+from whenabouts.options.declaration import Declaration
+
+
+class Decorated:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._names: set[str] = set()
+        self._waiting: list[Declaration] = []
+        self._in_use = False
+        self._lock = threading.RLock()
+
+    def add(self, declaration: Declaration) -> None:
+        with self._lock:
+            if declaration.name in self._names:
+                raise ScheduleError(Message("job.decorated_twice", job=declaration.name))
+            self._names.add(declaration.name)
+            self._workspace.runner.register(declaration.name, declaration.functions)
+            self._workspace.on_new_functions()
+            self._waiting.append(declaration)
+            if self._in_use:
+                self.store()
+
+    def store(self) -> None:
+        with self._lock:
+            self._in_use = True
+            waiting, self._waiting = self._waiting, []
+            try:
+                warnings = declare_decorated(self._workspace, waiting) if waiting else []
+            except BaseException:
+                self._waiting = waiting
+                raise
+        for warning in warnings:
+            log.warn(warning)

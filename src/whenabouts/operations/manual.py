@@ -1,0 +1,74 @@
+"""`trigger` and `replay`: runs that a person asks for."""
+
+from datetime import datetime
+
+from whenabouts.engine.books import Books
+from whenabouts.errors import ScheduleError
+from whenabouts.messages import Message
+from whenabouts.operations.control import change_job
+from whenabouts.operations.workspace import Workspace
+from whenabouts.options.moments import parse_moment
+from whenabouts.options.problems import shown
+from whenabouts.options.values import read_word
+from whenabouts.records import Job
+from whenabouts.rules.attempt import RunKind
+from whenabouts.rules.instants import SECOND, local_text
+from whenabouts.rules.jobs import controls
+from whenabouts.rules.jobs.state import SUCCEEDED, JobState, LiveRun
+from whenabouts.store.rows import HistoryRow
+
+_RECORDS_SEARCHED = 1_000
+
+
+def trigger(workspace: Workspace, name: str, kind: str | None, force: bool) -> Job:
+    if kind is not None and kind not in list(RunKind):
+        raise ScheduleError(Message("job.bad_kind", value=shown(kind)))
+
+    def change(job: JobState, books: Books) -> list[Message]:
+        controls.trigger(job, kind and str(kind), force, books.turn)
+        return []
+
+    return change_job(workspace, name, change)
+
+
+def replay(workspace: Workspace, name: str, slot: str | datetime | None, force: bool) -> Job:
+    def change(job: JobState, books: Books) -> list[Message]:
+        row = _newest_missed(job, books) if slot is None else _asked_for(job, books, slot)
+        earlier = books.transaction.history.with_key(job.name, row.key, row.slot)
+        if any(record.outcome == SUCCEEDED for record in earlier):
+            at = local_text(row.slot, job.timetable.zone)
+            raise ScheduleError(Message("job.slot_succeeded", job=job.name, slot=at))
+        made = [record.attempt for record in earlier if record.started_at is not None]
+        run = LiveRun(row.key, row.slot, 0, books.turn.now, kind=row.kind)
+        run.attempt += max(made, default=0)
+        controls.run_by_hand(job, run, force, books.turn)
+        return []
+
+    return change_job(workspace, name, change)
+
+
+def _newest_missed(job: JobState, books: Books) -> HistoryRow:
+    settled = {run.key for run in job.runs}
+    for row in books.transaction.history.newest(job.name, limit=_RECORDS_SEARCHED):
+        if row.outcome == SUCCEEDED:
+            settled.add(row.key)
+        elif row.key not in settled:
+            return row
+    raise ScheduleError(Message("job.nothing_to_replay", job=job.name))
+
+
+def _asked_for(job: JobState, books: Books, slot: str | datetime) -> HistoryRow:
+    history = books.transaction.history
+    if isinstance(slot, str):
+        for row in history.with_key(job.name, read_word(slot)):
+            return row
+    # Tables show whole seconds, so any slot within the second is the one meant.
+    first = parse_moment(slot, job.timetable.zone) // SECOND * SECOND
+    for row in history.of_slots(job.name, first, first + SECOND - 1):
+        if row.slot >= first:
+            return row
+        moment = job.timetable.after(first - 1, job.origin)
+        if moment and moment.at < first + SECOND:  # One of a run of skips that share a record.
+            return row._replace(slot=moment.at, key=job.key(moment.nominal))
+    at = local_text(first, job.timetable.zone)
+    raise ScheduleError(Message("job.no_such_slot", job=job.name, slot=at))

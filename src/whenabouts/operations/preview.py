@@ -1,0 +1,139 @@
+"""The slots ahead, of stored jobs or of a job file that may not be applied yet."""
+
+import heapq
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from operator import attrgetter
+from typing import TYPE_CHECKING, NamedTuple
+
+from whenabouts.engine.books import Books
+from whenabouts.engine.codec import blank_state
+from whenabouts.errors import JobNotFound, ScheduleError, StoreError
+from whenabouts.messages import Message
+from whenabouts.operations.drafts import ADDED, CHANGED, Drafter
+from whenabouts.operations.queries import When, read_count, zone_for
+from whenabouts.operations.workspace import Workspace, find_row, job_name, load
+from whenabouts.options.moments import parse_moment
+from whenabouts.options.problems import nearest, shown
+from whenabouts.records import Slot
+from whenabouts.rules.absences import Absences
+from whenabouts.rules.jobs import edits
+from whenabouts.rules.jobs.forecast import EXAMPLE_SEED, forecast, onlooker, pose
+from whenabouts.rules.jobs.state import COMPLETED, JobState, Turn
+from whenabouts.schedule import is_exact_unstored, public_slot
+from whenabouts.store.rows import DELETED, JobRow
+
+if TYPE_CHECKING:
+    from whenabouts.jobfile.load import JobFile
+
+_MOST_SLOTS = 1_000_000
+
+
+class Subject(NamedTuple):
+    """A job to look ahead for."""
+
+    job: JobState
+    exact: bool = True
+
+
+def preview(
+    workspace: Workspace, name: str | None, after: When | None, count: int, skipped: bool
+) -> list[Slot]:
+    with workspace.reading() as books:
+        turn = onlooker(books.turn.now, books.turn.absences)
+        row = None if name is None else find_row(books, name)
+        subjects = [Subject(load(books, row).job)] if row else _readable(books, _all_rows(books))
+    start = turn.now if after is None else parse_moment(after, zone_for(workspace, row))
+    return _merged(subjects, start, turn, count, skipped)
+
+
+def preview_file(
+    workspace: Workspace,
+    job_file: "JobFile",
+    name: str | None,
+    after: When | None = None,
+    count: int = 10,
+    skipped: bool = False,
+) -> list[Slot]:
+    start = None if after is None else parse_moment(after, zone_for(workspace, None))
+    subjects, turn = file_subjects(workspace, job_file, name, start)
+    return _merged(subjects, turn.now if start is None else start, turn, count, skipped)
+
+
+def file_subjects(
+    workspace: Workspace, job_file: "JobFile", name: str | None, start: int | None
+) -> tuple[list[Subject], Turn]:
+    """The jobs as they would be if the file were applied now. It needs no store."""
+    name = name if name is None else job_name(name)
+    declared = {d.name: d for d in job_file.declarations if name in (None, d.name)}
+    turn, secret = onlooker(workspace.ledger.clock.now(), Absences()), None
+    stored: dict[str, JobRow] = {}
+    subjects: list[Subject] = []
+    try:
+        with workspace.reading() as books:
+            turn, secret = onlooker(books.turn.now, books.turn.absences), books.secret
+            rows = _all_rows(books) if name is None else books.transaction.jobs.named([name])
+            stored = {row.name: row for row in rows if row.status != DELETED}
+            others = [row for row in stored.values() if row.name not in declared]
+            kept = [row for row in others if name or row.source != job_file.source]
+            subjects = (
+                [Subject(load(books, r).job) for r in kept] if name else _readable(books, kept)
+            )
+    except StoreError as error:
+        if error.reason.key != "store.missing":
+            raise
+    drafter = Drafter(turn, secret or EXAMPLE_SEED, job_file.defaults.secret, job_file.source)
+    for declaration in declared.values():
+        row, job, change, _ = drafter.draft(declaration, stored.get(declaration.name))
+        exact = not (change == CHANGED and job.timetable.gap)
+        if change == ADDED:
+            if start is not None:
+                row = row._replace(created_at=min(start, turn.now))
+                pose(job := blank_state(row, secret or EXAMPLE_SEED), start, turn)
+            seed_known = job.seed_given or secret is not None
+            exact = is_exact_unstored(job, max(start or 0, turn.now), seed_known)
+        subjects.append(Subject(job, exact))
+    if name is not None and not subjects:
+        for close in nearest(name, [declaration.name for declaration in job_file.declarations]):
+            raise JobNotFound(Message("job.not_found_but", job=shown(name), nearest=shown(close)))
+        raise JobNotFound(Message("job.not_found", job=shown(name)))
+    return subjects, turn
+
+
+def slots_of(subject: Subject, after: int, turn: Turn, skipped: bool) -> Iterator[Slot]:
+    job = subject.job
+    if job.last and after < job.last.at <= turn.now and not job.timetable.gap:
+        job = _rewound(job, turn)
+    return (public_slot(job, slot, subject.exact) for slot in forecast(job, after, turn, skipped))
+
+
+def _rewound(job: JobState, turn: Turn) -> JobState:
+    """The job as it was when first stored, for a look at slots that have already fired."""
+    fresh = JobState(
+        job.name, job.timetable, job.policy, job.origin, job.seed_given, job.generation
+    )
+    edits.begin(fresh, replace(turn, now=job.origin.anchor, notes=[]))
+    return job if job.status == COMPLETED and job.reason in ("cancelled", "removed") else fresh
+
+
+def _merged(
+    subjects: Iterable[Subject], after: int, turn: Turn, count: int, skipped: bool
+) -> list[Slot]:
+    if not 0 < read_count("count", count) <= _MOST_SLOTS:
+        raise ScheduleError(Message("job.bad_slot_count", value=count, most=_MOST_SLOTS))
+    streams = [slots_of(subject, after, turn, skipped) for subject in subjects]
+    return list(islice(heapq.merge(*streams, key=attrgetter("at")), count))
+
+
+def _all_rows(books: Books) -> list[JobRow]:
+    return books.transaction.jobs.page(None, None, 0, 0)
+
+
+def _readable(books: Books, rows: Iterable[JobRow]) -> list[Subject]:
+    subjects = []
+    for row in rows:
+        with suppress(ScheduleError):
+            subjects.append(Subject(load(books, row).job))
+    return subjects

@@ -1,0 +1,119 @@
+"""Jobs as users see them."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import Any
+
+from whenabouts.actions.needs import describe_action
+from whenabouts.engine.books import Books
+from whenabouts.engine.codec import CORRUPT, FAULTS_OF_A_ROW, action_of, timetable_of
+from whenabouts.errors import ScheduleError
+from whenabouts.messages import Message, current_language
+from whenabouts.operations.workspace import load
+from whenabouts.options.show import show_options
+from whenabouts.records import Job
+from whenabouts.rules.instants import to_datetime
+from whenabouts.rules.jobs.forecast import next_run, onlooker
+from whenabouts.rules.jobs.state import COMPLETED, JobState
+from whenabouts.rules.presence import why_unrunnable
+from whenabouts.rules.wording import describe_values
+from whenabouts.store.rows import JobRow
+
+
+class ShownOptions(Mapping[str, Any]):
+    """Worked out when first read, which most callers never do."""
+
+    def __init__(self, row: JobRow) -> None:
+        self._texts = (row.schedule, row.policy, row.action)
+
+    @cached_property
+    def _options(self) -> dict[str, Any]:
+        return show_options(*map(json.loads, self._texts))
+
+    def __getitem__(self, name: str) -> Any:
+        return self._options[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._options)
+
+    def __len__(self) -> int:
+        return len(self._options)
+
+    def __repr__(self) -> str:
+        return repr(self._options)
+
+
+class Views:
+    def __init__(self, books: Books) -> None:
+        self._books = books
+        self._language = current_language()
+        self._live = books.transaction.processes.live()
+        self._turn = onlooker(books.turn.now, books.turn.absences)
+        self._obstacles: dict[tuple[str, str], str | None] = {}
+
+    def of_row(self, row: JobRow, warnings: Sequence[Message] = ()) -> Job:
+        try:
+            return self.of_state(row, load(self._books, row).job, warnings)
+        except ScheduleError as error:
+            return self._unreadable(row, error.reason)
+        except FAULTS_OF_A_ROW as error:
+            return self._unreadable(row, Message("job.corrupt", problem=repr(error)))
+
+    def of_state(self, row: JobRow, job: JobState, warnings: Sequence[Message] = ()) -> Job:
+        obstacle = message = self._obstacle(row)
+        if job.status == COMPLETED:
+            message = Message(f"job.ended_{job.reason}").render(self._language)
+        elif job.reason == CORRUPT:
+            message = Message("job.was_corrupt").render(self._language)
+        at = next_run(job, self._turn)
+        return Job(
+            name=row.name,
+            status=job.status,
+            schedule=_in_words(row.schedule, self._language),
+            timezone=job.timetable.zone.key,
+            next_run=None if at is None else to_datetime(at),
+            run_count=job.run_count + sum([r.counts and r.began_at is not None for r in job.runs]),
+            reason=job.reason,
+            message=message,
+            runnable=obstacle is None,
+            running=sum([run.claim is not None for run in job.runs]),
+            queue=row.queue,
+            action=describe_action(action_of(row.action)),
+            source=row.source,
+            created_at=to_datetime(row.created_at),
+            options=ShownOptions(row),
+            warnings=tuple([warning.render(self._language) for warning in warnings]),
+        )
+
+    def _obstacle(self, row: JobRow) -> str | None:
+        lane = (row.queue, row.need)
+        if lane not in self._obstacles:
+            why = why_unrunnable(self._live, row.queue, row.need, row.format)
+            self._obstacles[lane] = why.render(self._language) if why else None
+        return self._obstacles[lane]
+
+    def _unreadable(self, row: JobRow, problem: Message) -> Job:
+        created_at = row.created_at if isinstance(row.created_at, int) else 0
+        return Job(
+            name=str(row.name),
+            status=str(row.status),
+            schedule="?",
+            timezone="UTC",
+            next_run=None,
+            run_count=0,
+            reason=row.reason,
+            message=problem.render(self._language),
+            runnable=False,
+            running=0,
+            queue=str(row.queue),
+            action="?",
+            source=row.source,
+            created_at=to_datetime(created_at),
+            options={},
+        )
+
+
+@lru_cache(maxsize=1024)
+def _in_words(schedule: str, language: str) -> str:
+    return describe_values(timetable_of(schedule).values, language)

@@ -1,0 +1,55 @@
+"""What `daily` and the pair share: a draw for each date, kept or dropped by `chance`."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from datetime import date, tzinfo
+
+from whenabouts.rules.cadences.base import Cadence, Moment, Origin, Values, WorkingDays
+from whenabouts.rules.draws import seeded_unit
+from whenabouts.rules.instants import DAY, END_OF_TIME, MINUTES_A_DAY, day_of, day_text
+
+_EPOCH_DAY = date(1970, 1, 1).toordinal()
+_LAST_DAY = _EPOCH_DAY + END_OF_TIME // DAY
+# A chance so small that a century has no draw ends the job, rather than searching on.
+_SEARCH_DAYS = 36_525
+
+
+def day_nominal(day: int, index: int) -> int:
+    """Names a day's nth draw. It is no whole second, so no cron time can share its key."""
+    return (day - _EPOCH_DAY) * DAY + index + 1
+
+
+def unwrapped(hours: Sequence[int]) -> tuple[int, int]:
+    """A wall range in minutes from its first day's midnight, so that it runs past the next."""
+    start, end = hours
+    return start, end if end >= start else end + MINUTES_A_DAY
+
+
+class ByDay(Cadence):
+    start: int
+    end: int
+
+    def __init__(self, values: Values, zone: tzinfo, calendar: WorkingDays | None) -> None:
+        super().__init__(values, zone, calendar)
+        self.chance: float = values.get("chance", 1)
+
+    @abstractmethod
+    def draw(self, day: int, seed: bytes) -> Sequence[Moment]: ...
+
+    def has_draw(self, day: int, seed: bytes) -> bool:
+        return self.chance >= 1 or seeded_unit(seed, f"chance:{day_text(day)}") < self.chance
+
+    def after(self, instant: int, origin: Origin) -> Moment | None:
+        today = day_of(instant, self.zone)
+        return self._first_from(today - (self.end >= MINUTES_A_DAY), instant, origin)
+
+    def following(self, moment: Moment, origin: Origin) -> Moment | None:
+        return self._first_from(moment.day + 1, moment.at, origin)
+
+    def _first_from(self, first_day: int, instant: int, origin: Origin) -> Moment | None:
+        for day in range(first_day, min(first_day + _SEARCH_DAYS, _LAST_DAY)):
+            if self.has_draw(day, origin.seed):
+                for moment in self.draw(day, origin.seed):
+                    if moment.at > instant:
+                        return moment
+        return None

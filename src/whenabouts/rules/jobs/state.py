@@ -1,0 +1,146 @@
+"""The state of a job, and what a transition may know and write down."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from whenabouts.messages import Message
+from whenabouts.rules.absences import Absences
+from whenabouts.rules.attempt import FIRST_ATTEMPT
+from whenabouts.rules.cadences.base import Moment, Origin
+from whenabouts.rules.instants import END_OF_TIME
+from whenabouts.rules.policy import Policy
+from whenabouts.rules.timetable import Timetable
+
+ACTIVE, PAUSED, COMPLETED = "active", "paused", "completed"
+
+RUNNING = "running"
+SUCCEEDED = "succeeded"
+FAILED = "failed"
+TIMED_OUT = "timed_out"
+INTERRUPTED = "interrupted"
+SKIPPED = "skipped"
+FAILURES = (FAILED, TIMED_OUT, INTERRUPTED)
+
+SKIP_OVERLAP = "skip_overlap"
+SKIP_DEADLINE = "skip_deadline"
+SKIP_PAUSED = "skip_paused"
+SKIP_NO_CHECKIN = "skip_no_checkin"
+SKIP_BY_JOB = "skip_by_job"
+SKIP_CANCELLED = "skip_cancelled"
+
+# How a check-out's check-in stands: still live, or ended as SKIPPED, FAILED or SUCCEEDED.
+CHECKIN_LIVE = "live"
+
+
+@dataclass(slots=True)
+class LiveRun:
+    """A slot that has fired and not ended. The order of these fields is the stored format."""
+
+    key: str
+    slot: int
+    day: int
+    ready_at: int
+    window_end: int = END_OF_TIME
+    deadline: int = END_OF_TIME
+    counts: bool = False
+    """Holds a place under `max_runs`, and is counted if it runs."""
+    previous_slot: int | None = None
+    began_at: int | None = None
+    claim: str | None = None
+    claimed_at: int | None = None
+    attempt: int = FIRST_ATTEMPT
+    failures: int = 0
+    crashes: int = 0
+    kind: str | None = None
+    checkin: str | None = None
+    manual: bool = False
+    last_try: bool = False
+    """The job was cancelled under it: the attempt may finish, but none follows."""
+    action: str | None = None
+    """The action as it was, for a check-out whose job is no longer a pair."""
+
+
+class Streak(NamedTuple):
+    """The newest skip record, which the next slot extends if it is skipped for the same cause."""
+
+    cause: str
+    key: str
+    first: int
+    last: int
+
+
+@dataclass(slots=True)
+class JobState:
+    name: str
+    timetable: Timetable
+    policy: Policy
+    origin: Origin
+    seed_given: bool
+    generation: str
+    """Random, and new when a job is replaced, so that no two jobs share a key."""
+    status: str = ACTIVE
+    reason: str | None = None
+    next: Moment | None = None
+    """The first slot not yet fired. It may lie past the deadline, so it is never drawn twice."""
+    last: Moment | None = None
+    run_count: int = 0
+    gaps_fired: int = 0
+    gap_start: int | None = None
+    manual_runs: int = 0
+    streak: Streak | None = None
+    runs: list[LiveRun] = field(default_factory=list)
+
+    def key(self, nominal: int, kind: str | None = None) -> str:
+        key = f"{self.generation}-{nominal:x}"
+        return f"{key}-{kind}" if kind else key
+
+    def places_taken(self) -> int:
+        """Runs that count towards the cap, or will."""
+        return self.run_count + sum([run.counts for run in self.runs])
+
+    def scheduled_runs(self) -> list[LiveRun]:
+        return [run for run in self.runs if not run.manual and not run.last_try]
+
+
+class Entry(NamedTuple):
+    """A history record."""
+
+    job: str
+    at: int
+    """Its place in history: the attempt's start, or the last slot of a skip."""
+    slot: int
+    last_slot: int | None
+    timezone: str
+    kind: str | None
+    attempt: int
+    key: str
+    outcome: str
+    reason: str | None
+    message: Message | None
+    started_at: int | None
+    finished_at: int | None
+    manual: bool
+    output: str | None
+
+
+class Note(NamedTuple):
+    """An entry to store."""
+
+    job: JobState
+    entry: Entry
+    final: bool = True
+    """No attempt at this slot follows, so it is reported."""
+    extends: int | None = None
+    """The place in history of the skip record that this one replaces."""
+
+
+@dataclass(slots=True)
+class Turn:
+    now: int
+    absences: Absences
+    random_unit: Callable[[], float]
+    why_late: Callable[[JobState, int], Message]
+    notes: list[Note] = field(default_factory=list)
+    abandoned: list[tuple[JobState, LiveRun]] = field(default_factory=list)
+    """Runs whose retry came too late: their last failure is now their result."""

@@ -1,0 +1,50 @@
+"""What the scheduler processes on a store could do, and when."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from whenabouts.messages import Message
+
+
+class Process(NamedTuple):
+    id: str
+    host: str
+    pid: int
+    started_at: int
+    seen_at: int
+    expires_at: int
+    """By the store's clock. The other times are by the process's own."""
+    ended: bool
+    format: int
+    queues: Sequence[str]
+    unable: Mapping[str, Message]
+    """The functions that it could not load, and why."""
+    able_since: Mapping[str, int]
+    """Those that it loaded in the end."""
+
+
+def why_late(processes: Sequence[Process], queue: str, need: str, slot: int) -> Message:
+    alive = [p for p in processes if p.started_at <= slot <= p.seen_at]
+    if not alive:
+        return Message("skip.late_no_process")
+    if any(
+        queue in p.queues and need not in p.unable and p.able_since.get(need, slot) <= slot
+        for p in alive
+    ):
+        return Message("skip.late_busy")
+    return Message("skip.late_cannot_run")
+
+
+def why_unrunnable(live: Sequence[Process], queue: str, need: str, format: int) -> Message | None:
+    """Why no live process can run a job; None when one can."""
+    if not live:
+        return Message("job.no_process")
+    serving = [p for p in live if queue in p.queues]
+    if not serving:
+        return Message("job.queue_not_served", queue=queue)
+    able = [p for p in serving if p.format >= format]
+    if not able:
+        return Message("job.needs_newer")
+    if all(need in p.unable for p in able):
+        return Message("job.cannot_load", problem=able[0].unable[need])
+    return None

@@ -1,0 +1,105 @@
+"""`Schedule`: when something runs, with no action, store or clock."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Unpack
+
+from whenabouts.engine.codec import timetable_of, to_text
+from whenabouts.messages import Message, current_language
+from whenabouts.options.definitions import ScheduleOptions
+from whenabouts.options.schedule import normalise_schedule
+from whenabouts.options.show import show_options
+from whenabouts.options.zones import default_zone
+from whenabouts.records import Slot
+from whenabouts.rules.absences import Absences
+from whenabouts.rules.attempt import Decision, RunKind
+from whenabouts.rules.cadences.base import Origin
+from whenabouts.rules.instants import to_datetime, to_instant
+from whenabouts.rules.jobs.forecast import EXAMPLE_SEED, Planned, forecast, onlooker, pose
+from whenabouts.rules.jobs.state import JobState
+from whenabouts.rules.policy import Policy
+from whenabouts.rules.timetable import Timetable
+from whenabouts.rules.wording import describe_values
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Schedule:
+    """A cadence with its draw, zone, calendar, dates and cap. Safe to build from users' input."""
+
+    _text: str
+    _own_seed: bytes | None
+    _zone_given: bool
+    _warnings: tuple[Message, ...]
+
+    def __init__(self, **options: Unpack[ScheduleOptions]) -> None:
+        values, seed, warnings = normalise_schedule(options)
+        zone = values.get("timezone") or default_zone()
+        vars(self).update(
+            _text=to_text({**values, "timezone": zone}),
+            _own_seed=seed,
+            _zone_given="timezone" in values,
+            _warnings=tuple(warnings),
+        )
+
+    @property
+    def timezone(self) -> str:
+        return self._timetable.zone.key
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(warning.render() for warning in self._warnings)
+
+    def describe(self, language: str | None = None) -> str:
+        return describe_values(self._timetable.values, language or current_language())
+
+    def upcoming(self, after: datetime, *, skipped: bool = False) -> Iterator[Slot]:
+        """The slots strictly after `after` that would run; with `skipped`, the others too."""
+        start, seeded = to_instant(after), self._own_seed is not None
+        job = JobState("", self._timetable, _POLICY, Origin(self._seed, start), seeded, "")
+        turn = onlooker(start, _NO_ABSENCES)
+        pose(job, start, turn)
+        exact = is_exact_unstored(job, start, seed_known=seeded)
+        return (public_slot(job, slot, exact) for slot in forecast(job, start, turn, skipped))
+
+    def __repr__(self) -> str:
+        shown = show_options(self._timetable.values, {}, {})
+        return f"Schedule({', '.join(f'{name}={value!r}' for name, value in shown.items())})"
+
+    @property
+    def _timetable(self) -> Timetable:
+        return timetable_of(self._text)
+
+    @property
+    def _seed(self) -> bytes:
+        return self._own_seed or EXAMPLE_SEED
+
+    def _options(self) -> dict[str, Any]:
+        """As keywords of a job, which takes its scheduler's zone if the schedule named none."""
+        options = show_options(self._timetable.values, {}, {}) | {"seed": self._own_seed}
+        return options if self._zone_given else options | {"timezone": None}
+
+
+_POLICY, _NO_ABSENCES = Policy(), Absences()
+
+
+def is_exact_unstored(job: JobState, after: int, seed_known: bool) -> bool:
+    """Whether a job that is not stored yet will have just these slots once it is."""
+    timetable = job.timetable
+    if timetable.gap:
+        return job.seed_given and timetable.not_before >= after
+    return not timetable.cadence.needs_anchor and (seed_known or not timetable.cadence.needs_seed)
+
+
+def public_slot(job: JobState, planned: Planned, exact: bool) -> Slot:
+    at, _, kind, skip, certain = planned
+    moment = to_datetime(at)
+    return Slot(
+        moment,
+        moment.astimezone(job.timetable.zone),
+        RunKind(kind) if kind else None,
+        exact and certain,
+        skip[0] if skip else Decision.RUN,
+        skip[1].render() if skip else None,
+        job.name or None,
+    )

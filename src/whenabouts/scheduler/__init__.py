@@ -1,0 +1,5 @@
+"""The one object that users hold."""
+
+from whenabouts.scheduler.scheduler import Scheduler
+
+__all__ = ["Scheduler"]

@@ -1,0 +1,53 @@
+"""`scheduler.aio`: the scheduler's methods as coroutines."""
+
+from collections.abc import Callable, Coroutine
+from functools import wraps
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+
+if TYPE_CHECKING:
+    from whenabouts.scheduler.scheduler import Scheduler
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
+
+def _twin(method: Callable[_P, _T]) -> Callable[_P, Coroutine[Any, Any, _T]]:
+    @wraps(method)
+    async def on_a_thread(*args: _P.args, **kwargs: _P.kwargs) -> _T:
+        import asyncio
+
+        return await asyncio.to_thread(method, *args, **kwargs)
+
+    return on_a_thread
+
+
+class AsyncTwins:
+    """Each runs its namesake on a thread, so the event loop never waits for the store."""
+
+    def __init__(self, scheduler: "Scheduler") -> None:
+        self.add = _twin(scheduler.add)
+        self.add_many = _twin(scheduler.add_many)
+        self.apply = _twin(scheduler.apply)
+        self.get = _twin(scheduler.get)
+        self.jobs = _twin(scheduler.jobs)
+        self.history = _twin(scheduler.history)
+        self.preview = _twin(scheduler.preview)
+        self.pause = _twin(scheduler.pause)
+        self.resume = _twin(scheduler.resume)
+        self.cancel = _twin(scheduler.cancel)
+        self.remove = _twin(scheduler.remove)
+        self.trigger = _twin(scheduler.trigger)
+        self.replay = _twin(scheduler.replay)
+        self._scheduler = scheduler
+
+    async def run(self, *, until_idle: bool = False) -> None:
+        """Run on this event loop until idle, stopped or cancelled."""
+        import asyncio
+
+        scheduler = self._scheduler
+        scheduler._workspace.runner.loop = asyncio.get_running_loop()
+        try:
+            running = await asyncio.to_thread(scheduler._start, until_idle)
+            await asyncio.to_thread(running.wait)
+        finally:
+            await scheduler.__aexit__()

@@ -1,0 +1,253 @@
+"""`Scheduler`: its methods, each of which hands its work to `operations`."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime, tzinfo
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
+
+from whenabouts.engine.books import Ledger
+from whenabouts.engine.clock import Clock
+from whenabouts.engine.settings import Settings
+from whenabouts.errors import ScheduleError
+from whenabouts.messages import Message
+from whenabouts.operations import configuring, control, declaring, manual, preview, queries
+from whenabouts.operations.configuring import Length
+from whenabouts.operations.decorated import Decorated
+from whenabouts.operations.queries import When
+from whenabouts.operations.requests import decorated_declaration, request_from, request_of
+from whenabouts.operations.workspace import Workspace
+from whenabouts.options.defaults import Defaults
+from whenabouts.options.definitions import JobOptions
+from whenabouts.records import Applied, Job, Record, Slot
+from whenabouts.rules.attempt import RunKind
+from whenabouts.rules.jobs import controls
+from whenabouts.schedule import Schedule
+from whenabouts.scheduler.aio import AsyncTwins
+from whenabouts.store.opening import store_at
+
+if TYPE_CHECKING:
+    from whenabouts.operations.running import Running
+
+_Path = str | os.PathLike[str]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Listener = TypeVar("_Listener", bound=Callable[[Record], object])
+
+
+class Scheduler:
+    """Jobs in a store, and the means to run them.
+
+    The constructor opens nothing. Methods block, are thread-safe, work whether or not the
+    scheduler is running, and commit before they return.
+    """
+
+    _clock = Clock()
+
+    def __init__(
+        self,
+        store: _Path | None = None,
+        *,
+        timezone: str | tzinfo | None = None,
+        seed: str | bytes | None = None,
+        workers: int = 32,
+        queues: str | Iterable[str] | None = None,
+        lease: Length = "30s",
+        shutdown_timeout: Length = "30s",
+        create: bool = True,
+    ) -> None:
+        location = configuring.default_store() if store is None else store
+        ledger = Ledger(store_at(location, create, self._clock.now), self._clock)
+        self._workspace = Workspace(ledger, configuring.scheduler_defaults(timezone, seed))
+        self._decorated = Decorated(self._workspace)
+        self._settings = Settings()
+        self._running: Running | None = None
+        self._starting = threading.Lock()
+        self._configure(
+            workers=workers, queues=queues, lease=lease, shutdown_timeout=shutdown_timeout
+        )
+
+    def job(
+        self,
+        name: str | None = None,
+        *,
+        schedule: Schedule | None = None,
+        **options: Unpack[JobOptions],
+    ) -> Callable[[_Function], _Function]:
+        """Declare the decorated function as a job, named after it unless `name` is given."""
+        if callable(name):
+            raise ScheduleError(Message("job.bare_decorator"))
+
+        def decorate(function: _Function) -> _Function:
+            defaults = self._workspace.defaults
+            self._decorated.add(decorated_declaration(function, name, schedule, options, defaults))
+            return function
+
+        return decorate
+
+    def add(
+        self,
+        name: str,
+        *,
+        schedule: Schedule | None = None,
+        if_exists: Literal["update", "replace", "error"] = "update",
+        **options: Unpack[JobOptions],
+    ) -> Job:
+        request = request_of(name, schedule, if_exists, options, self._workspace.defaults)
+        return declaring.add_jobs(self._ready(), [request])[0]
+
+    def add_many(self, jobs: Iterable[Mapping[str, Any]]) -> list[Job]:
+        """One transaction. Each mapping holds `name` and what `add` takes."""
+        requests = [request_from(job, self._workspace.defaults) for job in jobs]
+        return declaring.add_jobs(self._ready(), requests)
+
+    def apply(self, file: _Path) -> Applied:
+        """Store a job file's jobs, and complete those that were dropped from it."""
+        from whenabouts.jobfile.load import load_job_file
+
+        job_file = load_job_file(file)
+        return declaring.apply_file(self._ready(), job_file)[0]
+
+    def get(self, name: str) -> Job:
+        return queries.get_job(self._ready(), name)
+
+    def jobs(
+        self,
+        *,
+        status: str | None = None,
+        search: str | None = None,
+        limit: int = 0,
+        offset: int = 0,
+    ) -> list[Job]:
+        """In order of name. `search` is a part of the name; a limit of 0 is none."""
+        return queries.list_jobs(self._ready(), status, search, limit, offset)
+
+    def history(
+        self,
+        name: str | None = None,
+        *,
+        failed: bool = False,
+        since: When | None = None,
+        limit: int = 50,
+    ) -> list[Record]:
+        """Newest first, a record an attempt. A limit of 0 is none."""
+        return queries.read_history(self._ready(), name, failed, since, limit)
+
+    def preview(
+        self,
+        name: str | None = None,
+        *,
+        after: When | None = None,
+        count: int = 10,
+        skipped: bool = False,
+    ) -> list[Slot]:
+        """Slots strictly after `after` that would run; with `skipped`, the others too."""
+        return preview.preview(self._ready(), name, after, count, skipped)
+
+    def pause(self, name: str) -> Job:
+        return control.change_job(self._ready(), name, lambda j, b: controls.pause(j, b.turn))
+
+    def resume(self, name: str) -> Job:
+        """Does not catch up, and does not revive a completed job."""
+        return control.change_job(self._ready(), name, lambda j, b: controls.resume(j, b.turn))
+
+    def cancel(self, name: str) -> Job:
+        """Complete the job. A running attempt finishes; waiting slots and retries are dropped."""
+        return control.cancel(self._ready(), name)
+
+    def remove(self, name: str) -> Job:
+        """Delete the job and keep its history."""
+        return control.remove(self._ready(), name)
+
+    def trigger(self, name: str, *, kind: RunKind | None = None, force: bool = False) -> Job:
+        """Queue a run for now, outside the schedule. During an absence it needs `force`."""
+        return manual.trigger(self._ready(), name, kind, force)
+
+    def replay(self, name: str, slot: str | datetime | None = None, *, force: bool = False) -> Job:
+        """Queue a failed or skipped slot again: by its time or key, or else the newest."""
+        return manual.replay(self._ready(), name, slot, force)
+
+    def on_report(self, listener: _Listener) -> _Listener:
+        """Have `listener` called with the last record of each slot that this process ends."""
+        self._workspace.reports.listeners.append(listener)
+        return listener
+
+    def run(self, *, until_idle: bool = False, file: _Path | None = None) -> None:
+        """Block until TERM, Ctrl-C or `stop`; or until nothing is due, running or to be retried.
+
+        A `file` is applied first, and again whenever it changes.
+        """
+        from whenabouts.operations.running import stopping_on_signals
+
+        running = self._prepare()
+        try:
+            with stopping_on_signals(running.coordinator.stop):
+                running.start(self._decorated.store, until_idle, file)
+                running.wait()
+        finally:
+            self.stop()
+
+    def start(self) -> None:
+        """Run in the background until `stop`."""
+        self._start()
+
+    def stop(self) -> None:
+        """Stop claiming, give running attempts `shutdown_timeout`, and return when all is over."""
+        if running := self._running:
+            running.stop()
+
+    def close(self) -> None:
+        """Stop, and let go of the store. A later call opens it again."""
+        self.stop()
+        self._workspace.close()
+
+    @cached_property
+    def aio(self) -> AsyncTwins:
+        return AsyncTwins(self)
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        import asyncio
+
+        self._workspace.runner.loop = asyncio.get_running_loop()
+        await asyncio.to_thread(self.start)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        import asyncio
+
+        await asyncio.to_thread(self.close)
+        self._workspace.runner.loop = None
+
+    def _ready(self) -> Workspace:
+        self._decorated.store()
+        return self._workspace
+
+    def _prepare(self) -> "Running":
+        from whenabouts.operations.running import Running
+
+        with self._starting:
+            if self._running and not self._running.is_over:
+                raise ScheduleError(Message("job.already_running"))
+            self._running = Running(self._workspace, self._settings)
+            return self._running
+
+    def _start(self, until_idle: bool = False) -> "Running":
+        running = self._prepare()
+        running.start(self._decorated.store, until_idle, None)
+        return running
+
+    def _configure(self, store: _Path | None = None, **settings: object) -> None:
+        """For the command line, whose flags override what an application set."""
+        self._settings = configuring.with_settings(self._settings, **settings)
+        if store is not None:
+            self._workspace.ledger = Ledger(store_at(store, True, self._clock.now), self._clock)
+
+    def _use_defaults(self, defaults: Defaults) -> None:
+        self._workspace.defaults = defaults

@@ -1,0 +1,1 @@
+"""Stores: plain SQL in batches, with no policy in it."""

@@ -1,0 +1,68 @@
+"""The history table: a row for each finished attempt and each skip."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from whenabouts.store.rows import HistoryRow
+from whenabouts.store.sql import Sql
+
+_SELECT = f"SELECT {', '.join(HistoryRow._fields)} FROM whenabouts_history"
+_NEWEST_FIRST = "ORDER BY at DESC, id DESC"
+_FAILED = "outcome IN ('failed', 'timed_out', 'interrupted')"
+
+
+class HistoryTable:
+    def __init__(self, sql: Sql) -> None:
+        self._sql = sql
+
+    def add(self, rows: Sequence[HistoryRow]) -> None:
+        self._sql.insert("whenabouts_history", HistoryRow._fields, rows)
+
+    def extend_skip(self, row: HistoryRow, previous_at: int) -> bool:
+        """Stretch the skip record at `previous_at` to the end of `row`, if it is still there."""
+        return bool(
+            self._sql.run(
+                "UPDATE whenabouts_history SET at = ?, last_slot = ?, finished_at = ? "
+                "WHERE job = ? AND at = ? AND key = ? AND outcome = 'skipped' AND manual = 0",
+                [row.at, row.last_slot, row.finished_at, row.job, previous_at, row.key],
+            )
+        )
+
+    def newest(
+        self, job: str | None, failed: bool = False, since: int | None = None, limit: int = 0
+    ) -> list[HistoryRow]:
+        """A limit of 0 is none."""
+        tests = {"job = ?": job, "at >= ?": since}
+        given = {test: value for test, value in tests.items() if value is not None}
+        condition = " AND ".join([*given, _FAILED if failed else "1 = 1"])
+        return self._select(condition, list(given.values()), limit)
+
+    def with_key(self, job: str, key: str, since: int | None = None) -> list[HistoryRow]:
+        return self._select("job = ? AND at >= ? AND key = ?", [job, since or 0, key], 0)
+
+    def of_slots(self, job: str, first: int, last: int, limit: int = 0) -> list[HistoryRow]:
+        """The records of the slots from `first` to `last`. None is placed before its slot."""
+        condition = "job = ? AND at >= ? AND slot <= ? AND coalesce(last_slot, slot) >= ?"
+        return self._select(condition, [job, first, last, first], limit)
+
+    def jobs_with_more_than(self, count: int) -> list[str]:
+        query = "SELECT job FROM whenabouts_history GROUP BY job HAVING count(*) > ?"
+        return [job for (job,) in self._sql.rows(query, [count])]
+
+    def prune(self, job: str, before: int, spare_newest: int, limit: int) -> int:
+        """Delete up to `limit` of the job's records from before `before`."""
+        oldest_spared = self._sql.rows(
+            "SELECT at FROM whenabouts_history WHERE job = ? ORDER BY at DESC LIMIT 1 OFFSET ?",
+            [job, spare_newest - 1],
+        )
+        if not oldest_spared:
+            return 0
+        return self._sql.run(
+            "DELETE FROM whenabouts_history WHERE id IN "
+            "(SELECT id FROM whenabouts_history WHERE job = ? AND at < ? ORDER BY at LIMIT ?)",
+            [job, min(before, oldest_spared[0][0]), limit],
+        )
+
+    def _select(self, condition: str, parameters: list[Any], limit: int) -> list[HistoryRow]:
+        query = f"{_SELECT} WHERE {condition} {_NEWEST_FIRST} LIMIT ?"
+        return list(map(HistoryRow._make, self._sql.rows(query, [*parameters, limit or 1 << 62])))

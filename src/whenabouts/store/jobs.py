@@ -1,0 +1,119 @@
+"""The jobs table. A job's live runs are part of its row, so one lock covers them all."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from whenabouts.store.rows import CLAIMED, DELETED, JOB_FORMAT, JobRow, Progress, Reach
+from whenabouts.store.sql import Sql
+
+_SELECT = f"SELECT {', '.join(JobRow._fields)} FROM whenabouts_jobs"
+_PROGRESS = ("status", "reason", "wake_at", "activity", "state")
+
+
+class JobTable:
+    def __init__(self, sql: Sql) -> None:
+        self._sql = sql
+
+    def named(self, names: Sequence[str], lock: bool = False) -> list[JobRow]:
+        return self._where(f"name {self._sql.among}", self._sql.listed(names), lock)
+
+    def with_ids(self, ids: Sequence[int], lock: bool = False) -> list[JobRow]:
+        return self._where(f"id {self._sql.among}", self._sql.listed(ids), lock)
+
+    def from_source(self, source: str, lock: bool = False) -> list[JobRow]:
+        return self._where("source = ?", source, lock)
+
+    def claimed(self) -> list[JobRow]:
+        return self._select(f"WHERE activity > 0 AND activity = {CLAIMED}")
+
+    def lock_revisions(self, ids: Sequence[int]) -> dict[int, int]:
+        sql = self._sql
+        query = f"SELECT id, revision FROM whenabouts_jobs WHERE id {sql.among} ORDER BY id"
+        return dict(sql.rows(f"{query} {sql.lock}", [sql.listed(ids)]))
+
+    def page(self, status: str | None, search: str | None, limit: int, offset: int) -> list[JobRow]:
+        """In order of name. A limit of 0 is none."""
+        condition, parameters = self._matching(status, search)
+        clauses = f"WHERE {condition} ORDER BY name LIMIT ? OFFSET ?"
+        return self._select(clauses, [*parameters, limit or 1 << 62, offset])
+
+    def lock_due(self, reach: Reach, now: int, limit: int, offset: int = 0) -> list[JobRow]:
+        """The longest overdue first, without those that another process is working on."""
+        rows = []
+        for queue in reach.queues:
+            condition, parameters = self._within(reach, queue)
+            rows += self._select(
+                f"WHERE {condition} AND wake_at <= ? ORDER BY wake_at LIMIT ? OFFSET ? "
+                + self._sql.lock_free_rows,
+                [*parameters, now, limit, offset],
+            )
+        if len(reach.queues) > 1:
+            rows.sort(key=lambda row: row.wake_at or 0)
+        return rows[:limit]
+
+    def next_wake(self, reach: Reach) -> tuple[int, str] | None:
+        """When the next job needs a look, and its need."""
+        found: list[tuple[int, str]] = []
+        for queue in reach.queues:
+            condition, parameters = self._within(reach, queue)
+            found += self._sql.rows(
+                f"SELECT wake_at, need FROM whenabouts_jobs WHERE {condition} "
+                f"AND wake_at <= {1 << 62} ORDER BY wake_at LIMIT 1",
+                parameters,
+            )
+        return min(found, default=None)
+
+    def any_under_way(self, reach: Reach) -> bool:
+        for queue in reach.queues:
+            condition, parameters = self._within(reach, queue)
+            query = f"SELECT 1 FROM whenabouts_jobs WHERE activity > 0 AND {condition} LIMIT 1"
+            if self._sql.rows(query, parameters):
+                return True
+        return False
+
+    def needs(self, queues: Sequence[str], limit: int) -> list[str]:
+        query = (
+            f"SELECT DISTINCT need FROM whenabouts_jobs WHERE +format <= {JOB_FORMAT} "
+            f"AND queue || '' {self._sql.among} AND wake_at IS NOT NULL LIMIT ?"
+        )
+        return [need for (need,) in self._sql.rows(query, [self._sql.listed(queues), limit])]
+
+    def insert(self, rows: Sequence[JobRow]) -> None:
+        self._sql.insert("whenabouts_jobs", JobRow._fields[1:], [row[1:] for row in rows])
+
+    def save_progress(self, progress: Sequence[Progress]) -> None:
+        self._sql.update_jobs(_PROGRESS, progress)
+
+    def save_whole(self, rows: Sequence[JobRow]) -> None:
+        self._sql.update_jobs(JobRow._fields[2:], [(*row[2:], row.id) for row in rows])
+
+    def delete(self, ids: Sequence[int]) -> None:
+        sql = self._sql
+        sql.run(f"DELETE FROM whenabouts_jobs WHERE id {sql.among}", [sql.listed(ids)])
+
+    def _matching(self, status: str | None, search: str | None) -> tuple[str, list[Any]]:
+        condition, parameters = ("status = ?", [status]) if status else ("status <> ?", [DELETED])
+        if search:
+            escaped = search.replace("!", "!!").replace("%", "!%").replace("_", "!_")
+            condition += " AND lower(name) LIKE lower(?) ESCAPE '!'"
+            parameters.append(f"%{escaped}%")
+        return condition, parameters
+
+    def _within(self, reach: Reach, queue: str) -> tuple[str, list[Any]]:
+        condition = f"queue = ? AND format <= {JOB_FORMAT}"
+        parameters: list[Any] = [queue]
+        if reach.unmet_needs:
+            condition += f" AND NOT (need {self._sql.among})"
+            parameters.append(self._sql.listed(reach.unmet_needs))
+        if reach.only_job is not None:
+            condition += " AND name = ?"
+            parameters.append(reach.only_job)
+        return condition, parameters
+
+    def _where(self, condition: str, parameter: Any, lock: bool) -> list[JobRow]:
+        # One order for every locker, so that two cannot wait for each other.
+        locking = self._sql.lock if lock else ""
+        return self._select(f"WHERE {condition} ORDER BY id {locking}", [parameter])
+
+    def _select(self, clauses: str, parameters: Sequence[Any] = ()) -> list[JobRow]:
+        return list(map(JobRow._make, self._sql.rows(f"{_SELECT} {clauses}", parameters)))

@@ -1,0 +1,115 @@
+"""How the processes on one SQLite file take turns and wake each other.
+
+Both go through a folder beside the file: writers lock it, and each running scheduler keeps a
+named pipe in it.
+"""
+
+import errno
+import fcntl
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.0002, 0.002
+_held: set[int] = set()
+
+
+class Neighbours:
+    def __init__(self, store_path: str) -> None:
+        self._folder = f"{store_path}-live"
+
+    @contextmanager
+    def turn_to_write(self, patience: float) -> Iterator[None]:
+        """Raises `TimeoutError` when another writer outlasts `patience` seconds.
+
+        SQLite's own lock is released before its checkpoint, and older versions can corrupt the
+        log when another connection writes just then. This one covers the checkpoint too.
+        """
+        folder = self._open_folder()
+        _held.add(folder)
+        try:
+            _lock(folder, patience)
+            yield
+        finally:
+            _held.discard(folder)
+            fcntl.flock(folder, fcntl.LOCK_UN)
+            os.close(folder)
+
+    def wake_all(self) -> None:
+        with suppress(OSError):
+            for name in os.listdir(self._folder):
+                if name.endswith(".pipe"):
+                    _poke(f"{self._folder}/{name}")
+
+    def listen(self, on_wake: Callable[[], None]) -> Callable[[], None]:
+        path = f"{self._folder}/{os.getpid()}-{os.urandom(4).hex()}"
+        try:
+            os.close(self._open_folder())
+            os.mkfifo(path, 0o600)
+            pipe = os.open(path, os.O_RDWR)
+            # Named last: a pipe that has no reader is taken for a dead process's, and removed.
+            os.rename(path, f"{path}.pipe")
+        except OSError:
+            return lambda: None  # No pipes on this file system; polling finds the work.
+        stopped = threading.Event()
+
+        def relay() -> None:
+            while os.read(pipe, 4096) and not stopped.is_set():
+                on_wake()
+
+        def stop() -> None:
+            with suppress(OSError):
+                os.unlink(f"{path}.pipe")
+            stopped.set()
+            os.write(pipe, b".")
+            thread.join()
+            os.close(pipe)
+
+        thread = threading.Thread(target=relay, name="whenabouts-listener", daemon=True)
+        thread.start()
+        return stop
+
+    def _open_folder(self) -> int:
+        try:
+            return os.open(self._folder, os.O_RDONLY)
+        except FileNotFoundError:
+            with suppress(FileExistsError):
+                os.mkdir(self._folder, 0o700)
+            return os.open(self._folder, os.O_RDONLY)
+
+
+def _lock(folder: int, patience: float) -> None:
+    # A blocking lock has no time limit, and a stopped holder would leave us silent for ever.
+    pause, give_up_at = _FIRST_PAUSE, time.monotonic() + patience
+    while True:
+        try:
+            return fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if time.monotonic() > give_up_at:
+                raise TimeoutError from None
+            time.sleep(pause)
+            pause = min(pause * 2, _LONGEST_PAUSE)
+
+
+def _poke(path: str) -> None:
+    try:
+        pipe = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
+        try:
+            os.write(pipe, b".")
+        finally:
+            os.close(pipe)
+    except OSError as error:
+        if error.errno == errno.ENXIO:
+            with suppress(OSError):
+                os.unlink(path)
+
+
+def _let_go_in_child() -> None:
+    """A forked child would otherwise hold the lock on, should its parent be killed."""
+    while _held:
+        os.close(_held.pop())
+
+
+os.register_at_fork(after_in_child=_let_go_in_child)

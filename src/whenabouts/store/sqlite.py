@@ -1,0 +1,143 @@
+"""The SQLite stores: a file in WAL mode, or memory."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+from whenabouts.errors import StoreError
+from whenabouts.messages import Message
+from whenabouts.rules.instants import Now
+from whenabouts.store import sqlite_file
+from whenabouts.store.base import Store
+from whenabouts.store.neighbours import Neighbours
+from whenabouts.store.pool import Pool
+from whenabouts.store.schema import current_format
+from whenabouts.store.sqlite_sql import SqliteSql
+from whenabouts.store.transaction import Transaction
+
+MEMORY = ":memory:"
+
+
+class SqliteStore(Store):
+    def __init__(self, path: str, create: bool, now: Now) -> None:
+        self.label = path
+        self._create = create
+        self._now = now
+        self._neighbours = Neighbours(path)
+        # SQLite forbids carrying even an idle connection into a child that opens the same file.
+        self._pool = Pool(self._connect, close_for_fork=True)
+
+    def read(self) -> AbstractContextManager[Transaction]:
+        return self._transaction(write=False)
+
+    @contextmanager
+    def write(self, wake: bool = False) -> Iterator[Transaction]:
+        with self._transaction(write=True) as transaction:
+            yield transaction
+        if wake:
+            self._neighbours.wake_all()
+
+    def listen(self, on_wake: Callable[[], None]) -> Callable[[], None]:
+        return self._neighbours.listen(on_wake)
+
+    def close(self) -> None:
+        self._pool.close()
+
+    @contextmanager
+    def _transaction(self, write: bool) -> Iterator[Transaction]:
+        with _faults_explained(self.label):
+            connection = self._pool.take()
+            try:
+                with self._turn() if write else nullcontext(), connection:
+                    connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                    yield Transaction(SqliteSql(connection, self._now))
+            except (sqlite3.Error, OSError):
+                connection.close()
+                raise
+            except BaseException:
+                self._pool.give_back(connection)
+                raise
+            self._pool.give_back(connection)
+
+    def _turn(self) -> AbstractContextManager[None]:
+        return self._neighbours.turn_to_write(sqlite_file.PATIENCE)
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite_file.connect(self.label, self._create)
+        try:
+            found = sqlite_file.format_of(connection, self.label)
+            if not found and not self._create:
+                raise StoreError(Message("store.missing", store=self.label))
+            connection.execute("PRAGMA synchronous = FULL")
+            if found < current_format():
+                if not found:
+                    os.chmod(self.label, 0o600)
+                with self._turn():
+                    sqlite_file.use_log(connection)
+                    sqlite_file.migrate(connection, self.label)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+
+class MemoryStore(Store):
+    """One connection, which threads take in turn. It lasts as long as this object."""
+
+    label = MEMORY
+
+    def __init__(self, now: Now) -> None:
+        self._now = now
+        self._lock = threading.Lock()
+        self._connection: sqlite3.Connection | None = None
+        self._listeners: list[Callable[[], None]] = []
+
+    def read(self) -> AbstractContextManager[Transaction]:
+        return self.write()
+
+    @contextmanager
+    def write(self, wake: bool = False) -> Iterator[Transaction]:
+        with self._lock, _faults_explained(self.label):
+            if self._connection is None:
+                self._connection = sqlite_file.open_connection(MEMORY)
+                sqlite_file.migrate(self._connection, self.label)
+            with self._connection:
+                self._connection.execute("BEGIN")
+                yield Transaction(SqliteSql(self._connection, self._now))
+        for listener in list(self._listeners) if wake else ():
+            listener()
+
+    def listen(self, on_wake: Callable[[], None]) -> Callable[[], None]:
+        self._listeners.append(on_wake)
+        return lambda: self._listeners.remove(on_wake)
+
+    def close(self) -> None:
+        """Closing the connection would lose the data."""
+
+
+@contextmanager
+def _faults_explained(store: str) -> Iterator[None]:
+    try:
+        yield
+    except TimeoutError as error:
+        raise StoreError(Message("store.locked", store=store)) from error
+    except OSError as error:
+        problem = error.strerror or str(error)
+        raise StoreError(Message("store.failed", store=store, problem=problem)) from error
+    except sqlite3.Error as error:
+        raise StoreError(_fault_message(error, store)) from error
+
+
+def _fault_message(error: sqlite3.Error, store: str) -> Message:
+    match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+        case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
+            return Message("store.locked", store=store)
+        case sqlite3.SQLITE_FULL:
+            return Message("store.full", store=store)
+        case sqlite3.SQLITE_NOTADB:
+            return Message("store.not_ours", store=store)
+        case sqlite3.SQLITE_CORRUPT:
+            return Message("store.damaged", store=store)
+    return Message("store.failed", store=store, problem=str(error))

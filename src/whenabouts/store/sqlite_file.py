@@ -1,0 +1,81 @@
+"""Opening a SQLite store: making it, recognising it, and bringing it up to date."""
+
+import os
+import sqlite3
+import time
+from contextlib import suppress
+from urllib.parse import quote
+
+from whenabouts.errors import StoreError
+from whenabouts.messages import Message
+from whenabouts.store.schema import current_format, statements_after
+from whenabouts.store.sqlite_sql import TYPES, SqliteSql
+from whenabouts.store.transaction import Transaction
+
+PATIENCE = 10.0
+"""Seconds to wait for another writer."""
+_APPLICATION_ID = int.from_bytes(b"WHEN")
+
+
+def connect(path: str, create: bool) -> sqlite3.Connection:
+    if not os.path.exists(path):
+        if not create:
+            raise StoreError(Message("store.missing", store=path))
+        if not os.path.isdir(os.path.dirname(path)):
+            raise StoreError(Message("store.no_folder", store=path))
+        # Made here for its mode, which SQLite then gives the log files too.
+        with suppress(FileExistsError):
+            os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    elif not os.path.isfile(path):
+        raise StoreError(Message("store.not_ours", store=path))
+    return open_connection(f"file:{quote(os.fsencode(path))}?mode=rw")
+
+
+def open_connection(uri: str) -> sqlite3.Connection:
+    connection = sqlite3.connect(
+        uri, PATIENCE, isolation_level=None, check_same_thread=False, uri=True
+    )
+    # Damaged text in one row must not make its whole batch unreadable.
+    connection.text_factory = _lenient_text
+    return connection
+
+
+def _lenient_text(data: bytes) -> str:
+    return data.decode("utf-8", "replace")
+
+
+def format_of(connection: sqlite3.Connection, store: str) -> int:
+    """0 for an empty database. Reads only, so another program's file is left as it was."""
+    application, version, tables = connection.execute(
+        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
+        "FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if application != _APPLICATION_ID and (application or version or tables):
+        raise StoreError(Message("store.not_ours", store=store))
+    statements_after(version, TYPES, store)
+    return int(version)
+
+
+def use_log(connection: sqlite3.Connection) -> None:
+    """Switch to WAL, which fails at once, without waiting, while another process is reading."""
+    give_up_at = time.monotonic() + PATIENCE
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > give_up_at:
+                raise
+            time.sleep(0.005)
+
+
+def migrate(connection: sqlite3.Connection, store: str) -> None:
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        found = format_of(connection, store)
+        for statement in statements_after(found, TYPES, store):
+            connection.execute(statement)
+        if not found:
+            Transaction(SqliteSql(connection, int)).add_secret(os.urandom(32))
+        connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+        connection.execute(f"PRAGMA user_version = {current_format()}")

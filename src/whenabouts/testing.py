@@ -1,0 +1,134 @@
+"""`FakeScheduler`: the real scheduler, on a clock that moves only when told to."""
+
+import os
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime, tzinfo
+
+from whenabouts.engine.clock import Clock, FakeClock
+from whenabouts.engine.engine import Engine
+from whenabouts.engine.needs import Needs
+from whenabouts.engine.pruner import prune
+from whenabouts.engine.tasks import Task
+from whenabouts.engine.watchdog import Watchdog
+from whenabouts.engine.workers import perform_watched
+from whenabouts.errors import ScheduleError
+from whenabouts.messages import Message
+from whenabouts.operations.configuring import Length
+from whenabouts.operations.queries import When, zone_for
+from whenabouts.options.moments import parse_length, parse_moment
+from whenabouts.records import Record
+from whenabouts.rules.instants import END_OF_TIME, SECOND, to_datetime
+from whenabouts.scheduler import Scheduler
+
+__all__ = ["FakeScheduler"]
+
+
+class FakeScheduler(Scheduler):
+    """Jobs run one at a time, inside `advance`, and take no time unless they call `sleep`."""
+
+    def __init__(
+        self,
+        store: str | os.PathLike[str] = ":memory:",
+        *,
+        now: When | None = None,
+        seed: str | bytes | None = None,
+        timezone: str | tzinfo | None = None,
+        workers: int = 32,
+        queues: str | Iterable[str] | None = None,
+    ) -> None:
+        self._clock: FakeClock = FakeClock(0)
+        super().__init__(store, timezone=timezone, seed=seed, workers=workers, queues=queues)
+        self._clock.jump(Clock().now() // SECOND * SECOND if now is None else self._instant(now))
+        self._workspace.reports.inline = True
+        self._engine: Engine | None = None
+        self._watchdog = Watchdog(lambda: None)
+        self._claimed: deque[Task] = deque()
+        self._under_way: list[Task] = []
+        self._finished: list[Task] = []
+
+    @property
+    def now(self) -> datetime:
+        return to_datetime(self._clock.now())
+
+    def advance(self, length: Length) -> list[Record]:
+        """Run all that falls due in this time, in order, and return the history, newest first."""
+        self.sleep(length)
+        prune(self._workspace.ledger)
+        return self.history(limit=0)
+
+    def sleep(self, length: Length) -> None:
+        """`advance` without its result. Called from a job, it makes that run take this long."""
+        self._run_until(self._clock.now() + parse_length(length))
+
+    def downtime(self, length: Length) -> None:
+        """Stop, and let time pass with no process alive. The next `advance` is a restart."""
+        self.stop()
+        self._clock.run_until(self._clock.now() + parse_length(length))
+
+    def run(self, *, until_idle: bool = False, file: str | os.PathLike[str] | None = None) -> None:
+        if not until_idle:
+            raise ScheduleError(Message("job.fake_runs_for_ever"))
+        if file is not None:
+            self.apply(file)
+        engine = self._run_until(self._clock.now())
+        while not engine.is_idle() and engine.wake_at is not None:
+            self._run_until(engine.wake_at)
+
+    def start(self) -> None:
+        """Nothing runs in the background: only `advance` runs jobs."""
+
+    def stop(self) -> None:
+        if self._engine and not self._under_way:
+            self._engine.tick([], None, leave=True)
+            self._engine = None
+
+    def _instant(self, moment: When) -> int:
+        return parse_moment(moment, zone_for(self._workspace, None))
+
+    def _run_until(self, end: int) -> Engine:
+        workspace = self._ready()
+        # No heartbeat renews the lease between ticks, so it must outlast any of them.
+        settings = replace(self._settings, lease=END_OF_TIME)
+        engine = self._engine = self._engine or Engine(
+            workspace.ledger, settings, Needs(workspace.runner, None), workspace.report
+        )
+        engine.needs.try_again()
+        while True:
+            self._work(engine)
+            moments = [at for at in (engine.wake_at, *map(_timeout_at, self._under_way)) if at]
+            upcoming = [at for at in moments if self._clock.now() < at <= end]
+            if not upcoming:
+                self._clock.run_until(end)
+                return engine
+            self._clock.run_until(min(upcoming))
+
+    def _work(self, engine: Engine) -> None:
+        """Until nothing more can happen at this instant."""
+        clock = self._clock
+        for task in self._under_way:
+            if (_timeout_at(task) or END_OF_TIME) <= clock.now():
+                task.time_out()
+        while True:
+            while self._claimed:
+                self._perform(self._claimed.popleft())
+            engine.needs.settle(clock.now())
+            free = self._settings.workers - len(self._under_way)
+            finished, self._finished = self._finished, []
+            self._claimed += engine.tick(finished, free).claimed
+            due = free > 0 and engine.wake_at is not None and engine.wake_at <= clock.now()
+            if not (self._claimed or due or engine.needs.loading or engine.membership.has_news):
+                return
+
+    def _perform(self, task: Task) -> None:
+        self._under_way.append(task)
+        try:
+            perform_watched(task, self._workspace.runner, self._clock, self._watchdog)
+        finally:
+            self._under_way.remove(task)
+            self._finished.append(task)
+
+
+def _timeout_at(task: Task) -> int | None:
+    return task.started_at + task.timeout if task.started_at and task.timeout else None
