@@ -34,7 +34,7 @@ def test_json_flags_are_parsed(cli):
         (["--cron", "0 0 30 2 *", "--", "true"], "0 0 30 2 *"),
         (["--every", "90", "--", "true"], "90"),
         (["--every", "1h", "--timezone", "Mars/Base", "--", "true"], "Mars/Base"),
-        (["--once", "2001-01-01T00:00", "--", "true"], "'a'"),
+        (["--once", "2001-01-01T00:00", "--", "true"], "no slot left"),
         (["--every", "1h"], "command"),
         (["--every", "1h", "--command", "true", "--", "true"], "twice"),
         (["--every", "1h", "--env", "HOME", "--", "true"], "env"),
