@@ -2,7 +2,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -104,14 +103,6 @@ def spawn(*arguments, **variables):
         timeout=120,
     )
     return Reply(done.returncode, done.stdout, done.stderr)
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.05)
-    return result
 
 
 def stores(folder: Path):

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli.conftest import PROGRAM, eventually, spawn, stores
+from tests.cli.conftest import PROGRAM, spawn, stores
+from tests.waiting import eventually
 
 APP = """\
 from whenabouts import Scheduler

@@ -13,6 +13,7 @@ from whenabouts.operations.workspace import Workspace
 from whenabouts.options.declaration import Declaration
 from whenabouts.options.problems import shown
 from whenabouts.records import Applied, Job
+from whenabouts.rules.jobs.forecast import EXAMPLE_SEED
 from whenabouts.rules.jobs.state import COMPLETED
 from whenabouts.rules.timetable import EndReason
 from whenabouts.store.rows import DELETED, JOB_FORMAT, JobRow
@@ -30,14 +31,19 @@ Request = tuple[Declaration, str]
 def add_jobs(workspace: Workspace, requests: Sequence[Request]) -> list[Job]:
     """All or nothing. A job that would be left completed is refused."""
     _check(requests)
+    if len(requests) == 1 and not workspace.ledger.store.exists():
+        # A mistyped `add` must not leave an empty store behind.
+        drafter = Drafter(
+            workspace.ledger.bystander(), EXAMPLE_SEED, workspace.defaults.secret, None
+        )
+        _refuse_if_completed(drafter.draft(requests[0][0], None))
     jobs = []
     with workspace.writing() as books:
         views = Views(books)
         for declaration, draft in _store(books, workspace.defaults.secret, None, requests):
             if draft is None:
                 raise ScheduleError(_newer(declaration.name))
-            if draft.job.status == COMPLETED:
-                raise ScheduleError(_left_completed(draft))
+            _refuse_if_completed(draft)
             jobs.append(views.of_state(draft.row, draft.job, declaration.warnings + draft.warnings))
         # Before the commit, so that this process never finds a job without its function.
         register(workspace, [declaration for declaration, _ in requests])
@@ -137,6 +143,11 @@ def _warnings(declaration: Declaration, draft: Draft | None) -> list[Message]:
     if draft.job.status == COMPLETED:
         return [*draft.warnings, _left_completed(draft)]
     return draft.warnings
+
+
+def _refuse_if_completed(draft: Draft) -> None:
+    if draft.job.status == COMPLETED:
+        raise ScheduleError(_left_completed(draft))
 
 
 def _newer(name: str) -> Message:

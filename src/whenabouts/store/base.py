@@ -13,6 +13,10 @@ class Store(ABC):
     label: str
     """Where the store is, without a password."""
 
+    def exists(self) -> bool:
+        """False if using the store would create it."""
+        return True
+
     @abstractmethod
     def read(self) -> AbstractContextManager[Transaction]:
         """Takes no locks, and never waits for a writer."""

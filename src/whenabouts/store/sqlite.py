@@ -29,6 +29,9 @@ class SqliteStore(Store):
         # SQLite forbids carrying even an idle connection into a child that opens the same file.
         self._pool = Pool(self._connect, close_for_fork=True)
 
+    def exists(self) -> bool:
+        return os.path.exists(self.label)
+
     def read(self) -> AbstractContextManager[Transaction]:
         return self._transaction(write=False)
 

@@ -34,7 +34,8 @@ class Question(NamedTuple):
     skipped: bool
 
     def keywords(self, zone: str) -> dict[str, Any]:
-        return {"after": read_after(self.after, zone), "count": self.most, "skipped": self.skipped}
+        after = None if self.after is None else read_after(self.after, zone)
+        return {"after": after, "count": self.most, "skipped": self.skipped}
 
 
 @command(Message("cli_help.preview"), more=Message("cli_help.preview_more"))
