@@ -1,7 +1,7 @@
 """`Schedule`: when something runs, with no action, store or clock."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Unpack
 
@@ -30,9 +30,9 @@ class Schedule:
     _text: str
     _own_seed: bytes | None
     _zone_given: bool
-    _warnings: tuple[Message, ...]
+    _warnings: tuple[Message, ...] = field(compare=False)
 
-    def __init__(self, **options: Unpack[ScheduleOptions]) -> None:
+    def __init__(self, /, **options: Unpack[ScheduleOptions]) -> None:
         values, seed, warnings = normalise_schedule(options)
         zone = values.get("timezone") or default_zone()
         vars(self).update(

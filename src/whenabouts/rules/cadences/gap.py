@@ -26,7 +26,10 @@ def gap_end(start: int, shortest: int, longest: int, unit: float) -> int:
 
 def sample_random_next(now: datetime, window: tuple[timedelta, timedelta], unit: float) -> datetime:
     """`now` plus a gap of real time from `window`, in the zone of `now`."""
-    at = gap_end(to_instant(now), micros(window[0]), micros(window[1]), unit)
+    shortest, longest = map(micros, window)
+    if not 0 <= shortest <= longest:
+        raise ValueError(f"a window needs 0 <= min <= max, not {window[0]}..{window[1]}")
+    at = gap_end(to_instant(now), shortest, longest, unit)
     return to_datetime(at, now.tzinfo or UTC)
 
 
