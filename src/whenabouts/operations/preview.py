@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, takewhile
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,6 +20,7 @@ from whenabouts.options.problems import nearest, shown
 from whenabouts.records import Slot
 from whenabouts.rules.absences import Absences
 from whenabouts.rules.jobs import edits
+from whenabouts.rules.jobs.attempts import advance
 from whenabouts.rules.jobs.forecast import EXAMPLE_SEED, forecast, onlooker, pose
 from whenabouts.rules.jobs.state import COMPLETED, JobState, Turn
 from whenabouts.schedule import is_exact_unstored, public_slot
@@ -103,10 +104,24 @@ def file_subjects(
 
 
 def slots_of(subject: Subject, after: int, turn: Turn, skipped: bool) -> Iterator[Slot]:
-    job = subject.job
+    job, exact = subject
     if job.last and after < job.last.at <= turn.now and not job.timetable.gap:
-        job = _rewound(job, turn)
-    return (public_slot(job, slot, subject.exact) for slot in forecast(job, after, turn, skipped))
+        past = forecast(_rewound(job, turn), after, turn, skipped)
+        for slot in takewhile(lambda slot: slot.at <= turn.now, past):
+            yield public_slot(job, slot, exact)
+        after = turn.now
+    if after >= turn.now and job.next and job.next.at <= turn.now:
+        job = _caught_up(job, turn)
+        exact = exact and not job.timetable.gap
+    for slot in forecast(job, after, turn, skipped):
+        yield public_slot(job, slot, exact)
+
+
+def _caught_up(job: JobState, turn: Turn) -> JobState:
+    """The job as a process that started now would leave it: missed slots use up no cap."""
+    copy = replace(job, runs=[replace(run) for run in job.runs])
+    advance(copy, replace(turn, notes=[], abandoned=[]))
+    return copy
 
 
 def _rewound(job: JobState, turn: Turn) -> JobState:
