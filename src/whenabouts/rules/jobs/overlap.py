@@ -12,10 +12,9 @@ def is_held(job: JobState, slot: int) -> bool:
     """Under `catch_up = "all"`: whether the slot stays unfired until an earlier one has ended."""
     if job.policy.catch_up != "all" or job.status != ACTIVE:
         return False
-    return any(
-        run.began_at is None or slot <= run.began_at or job.policy.overlap == "wait"
-        for run in job.scheduled_runs()
-    )
+    if overlaps(job, slot):
+        return False
+    return any(run.began_at is None or slot <= run.began_at for run in job.scheduled_runs())
 
 
 def overlaps(job: JobState, slot: int) -> bool:
