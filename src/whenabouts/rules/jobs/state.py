@@ -97,7 +97,15 @@ class JobState:
 
     def places_taken(self) -> int:
         """Runs that count towards the cap, or will."""
-        return self.run_count + sum([run.counts for run in self.runs])
+        return self.run_count + sum([run.counts and not self._is_void(run) for run in self.runs])
+
+    def _is_void(self, run: LiveRun) -> bool:
+        """Whether this is a check-out that only waits for its moment to be skipped."""
+        if run.checkin in (None, CHECKIN_LIVE) or run.began_at is not None:
+            return False
+        if self.policy.checkout_needs_checkin:
+            return run.checkin != SUCCEEDED
+        return run.checkin == SKIPPED and not self.timetable.verdict(run.day).is_working
 
     def scheduled_runs(self) -> list[LiveRun]:
         return [run for run in self.runs if not run.manual and not run.last_try]
