@@ -1,6 +1,8 @@
 """`trigger` and `replay`: runs that a person asks for."""
 
+from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 
 from whenabouts.engine.books import Books
 from whenabouts.errors import ScheduleError
@@ -12,6 +14,7 @@ from whenabouts.options.problems import shown
 from whenabouts.options.values import read_word
 from whenabouts.records import Job
 from whenabouts.rules.attempt import RunKind
+from whenabouts.rules.cadences.base import last_until
 from whenabouts.rules.instants import SECOND, local_text
 from whenabouts.rules.jobs import controls
 from whenabouts.rules.jobs.state import SUCCEEDED, JobState, LiveRun
@@ -52,9 +55,23 @@ def _newest_missed(job: JobState, books: Books) -> HistoryRow:
     for row in books.transaction.history.newest(job.name, limit=_RECORDS_SEARCHED):
         if row.outcome == SUCCEEDED:
             settled.add(row.key)
-        elif row.key not in settled:
-            return row
+            continue
+        for slot in _slots_of(job, row):
+            if slot.key not in settled:
+                return slot
     raise ScheduleError(Message("job.nothing_to_replay", job=job.name))
+
+
+def _slots_of(job: JobState, row: HistoryRow) -> Iterator[HistoryRow]:
+    """Newest first, the slots that a record stands for: a run of skips shares one."""
+    after = partial(job.timetable.after, origin=job.origin)
+    limit = row.last_slot or row.slot
+    second = after(row.slot) if row.last_slot else None
+    while second and second.at <= limit:
+        moment = last_until(after, second, limit)
+        yield row._replace(slot=moment.at, key=job.key(moment.nominal))
+        limit = moment.at - 1
+    yield row
 
 
 def _asked_for(job: JobState, books: Books, slot: str | datetime) -> HistoryRow:
