@@ -110,3 +110,11 @@ def test_adding_a_job_that_would_never_run_is_refused_and_leaves_nothing(options
     with pytest.raises(ScheduleError, match="will not run"):
         scheduler.add("job", call=work, **options)
     assert (scheduler.jobs(), scheduler.history()) == ([], [])
+
+
+def test_a_last_checkout_stays_open_over_days_off_until_the_deadline():
+    scheduler = fake(now="2027-01-08T00:00Z")
+    scheduler.add("job", call=work, session="9h", not_after="2027-01-09T12:00")
+    scheduler.advance("12h")
+    scheduler.downtime("23h")
+    assert len(ran(scheduler.advance("1d"))) == 2

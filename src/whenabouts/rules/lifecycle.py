@@ -52,7 +52,9 @@ def decide_next_run(
     elif timetable.gap:
         moment = timetable.draw_gap(last, unit)
     else:
-        moment = timetable.next_working(timetable.after(last, origin), origin)
+        moment = timetable.next_working(
+            timetable.after(last, origin), origin, stop_at_deadline=True
+        )
     reason = timetable.end_reason(moment, run_count_after)
     if moment is None or reason:
         return Finished(reason or EndReason.EXHAUSTED)

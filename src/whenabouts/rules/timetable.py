@@ -96,10 +96,14 @@ class Timetable:
         end = self.cadence.default_window_end(moment)
         return end or (self.cadence.day_end(moment) if self.calendar else END_OF_TIME)
 
-    def next_working(self, moment: Moment | None, origin: Origin) -> Moment | None:
-        """The first slot from `moment` on a working day or past the deadline, if any is near."""
+    def next_working(
+        self, moment: Moment | None, origin: Origin, stop_at_deadline: bool = False
+    ) -> Moment | None:
+        """`moment`, or the first slot after it, that falls on a working day, if one is in sight."""
         for _ in range(_CLOSED_DAYS_SEARCHED):
-            if moment is None or not self.in_time(moment) or self.verdict(moment.day).is_working:
+            if moment is None or self.verdict(moment.day).is_working:
+                return moment
+            if stop_at_deadline and not self.in_time(moment):
                 return moment
             moment = self.next_day(moment, origin)
         return None
