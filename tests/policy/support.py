@@ -43,7 +43,8 @@ def scripted(scheduler, *steps):
 
 def records(scheduler, name="job"):
     """By slot, then in the order that they were made."""
-    return sorted(scheduler.history(name, limit=0)[::-1], key=lambda record: record.slot)
+    oldest_first = scheduler.history(name, limit=0)[::-1]
+    return sorted(oldest_first, key=lambda record: record.slot)
 
 
 def story(scheduler, name="job"):
