@@ -61,7 +61,7 @@ def test_only_the_queues_asked_for_are_served(cli):
     assert [record["outcome"] for record in cli("history", "--json").json] == ["succeeded"]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_lets_the_run_finish_and_the_log_is_in_russian(cli, start, folder, stop):
     cli("add", "slow", "--every", "1d", "--command", "touch a; until [ -e b ]; do sleep 0.1; done")
     cli("trigger", "slow")

@@ -68,5 +68,5 @@ def test_a_log_event_is_one_line_in_the_language_of_its_handler():
     event = Message("cli.paused", job="a\nb")
     record = logging.LogRecord("whenabouts", logging.WARNING, "", 0, event, None, None)
     assert (
-        LineHandler("ru").format(record).endswith(r"предупреждение: Задача 'a\nb' приостановлена.")
+        LineHandler("ru").format(record).endswith(r"предупреждение: Задание 'a\nb' приостановлено.")
     )

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -188,3 +188,18 @@ def test_a_job_can_stop_its_own_scheduler(path):
 def test_one_scheduler_cannot_run_twice_at_once(scheduler):
     with scheduler, pytest.raises(ScheduleError, match="already running"):
         scheduler.run()
+
+
+def test_slots_that_fall_due_while_it_stops_are_not_blamed_on_busy_workers(path):
+    first = Scheduler(path)
+
+    def outlast_a_slot():
+        eventually(lambda: first._running.coordinator._engine.membership.stopped_at)
+        slot = first.add("missed", once=now() + timedelta(seconds=1), grace="1s", command="true")
+        eventually(lambda: now() > slot.next_run + timedelta(seconds=1))
+
+    first.add("long", once=now(), call=outlast_a_slot)
+    with first:
+        eventually(lambda: outcomes(first, "long"))
+    first.run(until_idle=True)
+    assert "no scheduler process was alive" in first.history("missed")[0].message

@@ -87,7 +87,7 @@ class Run:
 
 class Result(NamedTuple):
     outcome: str
-    """`succeeded`, `failed`, `timed_out` or `skipped`."""
+    """`succeeded`, `failed`, `timed_out`, `interrupted` or `skipped`."""
     message: Message | None = None
     output: str | None = None
 

@@ -14,7 +14,9 @@ from whenabouts.messages import Message
 LOOK_EVERY = 0.25
 # A host may stop its loop for a moment, between two calls of `run_until_complete`.
 LOOKS_AT_A_STOPPED_LOOP = 8
+LONGEST_SILENCE = 0.5
 
+_LOOP_CANCELLED = Result("interrupted", Message("run.loop_cancelled"))
 _LOOP_STOPPED = Result("failed", Message("action.loop_stopped"))
 
 
@@ -24,8 +26,23 @@ class PrivateLoop:
     def __init__(self) -> None:
         self.loop = asyncio.new_event_loop()
         self._closing = False
+        self._stuck = False
         self._thread = threading.Thread(target=self._serve, name="whenabouts-loop", daemon=True)
         self._thread.start()
+
+    def answers(self) -> bool:
+        """False while a job is blocking the loop."""
+        if self._stuck:
+            return False
+        answered = threading.Event()
+
+        def answer() -> None:
+            self._stuck = False
+            answered.set()
+
+        self._stuck = True
+        self.loop.call_soon_threadsafe(answer)
+        return answered.wait(LONGEST_SILENCE)
 
     def close(self) -> None:
         self.loop.call_soon_threadsafe(self._stop)
@@ -118,3 +135,7 @@ class Awaiting:
             self._result = result_of(error)
             if self._stopping and isinstance(error, asyncio.CancelledError):
                 self._result = CANCELLED._replace(output=self._result.output)
+            elif (
+                isinstance(error, asyncio.CancelledError) and self._task and self._task.cancelling()
+            ):
+                self._result = _LOOP_CANCELLED

@@ -32,7 +32,7 @@ class Runner:
         self.loop: AbstractEventLoop | None = None
         """The host's loop. Without one, coroutines run on a private loop."""
         self._functions = Functions()
-        self._private: PrivateLoop | None = None
+        self._private: list[PrivateLoop] = []
         self._lock = threading.Lock()
 
     def register(self, job_name: str, functions: Mapping[str, Callable[..., Any]]) -> None:
@@ -78,6 +78,16 @@ class Runner:
         except BaseException as error:
             return result_of(error)
 
+    def is_on_host_loop(self) -> bool:
+        if self.loop is None:
+            return False
+        import asyncio
+
+        try:
+            return asyncio.get_running_loop() is self.loop
+        except RuntimeError:
+            return False
+
     def await_result(self, awaitable: Awaitable[object]) -> object:
         """Await something that is not a job, such as a listener, on the loop that jobs use."""
         import asyncio
@@ -88,10 +98,11 @@ class Runner:
         return asyncio.run_coroutine_threadsafe(result(), self._event_loop()).result()
 
     def close(self) -> None:
-        """End the private loop. A later coroutine gets a new one."""
+        """Let go of the event loops. A later coroutine gets a new one."""
+        self.loop = None
         with self._lock:
-            private, self._private = self._private, None
-        if private is not None:
+            loops, self._private = self._private, []
+        for private in loops:
             private.close()
 
     def _perform_outside(
@@ -120,6 +131,9 @@ class Runner:
         if (host := self.loop) is not None and not host.is_closed():
             return host
         with self._lock:
-            if self._private is None:
-                self._private = PrivateLoop()
-            return self._private.loop
+            # Jobs share one loop, and so its clients and locks, unless one of them blocks it.
+            for private in self._private:
+                if private.answers():
+                    return private.loop
+            self._private.append(PrivateLoop())
+            return self._private[-1].loop

@@ -1,12 +1,17 @@
 """The running scheduler's log: a timestamped line on standard error for each event."""
 
 import logging
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
+from queue import SimpleQueue
 
 from whenabouts.cli import terminal
 from whenabouts.messages import Message, current_language
+
+MOST_LINES_WAITING = 100_000
+PATIENCE_AT_EXIT = 5.0
 
 
 class LineHandler(logging.Handler):
@@ -14,12 +19,26 @@ class LineHandler(logging.Handler):
         super().__init__()
         # Events come from other threads, which do not see the command's language.
         self.language = language
+        # A reader that stalls, such as a paused pager, must not stall the jobs.
+        self._lines: SimpleQueue[str | None] = SimpleQueue()
+        self._writer = threading.Thread(target=self._write, name="whenabouts-log", daemon=True)
+        self._writer.start()
 
     def emit(self, record: logging.LogRecord) -> None:
         try:
-            terminal.write([self.format(record)], error=True)
+            if self._lines.qsize() < MOST_LINES_WAITING:
+                self._lines.put(self.format(record))
         except Exception:
             self.handleError(record)
+
+    def finish(self) -> None:
+        self._lines.put(None)
+        self._writer.join(PATIENCE_AT_EXIT)
+
+    def _write(self) -> None:
+        while (line := self._lines.get()) is not None:
+            with suppress(OSError):
+                terminal.write([line], error=True)
 
     def format(self, record: logging.LogRecord) -> str:
         event = record.msg
@@ -48,5 +67,6 @@ def logging_to_stderr() -> Iterator[None]:
         yield
     finally:
         logger.removeHandler(handler)
+        handler.finish()
         logger.setLevel(level)
         logger.propagate = propagate

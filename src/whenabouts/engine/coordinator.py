@@ -166,6 +166,7 @@ class Coordinator:
 
     def _wind_down(self) -> None:
         workers, timeout = self._workers, self._settings.shutdown_timeout
+        self._engine.membership.stopped_at = self._clock.now()
         workers.take_back()
         self._engine.unrecorded += workers.collect()
         if workers.in_hand:

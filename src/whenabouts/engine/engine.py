@@ -98,9 +98,11 @@ class Engine:
     def is_idle(self) -> bool:
         """Whether no job that this process takes on is due, running or awaiting a retry."""
         with self._ledger.store.read() as transaction:
-            self._look_ahead(transaction)
-            due = self.wake_at is not None and self.wake_at <= self._ledger.clock.now()
-            return not (due or self.needs.loading or transaction.jobs.any_under_way(self._reach()))
+            # Jobs whose function is still being imported count too.
+            reach = self._reach()._replace(unmet_needs=list(self.needs.unable))
+            upcoming = transaction.jobs.next_wake(reach)
+            due = upcoming is not None and upcoming[0] <= self._ledger.clock.now()
+            return not (due or transaction.jobs.any_under_way(reach))
 
     def _take_stock(self, standing: Standing) -> None:
         doubted, self._in_doubt = self._in_doubt, None

@@ -34,6 +34,8 @@ class Membership:
         self._joined = False
         self._published = -1
         self.id = os.urandom(8).hex()
+        self.stopped_at: int | None = None
+        """When it stopped taking work. Later slots were not late for want of a worker."""
 
     @property
     def claim(self) -> str:
@@ -64,7 +66,7 @@ class Membership:
             os.uname().nodename,
             os.getpid(),
             min(self._started_at, now),
-            now,
+            self.stopped_at or now,
             self._store_now + self._lease,
             False,
             JOB_FORMAT,

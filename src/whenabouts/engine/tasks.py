@@ -2,6 +2,7 @@
 
 from whenabouts.actions.context import Attempt
 from whenabouts.actions.runner import Runner
+from whenabouts.engine import log
 from whenabouts.engine.clock import Clock
 from whenabouts.engine.codec import Stored, action_of
 from whenabouts.messages import Message
@@ -56,6 +57,8 @@ class Task:
         self.ending = Ending(outcome, started_at, max(clock.now(), started_at), message, output)
 
     def time_out(self) -> None:
+        if self.stop is None and "call" in self.action:
+            log.warn(Message("log.overdue", job=self.attempt.job))
         self._end(TIMED_OUT, Message("run.timed_out", timeout=format_duration(self.timeout or 0)))
 
     def interrupt(self, why: Message) -> None:

@@ -73,7 +73,8 @@ class Running:
         if not self.coordinator.is_stopping:
             self.coordinator.stop()
         # A job or a listener may stop its scheduler, but cannot also wait for itself to end.
-        if not threading.current_thread().name.startswith("whenabouts-"):
+        is_ours = threading.current_thread().name.startswith("whenabouts-")
+        if not is_ours and not self._workspace.runner.is_on_host_loop():
             self.wait()
 
     def _repeat(self, name: str, chore: Callable[[], None], pause: float) -> None:
@@ -158,7 +159,9 @@ def stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    numbers = (signal.SIGINT, signal.SIGTERM)
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # Under nohup it is ignored.
+        numbers.append(signal.SIGHUP)
     before = [signal.signal(number, lambda *_: stop()) for number in numbers]
     try:
         yield

@@ -5,6 +5,7 @@ from functools import wraps
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 if TYPE_CHECKING:
+    from whenabouts.operations.running import Running
     from whenabouts.scheduler.scheduler import Scheduler
 
 _P = ParamSpec("_P")
@@ -38,16 +39,37 @@ class AsyncTwins:
         self.remove = _twin(scheduler.remove)
         self.trigger = _twin(scheduler.trigger)
         self.replay = _twin(scheduler.replay)
+        self.stop = _twin(scheduler.stop)
+        self.close = _twin(scheduler.close)
         self._scheduler = scheduler
 
     async def run(self, *, until_idle: bool = False) -> None:
         """Run on this event loop until idle, stopped or cancelled."""
         import asyncio
 
-        scheduler = self._scheduler
-        scheduler._workspace.runner.loop = asyncio.get_running_loop()
+        running = await self._start(until_idle)
         try:
-            running = await asyncio.to_thread(scheduler._start, until_idle)
             await asyncio.to_thread(running.wait)
         finally:
-            await scheduler.__aexit__()
+            await self.close()
+
+    async def start(self) -> None:
+        """Run in the background, with coroutine jobs on this event loop."""
+        await self._start(until_idle=False)
+
+    async def _start(self, until_idle: bool) -> "Running":
+        import asyncio
+
+        scheduler = self._scheduler
+        running = scheduler._prepare()
+        loop = scheduler._workspace.runner.loop = asyncio.get_running_loop()
+        declare = scheduler._decorated.store
+        starting = loop.run_in_executor(None, running.start, declare, until_idle, None)
+        try:
+            await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            # A thread cannot be cancelled, so what it has started must be stopped.
+            await asyncio.wait([starting])
+            await self.close()
+            raise
+        return running

@@ -189,7 +189,7 @@ class Scheduler:
 
     def start(self) -> None:
         """Run in the background until `stop`."""
-        self._start()
+        self._prepare().start(self._decorated.store, False, None)
 
     def stop(self) -> None:
         """Stop claiming, give running attempts `shutdown_timeout`, and return when all is over."""
@@ -213,17 +213,11 @@ class Scheduler:
         self.close()
 
     async def __aenter__(self) -> Self:
-        import asyncio
-
-        self._workspace.runner.loop = asyncio.get_running_loop()
-        await asyncio.to_thread(self.start)
+        await self.aio.start()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        import asyncio
-
-        await asyncio.to_thread(self.close)
-        self._workspace.runner.loop = None
+        await self.aio.close()
 
     def _ready(self) -> Workspace:
         self._decorated.store()
@@ -237,11 +231,6 @@ class Scheduler:
                 raise ScheduleError(Message("job.already_running"))
             self._running = Running(self._workspace, self._settings)
             return self._running
-
-    def _start(self, until_idle: bool = False) -> "Running":
-        running = self._prepare()
-        running.start(self._decorated.store, until_idle, None)
-        return running
 
     def _configure(self, store: _Path | None = None, **settings: object) -> None:
         """For the command line, whose flags override what an application set."""
