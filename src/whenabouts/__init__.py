@@ -12,14 +12,16 @@ from whenabouts.messages import Message
 if TYPE_CHECKING:
     from whenabouts.actions.context import Run
     from whenabouts.calendars import Calendar
-    from whenabouts.records import Applied, Job, Record, Slot
+    from whenabouts.records import Absence, Applied, Explanation, Job, Record, Slot
     from whenabouts.rules.attempt import RunKind
     from whenabouts.schedule import Schedule
     from whenabouts.scheduler import Scheduler
 
 __all__ = [
+    "Absence",
     "Applied",
     "Calendar",
+    "Explanation",
     "Job",
     "JobNotFound",
     "Message",

@@ -83,6 +83,34 @@ class Applied:
     warnings: tuple[str, ...]
 
 
+@dataclass(frozen=True, slots=True)
+class Absence:
+    """Whole days, both ends included, in the zone of each job that it covers."""
+
+    id: int
+    first: date
+    last: date
+    kind: str
+    note: str
+    jobs: tuple[str, ...] | None
+    """None is every job, those added later too."""
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    job: str
+    at: datetime
+    decision: str
+    message: str
+    slot: datetime | None = None
+    kind: RunKind | None = None
+    window_end: datetime | None = None
+    next_run: datetime | None = None
+    details: tuple[tuple[str, str], ...] = ()
+    """The evidence, as a label and its text."""
+    records: tuple[Record, ...] = ()
+
+
 def as_json(value: Any, name: str = "") -> Any:
     """A record, or a list of them, as `--json` and the web API give it."""
     if isinstance(value, datetime):

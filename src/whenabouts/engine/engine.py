@@ -135,7 +135,9 @@ class Engine:
             # Every worker is busy, yet windows close and slots overlap: page through the due jobs.
             rows = jobs.lock_due(self._reach(), now, _SWEEP_SIZE, self._sweep_offset)
             self._sweep_offset = self._sweep_offset + len(rows) if len(rows) == _SWEEP_SIZE else 0
-        claims = Claims(books, self.needs, self.membership.claim, free, ahead)
+        claims = Claims(
+            books, self.needs, self.membership.claim, free, ahead, self._settings.only_key
+        )
         for row in rows:
             claims.take(row)
         books.flush()

@@ -14,6 +14,7 @@ class Settings:
     lease: int = 30 * SECOND
     shutdown_timeout: int = 30 * SECOND
     only_job: str | None = None
+    only_key: str | None = None
 
     @property
     def heartbeat(self) -> int:

@@ -72,7 +72,10 @@ def _record(books: Books, job: JobState, task: Task) -> bool:
 class Claims:
     """Fires due jobs, and claims their runs while there is room."""
 
-    def __init__(self, books: Books, needs: Needs, claim: str, free: int, ahead: int) -> None:
+    def __init__(
+        self, books: Books, needs: Needs, claim: str, free: int, ahead: int, only_key: str | None
+    ) -> None:
+        self._only_key = only_key
         self._books = books
         self._needs = needs
         self._claim = claim
@@ -88,9 +91,9 @@ class Claims:
             stored = books.load(row)
             job, now = stored.job, books.turn.now
             attempts.advance(job, books.turn)
-            while (run := attempts.startable(job, now, books.most_at_once)) and self._fits(
-                job, run
-            ):
+            while (
+                run := attempts.startable(job, now, books.most_at_once, self._only_key)
+            ) and self._fits(job, run):
                 attempts.claim(run, self._claim, now)
                 self.tasks.append(Task(stored, run, self._claim))
             books.save(stored)

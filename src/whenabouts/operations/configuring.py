@@ -11,7 +11,7 @@ from whenabouts.errors import ScheduleError
 from whenabouts.options.defaults import Defaults
 from whenabouts.options.definitions import OPTIONS
 from whenabouts.options.moments import length_of
-from whenabouts.options.problems import about, refusal
+from whenabouts.options.problems import about, read_named, refusal
 from whenabouts.options.schedule import expanded_seed
 from whenabouts.options.values import read_name
 from whenabouts.rules.instants import SECOND
@@ -36,14 +36,16 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 
 def with_settings(settings: Settings, **given: object) -> Settings:
     """A value of None keeps the setting as it is."""
-    read = {k: _read(k, v, _READERS[k]) for k, v in given.items() if v is not None}
+    read = {k: read_named(k, v, _READERS[k]) for k, v in given.items() if v is not None}
     return replace(settings, **read)
 
 
 def scheduler_defaults(timezone: object, seed: object) -> Defaults:
     defaults = Defaults()
     if timezone is not None:
-        defaults.options = {"timezone": _read("timezone", timezone, OPTIONS["timezone"].kind.read)}
+        defaults.options = {
+            "timezone": read_named("timezone", timezone, OPTIONS["timezone"].kind.read)
+        }
     if seed is not None:
         try:
             defaults.secret = expanded_seed(OPTIONS["seed"].kind.read(seed))
@@ -54,10 +56,3 @@ def scheduler_defaults(timezone: object, seed: object) -> Defaults:
 
 def default_store() -> str:
     return os.environ.get("WHENABOUTS_STORE", "").strip() or "whenabouts.db"
-
-
-def _read(name: str, value: object, read: Callable[[Any], Any]) -> Any:
-    try:
-        return read(value)
-    except ScheduleError as error:
-        raise ScheduleError(error.reason, about(name, value, error.reason)) from None

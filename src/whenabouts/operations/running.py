@@ -24,6 +24,8 @@ from whenabouts.rules.jobs.state import ACTIVE
 if TYPE_CHECKING:
     from whenabouts.operations.reloading import FollowedFile
 
+IsDone = Callable[[Engine], bool]
+
 _PRUNE_EVERY = 3600.0
 _PAUSE_BETWEEN_BATCHES = 0.01
 _JOBS_ANNOUNCED = 20
@@ -47,7 +49,10 @@ class Running:
         return self._over.is_set() or self.pid != os.getpid()
 
     def start(
-        self, declare: Callable[[], None], until_idle: bool, file: str | os.PathLike[str] | None
+        self,
+        declare: Callable[[], None],
+        is_done: IsDone | None,
+        file: str | os.PathLike[str] | None,
     ) -> None:
         """Returns after the first tick. A bad file, or a store that will not open, raises here."""
         try:
@@ -60,7 +65,7 @@ class Running:
             self._over.set()
             raise
         self._workspace.on_new_functions = self.coordinator.functions_changed
-        started, is_done = threading.Event(), Engine.is_idle if until_idle else None
+        started = threading.Event()
         self._thread = self._spawn("coordinator", lambda: self._coordinate(is_done, started))
         started.wait()
         self._repeat("pruner", self._prune, _PRUNE_EVERY)
@@ -101,9 +106,7 @@ class Running:
         if failure:
             raise failure
 
-    def _coordinate(
-        self, is_done: Callable[[Engine], bool] | None, started: threading.Event
-    ) -> None:
+    def _coordinate(self, is_done: IsDone | None, started: threading.Event) -> None:
         try:
             self.coordinator.run(is_done, started)
             log.info(Message("log.stopped"))

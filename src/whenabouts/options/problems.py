@@ -1,16 +1,17 @@
 """How a refusal is worded: the job, the option, the value and the fix."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, time
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from whenabouts.actions.secrets import MASK, mask_url
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 
+_T = TypeVar("_T")
 _LONGEST = 80
 _ITEMS_SHOWN = 6
 # Greedy on purpose: a URL that is being refused may hold any character in its password.
@@ -38,6 +39,14 @@ def about(option: str, value: object, problem: Message) -> Message:
     if value is None:
         return Message("option.without_value", option=option, problem=problem)
     return Message("option.with_value", option=option, value=shown(value), problem=problem)
+
+
+def read_named(name: str, value: object, read: Callable[[Any], _T]) -> _T:
+    """`read(value)`, with the name and the value in any refusal."""
+    try:
+        return read(value)
+    except ScheduleError as error:
+        raise ScheduleError(error.reason, about(name, value, error.reason)) from None
 
 
 def shown(value: object, depth: int = 0) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Coroutine
 from functools import wraps
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
+from whenabouts.engine.engine import Engine
+
 if TYPE_CHECKING:
     from whenabouts.operations.running import Running
     from whenabouts.scheduler.scheduler import Scheduler
@@ -39,6 +41,10 @@ class AsyncTwins:
         self.remove = _twin(scheduler.remove)
         self.trigger = _twin(scheduler.trigger)
         self.replay = _twin(scheduler.replay)
+        self.explain = _twin(scheduler.explain)
+        self.add_absence = _twin(scheduler.add_absence)
+        self.absences = _twin(scheduler.absences)
+        self.remove_absence = _twin(scheduler.remove_absence)
         self.stop = _twin(scheduler.stop)
         self.close = _twin(scheduler.close)
         self._scheduler = scheduler
@@ -63,8 +69,8 @@ class AsyncTwins:
         scheduler = self._scheduler
         running = scheduler._prepare()
         loop = scheduler._workspace.runner.loop = asyncio.get_running_loop()
-        declare = scheduler._decorated.store
-        starting = loop.run_in_executor(None, running.start, declare, until_idle, None)
+        declare, is_done = scheduler._decorated.store, Engine.is_idle if until_idle else None
+        starting = loop.run_in_executor(None, running.start, declare, is_done, None)
         try:
             await asyncio.shield(starting)
         except asyncio.CancelledError:

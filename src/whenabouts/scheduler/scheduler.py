@@ -3,16 +3,25 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
-from datetime import datetime, tzinfo
+from datetime import date, datetime, tzinfo
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
 
 from whenabouts.engine.books import Ledger
 from whenabouts.engine.clock import Clock
+from whenabouts.engine.engine import Engine
 from whenabouts.engine.settings import Settings
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.operations import configuring, control, declaring, manual, preview, queries
+from whenabouts.operations import (
+    absences,
+    configuring,
+    control,
+    declaring,
+    manual,
+    preview,
+    queries,
+)
 from whenabouts.operations.configuring import Length
 from whenabouts.operations.decorated import Decorated
 from whenabouts.operations.queries import When
@@ -20,7 +29,7 @@ from whenabouts.operations.requests import decorated_declaration, request_from, 
 from whenabouts.operations.workspace import Workspace
 from whenabouts.options.defaults import Defaults
 from whenabouts.options.definitions import JobOptions
-from whenabouts.records import Applied, Job, Record, Slot
+from whenabouts.records import Absence, Applied, Explanation, Job, Record, Slot
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.jobs import controls
 from whenabouts.schedule import Schedule
@@ -144,6 +153,12 @@ class Scheduler:
         """Slots strictly after `after` that would run; with `skipped`, the others too."""
         return preview.preview(self._ready(), name, after, count, skipped)
 
+    def explain(self, name: str, at: When | None = None) -> Explanation:
+        """What would happen at `at` and why; for a past time, what did."""
+        from whenabouts.operations.explain import explain
+
+        return explain(self._ready(), name, at)
+
     def pause(self, name: str) -> Job:
         return control.change_job(self._ready(), name, lambda j, b: controls.pause(j, b.turn))
 
@@ -167,6 +182,24 @@ class Scheduler:
         """Queue a failed or skipped slot again: by its time or key, or else the newest."""
         return manual.replay(self._ready(), name, slot, force)
 
+    def add_absence(
+        self,
+        first: str | date,
+        last: str | date | None = None,
+        *,
+        jobs: str | Iterable[str] | None = None,
+        kind: str = "vacation",
+        note: str = "",
+    ) -> Absence:
+        """Skip these days, for the named jobs or else for all. `first` may be `FIRST..LAST`."""
+        return absences.add_absence(self._ready(), first, last, jobs, kind, note)
+
+    def absences(self) -> list[Absence]:
+        return absences.list_absences(self._ready())
+
+    def remove_absence(self, id: int) -> Absence:
+        return absences.remove_absence(self._ready(), id)
+
     def on_report(self, listener: _Listener) -> _Listener:
         """Have `listener` called with the last record of each slot that this process ends."""
         self._workspace.reports.listeners.append(listener)
@@ -182,14 +215,14 @@ class Scheduler:
         running = self._prepare()
         try:
             with stopping_on_signals(running.coordinator.stop):
-                running.start(self._decorated.store, until_idle, file)
+                running.start(self._decorated.store, Engine.is_idle if until_idle else None, file)
                 running.wait()
         finally:
             self.stop()
 
     def start(self) -> None:
         """Run in the background until `stop`."""
-        self._prepare().start(self._decorated.store, False, None)
+        self._prepare().start(self._decorated.store, None, None)
 
     def stop(self) -> None:
         """Stop claiming, give running attempts `shutdown_timeout`, and return when all is over."""

@@ -8,6 +8,7 @@ COMMANDS = {
     "run": "run:run",
     "add": "add:add",
     "preview": "preview:preview",
+    "explain": "explain:explain",
     "list": "listing:list_jobs",
     "show": "show:show",
     "history": "history:history",
@@ -18,4 +19,8 @@ COMMANDS = {
     "remove": "control:remove",
     "trigger": "control:trigger",
     "replay": "control:replay",
+    "checkin": "timer:checkin",
+    "checkout": "timer:checkout",
+    "absence": "absence:absence",
+    "doctor": "doctor:doctor",
 }

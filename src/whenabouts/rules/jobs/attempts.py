@@ -40,8 +40,9 @@ def advance(job: JobState, turn: Turn, backlog: int = 0) -> None:
     settle(job, turn.now, turn)
 
 
-def startable(job: JobState, now: int, most_at_once: int) -> LiveRun | None:
-    for run in job.runs:
+def startable(job: JobState, now: int, most_at_once: int, key: str | None = None) -> LiveRun | None:
+    """The next run that may start; with `key`, only that one."""
+    for run in job.runs if key is None else [run for run in job.runs if run.key == key]:
         if run.claim is None and run.ready_at <= now and not is_blocked(job, run, most_at_once):
             return run
     return None

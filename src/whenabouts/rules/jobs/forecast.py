@@ -58,17 +58,19 @@ def forecast(job: JobState, after: int, turn: Turn, skipped: bool = False) -> It
     """Slots strictly after `after` that would run; with `skipped`, the others too."""
     if job.status == COMPLETED or (job.status == PAUSED and not skipped):
         return
+    runs = job.run_count
     for run in job.runs:
-        if run.began_at is None and not run.manual and run.slot > after:
-            skip = _skip(job, run, turn)
-            if skipped or not skip:
-                yield Planned(run.slot, run.day, run.kind, skip)
+        waits = run.began_at is None and not run.manual
+        skip = _skip(job, run, turn) if waits else None
+        runs += run.counts and not skip
+        if waits and run.slot > after and (skipped or not skip):
+            yield Planned(run.slot, run.day, run.kind, skip)
     timetable, cadence = job.timetable, job.timetable.cadence
     kind = RunKind.CHECKIN.value if timetable.is_pair else None
     always_open = not (
         timetable.calendar or job.status == PAUSED or turn.absences.concern(job.name)
     )
-    runs, closed, certain = job.places_taken(), 0, True
+    closed, certain = 0, True
     moment = _first_to_look_at(job, after)
     if timetable.gap:
         job = replace(job)
@@ -123,7 +125,7 @@ def next_run(job: JobState, turn: Turn) -> int | None:
     planned = next(forecast(job, -END_OF_TIME, turn), None)
     if planned and planned.certain:
         return min([planned.at, *retries])
-    if retries or job.runs:
+    if job.scheduled_runs():
         return min(retries, default=None)
     # Every slot in sight will be skipped; the job is active until the last of them has been.
     return job.next.at if job.next else None

@@ -1,0 +1,134 @@
+"""`checkin` and `checkout`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from whenabouts.cli import cells, terminal
+from whenabouts.cli.flags import common_flags
+from whenabouts.cli.parsing import Command, command, flag
+from whenabouts.cli.places import find_file, open_scheduler
+from whenabouts.cli.runlog import logging_to_stderr
+from whenabouts.messages import Message
+from whenabouts.records import Record, Slot
+from whenabouts.rules.attempt import Decision, RunKind
+from whenabouts.rules.instants import local_text, to_datetime
+from whenabouts.rules.jobs.state import FAILURES, SKIP_OVERLAP, JobState
+
+if TYPE_CHECKING:
+    from whenabouts.operations.timer import Half
+    from whenabouts.scheduler import Scheduler
+
+
+def _command(kind: RunKind, about: Message) -> Command:
+    @command(about, more=Message("timer.help_more"), name=kind.value)
+    @click.argument("name")
+    @flag("--dry-run", about=Message("timer.help_dry_run"), is_flag=True)
+    @flag("--force", about=Message("timer.help_force"), is_flag=True)
+    @common_flags
+    def half(
+        name: str, dry_run: bool, force: bool, file: str | None, store: str | None, json: bool
+    ) -> int:
+        path = find_file(file)
+        with open_scheduler(path, store, create=bool(path) and not dry_run) as scheduler:
+            if dry_run:
+                return _rehearse(scheduler, path, name, kind, force, json)
+            with logging_to_stderr():
+                return _perform(scheduler, path, name, kind, force, json)
+
+    return half
+
+
+checkin = _command(RunKind.CHECKIN, Message("timer.help_checkin"))
+checkout = _command(RunKind.CHECKOUT, Message("timer.help_checkout"))
+
+
+def _rehearse(
+    scheduler: "Scheduler", path: Path | None, name: str, kind: RunKind, force: bool, json: bool
+) -> int:
+    from whenabouts.jobfile.load import load_job_file
+    from whenabouts.operations import timer
+    from whenabouts.operations.preview import file_subjects
+
+    workspace, exact = scheduler._workspace, True
+    if path:
+        ((job, exact),), turn = file_subjects(workspace, load_job_file(path), name, None)
+        half = timer.todays_half(job, kind, turn)
+    else:
+        job, half = timer.stored_half(workspace, name, kind)
+    words, decision = _outlook(job, kind, half), Decision.RUN.value
+    if force:
+        words = Message("timer.would_force", job=job.name, kind=cells.word(kind))
+    elif half and half.is_over:
+        words = _ending(job, kind, half, timer.records_of(workspace, job.name, half.run))
+        decision = "done"
+    elif half and half.refusal:
+        decision = half.refusal.reason
+    if json:
+        instant = workspace.ledger.clock.now() if force else half and half.run.slot
+        moments = [to_datetime(instant)] if instant else []
+        zone, why = job.timetable.zone, words.render()
+        slots = [Slot(at, at.astimezone(zone), kind, exact, decision, why, name) for at in moments]
+        terminal.write_json(slots)
+    else:
+        terminal.say(words)
+        if half and not exact:
+            terminal.say(Message("timer.example"), "dim")
+    return 0
+
+
+def _perform(
+    scheduler: "Scheduler", path: Path | None, name: str, kind: RunKind, force: bool, json: bool
+) -> int:
+    from whenabouts.operations import timer
+
+    workspace = scheduler._workspace
+    if path:
+        terminal.warn(*scheduler.apply(path).warnings)
+    job, half = timer.stored_half(workspace, name, kind)
+    if force:
+        half = timer.force_half(workspace, name, kind)
+    elif half and not half.refusal and half.run.slot > workspace.ledger.clock.now():
+        waiting = Message("timer.waiting", job=job.name, at=_when(job, half))
+        terminal.write([terminal.inert(waiting.render())], error=True)
+    timer.see_through(workspace, scheduler._settings, job, half)
+    records = timer.records_of(workspace, job.name, half.run) if half else []
+    if json:
+        terminal.write_json(records)
+    elif half is None or (half.refusal and not records):
+        terminal.say(_outlook(job, kind, half))
+    else:
+        terminal.say(_ending(job, kind, half, records))
+    if half is None or half.is_over:
+        return 0
+    return int(_went_wrong(records[0]) if records else not half.refusal)
+
+
+def _went_wrong(record: Record) -> bool:
+    return record.outcome in FAILURES or record.reason in (Decision.SKIP_LATE, SKIP_OVERLAP)
+
+
+def _outlook(job: JobState, kind: RunKind, half: "Half | None") -> Message:
+    word = cells.word(kind)
+    if half is None:
+        return Message("timer.no_slot", job=job.name, kind=word)
+    if half.refusal:
+        why = half.refusal.message
+        return Message("timer.skips", job=job.name, kind=word, at=_when(job, half), why=why)
+    return Message("timer.would_run", job=job.name, kind=word, at=_when(job, half))
+
+
+def _ending(job: JobState, kind: RunKind, half: "Half", records: list[Record]) -> Message:
+    fields = {"job": job.name, "kind": cells.word(kind), "at": _when(job, half)}
+    if not records:
+        return Message("timer.unfinished", **fields)
+    last = records[0]
+    outcome = "; ".join(filter(None, [cells.word(last.outcome), last.message]))
+    return Message(
+        "timer.ended_before" if half.is_over else "timer.ended", outcome=outcome, **fields
+    )
+
+
+def _when(job: JobState, half: "Half") -> str:
+    return local_text(half.run.slot, job.timetable.zone)
