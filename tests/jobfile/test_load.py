@@ -4,7 +4,7 @@ import pytest
 
 from whenabouts.errors import ScheduleError
 from whenabouts.jobfile.load import load_job_file, read_job_file, read_store_setting
-from whenabouts.jobfile.text import LARGEST_FILE
+from whenabouts.textfiles import LARGEST_FILE
 
 CLEAN = """\
 # Отчёты

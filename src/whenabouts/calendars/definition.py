@@ -1,37 +1,123 @@
 """From the `calendar` option to its stored form, and from that to verdicts."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
+from whenabouts.calendars import values
+from whenabouts.calendars.codes import check_categories, nearest, read_code
+from whenabouts.calendars.verdicts import Verdicts
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.rules.attempt import WorkingDayVerdict
 from whenabouts.rules.cadences.base import WorkingDays
+from whenabouts.textfiles import printable_path
 
-_SATURDAY = 5
+_EVERY_DAY = ("every day", "all", "none")
+BUILT_IN_NAMES = ("weekdays", *_EVERY_DAY)
+
+_READERS: dict[str, Callable[[object], Any]] = {
+    "holidays": values.read_holidays,
+    "categories": values.read_categories,
+    "weekdays": values.read_weekdays,
+    "ics": values.read_ics,
+    "days_off": values.read_days,
+    "working": values.read_days,
+    "on_unknown": values.read_on_unknown,
+}
+_LONGEST_KEY = 40
 
 
 @dataclass(frozen=True)
 class Calendar:
-    """Monday to Friday."""
+    """Which days are working days; with no arguments, Monday to Friday. Checked when built."""
+
+    holidays: str | None = None
+    categories: str | Sequence[str] | None = None
+    weekdays: str | Sequence[str] | None = None
+    ics: str | os.PathLike[str] | None = None
+    days_off: str | date | Sequence[str | date] | None = None
+    working: str | date | Sequence[str | date] | None = None
+    on_unknown: str | None = None
+
+    def __post_init__(self) -> None:
+        table = _read_table(vars(self))
+        for key in _READERS:
+            value = table.get(key)
+            object.__setattr__(self, key, tuple(value) if isinstance(value, list) else value)
 
 
 def normalise_calendar(
     value: object, named: Mapping[str, Mapping[str, Any]], folder: str | None
 ) -> str | dict[str, Any] | None:
-    text = "weekdays" if isinstance(value, Calendar) else str(value).strip().lower()
-    if text in ("every day", "all", "none"):
-        return None
-    if text != "weekdays":
-        raise ScheduleError(Message("calendar.unknown"))
-    return text
+    """`weekdays`, a code, a table, or None for every day. No ICS file is opened."""
+    if isinstance(value, str):
+        return _from_text(value.strip(), named, folder)
+    if isinstance(value, Calendar):
+        value = vars(value)
+    if not isinstance(value, Mapping):
+        raise ScheduleError(Message("calendar.not_calendar"))
+    name = value.get("name")
+    if isinstance(name, str) and name and name.isprintable():
+        return _named(name, {key: item for key, item in value.items() if key != "name"}, folder)
+    table = _anchored(_read_table(value), folder)
+    return table if table.keys() - {"holidays"} else table.get("holidays", "weekdays")
 
 
 def working_days(calendar: str | Mapping[str, Any]) -> WorkingDays:
-    return _weekdays
+    """Verdicts for a normalised calendar. No source is read until the first one."""
+    return Verdicts(calendar)
 
 
-def _weekdays(day: date) -> WorkingDayVerdict:
-    return WorkingDayVerdict(day.weekday() < _SATURDAY, "weekdays")
+def _from_text(
+    text: str, named: Mapping[str, Mapping[str, Any]], folder: str | None
+) -> str | dict[str, Any] | None:
+    word = text.lower()
+    if word in BUILT_IN_NAMES:
+        return None if word in _EVERY_DAY else word
+    for name in (text, *(name for name in named if name.lower() == word)):
+        if name in named:
+            return _named(name, named[name], folder)
+    if word.endswith(".ics"):
+        raise ScheduleError(Message("calendar.ics_as_name"))
+    return read_code(text, ("weekdays", "every day", *map(printable_path, named)))
+
+
+def _named(name: str, given: Mapping[str, Any], folder: str | None) -> dict[str, Any]:
+    return {"name": name, **_anchored(_read_table(given), folder)}
+
+
+def _anchored(table: dict[str, Any], folder: str | None) -> dict[str, Any]:
+    if "ics" in table:
+        table["ics"] = os.path.abspath(os.path.join(folder or "", table["ics"]))
+    return table
+
+
+def _read_table(given: Mapping[Any, Any]) -> dict[str, Any]:
+    table = {}
+    for key, raw in given.items():
+        if key not in _READERS:
+            raise ScheduleError(_unknown_key(str(key)[:_LONGEST_KEY]))
+        try:
+            value = None if raw is None else _READERS[key](raw)
+        except ScheduleError as error:
+            context = Message("calendar.in_key", key=key, problem=error.reason)
+            raise ScheduleError(error.reason, context) from None
+        # An empty week differs from the usual one; any other empty list is as good as none.
+        if value or (key == "weekdays" and value is not None):
+            table[key] = value
+    if "categories" in table:
+        if "holidays" not in table:
+            raise ScheduleError(Message("calendar.categories_alone"))
+        check_categories(table["holidays"], table["categories"])
+    if table.get("weekdays") == [] and "working" not in table:
+        raise ScheduleError(Message("calendar.no_working_day"))
+    return {key: table[key] for key in _READERS if key in table}
+
+
+def _unknown_key(key: str) -> Message:
+    shown = printable_path(key)
+    if close := nearest(key.lower(), {name: name for name in _READERS}):
+        return Message("calendar.near_key", key=shown, nearest=close[0])
+    return Message("calendar.unknown_key", key=shown, choices=list(_READERS))

@@ -5,10 +5,10 @@ from typing import Any
 
 from whenabouts.errors import ScheduleError
 from whenabouts.jobfile.lines import KeyPath, Lines
-from whenabouts.jobfile.text import located
 from whenabouts.messages import Message
 from whenabouts.options.problems import Problem, about, escaped
 from whenabouts.options.review import canonical_key
+from whenabouts.textfiles import located
 
 
 class Findings:

@@ -9,12 +9,12 @@ from whenabouts.errors import ScheduleError
 from whenabouts.jobfile.findings import Findings
 from whenabouts.jobfile.settings import Settings, read_store
 from whenabouts.jobfile.syntax import parse_toml
-from whenabouts.jobfile.text import printable_path, read_file_text
 from whenabouts.messages import Message
 from whenabouts.options.arguments import DEEPEST
 from whenabouts.options.declaration import Declaration, Defaults, examine
 from whenabouts.options.definitions import OPTIONS
 from whenabouts.options.review import canonical_key
+from whenabouts.textfiles import printable_path, read_file_text
 
 
 @dataclass

@@ -5,11 +5,15 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from whenabouts.actions.secrets import expand
+from whenabouts.calendars.definition import BUILT_IN_NAMES
+from whenabouts.calendars.values import read_ics
+from whenabouts.calendars.verdicts import as_table
 from whenabouts.errors import ScheduleError
 from whenabouts.jobfile.findings import Findings
 from whenabouts.messages import Message
 from whenabouts.options.defaults import Defaults
 from whenabouts.options.definitions import INHERITED, OPTIONS
+from whenabouts.options.reachability import refuse_exploding_ics
 from whenabouts.options.review import Review, nearest_key
 from whenabouts.options.schedule import expanded_seed
 from whenabouts.options.values import read_name, read_seed, read_word
@@ -29,7 +33,9 @@ class Settings:
         self.source = self._read("source", read_name)
         self.jobs = self._tables("jobs")
         calendars = {
-            name: findings.with_canonical_keys(("calendars", name), table)
+            name: _with_absolute_ics(
+                findings.with_canonical_keys(("calendars", name), table), folder
+            )
             for name, table in self._tables("calendars").items()
         }
         secret = self._read("seed", lambda value: expanded_seed(read_seed(value)))
@@ -78,17 +84,20 @@ class Settings:
         for name, table in self.defaults.calendars.items():
             try:
                 read_name(name)
-                self.defaults.calendar(name)
+                if name.strip().lower() in BUILT_IN_NAMES:
+                    raise ScheduleError(Message("calendar.built_in_name"))
+                refuse_exploding_ics(self.defaults.calendar(name))
             except ScheduleError as error:
                 self.calendar_faults.append(error.reason)
                 path = ("calendars", name, *self._key_at_fault(table, error.reason))
-                self._findings.refuse(path, error)
+                self._findings.refuse(path, error.reason)
 
     def _key_at_fault(self, table: Mapping[str, Any], fault: Message) -> list[str]:
         """The key that gives the same fault on its own, if one does, for the sake of its line."""
-        for key, value in table.items():
+        for key, value in sorted(table.items(), key=lambda item: item[0] == "categories"):
+            needed = {"holidays": table.get("holidays")} if key == "categories" else {}
             try:
-                self.defaults.calendar({key: value})
+                refuse_exploding_ics(as_table(self.defaults.calendar({key: value, **needed})))
             except ScheduleError as error:
                 if error.reason == fault:
                     return [key]
@@ -97,6 +106,9 @@ class Settings:
     def _inherited(self) -> dict[str, Any]:
         """The sound defaults. A bad one is reported here, and not again for each job."""
         given = {key: self._top[key] for key in INHERITED if key in self._top}
+        if isinstance(table := given.get("calendar"), dict):
+            table = self._findings.with_canonical_keys(("calendar",), table)
+            given["calendar"] = _with_absolute_ics(table, self.defaults.folder or "")
         review = Review(None, given, OPTIONS)
         review.warn_of_unset_variables("notify", review.groups["policy"].get("notify", ()))
         if "calendar" in review.groups["schedule"]:
@@ -110,6 +122,15 @@ class Settings:
         self._findings.add((), review.problems, review.warnings)
         refused = {problem.option for problem in review.problems}
         return {key: value for key, value in given.items() if key not in refused}
+
+
+def _with_absolute_ics(table: dict[str, Any], folder: str) -> dict[str, Any]:
+    """Done now, since a job added from the command line has another folder."""
+    try:
+        return table | {"ics": os.path.abspath(os.path.join(folder, read_ics(table.get("ics"))))}
+    except ScheduleError:
+        # Left out, or refused with the rest of the calendar.
+        return table
 
 
 def read_store(value: object, folder: str) -> str:

@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from whenabouts.errors import ScheduleError
-from whenabouts.jobfile.text import located
 from whenabouts.messages import Message
 from whenabouts.options.problems import escaped
+from whenabouts.textfiles import located
 
 _POSITION = re.compile(r"(?s)(.*) \(at (?:line (\d+), column \d+|end of document)\)")
 # The parser's time and memory grow with the square of the number of parts in a dotted key.

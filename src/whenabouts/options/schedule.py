@@ -14,6 +14,7 @@ from whenabouts.options.kinds import LENGTH_RANGE
 from whenabouts.options.moments import is_date
 from whenabouts.options.pair import settle_pair
 from whenabouts.options.problems import refusal
+from whenabouts.options.reachability import check_reachable
 from whenabouts.options.review import Review
 from whenabouts.options.zones import default_zone
 from whenabouts.rules.cron import parse_cron
@@ -62,6 +63,8 @@ def settle_schedule(review: Review, defaults: Defaults) -> dict[str, Any]:
         _settle_calendar(review, schedule, defaults)
     if "not_before" in schedule and "not_after" in schedule:
         _check_bounds(review, schedule)
+    if "timezone" not in review.unread:
+        check_reachable(review, schedule)
     return schedule
 
 

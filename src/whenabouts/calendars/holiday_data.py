@@ -1,0 +1,113 @@
+"""One year of a country or market, and whether the `holidays` package really covers it."""
+
+import threading
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from functools import lru_cache
+from statistics import mode
+from typing import Any
+
+from whenabouts.calendars.codes import entity_class
+from whenabouts.messages import Message
+
+# These move days off by a decree for each year. Others have such a table but have stopped, or
+# seldom add to it, so its end says nothing.
+_YEARLY_DECREES = frozenset({"AZ", "BY", "CN", "HU", "RU", "VN"})
+_YEARS_COMPARED = 4
+# The package loads its countries lazily, which is not safe from two threads at once.
+_LOCK = threading.Lock()
+
+
+@dataclass(frozen=True)
+class HolidayYear:
+    names: Mapping[date, str] = field(default_factory=dict)
+    working: frozenset[date] | None = None
+    """None when the package has nothing for the year."""
+    problem: Message | None = None
+    said: set[Message] = field(default_factory=set)
+
+
+@lru_cache(maxsize=2048)
+def holiday_year(code: str, categories: tuple[str, ...], year: int) -> HolidayYear:
+    with _LOCK:
+        try:
+            return _read_year(code, categories, year)
+        except Exception as error:
+            # A stored code may be one that this version of the package has dropped.
+            cause = f"{type(error).__name__}: {error}"
+            return HolidayYear(problem=Message("calendar.data_failed", code=code, cause=cause))
+
+
+def _read_year(code: str, categories: tuple[str, ...], year: int) -> HolidayYear:
+    entity = entity_class(code)
+    first, last = entity.start_year, entity.end_year
+    if not first <= year <= last:
+        problem = Message("calendar.no_data", code=code, year=year, first=first, last=last)
+        return HolidayYear(problem=problem)
+    # Plain GB lacks some days that each of its parts has.
+    codes = [f"GB-{part}" for part in entity.subdivisions] if code == "GB" else [code]
+    # A day may be moved across New Year.
+    parts = [_load(part, categories, range(year - 1, year + 2)) for part in codes]
+    ordinals = range(date(year, 1, 1).toordinal(), date(year + 1, 1, 1).toordinal())
+    days = [date.fromordinal(ordinal) for ordinal in ordinals]
+    return HolidayYear(
+        {day: parts[0][day] for day in days if all(day in part for part in parts)},
+        frozenset(day for day in days if any(part.is_working_day(day) for part in parts)),
+        _past_decrees(code, parts[0], year) or _past_lunar_dates(code, categories, parts[0], year),
+    )
+
+
+def _load(code: str, categories: tuple[str, ...], years: Iterable[int]) -> Any:
+    entity = entity_class(code)
+    language = entity.default_language or ""
+    if not language.startswith("en") and "en_US" in entity.supported_languages:
+        language = "en_US"
+    # India warns of years past its tables, which the verdict reports in its own way.
+    warnings.filterwarnings("ignore", "Requested Holidays are available only", UserWarning)
+    return entity(
+        subdiv=code.partition("-")[2] or None,
+        years=years,
+        expand=False,
+        language=language or None,
+        categories=categories or None,
+    )
+
+
+def _past_decrees(code: str, data: Any, year: int) -> Message | None:
+    country = getattr(data.parent_entity or data, "country", None)
+    if country not in _YEARLY_DECREES:
+        return None
+    last = max(entity_class(country)().special_public_holidays)
+    if year <= last:
+        return None
+    return Message("calendar.no_moved_days", code=code, year=year, last=last)
+
+
+def _past_lunar_dates(
+    code: str, categories: tuple[str, ...], data: Any, year: int
+) -> Message | None:
+    """A table's end matters only if holidays vanish with it: a region may never use it."""
+    for last in sorted(_lunar_table_ends(data)):
+        if last >= year:
+            break
+        before = range(last - _YEARS_COMPARED + 1, last + 1)
+        earlier = _load(code, categories, before)
+        if set.intersection(*(_names_in(earlier, one) for one in before)) - _names_in(data, year):
+            return Message("calendar.no_lunar_dates", code=code, year=year, last=last)
+    return None
+
+
+def _lunar_table_ends(data: Any) -> Iterable[int]:
+    for attribute, calendar in vars(data).items():
+        if attribute.endswith("_calendar"):
+            tables = [getattr(calendar, name) for name in dir(calendar) if name.endswith("_DATES")]
+            if ends := [max(table) for table in tables if isinstance(table, dict) and table]:
+                yield mode(ends)
+
+
+def _names_in(data: Any, year: int) -> set[str]:
+    """Without remarks such as "(estimated)", which come and go."""
+    days = [day for day in data if day.year == year]
+    return {name.partition(" (")[0] for day in days for name in data.get_list(day)}

@@ -1,0 +1,154 @@
+"""The all-day events of an ICS text. Importing this needs the extra `ics`."""
+
+import re
+from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta, tzinfo
+from itertools import islice
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+import icalendar
+import recurring_ical_events  # type: ignore[import-untyped,unused-ignore]
+from dateutil.rrule import rrulestr  # type: ignore[import-untyped,unused-ignore]
+
+from whenabouts.errors import ScheduleError
+from whenabouts.messages import Message
+
+_DAY = timedelta(days=1)
+_LAST_MINUTE = time(23, 59)
+_FOLD = re.compile(r"\n[ \t]")
+_RAPID_RULE = re.compile(r"(?im)^(?:RRULE|EXRULE)\b.*\bFREQ=(?:SECONDLY|MINUTELY)")
+_TIMING = {"DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", "RECURRENCE-ID", None}
+_MOST_REPEATS = 200_000
+_MOST_REPEATS_A_YEAR = 20_000
+_SAMPLE = 12
+# A rule that matches no day is searched to the year 9999, so it is tried out close to that.
+_TRIAL_YEAR = 9960
+
+
+class _Repeats(NamedTuple):
+    first_year: int
+    last_year: int
+    a_year: float
+
+
+class AllDayEvents:
+    def __init__(self, text: str, name: str) -> None:
+        self._name = name
+        text = _FOLD.sub("", text).strip()
+        if text[:15].upper() != "BEGIN:VCALENDAR" or text[-13:].upper() != "END:VCALENDAR":
+            raise ScheduleError(Message("calendar.ics_not_calendar", file=name))
+        if _RAPID_RULE.search(text):
+            raise self._explosion()
+        self._repeats: list[_Repeats] = []
+        self._parts: list[tuple[Any, tzinfo | None]] = []
+        for calendar in icalendar.Calendar.from_ical(text.encode(), multiple=True):
+            zone = _home_zone(calendar)
+            # A new calendar, since the library would shift events to the old one's home zone.
+            kept = icalendar.Calendar()
+            kept.subcomponents = self._all_day_series(calendar.walk("VEVENT"), zone)
+            self._parts.append((recurring_ical_events.of(kept), zone))
+
+    def days_in(self, year: int) -> dict[date, str | None]:
+        self._check_cost(year)
+        first, last = date(year, 1, 1), date(year, 12, 31)
+        days: dict[date, str | None] = {}
+        for query, zone in self._parts:
+            for event in query.between(first - 2 * _DAY, last + 2 * _DAY):
+                span = _whole_days(event, zone)
+                if span and str(event.get("STATUS", "")).upper() != "CANCELLED":
+                    start, end = max(span[0], first), min(span[1], last + _DAY)
+                    ordinals = range(start.toordinal(), end.toordinal())
+                    days |= dict.fromkeys(map(date.fromordinal, ordinals), _title(event))
+        return days
+
+    def _all_day_series(self, events: list[Any], zone: tzinfo | None) -> list[Any]:
+        for number, event in enumerate(events):
+            event.setdefault("UID", f"unnamed-{number}")
+            for key, cause in event.errors:
+                if key in _TIMING:
+                    raise ValueError(f"{_title(event) or event['UID']}: {cause}")
+        # A timed event stays if it replaces one day of an all-day series, or the reverse.
+        series = {str(e["UID"]) for e in events if "DTSTART" in e and _whole_days(e, zone)}
+        kept = [event for event in events if str(event["UID"]) in series and "DTSTART" in event]
+        for event in kept:
+            rules = event.pop("RRULE", [])
+            for rule in rules if isinstance(rules, list) else [rules]:
+                if repeats := self._try_out(rule, event.start):
+                    self._repeats.append(repeats)
+                    event.add("RRULE", rule)
+        return kept
+
+    def _try_out(self, rule: Any, start: date) -> _Repeats | None:
+        """Roughly how often the rule repeats; None if it never does."""
+        if "HOURLY" in rule.get("FREQ", ()) or any(
+            len(rule.get(part, ())) > 1 for part in ("BYHOUR", "BYMINUTE", "BYSECOND")
+        ):
+            raise self._explosion()
+        if min(rule.get("INTERVAL", [1])) < 1:
+            raise ValueError("INTERVAL=0")
+        endless = icalendar.vRecur({k: v for k, v in rule.items() if k not in ("UNTIL", "COUNT")})
+        trial = datetime(_TRIAL_YEAR, start.month, start.day)
+        sample = list(islice(rrulestr(endless.to_ical().decode(), dtstart=trial), _SAMPLE))
+        if not sample:
+            return None
+        a_year = 365 * len(sample) / ((sample[-1] - trial).days + 1) if len(sample) > 1 else 1
+        last_year = rule["UNTIL"][0].year if "UNTIL" in rule else date.max.year
+        if "COUNT" in rule:
+            last_year = min(last_year, start.year + int(rule["COUNT"][0] / a_year))
+        return _Repeats(start.year, last_year, a_year)
+
+    def _check_cost(self, year: int) -> None:
+        """Every repeat since a rule's start is walked to reach the year."""
+        begun = [rule for rule in self._repeats if rule.first_year <= year]
+        walked = sum((min(year, last) - first + 1) * rate for first, last, rate in begun)
+        this_year = sum(rule.a_year for rule in begun if rule.last_year >= year)
+        if walked > _MOST_REPEATS or this_year > _MOST_REPEATS_A_YEAR:
+            raise self._explosion()
+
+    def _explosion(self) -> ScheduleError:
+        return ScheduleError(Message("calendar.ics_explodes", file=self._name))
+
+
+def _whole_days(event: Any, home: tzinfo | None) -> tuple[date, date] | None:
+    """The first day and the day after the last; None for an event with a time of day."""
+    start = event["DTSTART"].dt
+    if "DTEND" in event:
+        end = event["DTEND"].dt
+    else:
+        end = start + (event["DURATION"].dt if "DURATION" in event else timedelta(0))
+    if not isinstance(start, datetime):
+        return start, max(date(end.year, end.month, end.day), start + _DAY)
+    if not isinstance(end, datetime):
+        end = datetime.combine(end, time.min, start.tzinfo)
+    for first, last in _wall_times(start, end, home):
+        after = last.date() + _DAY * (last.time() >= _LAST_MINUTE)
+        ends_a_day = last.time() == time.min or last.time() >= _LAST_MINUTE
+        if first.time() == time.min and ends_a_day and after > first.date():
+            return first.date(), after
+    if str(event.get("X-MICROSOFT-CDO-ALLDAYEVENT", "")).upper() == "TRUE":
+        # Local midnights written in UTC: the nearest midnight is the one that was meant.
+        day = (start + _DAY / 2).date()
+        return day, max((end + _DAY / 2).date(), day + _DAY)
+    return None
+
+
+def _wall_times(
+    start: datetime, end: datetime, home: tzinfo | None
+) -> Iterator[tuple[datetime, datetime]]:
+    """As written, and never in the job's zone, where a day in UTC would touch two dates."""
+    yield start, end
+    if home and start.tzinfo and end.tzinfo:
+        yield start.astimezone(home), end.astimezone(home)
+
+
+def _home_zone(calendar: Any) -> tzinfo | None:
+    try:
+        return ZoneInfo(str(calendar["X-WR-TIMEZONE"]))
+    except (KeyError, ValueError, OSError):
+        return None
+
+
+def _title(event: Any) -> str | None:
+    text = "".join(c if c.isprintable() else " " for c in str(event.get("SUMMARY", ""))[:200])
+    return " ".join(text.split()) or None

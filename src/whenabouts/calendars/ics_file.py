@@ -1,0 +1,107 @@
+"""An ICS file as it is now: read when first asked for, and again when it has changed."""
+
+import os
+import stat
+import threading
+from collections.abc import Mapping
+from datetime import date
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from whenabouts.errors import ScheduleError
+from whenabouts.messages import Message
+from whenabouts.textfiles import printable_path, read_file_text
+
+if TYPE_CHECKING:
+    from whenabouts.calendars.ics_events import AllDayEvents
+
+_Stamp = tuple[int, ...]
+_Year = tuple[Mapping[date, str | None], Message | None]
+_LONGEST_CAUSE = 200
+
+
+class IcsFile:
+    """One version of a file."""
+
+    def __init__(self, path: str, stamp: _Stamp) -> None:
+        self.stamp = stamp
+        self.said: set[Message] = set()
+        self._path = path
+        self._name = printable_path(path)
+        self._lock = threading.Lock()
+        self._events: AllDayEvents | Message | None = None
+        self._years: dict[int, _Year] = {}
+
+    def year(self, year: int) -> _Year:
+        """The days off with their names, or why they are not known."""
+        with self._lock:
+            if year not in self._years:
+                try:
+                    self._years[year] = self._read_year(year)
+                except OSError as error:
+                    # Not kept: being out of descriptors, say, passes with no change to the file.
+                    return {}, self._problem(error)
+            return self._years[year]
+
+    def _read_year(self, year: int) -> _Year:
+        if self._events is None:
+            self._events = self._parse()
+        if isinstance(self._events, Message):
+            return {}, self._events
+        try:
+            return self._events.days_in(year), None
+        except Exception as error:
+            return {}, self._problem(error)
+
+    def _parse(self) -> "AllDayEvents | Message":
+        # Opening a pipe would wait for ever.
+        if self.stamp and not stat.S_ISREG(self.stamp[0]):
+            return Message("calendar.ics_not_file", file=self._name)
+        if not self.stamp and not os.path.lexists(self._path):
+            return Message("calendar.ics_missing", file=self._name)
+        try:
+            from whenabouts.calendars.ics_events import AllDayEvents
+
+            return AllDayEvents(read_file_text(self._path), self._name)
+        except ImportError:
+            return Message("calendar.ics_needs_extra", file=self._name)
+        except Exception as error:
+            if isinstance(error, ScheduleError) and isinstance(error.__context__, OSError):
+                raise error.__context__ from None
+            return self._problem(error)
+
+    def _problem(self, error: Exception) -> Message:
+        if isinstance(error, ScheduleError):
+            return error.context or error.reason
+        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        cause = printable_path(cause[:_LONGEST_CAUSE])
+        return Message("calendar.ics_unreadable", file=self._name, cause=cause)
+
+
+class _Watch:
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._lock = threading.Lock()
+        self._file: IcsFile | None = None
+
+    def current(self) -> IcsFile:
+        with self._lock:
+            stamp = _stamp(self._path)
+            if self._file is None or self._file.stamp != stamp:
+                self._file = IcsFile(self._path, stamp)
+            return self._file
+
+
+_watch = lru_cache(maxsize=256)(_Watch)
+
+
+def current_ics(path: str) -> IcsFile:
+    return _watch(path).current()
+
+
+def _stamp(path: str) -> _Stamp:
+    try:
+        found = os.stat(path)
+    except (OSError, ValueError):
+        return ()
+    return found.st_mode, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns

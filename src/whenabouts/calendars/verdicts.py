@@ -1,0 +1,102 @@
+"""Asking a calendar's sources about a day, in their order of precedence."""
+
+import logging
+import threading
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from datetime import date
+from itertools import accumulate
+from typing import Any
+
+from whenabouts.calendars.holiday_data import HolidayYear, holiday_year
+from whenabouts.calendars.ics_file import current_ics
+from whenabouts.calendars.values import span_of, weekday_numbers
+from whenabouts.messages import Message
+from whenabouts.rules.attempt import WorkingDayVerdict
+
+_SATURDAY = 5
+_SAYING = threading.Lock()
+
+
+def as_table(calendar: str | Mapping[str, Any]) -> Mapping[str, Any]:
+    if isinstance(calendar, str):
+        return {} if calendar == "weekdays" else {"holidays": calendar}
+    return calendar
+
+
+class Verdicts:
+    """Called with a date. A source that fails gives a `problem`, never an exception."""
+
+    def __init__(self, calendar: str | Mapping[str, Any], aloud: bool = True) -> None:
+        table = as_table(calendar)
+        self._aloud = aloud
+        self._code: str | None = table.get("holidays")
+        self._categories = tuple(table.get("categories", ()))
+        self._week = weekday_numbers(table["weekdays"]) if "weekdays" in table else None
+        self._ics: str | None = table.get("ics")
+        self._days_off = _Days(table.get("days_off", ()))
+        self._working = _Days(table.get("working", ()))
+        self._skips_unknown = table.get("on_unknown") == "skip"
+
+    def __call__(self, day: date) -> WorkingDayVerdict:
+        if day in self._working:
+            return WorkingDayVerdict(True, "working")
+        if day in self._days_off:
+            return WorkingDayVerdict(False, "days_off")
+        problem = data = None
+        if self._ics:
+            file = current_ics(self._ics)
+            events, problem = file.year(day.year)
+            if day in events:
+                return WorkingDayVerdict(False, "ics", events[day])
+            self._say(problem, file.said)
+        if self._code:
+            data = holiday_year(self._code, self._categories, day.year)
+            self._say(data.problem, data.said)
+            problem = problem or data.problem
+        verdict = self._by_holidays_and_week(day, data, problem)
+        if problem and self._skips_unknown and verdict.is_working:
+            return replace(verdict, is_working=False, source="on_unknown")
+        return verdict
+
+    def _by_holidays_and_week(
+        self, day: date, data: HolidayYear | None, problem: Message | None
+    ) -> WorkingDayVerdict:
+        if self._code and data and data.working is not None:
+            name = data.names.get(day)
+            if self._week is None:
+                return WorkingDayVerdict(day in data.working, self._code, name, problem)
+            if name:
+                return WorkingDayVerdict(False, self._code, name, problem)
+        if self._week is not None:
+            return WorkingDayVerdict(day.weekday() in self._week, "weekdays", None, problem)
+        source = "fallback" if problem else "weekdays"
+        return WorkingDayVerdict(day.weekday() < _SATURDAY, source, None, problem)
+
+    def _say(self, problem: Message | None, said: set[Message]) -> None:
+        if problem is None or not self._aloud:
+            return
+        message = with_outcome(problem, self._skips_unknown)
+        with _SAYING:
+            if message in said:
+                return
+            said.add(message)
+        logging.getLogger("whenabouts").warning(message)
+
+
+def with_outcome(problem: Message, skips_unknown: bool) -> Message:
+    return Message("calendar.skips" if skips_unknown else "calendar.falls_back", problem=problem)
+
+
+class _Days:
+    """Dates and ranges, which may overlap."""
+
+    def __init__(self, items: Iterable[str]) -> None:
+        spans = sorted(map(span_of, items))
+        self._firsts = [first for first, _ in spans]
+        self._reach = list(accumulate((last for _, last in spans), max))
+
+    def __contains__(self, day: date) -> bool:
+        begun = bisect_right(self._firsts, day)
+        return begun > 0 and day <= self._reach[begun - 1]

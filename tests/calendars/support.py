@@ -1,0 +1,19 @@
+from datetime import date
+
+from whenabouts.calendars.definition import normalise_calendar, working_days
+
+
+def normalised(calendar):
+    return normalise_calendar(calendar, {}, None)
+
+
+def verdict(calendar, day):
+    return working_days(normalised(calendar))(date.fromisoformat(day))
+
+
+def ics(*events, head=""):
+    """Each event is its lines, with spaces between them."""
+    lines = ["BEGIN:VCALENDAR", "VERSION:2.0", *head.split()]
+    for event in events:
+        lines += ["BEGIN:VEVENT", *event.split(" "), "END:VEVENT"]
+    return "\r\n".join([*lines, "END:VCALENDAR", ""])
