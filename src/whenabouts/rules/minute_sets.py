@@ -3,6 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import accumulate
+from math import comb
 from operator import neg
 
 from whenabouts.rules.draws import seeded_below
@@ -26,6 +28,11 @@ def draw_minutes(
     count = most_that_fit(minutes, wanted, gap, in_blocks)
     if not count:
         return []
+    if not in_blocks and minutes[-1] - minutes[0] == len(minutes) - 1:
+        # Squeezing out the gaps leaves a plain choice of `count` places, which needs no table.
+        places = len(minutes) - (count - 1) * (gap - 1)
+        chosen = _combination(places, count, seeded_below(seed, label, comb(places, count)))
+        return [minutes[place + draw * (gap - 1)] for draw, place in enumerate(chosen)]
     tabulate = _cached_tables if count <= _CACHED_UP_TO else _tables
     tables = tabulate(minutes, count, gap, in_blocks)
     rank = seeded_below(seed, label, tables[0][0])
@@ -37,6 +44,21 @@ def draw_minutes(
         drawn.append(minutes[index])
         earliest = bisect_left(minutes, minutes[index] + gap)
     return drawn
+
+
+def _combination(places: int, count: int, rank: int) -> list[int]:
+    """The choice of `count` from `range(places)` that has this rank in lexicographic order."""
+    chosen: list[int] = []
+    ways = comb(places, count)
+    for place in range(places):
+        ways_with_it = ways * (count - len(chosen)) // (places - place)
+        if rank < ways_with_it:
+            chosen.append(place)
+            ways = ways_with_it
+        else:
+            rank -= ways_with_it
+            ways -= ways_with_it
+    return chosen
 
 
 def _places(size: int, count: int, draw: int, in_blocks: bool) -> range:
@@ -64,10 +86,10 @@ def _tables(minutes: Sequence[int], count: int, gap: int, in_blocks: bool) -> li
     clear_of = [bisect_left(minutes, minute + gap) for minute in minutes]
     tables, later = [], [1] * (size + 1)
     for draw in reversed(range(count)):
-        places, table = _places(size, count, draw, in_blocks), [0] * (size + 1)
-        for index in reversed(range(places.stop)):
-            table[index] = table[index + 1] + (later[clear_of[index]] if index in places else 0)
-        tables.append(later := table)
+        places = _places(size, count, draw, in_blocks)
+        sums = list(accumulate(later[clear_of[index]] for index in reversed(places)))
+        later = [sums[-1]] * places.start + sums[::-1] + [0] * (size + 1 - places.stop)
+        tables.append(later)
     return tables[::-1]
 
 

@@ -61,6 +61,8 @@ class Daily(ByDay):
         beyond = wall_minute(day, self.end, self.zone) + _LONGEST_CLOCK_CHANGE
         if len({to_datetime(at, self.zone).utcoffset() for at in (opens - 1, beyond)}) == 1:
             return opens, range(self.end - self.start + 1)
+        # In a repeated hour, a range of nearly a day could reach into the next day's.
+        beyond = min(beyond, wall_minute(day + 1, self.start, self.zone))
         midnight = datetime.fromordinal(day)
         first, last = (midnight + timedelta(minutes=end) for end in (self.start, self.end))
         return opens, tuple(
