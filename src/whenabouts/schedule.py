@@ -17,7 +17,7 @@ from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.cadences.base import Origin
 from whenabouts.rules.instants import to_datetime, to_instant
 from whenabouts.rules.jobs.forecast import EXAMPLE_SEED, Planned, forecast, onlooker, pose
-from whenabouts.rules.jobs.state import JobState
+from whenabouts.rules.jobs.state import JobState, Turn
 from whenabouts.rules.policy import Policy
 from whenabouts.rules.timetable import Timetable
 from whenabouts.rules.wording import describe_values
@@ -55,12 +55,17 @@ class Schedule:
 
     def upcoming(self, after: datetime, *, skipped: bool = False) -> Iterator[Slot]:
         """The slots strictly after `after` that would run; with `skipped`, the others too."""
-        start, seeded = to_instant(after), self._own_seed is not None
+        start = to_instant(after)
+        job, exact, turn = self._posed(start)
+        return (public_slot(job, slot, exact) for slot in forecast(job, start, turn, skipped))
+
+    def _posed(self, start: int) -> tuple[JobState, bool, Turn]:
+        """As a job that has run until `start`, and whether its slots are exact."""
+        seeded = self._own_seed is not None
         job = JobState("", self._timetable, _POLICY, Origin(self._seed, start), seeded, "")
         turn = onlooker(start, _NO_ABSENCES)
         pose(job, start, turn)
-        exact = is_exact_unstored(job, start, seed_known=seeded)
-        return (public_slot(job, slot, exact) for slot in forecast(job, start, turn, skipped))
+        return job, is_exact_unstored(job, start, seed_known=seeded), turn
 
     def __repr__(self) -> str:
         shown = show_options(self._timetable.values, {}, {})

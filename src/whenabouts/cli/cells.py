@@ -1,6 +1,6 @@
 """How times, statuses and outcomes are written for people."""
 
-from datetime import datetime
+from datetime import date, datetime
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
@@ -27,6 +27,10 @@ STYLES = {
 def word(name: str) -> str:
     """A status, an outcome or a kind, in the reader's language."""
     return _word(name, current_language())
+
+
+def weekday(day: date) -> str:
+    return word(("mon", "tue", "wed", "thu", "fri", "sat", "sun")[day.weekday()])
 
 
 def coloured(name: str) -> tuple[str, str | None]:

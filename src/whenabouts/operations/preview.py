@@ -50,19 +50,6 @@ def preview(
     return _merged(subjects, start, turn, count, skipped)
 
 
-def preview_file(
-    workspace: Workspace,
-    job_file: "JobFile",
-    name: str | None,
-    after: When | None = None,
-    count: int = 10,
-    skipped: bool = False,
-) -> list[Slot]:
-    start = None if after is None else parse_moment(after, zone_for(workspace, None))
-    subjects, turn = file_subjects(workspace, job_file, name, start)
-    return _merged(subjects, turn.now if start is None else start, turn, count, skipped)
-
-
 def file_subjects(
     workspace: Workspace, job_file: "JobFile", name: str | None, start: int | None
 ) -> tuple[list[Subject], Turn]:
@@ -103,18 +90,33 @@ def file_subjects(
     return subjects, turn
 
 
+def stored_subjects(workspace: Workspace, name: str | None) -> tuple[list[Subject], Turn]:
+    with workspace.reading() as books:
+        turn = onlooker(books.turn.now, books.turn.absences)
+        if name is None:
+            return _readable(books, _all_rows(books)), turn
+        return [Subject(load(books, find_row(books, name)).job)], turn
+
+
 def slots_of(subject: Subject, after: int, turn: Turn, skipped: bool) -> Iterator[Slot]:
+    return (slot for _, slot in dated_slots(subject, after, turn, skipped))
+
+
+def dated_slots(
+    subject: Subject, after: int, turn: Turn, skipped: bool
+) -> Iterator[tuple[int, Slot]]:
+    """Each slot with the date it belongs to, which for a night range may be the one before."""
     job, exact = subject
     if job.last and after < job.last.at <= turn.now and not job.timetable.gap:
         past = forecast(_rewound(job, turn), after, turn, skipped)
         for slot in takewhile(lambda slot: slot.at <= turn.now, past):
-            yield public_slot(job, slot, exact)
+            yield slot.day, public_slot(job, slot, exact)
         after = turn.now
     if after >= turn.now and job.next and job.next.at <= turn.now:
         job = _caught_up(job, turn)
         exact = exact and not job.timetable.gap
     for slot in forecast(job, after, turn, skipped):
-        yield public_slot(job, slot, exact)
+        yield slot.day, public_slot(job, slot, exact)
 
 
 def _caught_up(job: JobState, turn: Turn) -> JobState:

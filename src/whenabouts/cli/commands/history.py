@@ -1,6 +1,7 @@
 import click
 
 from whenabouts.cli import cells, terminal
+from whenabouts.cli.exports import one_format, write_file
 from whenabouts.cli.flags import Number, common_flags
 from whenabouts.cli.moments import read_since, zone_meant
 from whenabouts.cli.parsing import command, flag
@@ -9,6 +10,7 @@ from whenabouts.cli.table import Cell, print_table
 from whenabouts.messages import Message
 from whenabouts.records import Record
 
+USUAL_LIMIT = 50
 HEADINGS = (
     Message("cli.heading_slot"),
     Message("cli.heading_job"),
@@ -22,17 +24,22 @@ HEADINGS = (
 @click.argument("name", required=False)
 @flag("--failed", about=Message("cli_help.failed"), is_flag=True)
 @flag("--since", about=Message("cli_help.since"), metavar="TIME")
-@flag("--limit", about=Message("cli_help.history_limit"), metavar="N", type=Number(0), default=50)
+@flag("--limit", about=Message("cli_help.history_limit"), metavar="N", type=Number(0))
+@flag("--csv", about=Message("picture.help_csv"), is_flag=True)
 @common_flags
 def history(
     name: str | None,
     failed: bool,
     since: str | None,
-    limit: int,
+    limit: int | None,
+    csv: bool,
     file: str | None,
     store: str | None,
     json: bool,
 ) -> None:
+    one_format(csv=csv, json=json)
+    if limit is None:
+        limit = 0 if csv else USUAL_LIMIT
     with open_scheduler(file, store) as scheduler:
         start = None
         if since is not None:
@@ -42,6 +49,10 @@ def history(
     shown = records[: limit or None]
     if json:
         terminal.write_json(shown)
+    elif csv:
+        from whenabouts.cli.spreadsheet import history_lines
+
+        write_file(history_lines(shown))
     elif not shown:
         terminal.say(Message("cli.no_matching_history" if failed or since else "cli.no_history"))
     else:

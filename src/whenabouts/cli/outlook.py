@@ -1,0 +1,88 @@
+"""What `preview` looks at: a schedule given as flags, the job file, or the store."""
+
+import heapq
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from whenabouts.cli import terminal
+from whenabouts.cli.moments import read_after, zone_meant
+from whenabouts.cli.places import open_scheduler
+from whenabouts.errors import JobNotFound, ScheduleError, StoreError
+from whenabouts.jobfile.load import load_job_file, read_job_file
+from whenabouts.messages import Message
+from whenabouts.operations.days import opening_day
+from whenabouts.operations.preview import Subject, dated_slots, file_subjects, stored_subjects
+from whenabouts.options.definitions import SCHEDULE_OPTIONS
+from whenabouts.records import Slot
+from whenabouts.rules.instants import to_instant
+from whenabouts.rules.jobs.state import JobState, Turn
+from whenabouts.schedule import Schedule
+
+
+class Coming(NamedTuple):
+    job: JobState
+    day: int
+    slot: Slot
+
+
+class Outlook(NamedTuple):
+    subjects: list[Subject]
+    turn: Turn
+    after: int
+
+    def coming(self, count: int, days: int | None, skipped: bool) -> list[Coming]:
+        """The slots of all the jobs in order, until `count` or `days` runs out."""
+        streams = [self._stream(subject, days, skipped) for subject in self.subjects]
+        return list(islice(heapq.merge(*streams, key=lambda coming: coming.slot.at), count))
+
+    def _stream(self, subject: Subject, days: int | None, skipped: bool) -> Iterator[Coming]:
+        end = days and opening_day(subject.job.timetable, self.after) + days
+        for day, slot in dated_slots(subject, self.after, self.turn, skipped):
+            if end and day >= end:
+                return
+            yield Coming(subject.job, day, slot)
+
+
+def of_schedule(options: dict[str, Any], path: Path | None, after: str | None) -> Outlook:
+    """Read as `add` would read them: with the zone and the calendars of the job file."""
+    if path:
+        defaults = read_job_file(path).defaults
+        options = {k: v for k, v in defaults.options.items() if k in SCHEDULE_OPTIONS} | options
+        if "calendar" in options:
+            options["calendar"] = defaults.calendar(options["calendar"]) or "every day"
+    schedule = Schedule(**options)
+    terminal.warn(*schedule.warnings)
+    start = to_instant(read_after(after, schedule.timezone))
+    job, exact, turn = schedule._posed(start)
+    return Outlook([Subject(job, exact)], turn, start)
+
+
+def of_jobs(name: str | None, path: Path | None, store: str | None, after: str | None) -> Outlook:
+    def start_in(zone: str) -> int | None:
+        return None if after is None else to_instant(read_after(after, zone))
+
+    with open_scheduler(path, store) as scheduler:
+
+        def stored() -> Outlook:
+            start = start_in(zone_meant(scheduler, name, path))
+            subjects, turn = stored_subjects(scheduler._workspace, name)
+            return Outlook(subjects, turn, turn.now if start is None else start)
+
+        if path is None:
+            return stored()
+        try:
+            job_file = load_job_file(path)
+        except ScheduleError as problems:
+            try:
+                outlook = stored()
+            except (StoreError, JobNotFound):
+                raise problems from None
+            terminal.warn(Message("cli.previewing_store", path=str(path)))
+            return outlook
+        terminal.warn(*job_file.warnings)
+        declared = next((job.schedule for job in job_file.declarations if job.name == name), {})
+        start = start_in(declared.get("timezone") or zone_meant(scheduler, name, path))
+        subjects, turn = file_subjects(scheduler._workspace, job_file, name, start)
+        return Outlook(subjects, turn, turn.now if start is None else start)

@@ -1,0 +1,203 @@
+"""`preview` as a picture: a row a day, under a ruler of hours."""
+
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date, datetime, tzinfo
+from itertools import groupby
+
+from rich.cells import cell_len, chop_cells
+
+from whenabouts.cli import cells, terminal
+from whenabouts.cli.outlook import Outlook
+from whenabouts.cli.track import ASCII, STYLES, UNICODE, Scale, scale_for, track
+from whenabouts.messages import Message, current_language
+from whenabouts.operations.days import LEFT_OUT, Day, days_of, draws_by_day, opening_day
+from whenabouts.operations.preview import Subject
+from whenabouts.records import Slot
+from whenabouts.rules.attempt import Decision
+from whenabouts.rules.instants import END_OF_TIME, day_of, to_datetime
+from whenabouts.rules.wording import describe_values
+
+MOST_MOMENTS = 100_000
+NARROWEST, USUAL, WIDEST = 50, 80, 120
+MARGIN = len("Mon 28 Dec  ")
+GAP = "  "
+# Drawn times are the point of the picture; a long list of regular ones is only noise.
+MOST_DRAWN_LISTED, MOST_REGULAR_LISTED = 48, 6
+PLAIN_PUNCTUATION = str.maketrans("–—‘’“”\xa0", "--''\"\" ")
+KEY = {
+    "band": Message("picture.key_band"),
+    "exact": Message("picture.key_exact"),
+    "example": Message("picture.key_example"),
+    "several": Message("picture.key_several"),
+    "skipped": Message("picture.key_skipped"),
+}
+
+
+def print_picture(
+    outlook: Outlook, subject: Subject, length: int, count: int | None, skipped: bool
+) -> None:
+    job, timetable = subject.job, subject.job.timetable
+    first = opening_day(timetable, outlook.after)
+    last = min(first + length - 1, day_of(END_OF_TIME, timetable.zone))
+    span = date.fromordinal(first), date.fromordinal(max(first, last))
+    days, closing = _gather(days_of(subject, outlook.turn, *span, outlook.after, skipped), count)
+    terminal.warn(*dict.fromkeys(day.problem.render() for day in days if day.problem))
+    canvas = Canvas(
+        min(max(terminal.width() or USUAL, NARROWEST), WIDEST),
+        UNICODE if _can_print("".join(UNICODE.values())) else ASCII,
+        timetable.zone,
+        MOST_DRAWN_LISTED if draws_by_day(timetable) else MOST_REGULAR_LISTED,
+        to_datetime(outlook.after),
+    )
+    words = describe_values(timetable.values, current_language())
+    terminal.write(canvas.prose(f"{job.name}: {words}" if job.name else words, "bold"))
+    terminal.write(canvas.draw(days))
+    if not days:
+        closing = Message("cli.no_slots" if job.name else "cli.no_slots_in_schedule")
+    if closing:
+        terminal.write(canvas.prose(closing.render(), None))
+
+
+def _gather(coming: Iterable[Day], count: int | None) -> tuple[list[Day], Message | None]:
+    """The days worth a row, and what to say under them."""
+    days: list[Day] = []
+    moments = 0
+    for day in coming:
+        days.append(day)
+        moments += len(day.slots)
+        if count and moments >= count:
+            days[-1] = day._replace(slots=day.slots[: len(day.slots) - (moments - count)])
+            return days, None
+        if day.upcoming is None:
+            if moments:
+                return days, Message("picture.ends")
+            return [], None
+        if moments >= MOST_MOMENTS:
+            return days, Message("picture.too_dense", number=moments)
+    upcoming = None if moments else days[-1].upcoming
+    return days, Message("picture.next", at=cells.clock(upcoming.local)) if upcoming else None
+
+
+class Canvas:
+    def __init__(
+        self, width: int, signs: Mapping[str, str], zone: tzinfo, listed: int, after: datetime
+    ) -> None:
+        self.after = after
+        self.width, self.signs, self.zone, self.listed = width, signs, zone, listed
+        self.colour = terminal.has_colour()
+        self.months = Message("picture.months").render().split()
+        self.used: set[str | None] = set()
+
+    def draw(self, days: Sequence[Day]) -> Iterator[str]:
+        if not days:
+            return
+        room = self.width - MARGIN - len(GAP)
+        longest = max(cell_len(self._times(day)) for day in days)
+        scale = scale_for(
+            days, self.zone, max(room - max(longest, len("~ 00:00:00")), room * 4 // 9)
+        )
+        for year, of_year in groupby(days, lambda day: day.date.year):
+            yield ""
+            yield self._paint(f"{year:<{MARGIN}}{scale.ruler()}", "bold")
+            for day in of_year:
+                yield from self._row(day, scale)
+        key = [f"{self.signs[p]} {text.render()}" for p, text in KEY.items() if p in self.used]
+        if any(len(day.slots) > self.listed for day in days):
+            key.append(Message("picture.see_table").render())
+        if key:
+            yield ""
+            yield from self.prose("   ".join(key), "dim")
+
+    def prose(self, text: str, style: str | None) -> list[str]:
+        return [self._paint(line, style) for line in self._wrap(text, self.width)]
+
+    def _row(self, day: Day, scale: Scale) -> Iterator[str]:
+        weekday, month = cells.weekday(day.date), self.months[day.date.month - 1]
+        label = f"{weekday:<3} {day.date.day:>2} {month}".ljust(MARGIN)
+        style: str | None
+        if day.name and not day.slots:
+            routine = day.closed == LEFT_OUT or day.name == Message("picture.weekend").render()
+            start, indent = self._paint(label, "dim"), MARGIN
+            text, style = day.name, "dim" if routine else "yellow"
+        else:
+            parts = track(day, scale)
+            self.used.update(parts)
+            start, indent = label + self._line(parts) + GAP, MARGIN + scale.width + len(GAP)
+            text = GAP.join(filter(None, [self._times(day), day.name, self._remark(day, scale)]))
+            style = "yellow" if day.name else None if day.slots else "dim"
+        first, *rest = self._wrap(text, self.width - indent)
+        yield (start + self._paint(first, style)).rstrip()
+        hang = "  " if first.startswith("~ ") else ""
+        for line in self._wrap(" ".join(rest), self.width - indent - len(hang)) if rest else ():
+            yield " " * indent + hang + self._paint(line, style)
+
+    def _line(self, parts: Sequence[str | None]) -> str:
+        runs = ((part, len(list(run))) for part, run in groupby(parts))
+        return "".join(
+            self._paint(self.signs[part] * size, STYLES[part]) if part else " " * size
+            for part, size in runs
+        )
+
+    def _times(self, day: Day) -> str:
+        slots = [slot for slot in day.slots if slot.decision == Decision.RUN] or day.slots
+        if not slots:
+            return ""
+        examples = not any(slot.exact for slot in slots)
+        seconds = any(slot.local.second for slot in slots)
+
+        def written(slot: Slot) -> str:
+            return "~" * (not slot.exact and not examples) + _clock(slot.local, day.date, seconds)
+
+        if len(slots) > self.listed:
+            first, last = written(slots[0]), written(slots[-1])
+            text = Message("picture.many", number=len(slots), first=first, last=last).render()
+        elif len(slots) == 1 and slots[0].kind:
+            text = f"{written(slots[0])} {cells.word(slots[0].kind)}"
+        else:
+            text = (f" {self.signs['arrow']} " if slots[0].kind else " ").join(map(written, slots))
+        return "~ " * examples + text
+
+    def _remark(self, day: Day, scale: Scale) -> str:
+        if not day.slots and day.bands and day.bands[0].opens <= self.after:
+            return Message("picture.passed").render()
+        return Message("picture.clocks_change").render() if scale.has_clock_change(day.date) else ""
+
+    def _wrap(self, text: str, room: int) -> list[str]:
+        text = terminal.inert(text)
+        if self.signs is ASCII:
+            # Escapes are written now, so that their width is counted.
+            encoding = _encoding()
+            text = text.translate(PLAIN_PUNCTUATION)
+            text = text.encode(encoding, "backslashreplace").decode(encoding)
+        lines = [""]
+        for word in text.split(" "):
+            joined = f"{lines[-1]} {word}" if lines[-1] else word
+            if cell_len(joined) <= room:
+                lines[-1] = joined
+            elif word:
+                lines[len(lines) - (not lines[-1]) :] = chop_cells(word, room)
+        return [line.rstrip() for line in lines]
+
+    def _paint(self, text: str, style: str | None) -> str:
+        return terminal.paint(text, style) if self.colour else text
+
+
+def _clock(local: datetime, day: date, seconds: bool) -> str:
+    text = f"{local:%H:%M:%S}" if seconds else f"{local:%H:%M}"
+    if local.replace(fold=0).utcoffset() != local.replace(fold=1).utcoffset():
+        text += f"({local.tzname()})"
+    later = (local.date() - day).days
+    return f"{text}{later:+}" if later else text
+
+
+def _encoding() -> str:
+    return getattr(sys.stdout, "encoding", None) or "ascii"
+
+
+def _can_print(text: str) -> bool:
+    try:
+        text.encode(_encoding())
+    except UnicodeEncodeError:
+        return False
+    return True

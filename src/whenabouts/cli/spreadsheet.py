@@ -1,0 +1,56 @@
+"""History as CSV, in which no cell is taken for a formula."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import fields
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from whenabouts.cli import terminal
+from whenabouts.records import Record, as_json
+
+COLUMNS = (
+    *(field.name for field in fields(Record)),
+    *("slot_local", "started_local", "finished_local", "late_seconds"),
+)
+# Some spreadsheets drop leading blanks, or read the full-width signs as the plain ones.
+_FORMULA = re.compile(r"[\s\x00-\x1f\ufeff]*[=+\-@＝＋－＠\t\r]")
+
+
+def history_lines(records: Iterable[Record]) -> Iterator[str]:
+    on_terminal = terminal.width() is not None
+    yield ",".join(COLUMNS)
+    for record in records:
+        moments = (record.slot, record.started_at, record.finished_at)
+        values = [*as_json(record).values(), *(_local(at, record.timezone) for at in moments)]
+        row = io.StringIO()
+        # Quoted text stays one cell where a spreadsheet also splits at semicolons.
+        writer = csv.writer(row, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerow(_cell(value, on_terminal) for value in (*values, _lateness(record)))
+        yield row.getvalue().removesuffix("\r\n")
+
+
+def _cell(value: Any, on_terminal: bool) -> Any:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str):
+        return value
+    text = f"'{value}" if _FORMULA.match(value) else value
+    return terminal.inert(text) if on_terminal else text
+
+
+def _local(moment: datetime | None, zone: str) -> str | None:
+    """With no offset, because only then does a spreadsheet read it as a time."""
+    try:
+        return f"{moment.astimezone(ZoneInfo(zone)):%Y-%m-%d %H:%M:%S}" if moment else None
+    except (KeyError, ValueError, OSError):
+        return None  # a zone that this machine lacks; the UTC columns still hold the time
+
+
+def _lateness(record: Record) -> float | None:
+    if record.started_at is None or record.outcome == "skipped":
+        return None
+    return round((record.started_at - record.slot).total_seconds(), 3)
