@@ -32,7 +32,7 @@ def test_a_year_with_a_vacation_added_at_noon_leaves_no_start_without_its_stop(c
     assert {record.slot.date() for record in history if record.reason == "skip_absent"} >= set(away)
 
 
-def test_downtime_drops_a_whole_day_or_delays_its_stop(copy_of):
+def test_downtime_may_cost_a_start_but_never_a_stop(copy_of):
     folder = copy_of("office_hours")
     with FakeScheduler(now="2027-01-11T00:00+01:00", seed="office") as scheduler:
         scheduler.apply(folder / "whenabouts.toml")
@@ -42,6 +42,7 @@ def test_downtime_drops_a_whole_day_or_delays_its_stop(copy_of):
         scheduler.sleep("1h")
     lines = [line.split() for line in (folder / "staging.log").read_text().splitlines()]
     assert [(slot[:10], action) for slot, action in lines] == [
+        ("2027-01-11", "stop"),
         ("2027-01-12", "start"),
         ("2027-01-12", "stop"),
     ]
