@@ -109,6 +109,9 @@ class Explanation:
     details: tuple[tuple[str, str], ...] = ()
     """The evidence, as a label and its text."""
     records: tuple[Record, ...] = ()
+    """The slot's attempts, oldest first, each with the end of its output."""
+    advice: tuple[str, ...] = ()
+    """What to do about it."""
 
 
 def as_json(value: Any, name: str = "") -> Any:

@@ -1,0 +1,57 @@
+import sys
+from contextlib import redirect_stdout
+
+import click
+
+from whenabouts.cli import terminal
+from whenabouts.cli.flags import common_flags
+from whenabouts.cli.parsing import command
+from whenabouts.cli.places import find_file, open_scheduler
+from whenabouts.cli.table import Cell, print_table
+from whenabouts.errors import WhenaboutsError
+from whenabouts.messages import Message
+from whenabouts.operations.doctor_findings import DEGRADED, FAILED, OK, Check, Finding, report
+
+STYLES = {FAILED: "red", DEGRADED: "yellow", OK: "green"}
+
+
+@command(Message("doctor.help"), more=Message("doctor.help_more"))
+@common_flags
+def doctor(file: str | None, store: str | None, json: bool) -> None:
+    # A module that prints as it is imported must not spoil the report.
+    with redirect_stdout(sys.stderr):
+        checks = _probe(file, store)
+    if json:
+        terminal.write_json(checks)
+    else:
+        _print(sorted(checks, key=lambda check: list(STYLES).index(check.status)))
+    if any(check.status == FAILED for check in checks):
+        raise click.exceptions.Exit(1)
+
+
+def _probe(file: str | None, store: str | None) -> list[Check]:
+    from whenabouts.jobfile.load import read_job_file
+    from whenabouts.operations.doctor import doctor, file_problems
+
+    path = find_file(file)
+    job_file = read_job_file(path) if path else None
+    try:
+        with open_scheduler(path, store) as scheduler:
+            return doctor(scheduler._workspace, job_file)
+    except WhenaboutsError as error:
+        unknown = Message("doctor.no_store", problem=error.context or error.reason)
+        problems = report("file", file_problems(job_file)) if job_file else []
+        return problems + report("store", [Finding(FAILED, unknown, Message("doctor.fix_store"))])
+
+
+def _print(checks: list[Check]) -> None:
+    worst = checks[0]
+    terminal.say(Message(f"doctor.verdict_{worst.status}", problem=worst.message), "bold")
+    terminal.write([""])
+    rows: list[list[Cell]] = []
+    for check in checks:
+        status = Message(f"doctor.status_{check.status}").render(), STYLES[check.status]
+        rows.append([status, Message(f"doctor.check_{check.check}").render(), check.message])
+        if check.fix:
+            rows.append(["", "", (Message("doctor.to_do", fix=check.fix).render(), "cyan")])
+    print_table(None, rows)

@@ -1,0 +1,217 @@
+"""A probe of the store, the job file and the processes. It writes nothing, and runs no job."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from whenabouts.actions.needs import need_of
+from whenabouts.engine.books import Books
+from whenabouts.engine.codec import CORRUPT, FAULTS_OF_A_ROW
+from whenabouts.errors import ScheduleError, StoreError
+from whenabouts.messages import Message
+from whenabouts.operations.doctor_findings import (
+    DEGRADED,
+    FAILED,
+    MOST_EXAMINED,
+    OK,
+    Check,
+    Finding,
+    about,
+    report,
+)
+from whenabouts.operations.doctor_needs import (
+    Group,
+    action_findings,
+    calendar_findings,
+    sharing,
+    zone_findings,
+)
+from whenabouts.operations.drafts import Drafter
+from whenabouts.operations.explain_case import read_question, slots_of_day
+from whenabouts.operations.explain_details import day_draw
+from whenabouts.operations.workspace import Workspace, load
+from whenabouts.rules.instants import DAY, MINUTE
+from whenabouts.rules.jobs.judging import MAY_START, judge, refusal, run_for
+from whenabouts.rules.jobs.state import ACTIVE, COMPLETED, JobState, Turn
+from whenabouts.rules.presence import why_unrunnable
+from whenabouts.store.census import Census
+from whenabouts.store.rows import DELETED, JOB_FORMAT
+
+if TYPE_CHECKING:
+    from whenabouts.jobfile.load import JobFile
+
+_OVERDUE_AFTER = MINUTE
+_MOST_DRAWN = 200
+
+
+@dataclass
+class Inventory:
+    """What the jobs ask of this machine."""
+
+    schedules: list[Group] = field(default_factory=list)
+    actions: list[Group] = field(default_factory=list)
+    policies: list[Group] = field(default_factory=list)
+
+
+def doctor(workspace: Workspace, job_file: "JobFile | None" = None) -> list[Check]:
+    inventory, label = Inventory(), workspace.ledger.store.label
+    file_findings = list(file_problems(job_file)) if job_file else []
+    try:
+        with workspace.reading() as books:
+            census = Census(books.transaction.sql)
+            total = census.total()
+            fine = Message("doctor.store_fine", store=label, jobs=total)
+            first = report("store", _store_findings(label), fine)
+            inventory = _stored_inventory(census)
+            last = report("processes", _process_findings(books, census))
+            jobs, unreadable = _sample(books)
+            fine = Message("doctor.jobs_fine", read=len(jobs), jobs=total)
+            last += report("jobs", _job_findings(books, census, unreadable), fine)
+            last += report("draws", _draws(jobs, books.turn), Message("doctor.no_draws"))
+            if job_file and not job_file.problems:
+                file_findings += _differences(books, job_file)
+    except StoreError as error:
+        first, last = report("store", [Finding(FAILED, error.context or error.reason)]), []
+    if job_file:
+        fine = Message("doctor.file_fine", path=job_file.path)
+        first += report("file", file_findings, fine)
+        if file_findings or not last:
+            _add_declared(inventory, job_file)
+    # After the transaction, since a module may use the store as it is imported.
+    return first + _machine_checks(workspace, inventory) + last
+
+
+def file_problems(job_file: "JobFile") -> Iterator[Finding]:
+    for problem in job_file.problems:
+        yield Finding(FAILED, problem, Message("doctor.fix_file"))
+
+
+def _machine_checks(workspace: Workspace, inventory: Inventory) -> list[Check]:
+    schedules, actions, now = inventory.schedules, inventory.actions, workspace.ledger.clock.now()
+    zones = Message("doctor.zones_fine", number=len(sharing(schedules, "timezone")))
+    calendars = Message("doctor.calendars_fine", number=len(sharing(schedules, "calendar")))
+    fine = Message("doctor.actions_fine", number=len(actions))
+    checks = [
+        *report("zones", zone_findings(schedules), zones),
+        *report("calendars", calendar_findings(schedules, now), calendars),
+        *report("actions", action_findings(actions, inventory.policies, workspace.runner), fine),
+    ]
+    sampled = [Finding(OK, Message("doctor.sampled", most=MOST_EXAMINED))]
+    for check, groups in (("calendars", schedules), ("actions", actions)):
+        checks += report(check, sampled if len(groups) >= MOST_EXAMINED else [])
+    return checks
+
+
+def _store_findings(label: str) -> Iterator[Finding]:
+    places = (label, os.path.dirname(label)) if os.path.isfile(label) else ()
+    if not all(os.access(place, os.W_OK) for place in places):
+        yield Finding(
+            FAILED, Message("doctor.read_only", store=label), Message("doctor.fix_access")
+        )
+
+
+def _stored_inventory(census: Census) -> Inventory:
+    def read(rows: list[tuple[Any, ...]]) -> list[Group]:
+        groups = []
+        for name, jobs, text, *need in rows:
+            with suppress(*FAULTS_OF_A_ROW):  # The check of jobs reports a corrupt row.
+                groups.append(Group(name, jobs, {**json.loads(text)}, *need))
+        return groups
+
+    return Inventory(
+        read(census.groups("schedule", MOST_EXAMINED)),
+        read(census.groups("action, need", MOST_EXAMINED)),
+        read(census.groups("policy", MOST_EXAMINED)),
+    )
+
+
+def _add_declared(inventory: Inventory, job_file: "JobFile") -> None:
+    """Add what the file asks for and no stored job does."""
+    declared = job_file.declarations[:MOST_EXAMINED]
+    for groups, fresh in (
+        (inventory.schedules, [Group(d.name, 1, d.schedule) for d in declared]),
+        (inventory.policies, [Group(d.name, 1, d.policy) for d in declared]),
+        (
+            inventory.actions,
+            [Group(d.name, 1, d.action, need_of(d.name, d.action)) for d in declared],
+        ),
+    ):
+        known = {json.dumps(group.options, sort_keys=True) for group in groups}
+        groups.extend(g for g in fresh if json.dumps(g.options, sort_keys=True) not in known)
+
+
+def _process_findings(books: Books, census: Census) -> list[Finding]:
+    live = books.transaction.processes.live()
+    if not live:
+        return [Finding(DEGRADED, Message("job.no_process"), Message("doctor.fix_start"))]
+    findings = [
+        Finding(FAILED, about(name, jobs, why), Message("doctor.fix_serve"))
+        for name, jobs, queue, need in census.groups("queue, need", MOST_EXAMINED)
+        if (why := why_unrunnable(live, queue, need, JOB_FORMAT))
+    ]
+    alive = [Message("doctor.alive", pid=p.pid, host=p.host, queues=list(p.queues)) for p in live]
+    return findings + [Finding(OK, message) for message in alive]
+
+
+def _sample(books: Books) -> tuple[list[JobState], list[Finding]]:
+    jobs, unreadable = [], []
+    for status in (ACTIVE, "paused"):
+        for row in books.transaction.jobs.page(status, None, MOST_EXAMINED, 0):
+            try:
+                if row.reason != CORRUPT:
+                    jobs.append(load(books, row).job)
+            except ScheduleError as error:
+                if error.reason.key != "job.needs_newer":
+                    unreadable.append(Finding(FAILED, error.context or error.reason))
+    return jobs, unreadable
+
+
+def _job_findings(books: Books, census: Census, unreadable: list[Finding]) -> Iterator[Finding]:
+    now = books.turn.now
+    yield from unreadable
+    for status, (jobs, name), problem, fix in (
+        (FAILED, census.overdue(now - _OVERDUE_AFTER), "doctor.overdue", "doctor.fix_overdue"),
+        (FAILED, census.corrupt(), "job.was_corrupt", None),
+        (DEGRADED, census.newer(), "job.needs_newer", None),
+    ):
+        if jobs:
+            yield Finding(
+                status, about(name, jobs, Message(problem)), Message(fix) if fix else None
+            )
+    for name, number in census.failures(now - DAY):
+        message = about(name, 1, Message("doctor.failures", number=number))
+        yield Finding(DEGRADED, message, Message("doctor.fix_failures"))
+
+
+def _draws(jobs: list[JobState], turn: Turn) -> Iterator[Finding]:
+    drawn = [job for job in jobs if job.timetable.cadence.needs_seed or job.timetable.gap]
+    for job in drawn[:_MOST_DRAWN]:
+        with suppress(*FAULTS_OF_A_ROW):
+            today = read_question(None, job.timetable.zone, turn.now)
+            if first := next(slots_of_day(job, today), None):
+                run, draw = run_for(job, first), day_draw(job, today, 6)
+                if (reason := judge(job, run, run.slot, turn.absences)) not in MAY_START:
+                    why = refusal(job, run, reason, turn).message
+                    draw = Message("doctor.draw_skipped", draw=draw, why=why)
+                yield Finding(OK, about(job.name, 1, draw))
+
+
+def _differences(books: Books, job_file: "JobFile") -> Iterator[Finding]:
+    jobs, fix = books.transaction.jobs, Message("doctor.fix_apply")
+    stored = {row.name: row for row in jobs.from_source(job_file.source) if row.status != DELETED}
+    drafter = Drafter(books.turn, books.secret, job_file.defaults.secret, job_file.source)
+    names: dict[str, list[str]] = {"missing": [], "changed": []}
+    for declaration in job_file.declarations:
+        old = stored.pop(declaration.name, None)
+        if old is None or old.reason == "removed":
+            names["missing"].append(declaration.name)
+        elif drafter.declared_row(declaration, old) != old:
+            names["changed"].append(declaration.name)
+    names["dropped"] = [name for name, row in stored.items() if row.status != COMPLETED]
+    for change, found in names.items():
+        if found:
+            problem = Message(f"doctor.file_{change}")
+            yield Finding(DEGRADED, about(found[0], len(found), problem), fix)
