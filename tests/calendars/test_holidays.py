@@ -77,7 +77,7 @@ def test_a_year_past_the_data_falls_back_and_is_said_once(caplog):
     [
         ("RU", "2060-06-02", "calendar.no_moved_days"),
         ("IN", "2060-06-02", "calendar.no_lunar_dates"),
-        ("SA", "2090-06-02", "calendar.no_lunar_dates"),
+        ("NP", "2060-06-02", "calendar.no_lunar_dates"),
         ("US", "2060-06-02", None),
         ("UA", "2060-06-02", None),
     ],

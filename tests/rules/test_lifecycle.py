@@ -141,7 +141,14 @@ def test_the_next_run_is_the_next_slot(options, count, expected):
         ({"once": "2027-01-04T09:00", "not_after": "2027-01-04"}, "exhausted"),
         ({"daily": "09:00", "not_after": "2027-01-05T08:59:59"}, "deadline"),
         ({"random": "1h..3h", "not_after": "2027-01-04T10:59"}, "deadline"),
-        ({"cron": "0 9 * * SAT", "calendar": "weekdays", "not_after": "2027-03-01"}, "deadline"),
+        (
+            {
+                "cron": "0 9 * * SAT",
+                "calendar": {"working": "2027-06-05"},
+                "not_after": "2027-03-01",
+            },
+            "deadline",
+        ),
     ],
 )
 def test_the_cap_comes_before_exhaustion_and_that_before_the_deadline(options, reason):

@@ -1,6 +1,7 @@
 """The all-day events of an ICS text. Importing this needs the extra `ics`."""
 
 import re
+from calendar import monthrange
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta, tzinfo
 from itertools import islice
@@ -23,7 +24,8 @@ _MOST_REPEATS = 200_000
 _MOST_REPEATS_A_YEAR = 20_000
 _SAMPLE = 12
 # A rule that matches no day is searched to the year 9999, so it is tried out close to that.
-_TRIAL_YEAR = 9960
+_TRIAL_YEARS = range(9960, 9900, -1)
+_MOST_BARREN_RULES = 20
 
 
 class _Repeats(NamedTuple):
@@ -40,6 +42,7 @@ class AllDayEvents:
             raise ScheduleError(Message("calendar.ics_not_calendar", file=name))
         if _RAPID_RULE.search(text):
             raise self._explosion()
+        self._barren_rules = 0
         self._repeats: list[_Repeats] = []
         self._parts: list[tuple[Any, tzinfo | None]] = []
         for calendar in icalendar.Calendar.from_ical(text.encode(), multiple=True):
@@ -87,10 +90,15 @@ class AllDayEvents:
             raise self._explosion()
         if min(rule.get("INTERVAL", [1])) < 1:
             raise ValueError("INTERVAL=0")
-        endless = icalendar.vRecur({k: v for k, v in rule.items() if k not in ("UNTIL", "COUNT")})
-        trial = datetime(_TRIAL_YEAR, start.month, start.day)
+        endless: Any = icalendar.vRecur(
+            {k: v for k, v in rule.items() if k not in ("UNTIL", "COUNT")}
+        )
+        trial = datetime(_twin_year(start.year), start.month, start.day)
         sample = list(islice(rrulestr(endless.to_ical().decode(), dtstart=trial), _SAMPLE))
         if not sample:
+            self._barren_rules += 1
+            if self._barren_rules > _MOST_BARREN_RULES:
+                raise self._explosion()
             return None
         a_year = 365 * len(sample) / ((sample[-1] - trial).days + 1) if len(sample) > 1 else 1
         last_year = rule["UNTIL"][0].year if "UNTIL" in rule else date.max.year
@@ -108,6 +116,11 @@ class AllDayEvents:
 
     def _explosion(self) -> ScheduleError:
         return ScheduleError(Message("calendar.ics_explodes", file=self._name))
+
+
+def _twin_year(year: int) -> int:
+    """A trial year whose dates fall on the same weekdays."""
+    return next(twin for twin in _TRIAL_YEARS if monthrange(twin, 2) == monthrange(year, 2))
 
 
 def _whole_days(event: Any, home: tzinfo | None) -> tuple[date, date] | None:

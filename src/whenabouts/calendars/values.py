@@ -80,7 +80,7 @@ def _items(value: object) -> list[object]:
     items = value if isinstance(value, list | tuple | set | frozenset) else [value]
     found: list[object] = []
     for item in items:
-        found += filter(str.strip, item.split(",")) if isinstance(item, str) else [item]
+        found += [p for p in item.split(",") if p.strip()] if isinstance(item, str) else [item]
     return found
 
 
