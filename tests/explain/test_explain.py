@@ -170,6 +170,7 @@ def test_the_command_reads_a_file_that_was_never_applied_and_writes_nothing(cli,
     )
     assert cli("explain", "a", "--at", "2020-01-05T09:00", "--json").json["decision"] == "run"
     assert cli("explain", "a", "--at", "2099-01-05").out.startswith("a: would run")
+    assert cli("explain", "a", "--json").json["next_run"] is None
     assert "запустится" in cli("explain", "a", "--at", "2099-01-05", "--lang", "ru").out
     assert cli("explain", "a", "--at", "03/04/2027").status == cli("explain", "b").status == 2
     assert [path.name for path in folder.iterdir()] == ["whenabouts.toml"]

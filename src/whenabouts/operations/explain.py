@@ -110,7 +110,7 @@ def _explain(books: Books | None, case: Case, question: Question, *notes: Messag
         earlier = question._replace(at=answer.slot, whole_day=False, past=True)
         run = run_in_question(case, earlier)
         run = run if run and run.slot == answer.slot else None
-    upcoming = next_run(job, case.turn)
+    upcoming = next_run(job, case.turn) if case.stored else None
     details: list[Detail] = [("note", note) for note in (*answer.notes, *notes)]
     details += evidence(case, question, run)
     if upcoming is not None:
