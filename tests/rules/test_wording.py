@@ -91,7 +91,7 @@ def test_russian_has_the_right_case_and_number(schedule, words):
         (
             {"daily": [540, 1260], "times": 5, "min_gap": HOUR, "spread": "blocks", "chance": 0.07},
             "5 random times between 09:00 and 21:00 every day, one in each equal block, "
-            "at least 1h apart, with a 7% chance a day",
+            "at least 1h apart, on 7% of days",
         ),
         (
             {"random": [2 * HOUR, 3 * DAY], "between": [540, 1080], "max_runs": 10},

@@ -57,7 +57,7 @@ def whenabouts(context: click.Context) -> None:
 
 def dispatch(arguments: list[str]) -> int:
     terminal.tolerate_any_encoding()
-    with speaking(_asked_language(arguments)):
+    with speaking(_asked_language(arguments)), terminal.telling_logged_warnings():
         try:
             _refuse_undecodable(arguments)
             return int(whenabouts.main(arguments, "whenabouts", standalone_mode=False) or 0)

@@ -58,15 +58,15 @@ class LineHandler(logging.Handler):
 def logging_to_stderr() -> Iterator[None]:
     logger = logging.getLogger("whenabouts")
     handler = LineHandler(current_language())
-    level, propagate = logger.level, logger.propagate
-    logger.addHandler(handler)
+    level, propagate, handlers = logger.level, logger.propagate, logger.handlers
+    logger.handlers = [handler]
     logger.setLevel(logging.INFO)
     # A job's module may set up the root logger, which would print every line a second time.
     logger.propagate = False
     try:
         yield
     finally:
-        logger.removeHandler(handler)
+        logger.handlers = handlers
         handler.finish()
         logger.setLevel(level)
         logger.propagate = propagate

@@ -1,10 +1,12 @@
 """Everything that is printed passes through here, so that a user's text stays text."""
 
 import io
+import logging
 import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -14,6 +16,7 @@ from whenabouts.messages import Message
 # Control characters, line separators, and the marks that reorder what a terminal shows.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+_warned: list[str] = []
 
 
 def inert(text: str) -> str:
@@ -77,8 +80,32 @@ def say(text: Message | str, style: str | None = None) -> None:
 
 
 def warn(*texts: Message | str) -> None:
-    for text in texts:
-        _report(Message("cli.warning"), "yellow", text)
+    for text in map(_rendered, texts):
+        if not any(text in earlier for earlier in _warned[-100:]):
+            _warned.append(text)
+            _report(Message("cli.warning"), "yellow", text)
+
+
+@contextmanager
+def telling_logged_warnings() -> Iterator[None]:
+    """What the library logs during a command is printed at its end, unless it was said already."""
+    keeper, logger = _Keeper(logging.WARNING), logging.getLogger("whenabouts")
+    logger.addHandler(keeper)
+    try:
+        yield
+    finally:
+        logger.removeHandler(keeper)
+        warn(*keeper.kept)
+        _warned.clear()
+
+
+class _Keeper(logging.Handler):
+    def __init__(self, level: int) -> None:
+        super().__init__(level)
+        self.kept: list[Message | str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.kept.append(record.msg if isinstance(record.msg, Message) else record.getMessage())
 
 
 def complain(*texts: Message | str) -> None:
