@@ -92,7 +92,14 @@ def test_a_day_off_is_said_at_once(cli, clock, done, day, why):
 def test_a_failing_action_exits_1(cli, clock, done, folder):
     (folder / "broken").touch()
     clock.set("24T07:56")
-    assert cli("checkin", "work").status == 1
+    assert [cli("checkin", "work").status for _ in range(2)] == [1, 1]
+    assert done() == ["checkin"]
+
+
+def test_a_check_in_called_after_the_check_out_is_due_does_not_run_it(cli, clock, done):
+    clock.set("24T17:05")
+    assert (cli("checkin", "work").status, done()) == (1, [])
+    assert (cli("checkout", "work").status, done()) == (0, ["checkout"])
 
 
 def test_a_job_that_is_no_pair_is_refused(cli, done):

@@ -21,7 +21,7 @@ from whenabouts.rules.instants import SECOND
 
 # Short enough to notice a missed wake-up, a clock that was set, or a suspend.
 _LONGEST_WAIT = SECOND
-_WAIT_ON_OTHERS = SECOND // 100
+_FIRST_PAUSE, _LONGEST_PAUSE = SECOND // 500, SECOND // 4
 _RETRY_NEEDS_EVERY = 30 * SECOND
 _NEEDS_LOADED_AT_START = 200
 
@@ -146,7 +146,7 @@ class Coordinator:
         self.last_success = self._ticked_at = self._clock.monotonic()
         # Due jobs that we could not take are in another process's transaction.
         stuck = not tick.worked and wake_at is not None and wake_at == self._engine.wake_at
-        self._pause = _WAIT_ON_OTHERS if stuck else 0
+        self._pause = min(max(2 * self._pause, _FIRST_PAUSE), _LONGEST_PAUSE) if stuck else 0
         if tick.lost_lease:
             self._workers.interrupt(Message("run.lease_lost"))
         self._workers.watchdog.hold_lease(began + self._settings.lease / SECOND)

@@ -109,7 +109,8 @@ class Running:
     def _coordinate(self, is_done: IsDone | None, started: threading.Event) -> None:
         try:
             self.coordinator.run(is_done, started)
-            log.info(Message("log.stopped"))
+            if self._settings.only_job is None:
+                log.info(Message("log.stopped"))
         except BaseException as error:
             self._failure = error
             log.error(Message("log.died"), exc_info=error)

@@ -68,16 +68,19 @@ def force_half(workspace: Workspace, name: str, kind: RunKind) -> Half:
 
 
 def see_through(workspace: Workspace, settings: Settings, job: JobState, half: Half | None) -> None:
-    """Run this job alone until the half has ended. One that will be skipped is not waited for."""
-    awaited = half.run if half and not half.is_over and not half.refusal else None
-    only_key = awaited.key if awaited and awaited.manual else None
+    """Run this half until it has ended. One that will be skipped is not waited for."""
+    awaited = None
+    if half and not half.is_over:
+        is_due = half.run.slot <= workspace.ledger.clock.now()
+        awaited = half.run if is_due or not half.refusal else None
+    only_key: str | None = awaited.key if awaited else ""
+    if awaited and awaited.checkin:
+        only_key = None  # A check-out waits for its check-in, so one still in its window may run.
     settings = replace(settings, queues=(job.policy.queue,), only_job=job.name, only_key=only_key)
 
     def is_done(engine: Engine) -> bool:
-        if engine.needs.unable:
+        if awaited is None or engine.needs.unable:
             return True
-        if awaited is None:
-            return engine.is_idle()
         with workspace.reading() as books:
             rows = books.transaction.jobs.named([job.name])
             return not any(_is_ahead(books.load(row).job, awaited) for row in rows)

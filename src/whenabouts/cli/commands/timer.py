@@ -100,9 +100,9 @@ def _perform(
         terminal.say(_outlook(job, kind, half))
     else:
         terminal.say(_ending(job, kind, half, records))
-    if half is None or half.is_over:
-        return 0
-    return int(_went_wrong(records[0]) if records else not half.refusal)
+    if records:
+        return int(_went_wrong(records[0]))
+    return int(half is not None and not half.refusal)
 
 
 def _went_wrong(record: Record) -> bool:

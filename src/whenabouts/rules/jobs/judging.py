@@ -131,5 +131,9 @@ def day_off_message(day: int, verdict: WorkingDayVerdict) -> Message:
 
 def absence_message(leave: Leave) -> Message:
     first, last = day_text(leave.first), day_text(leave.last)
-    message = Message("skip.absent", kind=Message(f"skip.{leave.kind}"), first=first, last=last)
+    kind = Message(f"skip.{leave.kind}")
+    if first == last:
+        message = Message("skip.absent_one_day", kind=kind, date=first)
+    else:
+        message = Message("skip.absent", kind=kind, first=first, last=last)
     return Message("skip.with_note", message=message, note=leave.note) if leave.note else message
