@@ -174,3 +174,25 @@ def test_days_give_their_bands_as_instants_across_a_clock_change():
     )
     assert {(day.closed, len(day.slots)) for day in days} == {(None, 1), (LEFT_OUT, 0)}
     assert all(d.bands[0].opens <= s.at <= d.bands[0].closes for d in days for s in d.slots)
+
+
+def test_days_that_are_all_off_still_have_their_rows(cli, folder):
+    (folder / "whenabouts.toml").write_text(
+        '[jobs.j]\ndaily = "09:00"\ncommand = "true"\n'
+        'calendar = { ics = "gone.ics", on_unknown = "skip" }\n'
+    )
+    picture = cli("preview", "j", "--days", 3, "--after", "2047-01-07").out
+    assert [row.endswith("not a working day") for row in rows(picture).values()] == [True] * 3
+    assert "paused or completed" not in picture
+
+
+@pytest.mark.parametrize(("time", "past"), [("17:00", False), ("19:00", True)])
+def test_a_random_jobs_day_is_past_only_once_its_hours_have_closed(cli, time, past):
+    words = ["--random", "2h..3d", "--between", "09:00..18:00", "--after", f"2047-01-07 {time}"]
+    assert ("already" in rows(cli("preview", *words).out)["Mon 7 Jan"]) == past
+
+
+def test_an_unknown_calendar_is_named_with_its_option(cli, job_file):
+    reply = cli("preview", "--daily", "09:00", "--calendar", "ofice")
+    assert reply.status == 2
+    assert 'calendar = "ofice":' in reply.err

@@ -184,3 +184,57 @@ def test_the_command_judges_the_future_by_an_edited_file(cli, folder):
     found = cli("explain", "a", "--at", "2099-01-05", "--json").json
     assert found["slot"] == "2099-01-05T07:00:00Z"
     assert "differs from the store" in str(found["details"])
+
+
+@pytest.mark.parametrize("options", [{"daily": "08:00..09:00"}, {"checkin": "07:30..08:10"}])
+@pytest.mark.parametrize("at", [None, "2027-01-04"])
+@pytest.mark.parametrize("absent", [False, True])
+def test_a_job_created_after_todays_draw_begins_tomorrow(fake, options, at, absent):
+    fake.advance("12h")
+    fake.add("job", call=nothing, **options)
+    if absent:
+        fake.add_absence("2027-01-04")
+    found = fake.explain("job", at)
+    assert "after that day's draw, and begins tomorrow" in found.message
+    assert (found.decision, found.slot, found.advice) == ("skip_early", found.next_run, ())
+
+
+def test_a_job_created_late_on_a_saturday_begins_on_monday(fake):
+    fake.advance("5d12h")
+    fake.add("job", call=nothing, daily="09:00", calendar="weekdays")
+    assert "draw, and begins at 2027-01-11" in fake.explain("job").message
+
+
+def test_a_day_without_a_slot_names_the_next_run_and_not_a_day_off(fake):
+    fake.add("job", call=nothing, cron="0 9 * * WED", calendar="DE-BY")
+    assert "next run is at 2027-01-13" in fake.explain("job", "2027-01-05").message
+
+
+def test_a_missing_calendar_file_is_to_be_restored(fake, tmp_path):
+    path = tmp_path / "off.ics"
+    path.write_text("BEGIN:VCALENDAR\nVERSION:2.0\nEND:VCALENDAR\n")
+    fake.add("job", call=nothing, calendar={"ics": str(path), "on_unknown": "skip"}, **NINE)
+    path.unlink()
+    ahead = fake.explain("job", "2027-01-05")
+    fake.advance("2d")
+    for found in (ahead, fake.explain("job", "2027-01-05")):
+        assert found.advice[0].startswith("restore the calendar's file")
+
+
+@pytest.mark.parametrize(("passing", "ending"), [("advance", "succeeded"), ("downtime", "skipped")])
+def test_a_time_just_before_a_past_slot_says_how_it_ended(fake, passing, ending):
+    fake.add("job", call=nothing, **NINE)
+    getattr(fake, passing)("12h")
+    fake.advance("1m")
+    found = fake.explain("job", "2027-01-04T08:59")
+    assert found.message.startswith("not due yet")
+    assert ending in found.message
+
+
+def test_advice_names_the_job(fake):
+    fake.add("mail", call=broken, calendar="weekdays", **NINE)
+    fake.advance("1d")
+    assert "`whenabouts replay mail`" in fake.explain("mail", "2027-01-04").advice[0]
+    assert "`whenabouts trigger mail`" in fake.explain("mail", "2027-01-09").advice[0]
+    fake.pause("mail")
+    assert "`whenabouts resume mail`" in fake.explain("mail").advice[0]

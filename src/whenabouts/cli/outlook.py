@@ -15,6 +15,7 @@ from whenabouts.messages import Message
 from whenabouts.operations.days import opening_day
 from whenabouts.operations.preview import Subject, dated_slots, file_subjects, stored_subjects
 from whenabouts.options.definitions import SCHEDULE_OPTIONS
+from whenabouts.options.problems import read_named
 from whenabouts.records import Slot
 from whenabouts.rules.instants import to_instant
 from whenabouts.rules.jobs.state import JobState, Turn
@@ -51,7 +52,8 @@ def of_schedule(options: dict[str, Any], path: Path | None, after: str | None) -
         defaults = read_job_file(path).defaults
         options = {k: v for k, v in defaults.options.items() if k in SCHEDULE_OPTIONS} | options
         if "calendar" in options:
-            options["calendar"] = defaults.calendar(options["calendar"]) or "every day"
+            calendar = read_named("calendar", options["calendar"], defaults.calendar)
+            options["calendar"] = calendar or "every day"
     schedule = Schedule(**options)
     terminal.warn(*schedule.warnings)
     start = to_instant(read_after(after, schedule.timezone))

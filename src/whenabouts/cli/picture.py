@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, tzinfo
-from itertools import groupby
+from itertools import groupby, islice
 
 from rich.cells import cell_len, chop_cells
 
@@ -12,13 +12,16 @@ from whenabouts.cli.outlook import Outlook
 from whenabouts.cli.track import ASCII, STYLES, UNICODE, Scale, scale_for, track
 from whenabouts.messages import Message, current_language
 from whenabouts.operations.days import LEFT_OUT, Day, days_of, draws_by_day, opening_day
-from whenabouts.operations.preview import Subject
+from whenabouts.operations.preview import Subject, slots_of
 from whenabouts.records import Slot
 from whenabouts.rules.attempt import Decision
+from whenabouts.rules.cadences.by_day import ByDay
 from whenabouts.rules.instants import END_OF_TIME, day_of, to_datetime
+from whenabouts.rules.jobs.state import PAUSED
 from whenabouts.rules.wording import describe_values
 
 MOST_MOMENTS = 100_000
+MOST_CLOSED_DAYS = 14
 NARROWEST, USUAL, WIDEST = 50, 80, 120
 MARGIN = len("Mon 28 Dec  ")
 GAP = "  "
@@ -41,7 +44,15 @@ def print_picture(
     first = opening_day(timetable, outlook.after)
     last = min(first + length - 1, day_of(END_OF_TIME, timetable.zone))
     span = date.fromordinal(first), date.fromordinal(max(first, last))
-    days, closing = _gather(days_of(subject, outlook.turn, *span, outlook.after, skipped), count)
+    coming = days_of(subject, outlook.turn, *span, outlook.after, skipped)
+    days, closing = _gather(coming, count)
+    if days and closing is None and not any(day.slots for day in days):
+        # No run is ahead: either the job is over, or each of its slots falls on a closed day.
+        if job.status != PAUSED and any(slots_of(subject, outlook.after, outlook.turn, True)):
+            days += islice(coming, min(length, MOST_CLOSED_DAYS) - 1 if count else None)
+            closing = Message("picture.all_skipped")
+        else:
+            days = []
     terminal.warn(*dict.fromkeys(day.problem.render() for day in days if day.problem))
     canvas = Canvas(
         min(max(terminal.width() or USUAL, NARROWEST), WIDEST),
@@ -49,6 +60,7 @@ def print_picture(
         timetable.zone,
         MOST_DRAWN_LISTED if draws_by_day(timetable) else MOST_REGULAR_LISTED,
         to_datetime(outlook.after),
+        isinstance(timetable.cadence, ByDay),
     )
     words = describe_values(timetable.values, current_language())
     terminal.write(canvas.prose(f"{job.name}: {words}" if job.name else words, "bold"))
@@ -70,9 +82,7 @@ def _gather(coming: Iterable[Day], count: int | None) -> tuple[list[Day], Messag
             days[-1] = day._replace(slots=day.slots[: len(day.slots) - (moments - count)])
             return days, None
         if day.upcoming is None:
-            if moments:
-                return days, Message("picture.ends")
-            return [], None
+            return days, Message("picture.ends") if moments else None
         if moments >= MOST_MOMENTS:
             return days, Message("picture.too_dense", number=moments)
     upcoming = None if moments else days[-1].upcoming
@@ -81,9 +91,15 @@ def _gather(coming: Iterable[Day], count: int | None) -> tuple[list[Day], Messag
 
 class Canvas:
     def __init__(
-        self, width: int, signs: Mapping[str, str], zone: tzinfo, listed: int, after: datetime
+        self,
+        width: int,
+        signs: Mapping[str, str],
+        zone: tzinfo,
+        listed: int,
+        after: datetime,
+        draws_daily: bool,
     ) -> None:
-        self.after = after
+        self.after, self.draws_daily = after, draws_daily
         self.width, self.signs, self.zone, self.listed = width, signs, zone, listed
         self.colour = terminal.has_colour()
         self.months = Message("picture.months").render().split()
@@ -159,8 +175,11 @@ class Canvas:
         return "~ " * examples + text
 
     def _remark(self, day: Day, scale: Scale) -> str:
-        if not day.slots and day.bands and day.bands[0].opens <= self.after:
-            return Message("picture.passed").render()
+        if not day.slots and day.bands:
+            # Only a daily draw is sure to have fallen in the part of the range that is over.
+            over = day.bands[0].opens if self.draws_daily else day.bands[-1].closes
+            if over <= self.after:
+                return Message("picture.passed").render()
         return Message("picture.clocks_change").render() if scale.has_clock_change(day.date) else ""
 
     def _wrap(self, text: str, room: int) -> list[str]:

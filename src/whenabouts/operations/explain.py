@@ -19,13 +19,13 @@ from whenabouts.operations.explain_case import (
     run_in_question,
 )
 from whenabouts.operations.explain_details import Detail, evidence
-from whenabouts.operations.explain_past import recorded, what_happened, without_record
+from whenabouts.operations.explain_past import recorded, what_happened, with_sequel, without_record
 from whenabouts.operations.preview import file_subjects
 from whenabouts.operations.queries import When, zone_for
 from whenabouts.operations.workspace import Workspace, job_name, load, not_found
 from whenabouts.options.declaration import Declaration
 from whenabouts.records import Explanation
-from whenabouts.rules.attempt import RunKind
+from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.instants import END_OF_TIME, day_text, to_datetime
 from whenabouts.rules.jobs.forecast import next_run, onlooker
 from whenabouts.rules.jobs.state import COMPLETED, PAUSED, RUNNING, LiveRun
@@ -100,6 +100,8 @@ def _explain(books: Books | None, case: Case, question: Question, *notes: Messag
     job, run = case.job, run_in_question(case, question)
     answer = _from_store(books, case, question, run) if books else None
     answer = answer or dry_run(case, question, run)
+    if books and run and answer.decision == Decision.SKIP_EARLY and run.slot <= case.turn.now:
+        answer = with_sequel(books, case, question, run, answer)
     if books and run and not answer.entries and question.midnight() <= case.turn.now:
         # A slot that is still ahead, or a job that is stopped, has the day's records as evidence.
         last = max(question.at, run.slot)

@@ -1,5 +1,6 @@
 """The dry run: what the engine would decide for an attempt at the time in question."""
 
+import shlex
 from dataclasses import replace
 
 from whenabouts.messages import Message
@@ -8,7 +9,7 @@ from whenabouts.operations.preview import Subject, slots_of
 from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.cadences.base import Moment
 from whenabouts.rules.cadences.by_day import ByDay
-from whenabouts.rules.instants import day_text
+from whenabouts.rules.instants import day_of, day_text, to_instant
 from whenabouts.rules.jobs.judging import MAY_START, is_owed, judge, refusal, run_for
 from whenabouts.rules.jobs.state import (
     ACTIVE,
@@ -28,19 +29,36 @@ def subject(kind: str | None) -> Message:
     return Message(f"explain.the_{kind or 'slot'}")
 
 
-def advice_for(reason: str | None) -> Message | None:
+def advice_for(reason: str | None, name: str) -> Message | None:
+    job = shlex.quote(name)
     return {
-        Decision.SKIP_LATE: Message("explain.do_late"),
-        Decision.SKIP_ABSENT: Message("explain.do_absent"),
-        Decision.SKIP_NON_WORKING_DAY: Message("explain.do_day_off"),
+        Decision.SKIP_LATE: Message("explain.do_late", job=job),
+        Decision.SKIP_ABSENT: Message("explain.do_absent", job=job),
+        Decision.SKIP_NON_WORKING_DAY: Message("explain.do_day_off", job=job),
+        SKIP_PAUSED: Message("explain.do_resume", job=job),
         SKIP_DEADLINE: Message("explain.do_deadline"),
         "skip_overlap": Message("explain.do_overlap"),
     }.get(reason or "")
 
 
+def advice_on_day(reason: str | None, job: JobState, day: int) -> Message | None:
+    """Advice that fits the job as it is now, which may not be as it was at the skip."""
+    if reason == SKIP_PAUSED and job.status != PAUSED:
+        return None
+    if reason == Decision.SKIP_NON_WORKING_DAY:
+        verdict = job.timetable.verdict(day)
+        if verdict.is_working:
+            return Message("explain.do_working_now", job=shlex.quote(job.name))
+        if verdict.source == "on_unknown":
+            return Message("explain.do_restore", job=shlex.quote(job.name))
+    return advice_for(reason, job.name)
+
+
 def stopped(job: JobState) -> Answer | None:
     if job.status == PAUSED:
-        return Answer(SKIP_PAUSED, Message("explain.paused"), advice=Message("explain.do_resume"))
+        return Answer(
+            SKIP_PAUSED, Message("explain.paused"), advice=advice_for(SKIP_PAUSED, job.name)
+        )
     if job.status == COMPLETED:
         message = Message("explain.completed", why=Message(f"job.ended_{job.reason}"))
         return Answer(COMPLETED, message, advice=Message("explain.do_completed"))
@@ -79,7 +97,7 @@ def _judged(case: Case, question: Question, run: LiveRun) -> Answer:
     else:
         why = refusal(job, run, decision, replace(case.turn, now=at)).message
         message = Message("explain.no_run", why=why)
-    return Answer(str(decision), message, advice=advice_for(decision))
+    return Answer(str(decision), message, advice=advice_on_day(decision, job, run.day))
 
 
 def _beyond_limits(case: Case, run: LiveRun) -> Answer | None:
@@ -100,7 +118,7 @@ def _beyond_limits(case: Case, run: LiveRun) -> Answer | None:
 
 def _past_deadline(job: JobState) -> Answer:
     message = Message("explain.deadline", limit=job.timetable.values["not_after"])
-    return Answer(SKIP_DEADLINE, message, advice=advice_for(SKIP_DEADLINE))
+    return Answer(SKIP_DEADLINE, message, advice=advice_for(SKIP_DEADLINE, job.name))
 
 
 def _without_slot(case: Case, question: Question) -> Answer:
@@ -113,11 +131,13 @@ def _without_slot(case: Case, question: Question) -> Answer:
     imagined = Moment(at, at, day)
     if not timetable.in_time(imagined):
         return _past_deadline(job)
+    if case.stored and (answer := _created_after_draw(case, question)):
+        return answer
     run = run_for(job, imagined)
     if (decision := judge(job, run, at, case.turn.absences)) in _DAY_CLOSED:
         why = refusal(job, run, decision, replace(case.turn, now=at)).message
         message = Message("explain.no_run", why=why)
-        return Answer(str(decision), message, advice=advice_for(decision))
+        return Answer(str(decision), message, advice=advice_on_day(decision, job, run.day))
     cadence = timetable.cadence
     if isinstance(cadence, ByDay) and not cadence.has_draw(day, job.origin.seed):
         return Answer(SKIP_CHANCE, Message("explain.chance", date=date, chance=cadence.chance))
@@ -125,10 +145,40 @@ def _without_slot(case: Case, question: Question) -> Answer:
         return Answer(
             NOT_BEFORE, Message("explain.not_before", limit=timetable.values["not_before"])
         )
-    following = slot_after(job, at)
-    if following and timetable.in_time(following) and not question.past:
-        message = Message("explain.no_slot_until", date=date, slot=question.text(following.at))
-        return Answer(Decision.SKIP_EARLY.value, message, following.at)
+    if not question.past and (following := _run_after(case, at)) is not None:
+        message = Message("explain.no_slot_until", date=date, slot=question.text(following))
+        return Answer(Decision.SKIP_EARLY.value, message, following)
     if timetable.gap and not question.past:
         return Answer(NOT_DRAWN, Message("explain.not_drawn"))
     return Answer("no_slot", Message("explain.no_slot", date=date))
+
+
+def _run_after(case: Case, instant: int) -> int | None:
+    """The first slot that will not be skipped, if it has been drawn."""
+    slot = next(slots_of(Subject(case.job), instant, case.turn, False), None)
+    return to_instant(slot.at) if slot and slot.exact else None
+
+
+def _created_after_draw(case: Case, question: Question) -> Answer | None:
+    """For a day with no slot: the answer, if the job was stored too late to have one."""
+    timetable, origin = case.job.timetable, case.job.origin
+    if not isinstance(timetable.cadence, ByDay):
+        return None
+    drawn = timetable.after(question.midnight() - 1, origin)
+    while drawn and drawn.day < question.day:
+        drawn = timetable.after(drawn.at, origin)
+    if drawn is None or drawn.day != question.day or drawn.at > origin.anchor:
+        return None
+    message = Message(
+        "explain.created_after_draw",
+        date=day_text(question.day),
+        created=question.text(origin.anchor),
+    )
+    first = _run_after(case, origin.anchor)
+    if first is None or question.day < day_of(case.turn.now, question.zone):
+        return Answer("no_slot", message)
+    if day_of(first, question.zone) == question.day + 1:
+        message = Message("explain.begins_tomorrow", message=message, slot=question.text(first))
+    else:
+        message = Message("explain.begins", message=message, slot=question.text(first))
+    return Answer(Decision.SKIP_EARLY.value, message, first)

@@ -1,12 +1,13 @@
 """What became of a slot that has fallen due: from history, and from the runs still live."""
 
+import shlex
 from collections import Counter
 
 from whenabouts.engine.books import Books
 from whenabouts.engine.entries import row_entry
 from whenabouts.messages import Message
-from whenabouts.operations.explain_ahead import advice_for, subject
-from whenabouts.operations.explain_case import Answer, Case, Question, day_start
+from whenabouts.operations.explain_ahead import advice_on_day, subject
+from whenabouts.operations.explain_case import Answer, Case, Question, day_start, slot_after
 from whenabouts.rules.attempt import Decision
 from whenabouts.rules.instants import day_of, day_text
 from whenabouts.rules.jobs.endings import attempt_entry
@@ -59,10 +60,23 @@ def what_happened(
     if case and slot in under_way:
         answer = _live(case, question, under_way[slot], attempts)
     else:
-        answer = _ended(case, question, slot, attempts or [slots[slot]])
+        answer = _ended(name, case, question, slot, attempts or [slots[slot]])
     if question.whole_day and len(slots) > 1:
         answer = answer._replace(notes=(*answer.notes, _tally(slots, len(entries))))
     return answer
+
+
+def with_sequel(
+    books: Books, case: Case, question: Question, run: LiveRun, early: Answer
+) -> Answer:
+    """A slot that was not due at the time in question has fallen due since: say how it went."""
+    then = question._replace(at=run.slot)
+    sequel = what_happened(books, case.job.name, case, then, run)
+    sequel = sequel or without_record(books, case, then, run)
+    if sequel is None or sequel.slot != run.slot:
+        return early
+    message = Message("explain.since_then", message=early.message, sequel=sequel.message)
+    return sequel._replace(decision=early.decision, message=message)
 
 
 def is_unfired(case: Case, run: LiveRun) -> bool:
@@ -154,7 +168,9 @@ def _live(case: Case, question: Question, run: LiveRun, attempts: list[Entry]) -
     return Answer(decision, message, run.slot, run.kind, tuple(attempts))
 
 
-def _ended(case: Case | None, question: Question, slot: int, attempts: list[Entry]) -> Answer:
+def _ended(
+    name: str, case: Case | None, question: Question, slot: int, attempts: list[Entry]
+) -> Answer:
     last = attempts[-1]
     fields = {"what": subject(last.kind), "slot": question.text(slot)}
     decision, advice = last.outcome, None
@@ -164,17 +180,20 @@ def _ended(case: Case | None, question: Question, slot: int, attempts: list[Entr
         started = question.text(last.started_at or slot)
         message = Message("explain.succeeded", started=started, **fields)
     elif last.outcome == SKIPPED:
-        decision, advice = last.reason or SKIPPED, advice_for(last.reason)
+        decision = last.reason or SKIPPED
+        if case:
+            drawn = slot_after(case.job, slot - 1)
+            day = drawn.day if drawn and drawn.at == slot else day_of(slot, question.zone)
+            advice = advice_on_day(last.reason, case.job, day)
         if last.last_slot:
             span = {"first": question.text(last.slot), "last": question.text(last.last_slot)}
             notes = (Message("explain.merged", **span),)
             if case and last.reason == Decision.SKIP_NON_WORKING_DAY:
                 # The record names the first day off in the row, which may be another day.
-                day = day_of(slot, question.zone)
                 verdict = case.job.timetable.verdict(day)
                 why = why if verdict.is_working else day_off_message(day, verdict)
         message = Message("explain.skipped", why=why, **fields)
     else:
-        advice = Message("explain.do_replay")
+        advice = Message("explain.do_replay", job=shlex.quote(name))
         message = Message("explain.failed", attempt=last.attempt, why=why, **fields)
     return Answer(decision, message, slot, last.kind, tuple(attempts), advice, notes)
