@@ -44,7 +44,8 @@ class Membership:
 
     def standing(self, transaction: Transaction, now: int) -> Standing:
         """Opens each tick. It locks our row, so nobody ends our lease until the tick commits."""
-        lease, self._store_now = transaction.processes.lock_lease(self.id), transaction.sql.now()
+        lease = transaction.processes.lock_lease(self.id, self._lease)
+        self._store_now = transaction.sql.now()
         landed = lease is not None and lease.ticks == self._ticks
         lost = lease.ended if lease else self._joined
         lapsed = lease is not None and lease.expires_at < self._store_now

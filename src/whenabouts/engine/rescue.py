@@ -20,7 +20,7 @@ def rescue(books: Books) -> int | None:
     claimed = [row for row in jobs.claimed() if row.format <= JOB_FORMAT]
     living = {process.id: process.expires_at for process in processes.not_ended()}
     dead = {row.id: gone for row in claimed if (gone := _claimants(books, row) - living.keys())}
-    for row in jobs.with_ids(list(dead), lock=True) if dead else ():
+    for row in jobs.lock_free(list(dead)) if dead else ():
         try:
             _interrupt(books, row, dead[row.id])
         except FAULTS_OF_A_ROW as error:

@@ -110,6 +110,8 @@ def _store(
     """No draft means that a newer version wrote the job, and it was left alone."""
     jobs, drafter = books.transaction.jobs, Drafter(books.turn, books.secret, secret, source)
     books.transaction.sql.lock_declarations()
+    if source is not None or len(requests) > _BATCH:
+        jobs.lock_together([declaration.name for declaration, _ in requests], source)
     for start in range(0, len(requests), _BATCH):
         batch = requests[start : start + _BATCH]
         existing = {row.name: row for row in jobs.named([d.name for d, _ in batch], lock=True)}

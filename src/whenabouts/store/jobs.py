@@ -31,6 +31,23 @@ class JobTable:
         query = f"SELECT id, revision FROM whenabouts_jobs WHERE id {sql.among} ORDER BY id"
         return dict(sql.rows(f"{query} {sql.lock}", [sql.listed(ids)]))
 
+    def lock_free(self, ids: Sequence[int]) -> list[JobRow]:
+        """Passes over rows that are held: waiting while holding others could deadlock."""
+        sql = self._sql
+        clauses = f"WHERE id {sql.among} ORDER BY id {sql.lock_free_rows}"
+        return self._select(clauses, [sql.listed(ids)])
+
+    def lock_together(self, names: Sequence[str], source: str | None) -> None:
+        """Before work in several steps, which would otherwise take its locks out of order."""
+        sql = self._sql
+        if sql.lock:
+            sql.run(
+                "SELECT 1 FROM whenabouts_jobs WHERE id IN ("
+                f"SELECT id FROM whenabouts_jobs WHERE name {sql.among} UNION "
+                f"SELECT id FROM whenabouts_jobs WHERE source = ?) ORDER BY id {sql.lock}",
+                [sql.listed(names), source],
+            )
+
     def page(self, status: str | None, search: str | None, limit: int, offset: int) -> list[JobRow]:
         """In order of name. A limit of 0 is none."""
         condition, parameters = self._matching(status, search)
@@ -95,8 +112,9 @@ class JobTable:
         condition, parameters = ("status = ?", [status]) if status else ("status <> ?", [DELETED])
         if search:
             escaped = search.replace("!", "!!").replace("%", "!%").replace("_", "!_")
-            condition += " AND lower(name) LIKE lower(?) ESCAPE '!'"
-            parameters.append(f"%{escaped}%")
+            condition += " AND lower(name) LIKE ? ESCAPE '!'"
+            # ASCII letters only, which is all that lower(name) changes in either database.
+            parameters.append(f"%{escaped}%".encode(errors="replace").lower().decode())
         return condition, parameters
 
     def _within(self, reach: Reach, queue: str) -> tuple[str, list[Any]]:

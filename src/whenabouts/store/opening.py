@@ -1,18 +1,28 @@
 """From a path or URL to its store."""
 
 import os
+import re
 
-from whenabouts.errors import ScheduleError
+from whenabouts.errors import ScheduleError, StoreError
 from whenabouts.messages import Message
 from whenabouts.rules.instants import Now
 from whenabouts.store.base import Store
 from whenabouts.store.sqlite import MEMORY, MemoryStore, SqliteStore
+
+# Taken for a file's path, these would be shown with their password.
+_MEANT_FOR_POSTGRES = re.compile(
+    r"^\s*postgres(ql)?(:|//)|(^|\s)password\s*=|^[^/:]*:(?!//)[^/]*@", re.IGNORECASE
+)
 
 
 def store_at(location: str | os.PathLike[str], create: bool, now: Now) -> Store:
     """Opens nothing yet. `now` is the clock of a store that has none of its own."""
     text = os.fspath(location)
     scheme, is_url, rest = text.partition("://")
+    if is_url and scheme.lower() in ("postgresql", "postgres"):
+        return _postgres_store(text, create)
+    if _MEANT_FOR_POSTGRES.search(text):
+        raise ScheduleError(Message("store.bad_url"))
     if is_url and scheme.lower() == "sqlite":
         # As in other tools: three slashes start a relative path, four an absolute one.
         text = rest.removeprefix("/")
@@ -23,3 +33,11 @@ def store_at(location: str | os.PathLike[str], create: bool, now: Now) -> Store:
     if text == MEMORY:
         return MemoryStore(now)
     return SqliteStore(os.path.realpath(os.path.expanduser(text)), create, now)
+
+
+def _postgres_store(url: str, create: bool) -> Store:
+    try:
+        from whenabouts.store.postgres import PostgresStore
+    except ImportError as error:
+        raise StoreError(Message("store.no_driver")) from error
+    return PostgresStore(url, create)

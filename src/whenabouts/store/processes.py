@@ -23,9 +23,14 @@ class ProcessTable:
             [*process[:6], process.format, _abilities(process)],
         )
 
-    def lock_lease(self, process_id: str) -> Lease | None:
+    def lock_lease(self, process_id: str, length: int) -> Lease | None:
         query = "SELECT ticks, expires_at, ended FROM whenabouts_processes WHERE id = ?"
-        for ticks, expires_at, ended in self._sql.rows(f"{query} {self._sql.lock}", [process_id]):
+        rows = self._sql.lock_leased(query, [process_id], length)
+        if not rows and self._sql.lock:
+            # A first tick whose answer was lost may still be committing the row.
+            self._sql.lock_name(process_id)
+            rows = self._sql.lock_leased(query, [process_id], length)
+        for ticks, expires_at, ended in rows:
             return Lease(ticks, expires_at, bool(ended))
         return None
 

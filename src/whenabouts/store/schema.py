@@ -1,5 +1,6 @@
 """The tables, as numbered migrations. A released migration is never edited."""
 
+import re
 from collections.abc import Mapping
 
 from whenabouts.errors import StoreError
@@ -79,6 +80,7 @@ CREATE TABLE whenabouts_absences (
 """
 
 MIGRATIONS = [_FIRST]
+INTEGER_COLUMNS = frozenset(re.findall(r"(\w+) \{(?:int|serial)\}", "".join(MIGRATIONS)))
 
 
 def current_format() -> int:

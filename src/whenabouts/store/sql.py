@@ -38,5 +38,16 @@ class Sql(ABC):
         """The clock that leases go by, which all processes share."""
 
     @abstractmethod
+    def lock_name(self, name: str) -> None:
+        """Wait for other transactions that locked this name, and hold it until this one ends."""
+
     def lock_declarations(self) -> None:
         """Wait for other declarations, since a job that does not exist has no row to lock."""
+        self.lock_name("declarations")
+
+    def lock_leased(self, query: str, parameters: Sequence[Any], lease: int) -> list[Any]:
+        """Lock the query's rows. From then on, `now` is no earlier than the moment of locking.
+
+        A server ends the transaction, and frees its locks, if it then hears nothing for `lease`.
+        """
+        return self.rows(f"{query} {self.lock}", parameters)

@@ -42,5 +42,5 @@ class SqliteSql(Sql):
     def now(self) -> int:
         return self._now()
 
-    def lock_declarations(self) -> None:
+    def lock_name(self, name: str) -> None:
         pass

@@ -1,0 +1,112 @@
+"""One connection to a PostgreSQL store: opening it, and bringing the store up to date."""
+
+import os
+from typing import Any
+
+import psycopg
+
+from whenabouts.errors import StoreError
+from whenabouts.messages import Message
+from whenabouts.store.postgres_faults import problem_of
+from whenabouts.store.postgres_sql import TYPES, PostgresSql
+from whenabouts.store.schema import current_format, statements_after
+from whenabouts.store.transaction import Transaction
+
+PATIENCE = 10.0
+"""Seconds to wait for a lock."""
+WRITING = "ISOLATION LEVEL READ COMMITTED"
+READING = "ISOLATION LEVEL REPEATABLE READ, READ ONLY"
+
+# Every statement has an index made for it. A queue fills and empties faster than its statistics
+# follow, so the planner is left no other choice, and keeps no plan from when a table was small.
+_PLANNING = (
+    "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; "
+    "SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; "
+    "SET LOCAL jit = off; SET LOCAL plan_cache_mode = force_custom_plan"
+)
+_LONGEST_SILENCE = "10min"
+"""Far more than `add_many` needs between two batches. A tick sets a shorter one."""
+
+
+class Session:
+    def __init__(self, options: dict[str, Any], store: str) -> None:
+        self._store = store
+        self.connection = _connect(options, store)
+        self._cursor = psycopg.RawCursor(self.connection)
+        self._schema_id = 0
+
+    @property
+    def channel(self) -> str:
+        """For NOTIFY, which reaches the whole database, while a store is one schema."""
+        return f"whenabouts_{self._schema_id}"
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def command(self, sql: str) -> None:
+        """Any number of statements, in one round trip."""
+        self._cursor.execute(sql.encode(), prepare=False)
+
+    def begin(self, mode: str) -> Transaction:
+        """Settings last for the transaction only, so none leaks through a connection pooler."""
+        self.command(
+            f"BEGIN {mode}; {_PLANNING}; SET LOCAL lock_timeout = {int(PATIENCE * 1000)}; "
+            f"SET LOCAL idle_in_transaction_session_timeout = '{_LONGEST_SILENCE}'"
+        )
+        return Transaction(PostgresSql(self._cursor, self._schema_id))
+
+    def find_store(self) -> int:
+        """The format of the store in the first schema of the search path; 0 if there is none."""
+        encoding = self.connection.info.parameter_status("server_encoding")
+        if encoding not in ("UTF8", "SQL_ASCII"):
+            raise StoreError(Message("store.encoding", store=self._store, encoding=encoding))
+        query = "SELECT oid FROM pg_namespace WHERE nspname = current_schema()"
+        schema = self._cursor.execute(query).fetchone()
+        if schema is None:
+            raise StoreError(Message("store.no_schema", store=self._store))
+        self._schema_id = schema[0]
+        transaction = self.begin(READING)
+        found = self._format(transaction)
+        self.command("COMMIT")
+        return found
+
+    def migrate(self) -> None:
+        transaction = self.begin(WRITING)
+        sql = transaction.sql
+        sql.lock_name("migrations")
+        found = self._format(transaction)
+        self.command(";".join(statements_after(found, TYPES, self._store)) or "SELECT")
+        if not found:
+            transaction.add_secret(os.urandom(32))
+        sql.run(
+            "INSERT INTO whenabouts_settings VALUES ('format', ?) "
+            "ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+            [str(current_format())],
+        )
+        self.command("COMMIT")
+
+    def _format(self, transaction: Transaction) -> int:
+        sql = transaction.sql
+        columns = sql.rows(
+            "SELECT attname FROM pg_attribute JOIN pg_class ON pg_class.oid = attrelid "
+            "WHERE relname = 'whenabouts_settings' AND relnamespace = ?::bigint::oid",
+            [self._schema_id],
+        )
+        if not columns:
+            return 0
+        if ("name",) in columns and ("value",) in columns:
+            for (value,) in sql.rows("SELECT value FROM whenabouts_settings WHERE name = 'format'"):
+                if str(value).isdecimal():
+                    statements_after(int(value), TYPES, self._store)  # Refuses a newer one.
+                    return int(value)
+        problem = "whenabouts_settings"
+        raise StoreError(Message("store.name_taken", store=self._store, problem=problem))
+
+
+def _connect(options: dict[str, Any], store: str) -> psycopg.Connection[Any]:
+    try:
+        return psycopg.connect(autocommit=True, **options)
+    except (psycopg.Error, UnicodeError) as error:
+        problem = problem_of(error)
+    # Raised out here to have no context: psycopg's error holds the password.
+    raise StoreError(Message("store.unreachable", store=store, problem=problem))

@@ -1,0 +1,47 @@
+"""Reading a PostgreSQL URL, so that no part of its password is ever shown."""
+
+import os
+import re
+from contextlib import suppress
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from whenabouts.errors import ScheduleError
+from whenabouts.messages import Message
+
+# Any other "@" could make libpq read a piece of the password as a host or a database.
+_UNAMBIGUOUS = re.compile(r"([^@/?]*@)?[^@]*")
+_PORTS = re.compile(r"[0-9,]*")
+_DEFAULTS = {
+    "connect_timeout": "10",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "25000",
+    "fallback_application_name": "whenabouts",
+}
+
+
+def connection_options(url: str) -> dict[str, Any]:
+    rest, given = url.partition("://")[2], None
+    if _UNAMBIGUOUS.fullmatch(rest) and "\0" not in rest:
+        # libpq's complaints quote the URL, so they are kept out of the exception's chain too.
+        with suppress(psycopg.Error, UnicodeError):
+            given = conninfo_to_dict(f"postgresql://{rest}")
+    if given is None or not _PORTS.fullmatch(str(given.get("port", ""))):
+        raise ScheduleError(Message("store.bad_url"))
+    options = {**_DEFAULTS, **given, "client_encoding": "UTF8"}
+    if "connect_timeout" not in given and os.environ.get("PGCONNECT_TIMEOUT"):
+        del options["connect_timeout"]
+    return options
+
+
+def label_of(options: dict[str, Any]) -> str:
+    user = f"{options['user']}@" if options.get("user") else ""
+    host = options.get("host", "")
+    port = f":{options['port']}" if options.get("port") else ""
+    if ":" in host:
+        host = f"[{host}]"
+    return f"postgresql://{user}{host.replace('/', '%2F')}{port}/{options.get('dbname', '')}"
