@@ -105,6 +105,10 @@ class Runner:
         for private in loops:
             private.close()
 
+    def after_fork(self) -> None:
+        """No thread serves the parent's loops here, and closing them would harm the parent."""
+        self.loop, self._private, self._lock = None, [], threading.Lock()
+
     def _perform_outside(
         self, action: Mapping[str, Any], attempt: Attempt, has_timeout: bool
     ) -> Result:

@@ -1,6 +1,5 @@
 """Telling listeners how slots ended, on a thread of its own so that none delays a job."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
@@ -26,7 +25,6 @@ class Reports:
         self._waiting: deque[Event] = deque()
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
-        self._pid = os.getpid()
 
     def publish(self, ledger: Ledger, events: Sequence[Event]) -> None:
         log.log_events(events, ledger.bystander())
@@ -43,13 +41,14 @@ class Reports:
 
     def flush(self) -> None:
         thread = self._thread
-        if thread and thread is not threading.current_thread() and self._pid == os.getpid():
+        if thread and thread is not threading.current_thread():
             thread.join(_PATIENCE_AT_EXIT)
 
+    def after_fork(self) -> None:
+        """The thread and its backlog are the parent's."""
+        self._thread, self._waiting, self._lock = None, deque(), threading.Lock()
+
     def _enqueue(self, events: list[Event]) -> None:
-        if self._pid != os.getpid():  # Forked: the thread and its backlog are the parent's.
-            self._pid, self._thread = os.getpid(), None
-            self._waiting, self._lock = deque(), threading.Lock()
         with self._lock:
             self._waiting += events
             if self._thread is None:

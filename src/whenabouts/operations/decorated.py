@@ -6,6 +6,7 @@ from whenabouts.engine import log
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.operations.declaring import declare_decorated
+from whenabouts.operations.forks import renew_in_children
 from whenabouts.operations.workspace import Workspace
 from whenabouts.options.declaration import Declaration
 
@@ -16,6 +17,10 @@ class Decorated:
         self._names: set[str] = set()
         self._waiting: list[Declaration] = []
         self._in_use = False
+        self._lock = threading.RLock()
+        renew_in_children(self)
+
+    def after_fork(self) -> None:
         self._lock = threading.RLock()
 
     def add(self, declaration: Declaration) -> None:

@@ -9,6 +9,7 @@ from whenabouts.engine.codec import FAULTS_OF_A_ROW, Stored, corruption
 from whenabouts.engine.reports import Reports
 from whenabouts.errors import JobNotFound, ScheduleError
 from whenabouts.messages import Message
+from whenabouts.operations.forks import renew_in_children
 from whenabouts.options.defaults import Defaults
 from whenabouts.options.problems import nearest, shown
 from whenabouts.options.values import read_name
@@ -24,6 +25,8 @@ class Workspace:
         self.runner = Runner()
         self.reports = Reports(self.runner.await_result)
         self.on_new_functions: Callable[[], None] = lambda: None
+        renew_in_children(self.runner)
+        renew_in_children(self.reports)
 
     @contextmanager
     def reading(self) -> Iterator[Books]:

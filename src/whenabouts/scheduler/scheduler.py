@@ -24,6 +24,7 @@ from whenabouts.operations import (
 )
 from whenabouts.operations.configuring import Length
 from whenabouts.operations.decorated import Decorated
+from whenabouts.operations.forks import fork_safe
 from whenabouts.operations.queries import When
 from whenabouts.operations.requests import decorated_declaration, request_from, request_of
 from whenabouts.operations.workspace import Workspace
@@ -66,7 +67,7 @@ class Scheduler:
         create: bool = True,
     ) -> None:
         location = configuring.default_store() if store is None else store
-        ledger = Ledger(store_at(location, create, self._clock.now), self._clock)
+        ledger = self._ledger_at(location, create)
         self._workspace = Workspace(ledger, configuring.scheduler_defaults(timezone, seed))
         self._decorated = Decorated(self._workspace)
         self._settings = Settings()
@@ -252,6 +253,9 @@ class Scheduler:
     async def __aexit__(self, *_: object) -> None:
         await self.aio.close()
 
+    def _ledger_at(self, location: _Path, create: bool) -> Ledger:
+        return Ledger(fork_safe(store_at(location, create, self._clock.now)), self._clock)
+
     def _ready(self) -> Workspace:
         self._decorated.store()
         return self._workspace
@@ -269,7 +273,7 @@ class Scheduler:
         """For the command line, whose flags override what an application set."""
         self._settings = configuring.with_settings(self._settings, **settings)
         if store is not None:
-            self._workspace.ledger = Ledger(store_at(store, True, self._clock.now), self._clock)
+            self._workspace.ledger = self._ledger_at(store, create=True)
 
     def _use_defaults(self, defaults: Defaults) -> None:
         self._workspace.defaults = defaults
