@@ -78,7 +78,9 @@ class Running:
         if not self.coordinator.is_stopping:
             self.coordinator.stop()
         # A job or a listener may stop its scheduler, but cannot also wait for itself to end.
-        is_ours = threading.current_thread().name.startswith("whenabouts-")
+        # In a child that a job forked, the job's thread keeps its name but is the main one.
+        thread = threading.current_thread()
+        is_ours = thread.name.startswith("whenabouts-") and thread is not threading.main_thread()
         if not is_ours and not self._workspace.runner.is_on_host_loop():
             self.wait()
 
@@ -166,9 +168,22 @@ def stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
     numbers = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # Under nohup it is ignored.
         numbers.append(signal.SIGHUP)
-    before = [signal.signal(number, lambda *_: stop()) for number in numbers]
+    pid, before = os.getpid(), {number: signal.getsignal(number) for number in numbers}
+
+    def give_back() -> None:
+        for number, handler in before.items():
+            signal.signal(number, handler or signal.SIG_DFL)
+
+    def on_signal(number: int, _: object) -> None:
+        if os.getpid() == pid:
+            stop()
+        else:  # A forked child inherits this handler, and must not become deaf to TERM.
+            give_back()
+            signal.raise_signal(number)
+
+    for number in numbers:
+        signal.signal(number, on_signal)
     try:
         yield
     finally:
-        for number, handler in zip(numbers, before, strict=True):
-            signal.signal(number, handler or signal.SIG_DFL)
+        give_back()
