@@ -1,0 +1,145 @@
+"""Each table's statements give the same answers on both stores."""
+
+import pytest
+
+from tests.store.support import DEFAULT, LEASE, add, entry, job, names, process, stored_names
+from whenabouts.rules.absences import Leave
+from whenabouts.store.census import Census
+from whenabouts.store.rows import CLAIMED, Lease, Reach
+
+ODD = ["", "NULL", '"', "\\", '\\"', "{a,b}", "' --", "?", "$1", "%s", " a\n\t", "Ёж 🦔", "true"]
+
+
+def test_jobs_come_back_as_they_went_in_with_ids_in_order(store):
+    rows = [job("b", wake_at=None, seed="s"), job("a", wake_at=-(1 << 62), source="f")]
+    stored = add(store, *rows)
+    assert stored == [row._replace(id=number) for number, row in enumerate(rows, 1)]
+    with store.read() as transaction:
+        assert transaction.jobs.with_ids([2, 9]) == transaction.jobs.from_source("f") == stored[1:]
+        assert transaction.jobs.with_ids([]) == transaction.jobs.named([]) == []
+
+
+def test_odd_text_stays_text(store):
+    stored = add(store, *(job(text, state=text) for text in ODD))
+    assert [(row.name, row.state) for row in stored] == [(text, text) for text in ODD]
+    with store.write() as transaction:
+        transaction.jobs.save_whole([row._replace(reason=row.name) for row in stored])
+        assert [row.reason for row in transaction.jobs.named(ODD)] == ODD
+
+
+def test_a_nul_in_output_does_not_cost_the_record(store):
+    with store.write() as transaction:
+        transaction.history.add([entry("a", 1, output="x\0y")])
+        assert transaction.history.newest("a")[0].output in ("x\0y", "x\ufffdy")
+
+
+def test_names_sort_bytewise_and_search_takes_no_wildcards(store):
+    given = ["a", "B", "_x", "a%b", "a-b", "ab", "Отчёт"]
+    add(store, *map(job, given), job("gone", status="deleted"))
+    assert stored_names(store) == sorted(given)
+    with store.read() as transaction:
+        page = transaction.jobs.page
+        assert names(page("active", None, 2, 1)) == ["_x", "a"]
+        for search, found in {"%": "a%b", "_": "_x", "AB": "ab", "Отч": "Отчёт"}.items():
+            assert names(page(None, search, 0, 0)) == [found]
+
+
+def test_each_save_raises_the_revision_and_an_id_is_never_reused(store):
+    a, b = add(store, job("a"), job("b"))
+    with store.write() as transaction:
+        jobs = transaction.jobs
+        jobs.save_progress([("paused", None, 5, 0, "1", a.id), ("paused", "r", None, 0, "2", a.id)])
+        jobs.save_whole([b._replace(queue="slow")])
+        assert jobs.lock_revisions([b.id, a.id]) == {a.id: 2, b.id: 1}
+        assert jobs.with_ids([a.id])[0][2:7] == ("paused", "r", None, 0, "2")
+        jobs.delete([b.id])
+    assert add(store, job("b"))[0].id > b.id
+
+
+def test_due_jobs_are_those_within_reach_the_longest_overdue_first(store):
+    add(
+        store,
+        job("second", wake_at=5, need="f"),
+        job("first", wake_at=3, activity=CLAIMED),
+        job("later", wake_at=99),
+        job("newer", wake_at=1, format=2),
+        job("slow", wake_at=4, queue="slow"),
+    )
+    with store.write() as transaction:
+        jobs = transaction.jobs
+        assert names(jobs.lock_due(DEFAULT, 10, 9)) == ["first", "second"]
+        assert names(jobs.lock_due(DEFAULT, 10, 9, 1)) == ["second"]
+        assert names(jobs.lock_due(Reach(["default", "slow"]), 10, 2)) == ["first", "slow"]
+        assert names(jobs.lock_due(Reach(["default"], ["f"]), 10, 9)) == ["first"]
+        assert jobs.next_wake(Reach(["default"], only_job="second")) == (5, "f")
+        assert jobs.next_wake(Reach(["none"])) is None
+        assert names(jobs.claimed()) == ["first"]
+        assert jobs.any_under_way(DEFAULT)
+        assert not jobs.any_under_way(Reach(["slow"]))
+        assert sorted(jobs.needs(["default"], 9)) == ["", "f"]
+
+
+def test_history_is_filtered_extended_and_pruned(store):
+    rows = [entry("a", 1), entry("a", 2, outcome="failed"), entry("a", 3, outcome="skipped")]
+    with store.write() as transaction:
+        history = transaction.history
+        history.add([*rows, entry("b", 3, manual=True)])
+        assert [row.job for row in history.newest(None, limit=2)] == ["b", "a"]
+        assert history.newest("b")[0].manual == 1
+        assert history.newest("a", since=2) == [rows[2], rows[1]]
+        assert history.newest(None, failed=True) == history.with_key("a", "k2") == [rows[1]]
+        longer = rows[2]._replace(at=9, last_slot=9)
+        assert history.extend_skip(longer, 3)
+        assert not history.extend_skip(longer, 3)
+        assert history.of_slots("a", 5, 6) == [longer]
+        assert history.jobs_with_more_than(1) == ["a"]
+        assert [history.prune("a", 99, 1, 1) for _ in range(3)] == [1, 1, 0]
+        assert history.newest("a") == [longer]
+
+
+def test_a_process_is_renewed_expires_and_is_forgotten(store):
+    with store.write() as transaction:
+        processes = transaction.processes
+        assert processes.lock_lease("old", LEASE) is None
+        processes.add(process("old"))
+        processes.add(process("new"))
+        processes.renew(process("old", 5), 7)
+        processes.save_abilities(process("new")._replace(queues=["slow"]))
+        assert processes.lock_lease("old", 1 << 62) == Lease(7, 5, False)
+        assert [(p.id, p.queues) for p in processes.live()] == [("new", ["slow"])]
+        processes.end_expired(transaction.sql.now())
+        assert [p.id for p in processes.not_ended()] == ["new"]
+        processes.forget(3)
+        processes.end("new")
+        assert [(p.id, p.ended) for p in processes.all()] == [("new", True)]
+
+
+def test_each_change_of_absences_changes_their_version(store):
+    with store.write() as transaction:
+        absences, leave = transaction.absences, Leave(0, 1, 2, "freeze", "Ёж", ("a",))
+        first = absences.add(leave)
+        before = absences.version()
+        absences.remove(first.id)
+        second = absences.add(leave)
+        assert absences.all() == [second]
+        assert absences.version() != before
+
+
+def test_the_census_counts_and_groups(store):
+    add(store, job("a"), job("B", reason="corrupt"), job("c", format=2, wake_at=None))
+    with store.write() as transaction:
+        transaction.history.add([entry("a", 5, outcome="failed"), entry("a", 6)])
+        census = Census(transaction.sql)
+        assert census.total() == 3
+        assert [census.corrupt(), census.newer()] == [(1, "B"), (1, "c")]
+        assert [census.overdue(11), census.overdue(10)] == [(2, "B"), (0, "")]
+        assert census.failures(0) == [("a", 1)]
+        assert census.groups("queue, need", 5) == [("B", 2, "default", "")]
+
+
+@pytest.mark.parametrize("error", [ValueError, KeyboardInterrupt])
+def test_an_exception_undoes_the_transaction(store, error):
+    with pytest.raises(error), store.write() as transaction:
+        transaction.jobs.insert([job("a")])
+        raise error
+    assert stored_names(store) == []
