@@ -105,12 +105,14 @@ class Books:
 
     def save(self, stored: Stored) -> None:
         progress = self.progress(stored.job)
-        if stored.row.status == DELETED:
+        # A removal shows only in the row that is handed in, so comparing with that would miss it.
+        removed = stored.row.status == DELETED
+        if removed:
             if not stored.job.runs:
                 self._deleted.append(stored.row.id)
                 return
             progress = (DELETED, *progress[1:])
-        if stored.revision != stored.row.revision or progress != stored.row[2:7]:
+        if removed or stored.revision != stored.row.revision or progress != stored.row[2:7]:
             self._progress.append((*progress, stored.row.id))
             stored.revision += 1
 

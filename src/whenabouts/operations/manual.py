@@ -65,13 +65,18 @@ def _newest_missed(job: JobState, books: Books) -> HistoryRow:
 def _slots_of(job: JobState, row: HistoryRow) -> Iterator[HistoryRow]:
     """Newest first, the slots that a record stands for: a run of skips shares one."""
     after = partial(job.timetable.after, origin=job.origin)
-    limit = row.last_slot or row.slot
+    limit = min(row.last_slot or row.slot, _fired_until(job))
     second = after(row.slot) if row.last_slot else None
     while second and second.at <= limit:
         moment = last_until(after, second, limit)
         yield row._replace(slot=moment.at, key=job.key(moment.nominal))
         limit = moment.at - 1
     yield row
+
+
+def _fired_until(job: JobState) -> int:
+    """An earlier job's skips may span slots that this one has yet to fire, and would run twice."""
+    return job.last.at if job.last else 0
 
 
 def _asked_for(job: JobState, books: Books, slot: str | datetime) -> HistoryRow:
@@ -85,7 +90,8 @@ def _asked_for(job: JobState, books: Books, slot: str | datetime) -> HistoryRow:
         if row.slot >= first:
             return row
         moment = job.timetable.after(first - 1, job.origin)
-        if moment and moment.at < first + SECOND:  # One of a run of skips that share a record.
+        # One of a run of skips that share a record.
+        if moment and moment.at < first + SECOND and moment.at <= _fired_until(job):
             return row._replace(slot=moment.at, key=job.key(moment.nominal))
     at = local_text(first, job.timetable.zone)
     raise ScheduleError(Message("job.no_such_slot", job=job.name, slot=at))

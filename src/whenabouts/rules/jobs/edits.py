@@ -36,6 +36,8 @@ def redeclare(old: JobState, new: JobState, old_action: str, turn: Turn) -> None
     if old.reason == EndReason.CANCELLED:
         return
     kept = old.next if old.next and old.next.at > turn.now else None
+    if same_slots and old.status != COMPLETED and old.next and old.timetable.in_time(old.next):
+        kept = old.next  # It may be due, and wait for a running attempt's place under the cap.
     if same_slots and (kept or (old.status != COMPLETED and old.next is None)):
         new.next, new.gap_start, new.streak = kept, old.gap_start, old.streak
     else:

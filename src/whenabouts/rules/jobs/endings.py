@@ -32,7 +32,7 @@ def attempt_entry(
 ) -> Entry:
     return Entry(
         job.name,
-        run.slot if started_at is None else started_at,
+        run.slot if started_at is None else max(started_at, run.slot),
         run.slot,
         None,
         job.timetable.zone.key,
@@ -54,7 +54,7 @@ def note_skip(job: JobState, run: LiveRun, last: int, refusal: Refusal, turn: Tu
     entry = attempt_entry(job, run, SKIPPED, None, turn.now, *refusal)
     if run.manual or run.began_at is not None:
         # It follows this slot's earlier attempts, so it takes its place in history after them.
-        turn.notes.append(Note(job, entry._replace(at=turn.now)))
+        turn.notes.append(Note(job, entry._replace(at=max(turn.now, run.slot))))
         return
     cause = refusal.message.key if refusal.reason == Decision.SKIP_LATE else refusal.reason
     streak, extends = job.streak, None

@@ -125,7 +125,10 @@ def next_run(job: JobState, turn: Turn) -> int | None:
     planned = next(forecast(job, -END_OF_TIME, turn), None)
     if planned and planned.certain:
         return min([planned.at, *retries])
-    if job.scheduled_runs():
-        return min(retries, default=None)
+    if runs := job.scheduled_runs():
+        if any(run.began_at is not None for run in runs):
+            return min(retries, default=None)
+        # None has begun. Even one that will be skipped keeps the job active until its moment.
+        return min(run.slot for run in runs)
     # Every slot in sight will be skipped; the job is active until the last of them has been.
     return job.next.at if job.next else None

@@ -116,7 +116,8 @@ class Entry(NamedTuple):
 
     job: str
     at: int
-    """Its place in history: the attempt's start, or the last slot of a skip."""
+    """Its place in history: the attempt's start, or the last slot of a skip. Never before
+    its slot, since look-ups by key start there."""
     slot: int
     last_slot: int | None
     timezone: str
