@@ -19,7 +19,7 @@ _SHELL_STATUSES = {126: "action.exit_not_executable", 127: "action.exit_not_foun
 
 
 def run_command(action: Mapping[str, Any], attempt: Attempt, kill_delay: float) -> Result:
-    if attempt.rerun:
+    if attempt.rerun or attempt.series:
         end_orphans(attempt, kill_delay)
         if attempt.cancelled:
             return CANCELLED

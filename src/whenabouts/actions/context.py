@@ -12,7 +12,7 @@ from whenabouts.rules.instants import to_datetime
 class Attempt:
     """One try at a slot. It holds no lock or event, because one is built for every run."""
 
-    __slots__ = ("_stop", "attempt", "cancelled", "job", "key", "kind", "rerun", "slot")
+    __slots__ = ("_stop", "attempt", "cancelled", "job", "key", "kind", "rerun", "series", "slot")
 
     def __init__(
         self, job: str, slot: int, kind: RunKind | None, attempt: int, key: str, rerun: bool = False
@@ -23,6 +23,8 @@ class Attempt:
         self.attempt = attempt
         self.key = key
         self.rerun = rerun
+        self.series: str | None = None
+        """Shared by attempts that must not overlap, and by no others on any store."""
         self.cancelled = False
         self._stop: Callable[[], object] | None = None
 

@@ -32,6 +32,8 @@ class Task:
         self.attempt = Attempt(
             stored.row.name, run.slot, kind, run.attempt, run.key, run.crashes > 0
         )
+        if stored.job.policy.overlap != "allow":
+            self.attempt.series = stored.row.generation
         self.action = action_of(run.action or stored.row.action)
         self.stored = stored
         """Spares reading the job again when the attempt ends, if its revision still stands."""

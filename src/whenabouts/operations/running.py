@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
+from whenabouts.actions.orphans import remove_stale_notes
 from whenabouts.engine import log
 from whenabouts.engine.coordinator import Coordinator
 from whenabouts.engine.engine import Engine
@@ -127,6 +128,7 @@ class Running:
             return not self._over.is_set() or next(share, None) is not None
 
         share = iter(range(100))
+        remove_stale_notes()
         try:
             prune(self._workspace.ledger, carry_on)
         except StoreError as error:
