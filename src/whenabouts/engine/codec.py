@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import fields
 from functools import lru_cache
 from operator import attrgetter
-from typing import Any
+from typing import Any, get_type_hints
 
 from whenabouts.calendars.definition import working_days
 from whenabouts.errors import WhenaboutsError
@@ -85,7 +85,17 @@ def read_state(row: JobRow, secret: bytes) -> JobState:
     job.last = last and Moment(*last)
     job.streak = streak and Streak(*streak)
     job.runs = [LiveRun(*run) for run in runs]
+    if row.reason == CORRUPT:
+        _check_types(job)
     return job
+
+
+def _check_types(job: JobState) -> None:
+    """Too slow for every read, but a repair must not build on a state that merely parses."""
+    for part in filter(None, (job, job.next, job.last, job.streak, *job.runs)):
+        for name, expected in get_type_hints(type(part)).items():
+            if name != "runs" and not isinstance(getattr(part, name), expected):
+                raise TypeError(f"{name} has the wrong type")
 
 
 def state_text(job: JobState) -> str:
