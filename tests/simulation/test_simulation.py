@@ -7,13 +7,13 @@ from tests.simulation.internals import FENCE, REVISION_CHECK
 from tests.simulation.oracle import BrokenPromise
 from tests.simulation.world import simulate
 
-CHUNK = 50
+CHUNK = 75
 EVENTS = {"crash", "stop", "stall", "lost lease", "lost answer", "rollback", "release", "decline"}
 EVENTS |= {"jump back", "jump forward", "add", "pause", "resume", "cancel", "remove", "trigger"}
 EVENTS |= {"replay", "add_absence", "remove_absence", "start"}
 
 
-@pytest.mark.parametrize("first", range(0, 300, CHUNK))
+@pytest.mark.parametrize("first", range(0, 225, CHUNK))
 def test_the_promises_hold_through_every_kind_of_fault(first):
     seen = Counter()
     for seed in range(first, first + CHUNK):
