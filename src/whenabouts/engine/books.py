@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from whenabouts.engine.clock import Clock
+from whenabouts.engine.clock import Clock, FakeClock
 from whenabouts.engine.codec import (
     CORRUPT,
     FAULTS_OF_A_ROW,
@@ -15,9 +15,11 @@ from whenabouts.engine.codec import (
     state_text,
 )
 from whenabouts.engine.entries import entry_row, row_entry
+from whenabouts.errors import StoreError
 from whenabouts.messages import Message
 from whenabouts.rules.absences import Absences
 from whenabouts.rules.draws import random_unit
+from whenabouts.rules.instants import MINUTE
 from whenabouts.rules.jobs.attempts import wake_at
 from whenabouts.rules.jobs.forecast import onlooker
 from whenabouts.rules.jobs.state import (
@@ -36,6 +38,7 @@ from whenabouts.store.rows import CLAIMED, DELETED, IDLE, WAITING, HistoryRow, J
 from whenabouts.store.transaction import Transaction
 
 UNLIMITED = 1 << 30
+_CLOCK_TOLERANCE = MINUTE
 
 
 class Event(NamedTuple):
@@ -62,9 +65,20 @@ class Ledger:
     def books(self, transaction: Transaction, most_at_once: int = UNLIMITED) -> "Books":
         self.secret = self.secret or transaction.secret()
         known = self.absences
-        if (version := transaction.absences.version()) != known[0]:
-            known = self.absences = (version, Absences(transaction.absences.all()))
+        if transaction.absences.version() != known[0]:
+            leaves = transaction.absences.all()
+            version = (len(leaves), max((leave.id for leave in leaves), default=0))
+            known = self.absences = (version, Absences(leaves))
         return Books(self, transaction, known[1], most_at_once)
+
+    def check_clock(self, transaction: Transaction) -> None:
+        """One machine with a wrong clock would otherwise use up the slots of all."""
+        skew = abs(transaction.sql.now() - self.clock.now())
+        if skew > _CLOCK_TOLERANCE and not isinstance(self.clock, FakeClock):
+            minutes = round(skew / MINUTE)
+            raise StoreError(
+                Message("store.clocks_differ", store=self.store.label, minutes=minutes)
+            )
 
     def bystander(self) -> Turn:
         """A turn for looking ahead, with the absences as they last were."""

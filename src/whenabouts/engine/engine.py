@@ -71,6 +71,7 @@ class Engine:
             with self._ledger.store.write(wake=leave) as transaction:
                 books = self._ledger.books(transaction, self._settings.most_at_once)
                 self._take_stock(self.membership.standing(transaction, books.turn.now))
+                self._ledger.check_clock(transaction)
                 self.membership.renew(transaction, books.turn.now)
                 fenced = record(books, self.unrecorded) if self.unrecorded else []
                 books.flush()

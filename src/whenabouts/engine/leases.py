@@ -29,6 +29,7 @@ class Membership:
         self._queues = queues
         self._needs = needs
         self._ticks = 0
+        self._confirmed = 0
         self._started_at = 0
         self._store_now = 0
         self._joined = False
@@ -48,9 +49,13 @@ class Membership:
         self._store_now = transaction.sql.now()
         landed = lease is not None and lease.ticks == self._ticks
         lost = lease.ended if lease else self._joined
+        if lease and not lost and lease.ticks < self._confirmed:
+            # The store forgot commits, as after a failover, so it may show runs that we have ended.
+            transaction.processes.end(self.id)
+            lost = True
         lapsed = lease is not None and lease.expires_at < self._store_now
         if lost:
-            self.id = os.urandom(8).hex()
+            self.id, self._confirmed = os.urandom(8).hex(), 0
         self._joined = lease is not None and not lost
         if lapsed or not self._joined:
             self._started_at = now
@@ -87,4 +92,4 @@ class Membership:
         return self._published != self._needs.version
 
     def committed(self) -> None:
-        self._joined = True
+        self._joined, self._confirmed = True, self._ticks

@@ -36,6 +36,7 @@ class Workspace:
     @contextmanager
     def writing(self) -> Iterator[Books]:
         with self.ledger.store.write(wake=True) as transaction:
+            self.ledger.check_clock(transaction)
             books = self.ledger.books(transaction)
             yield books
             books.flush()

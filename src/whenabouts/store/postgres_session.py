@@ -34,6 +34,11 @@ class Session:
         self.connection = _connect(options, store)
         self._cursor = psycopg.RawCursor(self.connection)
         self._schema_id = 0
+        # A commit that a crash can undo would run its slot twice. Stricter settings are kept.
+        self.command(
+            "SELECT set_config('synchronous_commit', 'on', false) "
+            "WHERE current_setting('synchronous_commit') = 'off'"
+        )
 
     @property
     def channel(self) -> str:
