@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 
 SEEDS ?= 20000
 
-.PHONY: run test lint simulate
+.PHONY: run test lint simulate bench
 
 run: $(VENV)/.run
 	$(BIN)/whenabouts run -f examples/whenabouts.toml
@@ -21,6 +21,16 @@ lint: $(VENV)/.dev
 
 simulate: $(VENV)/.dev
 	$(BIN)/python -m tests.simulation --seeds $(SEEDS)
+
+# The peers get an environment of their own. CASES="burst cron" runs only those.
+bench: .venv-bench/.ready
+	.venv-bench/bin/python -m benchmarks $(CASES)
+
+.venv-bench/.ready: pyproject.toml constraints.txt benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/python -m pip install --quiet -c constraints.txt \
+		-r benchmarks/requirements.txt -e '.[postgres]'
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
