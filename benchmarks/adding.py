@@ -1,0 +1,58 @@
+"""Storing many jobs, each with arguments of its own."""
+
+import time
+
+from benchmarks.burst import expect, paused_apscheduler, rate_of
+from benchmarks.harness import Row, isolated, medians, sized
+
+JOBS = sized(100_000)
+APSCHEDULER_JOBS = sized(2_000)
+"""It has no call for many, and commits once a job whatever their number."""
+REMIND = "benchmarks.adding:remind"
+
+
+def remind(user):
+    pass
+
+
+def ours(count):
+    from whenabouts import Scheduler
+
+    scheduler = Scheduler("jobs.db")
+    began = time.monotonic()
+    scheduler.add_many(
+        {"name": f"job-{n:06}", "every": "12h", "call": REMIND, "kwargs": {"user": n}}
+        for n in range(count)
+    )
+    rate = rate_of(count, began)
+    scheduler.close()
+    last = [job.options["kwargs"] for job in scheduler.jobs(limit=2, offset=count - 1)]
+    expect("arguments of the last stored job", last, [{"user": count - 1}])
+    scheduler.close()
+    return rate
+
+
+def apscheduler(count):
+    scheduler = paused_apscheduler("FULL")
+    began = time.monotonic()
+    for n in range(count):
+        scheduler.add_job(REMIND, "interval", hours=12, id=f"job-{n:06}", kwargs={"user": n})
+    rate = rate_of(count, began)
+    expect("jobs", len(scheduler.get_jobs()), count)
+    scheduler.shutdown()
+    return rate
+
+
+def measure():
+    rates = medians(
+        ours=lambda: isolated(ours, JOBS),
+        apscheduler=lambda: isolated(apscheduler, APSCHEDULER_JOBS),
+    )
+    lead = rates["ours"] / rates["apscheduler"]
+    yield Row(
+        f"`add_many` of {JOBS:,} jobs with distinct `kwargs`",
+        f"{rates['ours']:,.0f}/s: {lead:.1f}×",
+        f"APScheduler {rates['apscheduler']:,.0f}/s (on {APSCHEDULER_JOBS:,} jobs)",
+        "20× APScheduler",
+        lead >= 20,
+    )
