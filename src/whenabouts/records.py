@@ -9,7 +9,7 @@ from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.instants import utc_text
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, init=False)
 class Slot:
     """A moment that a schedule names."""
 
@@ -22,6 +22,21 @@ class Slot:
     message: str | None = None
     """Why the slot would be skipped."""
     job: str | None = None
+
+    def __init__(
+        self,
+        at: datetime,
+        local: datetime,
+        kind: RunKind | None = None,
+        exact: bool = True,
+        decision: str = Decision.RUN,
+        message: str | None = None,
+        job: str | None = None,
+    ) -> None:
+        # The one that a frozen dataclass generates takes as long as finding a cron firing does.
+        own = self.__dict__
+        own["at"], own["local"], own["kind"], own["exact"] = at, local, kind, exact
+        own["decision"], own["message"], own["job"] = decision, message, job
 
 
 @dataclass(frozen=True, slots=True)

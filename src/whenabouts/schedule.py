@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import repeat
 from typing import Any, Unpack
 
 from whenabouts.engine.codec import timetable_of, to_text
@@ -57,15 +58,16 @@ class Schedule:
         """The slots strictly after `after` that would run; with `skipped`, the others too."""
         start = to_instant(after)
         job, exact, turn = self._posed(start)
-        return (public_slot(job, slot, exact) for slot in forecast(job, start, turn, skipped))
+        return map(public_slot, repeat(job), forecast(job, start, turn, skipped), repeat(exact))
 
     def _posed(self, start: int) -> tuple[JobState, bool, Turn]:
         """As a job that has run until `start`, and whether its slots are exact."""
-        seeded = self._own_seed is not None
-        job = JobState("", self._timetable, _POLICY, Origin(self._seed, start), seeded, "")
-        turn = onlooker(start, _NO_ABSENCES)
+        timetable, seeded = timetable_of(self._text), self._own_seed is not None
+        origin = Origin(self._own_seed or EXAMPLE_SEED, start)
+        job = JobState("", timetable, _POLICY, origin, seeded, "")
+        turn = onlooker(start, _NO_ABSENCES) if timetable.gap else _TIMELESS
         pose(job, start, turn)
-        return job, is_exact_unstored(job, start, seed_known=seeded), turn
+        return job, is_exact_unstored(job, start, seeded), turn
 
     def __repr__(self) -> str:
         shown = show_options(self._timetable.values, {}, {})
@@ -85,7 +87,9 @@ class Schedule:
         return options if self._zone_given else options | {"timezone": None}
 
 
-_POLICY, _NO_ABSENCES = Policy(), Absences()
+_POLICY, _NO_ABSENCES, _RUN = Policy(), Absences(), Decision.RUN
+# Only a forecast of `random` gaps reads the time of its turn, or draws from it.
+_TIMELESS = onlooker(0, _NO_ABSENCES)
 
 
 def is_exact_unstored(job: JobState, after: int, seed_known: bool) -> bool:
@@ -97,14 +101,13 @@ def is_exact_unstored(job: JobState, after: int, seed_known: bool) -> bool:
 
 
 def public_slot(job: JobState, planned: Planned, exact: bool) -> Slot:
-    at, _, kind, skip, certain = planned
-    moment = to_datetime(at)
+    moment, kind, skip = to_datetime(planned.at), planned.kind, planned.skip
     return Slot(
         moment,
         moment.astimezone(job.timetable.zone),
         RunKind(kind) if kind else None,
-        exact and certain,
-        skip[0] if skip else Decision.RUN,
+        exact and planned.certain,
+        skip[0] if skip else _RUN,
         skip[1].render() if skip else None,
         job.name or None,
     )

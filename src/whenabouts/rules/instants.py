@@ -26,7 +26,7 @@ def to_instant(moment: datetime) -> int:
 
 
 def to_datetime(instant: int, zone: tzinfo = UTC) -> datetime:
-    moment = _EPOCH + timedelta(0, 0, instant)
+    moment = _EPOCH + _MICROSECOND * instant
     return moment if zone is UTC else moment.astimezone(zone)
 
 

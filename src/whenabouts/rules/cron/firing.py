@@ -5,7 +5,7 @@ Here a `moment` is whole seconds since the epoch, and a `wall` is a moment plus 
 
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta, tzinfo
-from functools import cache
+from functools import cache, lru_cache
 
 from whenabouts.messages import Message
 from whenabouts.rules.cron.days import EVERY_DAY, next_day
@@ -34,6 +34,11 @@ class Cron:
         now = instant // SECOND
         if now >= _LAST_MOMENT:
             return None
+        # These fire often, so most answers lie in the same day, and most days have one offset.
+        if self.follows_real_time and (shift := _offset_all_day(now // _DAY, zone)) is not None:
+            moment = self._next_wall(now + shift + 1) - shift
+            if moment // _DAY == now // _DAY:
+                return moment * SECOND
         fixed = zone.utcoffset(None)
         offset = zone.utcoffset(_local(now, zone)) if fixed is None else fixed
         shift = _seconds(offset)
@@ -104,6 +109,13 @@ def _seconds(offset: timedelta | None) -> int:
 
 def _offset(moment: int, zone: tzinfo) -> int:
     return _seconds(zone.utcoffset(_local(moment, zone)))
+
+
+@lru_cache(maxsize=1024)
+def _offset_all_day(day: int, zone: tzinfo) -> int | None:
+    """For a UTC day, counted from the epoch. None when the clocks change in it."""
+    offset = _offset(day * _DAY, zone)
+    return offset if offset == _offset((day + 1) * _DAY, zone) else None
 
 
 def _change_between(before: int, after: int, zone: tzinfo) -> int:

@@ -1,9 +1,8 @@
 """The slots ahead of a job, judged as the engine will judge them."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count
-from typing import NamedTuple
 
 from whenabouts.messages import Message
 from whenabouts.rules.absences import Absences
@@ -22,7 +21,8 @@ _CLOSED_SLOTS_SEARCHED = 20_000
 _LONGEST_PAIR = 2 * DAY
 
 
-class Planned(NamedTuple):
+@dataclass(slots=True)
+class Planned:
     at: int
     day: int
     kind: str | None = None
@@ -71,7 +71,9 @@ def forecast(job: JobState, after: int, turn: Turn, skipped: bool = False) -> It
         timetable.calendar or job.status == PAUSED or turn.absences.concern(job.name)
     )
     closed, certain = 0, True
-    moment = _first_to_look_at(job, after)
+    moment = job.next
+    if moment and moment.at <= after:
+        moment = _first_to_look_at(job, moment, after)
     if timetable.gap:
         job = replace(job)
         if moment is None:
@@ -93,10 +95,9 @@ def forecast(job: JobState, after: int, turn: Turn, skipped: bool = False) -> It
             moment = cadence.following(moment, job.origin)
 
 
-def _first_to_look_at(job: JobState, after: int) -> Moment | None:
+def _first_to_look_at(job: JobState, moment: Moment, after: int) -> Moment | None:
     """Slots before `after` matter only when they use up a cap."""
-    moment = job.next
-    if moment is None or moment.at > after or "max_runs" in job.timetable.values:
+    if "max_runs" in job.timetable.values:
         return moment
     if job.timetable.gap:
         return None
