@@ -2,11 +2,11 @@
 
 import threading
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache
-from statistics import mode
 from typing import Any
 
 from whenabouts.calendars.codes import entity_class
@@ -104,7 +104,7 @@ def _lunar_table_ends(data: Any) -> Iterable[int]:
         if attribute.endswith("_calendar"):
             tables = [getattr(calendar, name) for name in dir(calendar) if name.endswith("_DATES")]
             if ends := [max(table) for table in tables if isinstance(table, dict) and table]:
-                yield mode(ends)
+                yield Counter(ends).most_common(1)[0][0]
 
 
 def _names_in(data: Any, year: int) -> set[str]:
