@@ -7,6 +7,7 @@ import click
 from whenabouts.cli import terminal
 from whenabouts.cli.commands import COMMANDS
 from whenabouts.cli.flags import language_flag
+from whenabouts.cli.meter import showing_progress
 from whenabouts.cli.parsing import Command, UsageError, flag, usage_problem
 from whenabouts.errors import JobNotFound, ScheduleError, WhenaboutsError
 from whenabouts.messages import Message, speaking
@@ -60,7 +61,8 @@ def dispatch(arguments: list[str]) -> int:
     with speaking(_asked_language(arguments)), terminal.telling_logged_warnings():
         try:
             _refuse_undecodable(arguments)
-            return int(whenabouts.main(arguments, "whenabouts", standalone_mode=False) or 0)
+            with showing_progress():
+                return int(whenabouts.main(arguments, "whenabouts", standalone_mode=False) or 0)
         except click.UsageError as error:
             terminal.complain(usage_problem(error))
             path = error.ctx.command_path if error.ctx else "whenabouts"

@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from whenabouts.messages import Message
+from whenabouts.progress import counted
 
 # Control characters, line separators, and the marks that reorder what a terminal shows.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -59,13 +60,13 @@ def styled(text: str, style: str | None, *, error: bool = False) -> str:
     return paint(text, style) if has_colour(error=error) else text
 
 
-def write(lines: Iterable[str], *, error: bool = False) -> None:
+def write(lines: Iterable[str], *, error: bool = False, end: str = "\n") -> None:
     """Print lines that are already safe. A reader that has left does not change the status."""
     stream = sys.stderr if error else sys.stdout
     if stream is None:
         return
     try:
-        stream.writelines(f"{line}\n" for line in lines)
+        stream.writelines(line + end for line in lines)
         stream.flush()
     except OSError as failure:
         # Otherwise the interpreter would try the same flush again, loudly, on its way out.
@@ -122,7 +123,8 @@ def write_json(value: Any) -> None:
     if not isinstance(value, list):
         write([json.dumps(as_json(value), indent=2)])
     elif value:
-        write(["[", ",\n".join(f"  {json.dumps(as_json(item))}" for item in value), "]"])
+        items = counted(value, Message("progress.formatting"))
+        write(["[", ",\n".join(f"  {json.dumps(as_json(item))}" for item in items), "]"])
     else:
         write(["[]"])
 

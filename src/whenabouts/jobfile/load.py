@@ -14,6 +14,7 @@ from whenabouts.options.arguments import DEEPEST
 from whenabouts.options.declaration import Declaration, Defaults, examine
 from whenabouts.options.definitions import OPTIONS
 from whenabouts.options.review import canonical_key
+from whenabouts.progress import counted
 from whenabouts.textfiles import printable_path, read_file_text
 
 
@@ -87,7 +88,7 @@ def _read(path: str | os.PathLike[str]) -> tuple[JobFile, list[ScheduleError]]:
 
 def _declarations(settings: Settings, findings: Findings) -> list[Declaration]:
     declared: dict[str, Declaration] = {}
-    for name, table in settings.jobs.items():
+    for name, table in counted(settings.jobs.items(), Message("progress.checking")):
         path = ("jobs", name)
         if table and all(_is_table_of_its_own(key, value) for key, value in table.items()):
             findings.refuse((*path, next(iter(table))), Message("file.dotted_name"))

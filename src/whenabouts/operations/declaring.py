@@ -12,6 +12,7 @@ from whenabouts.operations.views import Views
 from whenabouts.operations.workspace import Workspace
 from whenabouts.options.declaration import Declaration
 from whenabouts.options.problems import shown
+from whenabouts.progress import counted_of
 from whenabouts.records import Applied, Job
 from whenabouts.rules.jobs.forecast import EXAMPLE_SEED
 from whenabouts.rules.jobs.state import COMPLETED
@@ -65,7 +66,8 @@ def apply_file(workspace: Workspace, job_file: "JobFile") -> tuple[Applied, list
     secret, warnings = job_file.defaults.secret or workspace.defaults.secret, [*job_file.warnings]
     declared, removed = {declaration.name for declaration in job_file.declarations}, []
     with workspace.writing() as books:
-        for declaration, draft in _store(books, secret, job_file.source, requests):
+        drafts = _store(books, secret, job_file.source, requests)
+        for declaration, draft in counted_of(drafts, len(requests), Message("progress.storing")):
             names[draft.change if draft else UNCHANGED].append(declaration.name)
             warnings += _warnings(declaration, draft)
         for row in books.transaction.jobs.from_source(job_file.source, lock=True):

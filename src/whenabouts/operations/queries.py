@@ -16,6 +16,7 @@ from whenabouts.options.moments import parse_moment
 from whenabouts.options.problems import shown
 from whenabouts.options.values import is_integer, read_text
 from whenabouts.options.zones import default_zone, find_zone
+from whenabouts.progress import counted
 from whenabouts.records import Job, Record
 from whenabouts.rules.jobs.endings import attempt_entry
 from whenabouts.rules.jobs.state import ACTIVE, COMPLETED, PAUSED, RUNNING, Entry
@@ -38,7 +39,8 @@ def list_jobs(
     page = (search and read_text(search), read_count("limit", limit), read_count("offset", offset))
     with workspace.reading() as books:
         views = Views(books)
-        return [views.of_row(row) for row in books.transaction.jobs.page(status, *page)]
+        rows = books.transaction.jobs.page(status, *page)
+        return [views.of_row(row) for row in counted(rows, Message("progress.reading_jobs"))]
 
 
 def read_history(
@@ -59,7 +61,8 @@ def read_history(
         ended = history.newest(name, failed, start, limit)
     entries = sorted([*running, *map(row_entry, ended)], key=attrgetter("at"), reverse=True)
     language = current_language()
-    return [entry_record(entry, language) for entry in entries[: limit or None]]
+    wanted = counted(entries[: limit or None], Message("progress.reading_history"))
+    return [entry_record(entry, language) for entry in wanted]
 
 
 def running_entries(books: Books, rows: list[JobRow]) -> list[Entry]:

@@ -11,6 +11,7 @@ from whenabouts.cli.parsing import command
 from whenabouts.cli.places import require_file
 from whenabouts.cli.table import Cell, print_table
 from whenabouts.messages import Message, current_language
+from whenabouts.progress import counted
 
 if TYPE_CHECKING:
     from whenabouts.jobfile.load import JobFile
@@ -57,6 +58,6 @@ def _describe_jobs(job_file: "JobFile") -> None:
     language = current_language()
     rows: list[list[Cell]] = [
         [(job.name, "bold"), describe_values(job.schedule, language)]
-        for job in job_file.declarations
+        for job in counted(job_file.declarations, Message("progress.formatting"))
     ]
     print_table(None, rows)

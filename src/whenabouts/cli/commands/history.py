@@ -8,6 +8,7 @@ from whenabouts.cli.parsing import command, flag
 from whenabouts.cli.places import find_file, open_scheduler
 from whenabouts.cli.table import Cell, print_table
 from whenabouts.messages import Message
+from whenabouts.progress import counted
 from whenabouts.records import Record
 
 USUAL_LIMIT = 50
@@ -52,7 +53,8 @@ def history(
     elif csv:
         from whenabouts.cli.spreadsheet import history_lines
 
-        write_file(history_lines(shown))
+        # Every line is made first, so that rows and progress never share a screen.
+        write_file(list(history_lines(counted(shown, Message("progress.formatting")))))
     elif not shown:
         terminal.say(Message("cli.no_matching_history" if failed or since else "cli.no_history"))
     else:
@@ -70,6 +72,6 @@ def print_records(records: list[Record], *, with_job: bool) -> None:
             cells.took(record),
             cells.details(record),
         ]
-        for record in records
+        for record in counted(records, Message("progress.formatting"))
     ]
     print_table(HEADINGS, rows)

@@ -7,6 +7,7 @@ from whenabouts.cli.parsing import command, flag
 from whenabouts.cli.places import open_scheduler
 from whenabouts.cli.table import Cell, print_table
 from whenabouts.messages import Message
+from whenabouts.progress import counted
 from whenabouts.records import Job
 
 STATUSES = ("active", "paused", "completed")
@@ -35,7 +36,8 @@ def list_jobs(
         terminal.say(Message("cli.no_matching_jobs" if status or search else "cli.no_jobs"))
     else:
         now, shared = datetime.now(UTC), shared_note(jobs)
-        print_table(HEADINGS, [_row(job, now, shared) for job in jobs])
+        rows = [_row(job, now, shared) for job in counted(jobs, Message("progress.formatting"))]
+        print_table(HEADINGS, rows)
         if shared:
             terminal.write([""])
             terminal.say(Message("cli.nothing_runs", reason=shared), "yellow")
