@@ -97,6 +97,7 @@ class Books:
         self._needs: dict[str, str] = {}
         self._processes: list[Process] | None = None
         self._progress: list[Progress] = []
+        self._runs: list[tuple[int, str, int]] = []
         self._deleted: list[int] = []
         self._history: list[HistoryRow] = []
 
@@ -126,9 +127,14 @@ class Books:
                 self._deleted.append(stored.row.id)
                 return
             progress = (DELETED, *progress[1:])
-        if removed or stored.revision != stored.row.revision or progress != stored.row[2:7]:
+        if removed or progress[:3] != stored.progress[:3]:
             self._progress.append((*progress, stored.row.id))
-            stored.revision += 1
+        elif progress != stored.progress:
+            self._runs.append((progress[3], progress[4], stored.row.id))
+        else:
+            return
+        stored.progress = progress
+        stored.revision += 1
 
     def quarantine(self, row: JobRow, error: Exception) -> None:
         """Pause a job that cannot be read, leaving all of it in place for a repair."""
@@ -156,6 +162,8 @@ class Books:
         jobs, history, turn = self.transaction.jobs, self.transaction.history, self.turn
         if self._progress:
             jobs.save_progress(self._progress)
+        if self._runs:
+            jobs.save_runs(self._runs)
         if self._deleted:
             jobs.delete(self._deleted)
         for job, entry, final, extends in turn.notes:
@@ -169,7 +177,8 @@ class Books:
         for job, run in turn.abandoned:
             for row in history.with_key(job.name, run.key, run.slot)[:1]:
                 self.events.append(Event(row_entry(row), job.policy, True, job, repeats=True))
-        self._progress, self._deleted, turn.notes, turn.abandoned = [], [], [], []
+        self._progress, self._runs, self._deleted = [], [], []
+        turn.notes, turn.abandoned = [], []
 
     def _write_history(self) -> None:
         if self._history:

@@ -1,11 +1,11 @@
 """Between a job's row and its state."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import fields
+from collections.abc import Callable, Mapping
 from functools import lru_cache
-from operator import attrgetter
-from typing import Any, get_type_hints
+from typing import Any
+
+import msgspec
 
 from whenabouts.calendars.definition import working_days
 from whenabouts.errors import WhenaboutsError
@@ -29,18 +29,25 @@ FAULTS_OF_A_ROW = (
 """What reading or working on a corrupt job raises. A fault of the store is never among them."""
 
 to_text = json.JSONEncoder(separators=(",", ":"), sort_keys=True, check_circular=False).encode
-_run_values = attrgetter(*(field.name for field in fields(LiveRun)))
+
+# Each firing reads a state and writes two. msgspec is quicker at that, and checks the types.
+_State = tuple[
+    Moment | None, Moment | None, int, list[LiveRun], Streak | None, int, int | None, int
+]
+_read_state: Callable[[str], tuple[Any, ...]] = msgspec.json.Decoder(_State).decode
+_write_json = msgspec.json.Encoder().encode
 
 
 class Stored:
-    """A job's state beside the row that it was read from, or last saved to."""
+    """A job's state beside the row that it was read from. The rest is as last saved."""
 
-    __slots__ = ("job", "revision", "row")
+    __slots__ = ("job", "progress", "revision", "row")
 
     def __init__(self, row: JobRow, job: JobState) -> None:
         self.row = row
         self.job = job
         self.revision = row.revision
+        self.progress: tuple[object, ...] = row[2:7]
 
 
 def build_timetable(values: Mapping[str, Any]) -> Timetable:
@@ -79,29 +86,16 @@ def read_state(row: JobRow, secret: bytes) -> JobState:
     job.status, job.reason = COMPLETED if row.status == DELETED else row.status, row.reason
     if job.status not in (ACTIVE, PAUSED, COMPLETED):
         raise ValueError(f"unknown status {row.status!r}")
-    following, last, job.run_count, runs, streak, *counters = json.loads(row.state)
+    job.next, job.last, job.run_count, job.runs, job.streak, *counters = _read_state(row.state)
     job.gaps_fired, job.gap_start, job.manual_runs = counters
-    job.next = following and Moment(*following)
-    job.last = last and Moment(*last)
-    job.streak = streak and Streak(*streak)
-    job.runs = [LiveRun(*run) for run in runs]
-    if row.reason == CORRUPT:
-        _check_types(job)
     return job
 
 
-def _check_types(job: JobState) -> None:
-    """Too slow for every read, but a repair must not build on a state that merely parses."""
-    for part in filter(None, (job, job.next, job.last, job.streak, *job.runs)):
-        for name, expected in get_type_hints(type(part)).items():
-            if name != "runs" and not isinstance(getattr(part, name), expected):
-                raise TypeError(f"{name} has the wrong type")
-
-
 def state_text(job: JobState) -> str:
-    runs = [_run_values(run) for run in job.runs]
     counters = (job.gaps_fired, job.gap_start, job.manual_runs)
-    return to_text((job.next, job.last, job.run_count, runs, job.streak, *counters))
+    return _write_json(
+        (job.next, job.last, job.run_count, job.runs, job.streak, *counters)
+    ).decode()
 
 
 def corruption(error: Exception) -> Message:

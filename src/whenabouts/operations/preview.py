@@ -8,6 +8,8 @@ from itertools import islice, takewhile
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec import structs
+
 from whenabouts.engine.books import Books
 from whenabouts.engine.codec import blank_state
 from whenabouts.errors import JobNotFound, ScheduleError, StoreError
@@ -121,7 +123,7 @@ def dated_slots(
 
 def _caught_up(job: JobState, turn: Turn) -> JobState:
     """The job as a process that started now would leave it: missed slots use up no cap."""
-    copy = replace(job, runs=[replace(run) for run in job.runs])
+    copy = replace(job, runs=[structs.replace(run) for run in job.runs])
     advance(copy, replace(turn, notes=[], abandoned=[]))
     return copy
 

@@ -101,6 +101,10 @@ class JobTable:
     def save_progress(self, progress: Sequence[Progress]) -> None:
         self._sql.update_jobs(_PROGRESS, progress)
 
+    def save_runs(self, changes: Sequence[tuple[int, str, int]]) -> None:
+        """`activity` and `state` by `id`: naming no other column spares the indexes on them."""
+        self._sql.update_jobs(("activity", "state"), changes)
+
     def save_whole(self, rows: Sequence[JobRow]) -> None:
         self._sql.update_jobs(JobRow._fields[2:], [(*row[2:], row.id) for row in rows])
 

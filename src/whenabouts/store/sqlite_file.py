@@ -32,16 +32,7 @@ def connect(path: str, create: bool) -> sqlite3.Connection:
 
 
 def open_connection(uri: str) -> sqlite3.Connection:
-    connection = sqlite3.connect(
-        uri, PATIENCE, isolation_level=None, check_same_thread=False, uri=True
-    )
-    # Damaged text in one row must not make its whole batch unreadable.
-    connection.text_factory = _lenient_text
-    return connection
-
-
-def _lenient_text(data: bytes) -> str:
-    return data.decode("utf-8", "replace")
+    return sqlite3.connect(uri, PATIENCE, isolation_level=None, check_same_thread=False, uri=True)
 
 
 def format_of(connection: sqlite3.Connection, store: str) -> int:

@@ -3,12 +3,14 @@
 import json
 import sqlite3
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from whenabouts.rules.instants import Now
 from whenabouts.store.sql import Sql
 
 TYPES = {"serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "int": "INTEGER", "text": "TEXT"}
+_MOST_PARAMETERS = 999
 
 
 class SqliteSql(Sql):
@@ -21,15 +23,28 @@ class SqliteSql(Sql):
         self._now = now
 
     def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        return self._connection.execute(sql, parameters).fetchall()
+        connection = self._connection
+        try:
+            return connection.execute(sql, parameters).fetchall()
+        except sqlite3.OperationalError as error:
+            if "Could not decode" not in str(error):
+                raise
+        # Damaged text in one row must not make its whole batch unreadable.
+        connection.text_factory = lambda data: data.decode("utf-8", "replace")
+        return connection.execute(sql, parameters).fetchall()
 
     def run(self, sql: str, parameters: Sequence[Any] = ()) -> int:
         return self._connection.execute(sql, parameters).rowcount
 
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-        marks = ", ".join("?" * len(columns))
-        sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})"
-        self._connection.executemany(sql, rows)
+        into = f"INSERT INTO {table} ({', '.join(columns)}) VALUES "
+        marks, size = f"({', '.join('?' * len(columns))})", _MOST_PARAMETERS // len(columns)
+        # Many rows to a statement, since each statement also updates the table of serial ids.
+        whole = len(rows) - len(rows) % size
+        if whole:
+            groups = (list(chain(*rows[start : start + size])) for start in range(0, whole, size))
+            self._connection.executemany(into + ", ".join([marks] * size), groups)
+        self._connection.executemany(into + marks, rows[whole:])
 
     def update_jobs(self, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         changes = ", ".join(f"{column} = ?" for column in columns)

@@ -81,11 +81,14 @@ def sweep(job: JobState, turn: Turn) -> None:
 
 
 def _fire_latest(job: JobState, until: int, turn: Turn) -> None:
+    if job.next and not job.runs and can_fire(job):
+        following = job.timetable.cadence.following(job.next, job.origin)
+        if following is None or following.at > until:
+            # The usual case: one slot, with nothing to choose between.
+            _admit(job, job.next)
+            _move_on(job, job.next, following)
+            return
     stretches = list(_stretches(job, until, turn))
-    if len(stretches) == 1 and not job.runs and stretches[0].first is stretches[0].last:
-        # The usual case: one slot, with nothing to choose between.
-        _fire_stretches(job, stretches, job.next, turn)
-        return
     newest = next((s.last for s in reversed(stretches) if _may_start(job, s.last, turn)), None)
     if newest and not overlaps(job, newest.at):
         for run in unstarted(job, newest.at):
@@ -112,9 +115,13 @@ def _fire_stretches(
                 last, following = chosen, cadence.following(chosen, job.origin)
         else:
             _skip(job, first, last, None, turn, superseded=bool(chosen and chosen.at > last.at))
-        job.last, job.next = last, following
-        if job.timetable.gap:
-            job.gaps_fired += 1
+        _move_on(job, last, following)
+
+
+def _move_on(job: JobState, last: Moment, following: Moment | None) -> None:
+    job.last, job.next = last, following
+    if job.timetable.gap:
+        job.gaps_fired += 1
 
 
 def _admit(job: JobState, moment: Moment) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import msgspec
+
 from whenabouts.messages import Message
 from whenabouts.rules.absences import Absences
 from whenabouts.rules.attempt import FIRST_ATTEMPT
@@ -33,8 +35,7 @@ SKIP_CANCELLED = "skip_cancelled"
 CHECKIN_LIVE = "live"
 
 
-@dataclass(slots=True)
-class LiveRun:
+class LiveRun(msgspec.Struct, array_like=True, omit_defaults=True, eq=False, gc=False):
     """A slot that has fired and not ended. The order of these fields is the stored format."""
 
     key: str
@@ -97,11 +98,14 @@ class JobState:
 
     def places_taken(self) -> int:
         """Runs that count towards the cap, or will."""
-        return self.run_count + sum([run.counts and not self._is_void(run) for run in self.runs])
+        taken = self.run_count
+        for run in self.runs:
+            taken += run.counts and not (run.checkin and self._is_void(run))
+        return taken
 
     def _is_void(self, run: LiveRun) -> bool:
         """Whether this is a check-out that only waits for its moment to be skipped."""
-        if run.checkin in (None, CHECKIN_LIVE) or run.began_at is not None:
+        if run.checkin == CHECKIN_LIVE or run.began_at is not None:
             return False
         if self.policy.checkout_needs_checkin:
             return run.checkin != SUCCEEDED
