@@ -156,3 +156,26 @@ def test_a_rerun_spares_a_stranger_with_the_old_commands_number(run):
         spared = stranger.poll() is None
         stranger.kill()
     assert spared
+
+
+@linux_only
+@pytest.mark.parametrize("command_ended", [False, True])
+def test_a_shared_listing_ends_an_earlier_slot_only_while_its_note_is_there(
+    run, monkeypatch, command_ended
+):
+    monkeypatch.setattr("whenabouts.actions.orphans._LISTING_LASTS", float("inf"))
+    earlier, later = attempt(), attempt(key="key-2")
+    earlier.series = later.series = "series"
+    later.slot += 1
+    unrelated = attempt(key="key-3")
+    unrelated.series = "another series"
+    environment = {**os.environ, "WHENABOUTS_KEY": earlier.key}
+    with subprocess.Popen(["sleep", "60"], env=environment, start_new_session=True) as child:
+        note = leave_note(earlier, child.pid)
+        run("true", unrelated)
+        if command_ended:
+            os.unlink(note)
+        run("true", later)
+        spared = child.poll() is None
+        child.kill()
+    assert spared == command_ended

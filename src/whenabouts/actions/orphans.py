@@ -4,9 +4,11 @@ Each running command has an empty file, named after its slot and its process gro
 temporary folder. A scheduler that is killed leaves the file behind for the next one to find.
 """
 
+import functools
 import hashlib
 import os
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -15,6 +17,9 @@ from whenabouts.actions.context import Attempt
 from whenabouts.actions.groups import end_group, members
 
 _KEY_VARIABLE = b"WHENABOUTS_KEY="
+# Seconds for which commands that start together share one listing of the notes. A newer note is
+# from a scheduler that was alive just now, and whose lease on the job has therefore not run out.
+_LISTING_LASTS = 0.05
 
 
 class _Note(NamedTuple):
@@ -25,10 +30,12 @@ class _Note(NamedTuple):
     group: int
 
 
-def _folder() -> str | None:
-    """None when there is no folder that only this user can write to."""
-    user = os.geteuid()
-    folder = f"{os.environ.get('TMPDIR') or '/tmp'}/whenabouts-{user}"
+def _folder() -> str:
+    return f"{os.environ.get('TMPDIR') or '/tmp'}/whenabouts-{os.geteuid()}"
+
+
+def _make_private(folder: str) -> bool:
+    """False unless the folder, made if it is missing, is one that only this user can write to."""
     try:
         try:
             status = os.lstat(folder)
@@ -36,9 +43,9 @@ def _folder() -> str | None:
             os.makedirs(folder, 0o700, exist_ok=True)
             status = os.lstat(folder)
     except OSError:
-        return None
-    private = stat.S_ISDIR(status.st_mode) and status.st_uid == user and not status.st_mode & 0o022
-    return folder if private else None
+        return False
+    mine = stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid()
+    return mine and not status.st_mode & 0o022
 
 
 def _digest(text: str | None) -> str:
@@ -47,7 +54,7 @@ def _digest(text: str | None) -> str:
 
 def leave_note(attempt: Attempt, group: int) -> str | None:
     """The note's path. A command runs even where no note can be left."""
-    if (folder := _folder()) is None:
+    if not _make_private(folder := _folder()):
         return None
     path = f"{folder}/{_digest(attempt.series)}.{_digest(attempt.key)}.{attempt.slot}.{group}"
     try:
@@ -66,9 +73,15 @@ def remove_note(path: str | None) -> None:
 def end_orphans(attempt: Attempt, kill_delay: float) -> None:
     """End what is left of this slot's earlier tries, and of slots that it must not overlap."""
     key, series = _digest(attempt.key), attempt.series and _digest(attempt.series)
-    for note in _notes():
+    if attempt.rerun:
+        notes = list(_notes(_folder()))
+    else:
+        notes = _shared_notes(_folder(), time.monotonic() // _LISTING_LASTS)
+    for note in notes:
         # Never a later slot: a process that stalled must not end its successor's command.
-        if note.key == key or (note.series == series and note.slot < attempt.slot):
+        in_the_way = note.key == key or (note.series == series and note.slot < attempt.slot)
+        # A note removed since the listing is of a command that ended, and its children may stay.
+        if in_the_way and os.path.exists(note.path):
             # The number may have gone to an unrelated process since the note was left.
             if any(_carries_key(pid, note.key) for pid in members(note.group)):
                 end_group(note.group, kill_delay)
@@ -77,15 +90,21 @@ def end_orphans(attempt: Attempt, kill_delay: float) -> None:
 
 def remove_stale_notes() -> None:
     """Those of commands that have ended by themselves, whose jobs may never run here again."""
-    for note in _notes():
+    for note in _notes(_folder()):
         if not members(note.group):
             remove_note(note.path)
 
 
-def _notes() -> Iterator[_Note]:
-    folder, names = _folder(), []
+@functools.lru_cache(maxsize=1)
+def _shared_notes(folder: str, period: float) -> list[_Note]:
+    """Listed once for each `period`, which serves only as the cache's key."""
+    return list(_notes(folder))
+
+
+def _notes(folder: str) -> Iterator[_Note]:
+    names = []
     with suppress(OSError):
-        names = os.listdir(folder) if folder else []
+        names = os.listdir(folder) if _make_private(folder) else []
     for name in names:
         with suppress(ValueError):
             series, key, slot, group = name.split(".")
