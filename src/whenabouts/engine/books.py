@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+
+import msgspec
 
 from whenabouts.engine.clock import Clock, FakeClock
 from whenabouts.engine.codec import (
@@ -41,7 +42,7 @@ UNLIMITED = 1 << 30
 _CLOCK_TOLERANCE = MINUTE
 
 
-class Event(NamedTuple):
+class Event(msgspec.Struct, frozen=True, gc=False):
     """A history entry, to be logged and reported once its transaction has committed."""
 
     entry: Entry
@@ -166,9 +167,10 @@ class Books:
             jobs.save_runs(self._runs)
         if self._deleted:
             jobs.delete(self._deleted)
-        for job, entry, final, extends in turn.notes:
+        for note in turn.notes:
+            job, entry, extends = note.job, note.entry, note.extends
             row = entry_row(entry)
-            self.events.append(Event(entry, job.policy, final, job, extends is not None))
+            self.events.append(Event(entry, job.policy, note.final, job, extends is not None))
             if extends is not None:
                 self._write_history()
             if extends is None or not history.extend_skip(row, extends):

@@ -28,14 +28,14 @@ FAULTS_OF_A_ROW = (
 )
 """What reading or working on a corrupt job raises. A fault of the store is never among them."""
 
-to_text = json.JSONEncoder(separators=(",", ":"), sort_keys=True, check_circular=False).encode
 
 # Each firing reads a state and writes two. msgspec is quicker at that, and checks the types.
 _State = tuple[
     Moment | None, Moment | None, int, list[LiveRun], Streak | None, int, int | None, int
 ]
 _read_state: Callable[[str], tuple[Any, ...]] = msgspec.json.Decoder(_State).decode
-_write_json = msgspec.json.Encoder().encode
+_read_table = msgspec.json.Decoder(dict[str, Any]).decode
+_write_json = msgspec.json.Encoder(order="sorted").encode
 
 
 class Stored:
@@ -50,23 +50,38 @@ class Stored:
         self.progress: tuple[object, ...] = row[2:7]
 
 
+def to_text(value: object) -> str:
+    """JSON in which equal values are equal text."""
+    try:
+        return _write_json(value).decode()
+    except UnicodeEncodeError:  # A path that is not valid UTF-8.
+        return json.dumps(value, separators=(",", ":"), sort_keys=True)
+
+
+def _from_text(text: str) -> dict[str, Any]:
+    try:
+        return _read_table(text)
+    except msgspec.DecodeError:
+        return {**json.loads(text)}
+
+
 def build_timetable(values: Mapping[str, Any]) -> Timetable:
     return Timetable(values, working_days(values["calendar"]) if "calendar" in values else None)
 
 
 @lru_cache(maxsize=1024)
 def timetable_of(schedule: str) -> Timetable:
-    return build_timetable(json.loads(schedule))
+    return build_timetable(_from_text(schedule))
 
 
 @lru_cache(maxsize=256)
 def policy_of(policy: str) -> Policy:
-    return Policy.from_values(json.loads(policy))
+    return Policy.from_values(_from_text(policy))
 
 
 @lru_cache(maxsize=256)
 def action_of(action: str) -> Mapping[str, Any]:
-    return {**json.loads(action)}
+    return _from_text(action)
 
 
 def blank_state(row: JobRow, secret: bytes) -> JobState:
@@ -93,9 +108,7 @@ def read_state(row: JobRow, secret: bytes) -> JobState:
 
 def state_text(job: JobState) -> str:
     counters = (job.gaps_fired, job.gap_start, job.manual_runs)
-    return _write_json(
-        (job.next, job.last, job.run_count, job.runs, job.streak, *counters)
-    ).decode()
+    return to_text((job.next, job.last, job.run_count, job.runs, job.streak, *counters))
 
 
 def corruption(error: Exception) -> Message:

@@ -30,7 +30,7 @@ class Reports:
         log.log_events(events, ledger.bystander())
         if not self.listeners:
             return
-        finals = [event._replace(job=None) for event in events if event.final]
+        finals = [Event(event.entry, event.policy, True) for event in events if event.final]
         if self.inline:
             for event in finals:
                 self._deliver(event)

@@ -37,7 +37,6 @@ class Drafter:
         self._given_secret = given_secret
         self._source = source
         self._default_zone = ""
-        self._schedule: tuple[object, str] = (None, "")
 
     def draft(self, declaration: Declaration, old: JobRow | None, replace: bool = False) -> Draft:
         if old is None:
@@ -64,8 +63,6 @@ class Drafter:
         name, schedule, seed = declaration.name, declaration.schedule, declaration.seed
         if "timezone" not in schedule:
             schedule = {**schedule, "timezone": self._zone(old)}
-        if schedule != self._schedule[0]:  # In a batch, most are the same as the one before.
-            self._schedule = (schedule, to_text(schedule))
         if seed is None and self._given_secret:
             seed = job_seed(self._given_secret, name)
         declared = (
@@ -74,7 +71,7 @@ class Drafter:
             declaration.policy.get("queue", "default"),
             need_of(name, declaration.action),
             self._source,
-            self._schedule[1],
+            to_text(schedule),
             to_text(declaration.policy) if declaration.policy else "{}",
             to_text(declaration.action),
             seed.hex() if seed else None,

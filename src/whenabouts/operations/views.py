@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from whenabouts.actions.needs import describe_action
@@ -24,12 +24,16 @@ from whenabouts.store.rows import JobRow
 class ShownOptions(Mapping[str, Any]):
     """Worked out when first read, which most callers never do."""
 
+    __slots__ = ("_shown", "_texts")
+
     def __init__(self, row: JobRow) -> None:
         self._texts = (row.schedule, row.policy, row.action)
+        self._shown: dict[str, Any] = {}
 
-    @cached_property
+    @property
     def _options(self) -> dict[str, Any]:
-        return show_options(*map(json.loads, self._texts))
+        self._shown = self._shown or show_options(*map(json.loads, self._texts))
+        return self._shown
 
     def __getitem__(self, name: str) -> Any:
         return self._options[name]
@@ -60,7 +64,18 @@ class Views:
         except FAULTS_OF_A_ROW as error:
             return self._unreadable(row, Message("job.corrupt", problem=repr(error)))
 
-    def of_state(self, row: JobRow, job: JobState, warnings: Sequence[Message] = ()) -> Job:
+    def of_state(
+        self,
+        row: JobRow,
+        job: JobState,
+        warnings: Sequence[Message] = (),
+        action: Mapping[str, Any] | None = None,
+    ) -> Job:
+        """`action` spares reading the row's again."""
+        started = running = 0
+        for run in job.runs:
+            started += run.counts and run.began_at is not None
+            running += run.claim is not None
         obstacle = message = self._obstacle(row)
         if job.status == COMPLETED:
             message = Message(f"job.ended_{job.reason}").render(self._language)
@@ -73,17 +88,17 @@ class Views:
             schedule=_in_words(row.schedule, self._language),
             timezone=job.timetable.zone.key,
             next_run=None if at is None else to_datetime(at),
-            run_count=job.run_count + sum([r.counts and r.began_at is not None for r in job.runs]),
+            run_count=job.run_count + started,
             reason=job.reason,
             message=message,
             runnable=obstacle is None,
-            running=sum([run.claim is not None for run in job.runs]),
+            running=running,
             queue=row.queue,
-            action=describe_action(action_of(row.action)),
+            action=describe_action(action or action_of(row.action)),
             source=row.source,
             created_at=to_datetime(row.created_at),
             options=ShownOptions(row),
-            warnings=tuple([warning.render(self._language) for warning in warnings]),
+            warnings=tuple([each.render(self._language) for each in warnings]) if warnings else (),
         )
 
     def _obstacle(self, row: JobRow) -> str | None:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from whenabouts.errors import ScheduleError
@@ -19,6 +20,11 @@ def read_call(value: object) -> Callable[..., Any] | str:
         return value
     if not isinstance(value, str):
         raise refusal("not_call")
+    return _read_reference(value)
+
+
+@lru_cache(maxsize=1024)
+def _read_reference(value: str) -> str:
     module, _, name = (part.strip() for part in value.partition(":"))
     # A script such as nightly-report.py can be imported, though its name is no identifier.
     parts = [*module.replace("-", "_").split("."), *name.split(".")]

@@ -12,6 +12,7 @@ from whenabouts.rules.instants import END_OF_TIME, SECOND, read_moment, wall_min
 
 _ANY_DAY = WorkingDayVerdict(True, "every day")
 _DATE_LENGTH = len("2027-01-31")
+_NO_LAST_DAY = date.max.toordinal()
 _NO_CAP = 1 << 62
 _CLOSED_DAYS_SEARCHED = 400
 
@@ -42,7 +43,7 @@ class Timetable:
         self.is_pair = option == "checkin"
         self.max_runs: int = values.get("max_runs", _NO_CAP)
         self.not_before, self.first_day = -END_OF_TIME, 0
-        self.not_after, self.last_day = END_OF_TIME, date.max.toordinal()
+        self.not_after, self.last_day = END_OF_TIME, _NO_LAST_DAY
         if text := values.get("not_before"):
             self.not_before = read_moment(text, self.zone)
             if len(text) == _DATE_LENGTH:
@@ -84,7 +85,7 @@ class Timetable:
 
     def deadline(self, moment: Moment) -> int:
         """The last instant at which the job's dates let an attempt at this slot start."""
-        if self.last_day == date.max.toordinal():
+        if self.last_day == _NO_LAST_DAY:
             return self.not_after
         if moment.day == self.last_day:
             return self.cadence.day_end(moment)

@@ -3,7 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from datetime import date, tzinfo
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from whenabouts.rules.attempt import WorkingDayVerdict
 from whenabouts.rules.instants import MINUTE, wall_minute
@@ -14,7 +16,7 @@ WorkingDays = Callable[[date], WorkingDayVerdict]
 SHORT_GRACE = 5 * MINUTE
 
 
-class Moment(NamedTuple):
+class Moment(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     """One slot of a cadence. Slots in order rise in both `at` and `nominal`."""
 
     at: int
@@ -24,7 +26,7 @@ class Moment(NamedTuple):
     checkout: int | None = None
 
 
-class Origin(NamedTuple):
+class Origin(msgspec.Struct, frozen=True, gc=False):
     """What makes one job's slots differ from those of another on the same schedule."""
 
     seed: bytes

@@ -40,7 +40,7 @@ class Pair(ByDay):
         # The check-out is drawn again from the kept check-in, so the new session length holds.
         word = day_words(origin.seed, date.fromordinal(kept.day))[1]
         check_out = checkout_minute(check_in, word, self.session, self.extra, self.checkout)
-        return kept._replace(checkout=wall_minute(kept.day, check_out, self.zone))
+        return Moment(kept.at, kept.nominal, kept.day, wall_minute(kept.day, check_out, self.zone))
 
     def default_window_end(self, moment: Moment) -> int | None:
         return moment.at + SHORT_GRACE

@@ -30,7 +30,7 @@ class Periodic(Cadence):
             return None if nominal is None else Moment(nominal, nominal, 0)
 
         # A delay ends before the next nominal time, so only the latest one can still be ahead.
-        latest = last_until(undelayed, moment._replace(at=moment.nominal), instant).nominal
+        latest = last_until(undelayed, Moment(moment.nominal, moment.nominal, 0), instant).nominal
         moment = self._draw(latest, origin)
         return moment if moment.at > instant else self._draw_after(latest, origin)
 

@@ -110,7 +110,7 @@ def first_after(job: JobState, instant: int, origin: Origin) -> Moment | None:
         return moment
     drawn_by_day = day_nominal(last.day, 0) <= last.nominal < day_nominal(last.day, 2_000)
     if isinstance(cadence, ByDay) != drawn_by_day:
-        last = last._replace(nominal=last.at if drawn_by_day else day_nominal(last.day, -1))
+        last = Moment(last.at, last.at if drawn_by_day else day_nominal(last.day, -1), last.day)
     while moment and not cadence.may_follow(last, moment):
         moment = cadence.following(moment, origin)
     return moment

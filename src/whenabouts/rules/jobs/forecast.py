@@ -67,9 +67,7 @@ def forecast(job: JobState, after: int, turn: Turn, skipped: bool = False) -> It
             yield Planned(run.slot, run.day, run.kind, skip)
     timetable, cadence = job.timetable, job.timetable.cadence
     kind = RunKind.CHECKIN.value if timetable.is_pair else None
-    always_open = not (
-        timetable.calendar or job.status == PAUSED or turn.absences.concern(job.name)
-    )
+    always_open = _is_always_open(job, turn)
     closed, certain = 0, True
     moment = job.next
     if moment and moment.at <= after:
@@ -93,6 +91,10 @@ def forecast(job: JobState, after: int, turn: Turn, skipped: bool = False) -> It
             moment = timetable.next_day(moment, job.origin)
         else:
             moment = cadence.following(moment, job.origin)
+
+
+def _is_always_open(job: JobState, turn: Turn) -> bool:
+    return not (job.timetable.calendar or job.status == PAUSED or turn.absences.concern(job.name))
 
 
 def _first_to_look_at(job: JobState, moment: Moment, after: int) -> Moment | None:
@@ -122,6 +124,8 @@ def next_run(job: JobState, turn: Turn) -> int | None:
     """The next moment at which a scheduled attempt should start, if one is known."""
     if job.status != ACTIVE:
         return None
+    if job.next and not job.runs and _is_always_open(job, turn):
+        return job.next.at
     retries = [r.ready_at for r in job.scheduled_runs() if r.began_at is not None and not r.claim]
     planned = next(forecast(job, -END_OF_TIME, turn), None)
     if planned and planned.certain:

@@ -137,7 +137,7 @@ class Entry(NamedTuple):
     output: str | None
 
 
-class Note(NamedTuple):
+class Note(msgspec.Struct, frozen=True, gc=False):
     """An entry to store."""
 
     job: JobState
