@@ -41,6 +41,7 @@ def apscheduler(template):
             NOTE_START, "interval", kwargs={"number": n}, seconds=1, start_date=stores.moment(first)
         )
     lateness = _lateness(firsts)
+    scheduler.remove_jobstore("default")
     scheduler.shutdown()
     return lateness
 

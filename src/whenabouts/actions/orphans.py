@@ -16,6 +16,8 @@ from typing import NamedTuple
 from whenabouts.actions.context import Attempt
 from whenabouts.actions.groups import end_group, members
 
+# Memory where there is any to be had: it is quicker, and no command outlives a reboot.
+_TEMPORARY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else "/tmp"
 _KEY_VARIABLE = b"WHENABOUTS_KEY="
 # Seconds for which commands that start together share one listing of the notes. A newer note is
 # from a scheduler that was alive just now, and whose lease on the job has therefore not run out.
@@ -31,7 +33,7 @@ class _Note(NamedTuple):
 
 
 def _folder() -> str:
-    return f"{os.environ.get('TMPDIR') or '/tmp'}/whenabouts-{os.geteuid()}"
+    return f"{os.environ.get('TMPDIR') or _TEMPORARY}/whenabouts-{os.geteuid()}"
 
 
 def _make_private(folder: str) -> bool:

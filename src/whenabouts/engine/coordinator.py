@@ -12,7 +12,7 @@ from whenabouts.engine.books import Event, Ledger
 from whenabouts.engine.engine import Engine
 from whenabouts.engine.needs import Needs
 from whenabouts.engine.outages import Outage
-from whenabouts.engine.pace import LONGEST_QUEUEING, claims_ahead
+from whenabouts.engine.pace import GATHERING, LONGEST_QUEUEING, claims_ahead
 from whenabouts.engine.settings import Settings
 from whenabouts.engine.tasks import Task
 from whenabouts.engine.workers import Workers
@@ -114,6 +114,8 @@ class Coordinator:
         self._needs.settle(clock.now())
         if workers.queued and clock.monotonic() - self._claimed_at > LONGEST_QUEUEING:
             workers.take_back()
+        if (gathering := self._gathering()) > 0:
+            return gathering
         finished = workers.collect()
         if not finished and self._until_tick() > 0:
             engine.look()
@@ -125,6 +127,14 @@ class Coordinator:
             return 0
         longest = LONGEST_QUEUEING // 4 if workers.queued else _LONGEST_WAIT
         return min(max(self._until_tick(), 0), longest)
+
+    def _gathering(self) -> int:
+        """Under a backlog, how long to let results gather rather than commit each by itself."""
+        wake_at = self._engine.wake_at
+        if wake_at is None or wake_at > self._clock.now() or not self._workers.are_mostly_busy:
+            return 0
+        # A process with workers to spare is not behind, and must not make a due job wait.
+        return 0 if self._workers.free else self._ticked_at + GATHERING - self._clock.monotonic()
 
     def _until_tick(self) -> int:
         engine, since = self._engine, self._clock.monotonic() - self._ticked_at

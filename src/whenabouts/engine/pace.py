@@ -7,6 +7,7 @@ from whenabouts.rules.instants import SECOND
 
 LONGEST_QUEUEING = SECOND // 10
 """A claim that has waited this long for a worker is given back."""
+GATHERING = SECOND // 50
 _MOST_AHEAD = 1024
 _WORK_AHEAD = LONGEST_QUEUEING // 4
 

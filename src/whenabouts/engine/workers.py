@@ -39,6 +39,10 @@ class Workers:
         """Tasks that have no worker yet."""
         return max(0, len(self.in_hand) - self._size)
 
+    @property
+    def are_mostly_busy(self) -> bool:
+        return len(self.in_hand) - len(self._done) > self._size // 2
+
     def start(self, tasks: Sequence[Task]) -> None:
         self.in_hand.update(tasks)
         for task in tasks:

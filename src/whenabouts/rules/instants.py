@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from functools import lru_cache
 
 Now = Callable[[], int]
 
@@ -56,6 +57,7 @@ def resolve_wall(wall: datetime, zone: tzinfo) -> int:
     return after * SECOND
 
 
+@lru_cache(maxsize=4096)
 def wall_minute(day: int, minute: int, zone: tzinfo) -> int:
     """The instant of a wall minute, counted from the day's midnight and free to pass the next."""
     return resolve_wall(datetime.fromordinal(day) + timedelta(0, minute * 60), zone)

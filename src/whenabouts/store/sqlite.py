@@ -74,6 +74,9 @@ class SqliteStore(Store):
             if not found and not self._create:
                 raise StoreError(Message("store.missing", store=self.label))
             connection.execute("PRAGMA synchronous = FULL")
+            # A burst touches pages all over the file; these keep it from writing each many times.
+            connection.execute("PRAGMA cache_spill = 8000")
+            connection.execute("PRAGMA wal_autocheckpoint = 4000")
             if found < current_format():
                 if not found:
                     os.chmod(self.label, 0o600)

@@ -3,9 +3,10 @@
 Here a `moment` is whole seconds since the epoch, and a `wall` is a moment plus the zone's offset.
 """
 
-from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta, tzinfo
 from functools import cache, lru_cache
+
+import msgspec
 
 from whenabouts.messages import Message
 from whenabouts.rules.cron.days import EVERY_DAY, next_day
@@ -17,14 +18,13 @@ _LAST_MOMENT = END_OF_TIME // SECOND
 _local = datetime.fromtimestamp
 
 
-@dataclass(slots=True)
-class Cron:
+class Cron(msgspec.Struct, frozen=True, gc=False):
     """`seconds`, `minutes` and `hours` are ladders (see `ladder_of`); `days` is a set of days."""
 
-    seconds: tuple[int, ...] = field(repr=False)
-    minutes: tuple[int, ...] = field(repr=False)
-    hours: tuple[int, ...] = field(repr=False)
-    days: int = field(repr=False)
+    seconds: tuple[int, ...]
+    minutes: tuple[int, ...]
+    hours: tuple[int, ...]
+    days: int
     follows_real_time: bool
     hashed: bool
     warnings: tuple[Message, ...]
