@@ -24,6 +24,7 @@ simulate: $(VENV)/.dev
 
 # The peers get an environment of their own. CASES="burst cron" runs only those.
 bench: .venv-bench/.ready
+	.venv-bench/bin/python -m compileall -q src
 	.venv-bench/bin/python -m benchmarks $(CASES)
 
 .venv-bench/.ready: pyproject.toml constraints.txt benchmarks/requirements.txt

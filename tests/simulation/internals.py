@@ -3,6 +3,8 @@
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from msgspec import structs
+
 from whenabouts import Scheduler, StoreError
 from whenabouts.engine.books import Ledger
 from whenabouts.engine.clock import FakeClock
@@ -139,7 +141,7 @@ class Work:
     def finish(self, outcome):
         ending = self.task.ending
         finished_at = max(self._clock.now(), ending.started_at)
-        self.task.ending = ending._replace(outcome=outcome, finished_at=finished_at)
+        self.task.ending = structs.replace(ending, outcome=outcome, finished_at=finished_at)
 
 
 class Node:

@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime
+from typing import cast
 
 from whenabouts.engine.codec import to_text
 from whenabouts.messages import Message
@@ -15,9 +16,10 @@ _MESSAGE = Entry._fields.index("message")
 
 
 def entry_row(entry: Entry) -> HistoryRow:
-    message = entry.message and to_text(entry.message.to_json())
-    times = entry.started_at, entry.finished_at
-    return HistoryRow._make((*entry[:_MESSAGE], message, *times, int(entry.manual), entry.output))
+    if entry.message is None:
+        return cast(HistoryRow, entry)  # Only a message is written differently.
+    message = to_text(entry.message.to_json())
+    return HistoryRow._make((*entry[:_MESSAGE], message, *entry[_MESSAGE + 1 :]))
 
 
 def row_entry(row: HistoryRow) -> Entry:

@@ -20,4 +20,4 @@ def claims_ahead(finished: Sequence[Task], workers: int) -> int:
     mean = sum([ending.finished_at - ending.started_at for ending in endings]) // len(endings) + 1
     if mean > _WORK_AHEAD:
         return 0
-    return min(_MOST_AHEAD, 2 * len(endings), workers * _WORK_AHEAD // mean)
+    return min(_MOST_AHEAD, 4 * len(endings), workers * _WORK_AHEAD // mean)

@@ -3,6 +3,8 @@
 import shlex
 from dataclasses import replace
 
+from msgspec import structs
+
 from whenabouts.messages import Message
 from whenabouts.operations.explain_case import Answer, Case, Question, slot_after
 from whenabouts.operations.preview import Subject, slots_of
@@ -78,7 +80,7 @@ def dry_run(case: Case, question: Question, run: LiveRun | None) -> Answer:
 def _judged(case: Case, question: Question, run: LiveRun) -> Answer:
     at = run.slot if question.whole_day else question.at
     # The store does not say since when a job has been paused, so the past is judged without it.
-    job = replace(case.job, status=ACTIVE)
+    job = structs.replace(case.job, status=ACTIVE)
     decision = judge(job, run, at, case.turn.absences)
     fields = {"what": subject(run.kind), "slot": question.text(run.slot)}
     if decision in MAY_START:
@@ -122,7 +124,7 @@ def _past_deadline(job: JobState) -> Answer:
 
 
 def _without_slot(case: Case, question: Question) -> Answer:
-    job, timetable, day = replace(case.job, status=ACTIVE), case.job.timetable, question.day
+    job, timetable, day = structs.replace(case.job, status=ACTIVE), case.job.timetable, question.day
     at, date = question.at, day_text(day)
     if day < timetable.first_day or question.midnight(1) <= timetable.not_before:
         return Answer(

@@ -123,7 +123,7 @@ def dated_slots(
 
 def _caught_up(job: JobState, turn: Turn) -> JobState:
     """The job as a process that started now would leave it: missed slots use up no cap."""
-    copy = replace(job, runs=[structs.replace(run) for run in job.runs])
+    copy = structs.replace(job, runs=[structs.replace(run) for run in job.runs])
     advance(copy, replace(turn, notes=[], abandoned=[]))
     return copy
 

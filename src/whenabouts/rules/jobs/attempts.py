@@ -1,6 +1,6 @@
 """Attempts: claiming them, ending them, and knowing when the job next needs a look."""
 
-from typing import NamedTuple
+import msgspec
 
 from whenabouts.messages import Message
 from whenabouts.rules.instants import END_OF_TIME, local_text
@@ -23,7 +23,7 @@ from whenabouts.rules.jobs.state import (
 from whenabouts.rules.policy import MOST_CRASH_RERUNS
 
 
-class Ending(NamedTuple):
+class Ending(msgspec.Struct, frozen=True, gc=False):
     outcome: str
     started_at: int
     finished_at: int
@@ -72,7 +72,7 @@ def release(job: JobState, run: LiveRun, turn: Turn) -> None:
 
 
 def finish(job: JobState, run: LiveRun, ending: Ending, turn: Turn) -> None:
-    outcome, started_at, finished_at, message, output = ending
+    outcome, started_at, finished_at, message, output = msgspec.structs.astuple(ending)
     if outcome != INTERRUPTED:
         # Slots that fell due while it ran overlapped it, even if no process looked at the time.
         fire(job, min(finished_at - 1, turn.now), turn)

@@ -65,7 +65,7 @@ def fire(job: JobState, until: int, turn: Turn, backlog: int = 0) -> None:
 
 def sweep(job: JobState, turn: Turn) -> None:
     """End the waiting runs that may no longer start."""
-    for run in list(job.runs):
+    for run in job.runs.copy():
         if run.claim is not None or run.ready_at > turn.now or run.checkin == CHECKIN_LIVE:
             continue
         reason = judge(job, run, turn.now, turn.absences)

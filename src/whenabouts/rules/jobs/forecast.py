@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import count
 
+from msgspec import structs
+
 from whenabouts.messages import Message
 from whenabouts.rules.absences import Absences
 from whenabouts.rules.attempt import RunKind
@@ -73,7 +75,7 @@ def forecast(job: JobState, after: int, turn: Turn, skipped: bool = False) -> It
     if moment and moment.at <= after:
         moment = _first_to_look_at(job, moment, after)
     if timetable.gap:
-        job = replace(job)
+        job = structs.replace(job)
         if moment is None:
             moment, certain = _example_gap(job, max(after, turn.now), turn), False
     while moment and not timetable.end_reason(moment, runs) and closed < _CLOSED_SLOTS_SEARCHED:
@@ -106,7 +108,9 @@ def _first_to_look_at(job: JobState, moment: Moment, after: int) -> Moment | Non
     # A check-in before `after` may have its check-out after it.
     start = after - _LONGEST_PAIR if job.timetable.is_pair else after
     return (
-        moment if start < moment.at else first_after(replace(job, last=moment), start, job.origin)
+        moment
+        if start < moment.at
+        else first_after(structs.replace(job, last=moment), start, job.origin)
     )
 
 

@@ -71,8 +71,7 @@ class Streak(NamedTuple):
     last: int
 
 
-@dataclass(slots=True)
-class JobState:
+class JobState(msgspec.Struct, eq=False, gc=False):
     name: str
     timetable: Timetable
     policy: Policy
@@ -90,7 +89,7 @@ class JobState:
     gap_start: int | None = None
     manual_runs: int = 0
     streak: Streak | None = None
-    runs: list[LiveRun] = field(default_factory=list)
+    runs: list[LiveRun] = msgspec.field(default_factory=list)
 
     def key(self, nominal: int, kind: str | None = None) -> str:
         key = f"{self.generation}-{nominal:x}"
