@@ -55,7 +55,7 @@ class LineHandler(logging.Handler):
 
 
 @contextmanager
-def logging_to_stderr() -> Iterator[None]:
+def logging_to_stderr(format: str = "text") -> Iterator[None]:
     logger = logging.getLogger("whenabouts")
     handler = LineHandler(current_language())
     level, propagate, handlers = logger.level, logger.propagate, logger.handlers
