@@ -133,7 +133,7 @@ class Coordinator:
         wake_at = self._engine.wake_at
         if wake_at is None or wake_at > self._clock.now() or not self._workers.are_mostly_busy:
             return 0
-        # A process with workers to spare is not behind, and must not make a due job wait.
+        # Only after a tick that filled every worker; it delays a due job by `GATHERING` at most.
         return 0 if self._workers.free else self._ticked_at + GATHERING - self._clock.monotonic()
 
     def _until_tick(self) -> int:
