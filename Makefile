@@ -3,12 +3,13 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
+PORT ?= 8765
 SEEDS ?= 20000
 
 .PHONY: run test lint simulate bench
 
 run: $(VENV)/.run
-	$(BIN)/whenabouts run -f examples/whenabouts.toml
+	$(BIN)/whenabouts run -f examples/whenabouts.toml --web $(PORT)
 
 test: lint
 	$(BIN)/pytest -q -rs -n auto --dist worksteal
@@ -37,7 +38,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.run: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) -e .
+	$(INSTALL) -e '.[web]'
 	touch $@
 
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python

@@ -1,6 +1,6 @@
 """Whenabouts runs jobs at about the right time, and accounts for every one.
 
-Public: the names in `__all__` here, and those of `whenabouts.rules` and `whenabouts.testing`.
+Public: the names in `__all__` here, and in `whenabouts.rules`, `.testing` and `.web`.
 """
 
 from importlib import import_module
