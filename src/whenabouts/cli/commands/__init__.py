@@ -6,6 +6,7 @@ COMMANDS = {
     "check": "check:check",
     "apply": "apply:apply",
     "run": "run:run",
+    "web": "web:web",
     "add": "add:add",
     "preview": "preview:preview",
     "explain": "explain:explain",

@@ -1,5 +1,6 @@
-from contextlib import closing
+from contextlib import closing, nullcontext
 
+from whenabouts.cli.commands.web import Address, HostAndPort, dashboard, log_format_flag
 from whenabouts.cli.flags import Filled, Number, file_flag, language_flag, store_flag
 from whenabouts.cli.parsing import command, flag
 from whenabouts.cli.places import find_file, open_scheduler
@@ -14,6 +15,8 @@ from whenabouts.messages import Message
 @flag("--queue", about=Message("cli_help.queue"), metavar="NAME", type=Filled(), multiple=True)
 @flag("--lease", about=Message("cli_help.lease"), metavar="DURATION")
 @flag("--shutdown-timeout", about=Message("cli_help.shutdown_timeout"), metavar="DURATION")
+@flag("--web", about=Message("api.help_run_web"), metavar="[HOST:]PORT", type=HostAndPort())
+@log_format_flag
 @file_flag
 @store_flag
 @language_flag
@@ -24,6 +27,8 @@ def run(
     queue: tuple[str, ...],
     lease: str | None,
     shutdown_timeout: str | None,
+    web: Address | None,
+    log_format: str,
     file: str | None,
     store: str | None,
 ) -> None:
@@ -31,7 +36,7 @@ def run(
 
     path = find_file(file)
     with (
-        logging_to_stderr(),
+        logging_to_stderr(log_format),
         closing(load_app(app)) if app else open_scheduler(path, store, create=True) as scheduler,
     ):
         scheduler._configure(
@@ -41,4 +46,5 @@ def run(
             shutdown_timeout=shutdown_timeout,
             store=store if app else None,
         )
-        scheduler.run(until_idle=until_idle, file=path)
+        with dashboard(scheduler, web) if web else nullcontext():
+            scheduler.run(until_idle=until_idle, file=path)

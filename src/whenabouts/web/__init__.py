@@ -1,0 +1,36 @@
+"""The dashboard, the HTTP API and the metrics, as one ASGI app. Needs the extra `web`."""
+
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from whenabouts.errors import WhenaboutsError
+from whenabouts.messages import Message
+
+if TYPE_CHECKING:
+    from starlette.types import ASGIApp
+
+    from whenabouts.scheduler import Scheduler
+
+__all__ = ["create_app"]
+
+
+def create_app(scheduler: "Scheduler", *, token: str | None = None) -> "ASGIApp":
+    """An app to serve or mount. It opens nothing, and neither starts nor stops `scheduler`.
+
+    The token is `token`, else `WHENABOUTS_TOKEN`, else a new one, which is logged.
+    """
+    require("starlette", "jinja2", "prometheus_client")
+    from whenabouts.engine import log
+    from whenabouts.web.app import build_app
+    from whenabouts.web.guard_token import choose_token
+
+    token, is_new = choose_token(token)
+    if is_new:
+        log.warn(Message("api.made_token", token=token))
+    return build_app(scheduler, token)
+
+
+def require(*modules: str) -> None:
+    for module in modules:
+        if find_spec(module) is None:
+            raise WhenaboutsError(Message("api.needs_extra", module=module))

@@ -1,0 +1,59 @@
+"""A request's body, read within limits of size and time."""
+
+import json
+from typing import Any
+from urllib.parse import parse_qs
+
+import anyio
+from starlette.requests import Request
+
+from whenabouts.messages import Message
+from whenabouts.web.faults import Refusal
+from whenabouts.web.places import is_for_programs
+
+LARGEST_BODY = 64 * 1024
+PATIENCE = 10
+_MOST_FIELDS = 2_000
+
+
+async def read_body(request: Request) -> None:
+    """Fills `request.state.form` and `request.state.json`."""
+    if request.method in ("GET", "HEAD") or not (body := await _bounded(request)).strip():
+        return
+    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    # `curl -d` calls anything a form, so the API goes by what it expects.
+    if is_for_programs(request) or kind == "application/json":
+        request.state.json = _json_of(body)
+    elif kind == "application/x-www-form-urlencoded":
+        request.state.form = _form_of(body)
+    else:
+        raise Refusal(415, Message("api.bad_content_type", kind=kind))
+
+
+async def _bounded(request: Request) -> bytes:
+    body = bytearray()
+    with anyio.move_on_after(PATIENCE):
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > LARGEST_BODY:
+                raise Refusal(413, Message("api.large_body", limit=LARGEST_BODY // 1024))
+        return bytes(body)
+    raise Refusal(408, Message("api.slow_body", seconds=PATIENCE))
+
+
+def _json_of(body: bytes) -> dict[str, Any]:
+    try:
+        value = json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise Refusal(400, Message("api.bad_json", problem=str(error))) from None
+    if not isinstance(value, dict):
+        raise Refusal(400, Message("api.not_an_object"))
+    return value
+
+
+def _form_of(body: bytes) -> dict[str, list[str]]:
+    try:
+        text = body.decode()
+        return parse_qs(text, keep_blank_values=True, errors="strict", max_num_fields=_MOST_FIELDS)
+    except ValueError as error:
+        raise Refusal(400, Message("api.bad_form", problem=str(error))) from None

@@ -1,0 +1,105 @@
+"""The app on a server of its own, on a thread beside the scheduler."""
+
+import errno
+import ipaddress
+import logging
+import os
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
+
+from whenabouts.errors import WhenaboutsError
+from whenabouts.messages import Message
+from whenabouts.web import require
+
+if TYPE_CHECKING:
+    from whenabouts.scheduler import Scheduler
+
+LOOPBACK = "127.0.0.1"
+_GRACE = 2
+
+
+class Served(NamedTuple):
+    url: str
+    """With no slash at its end."""
+    token: str
+    token_is_new: bool
+    is_local: bool
+
+
+@contextmanager
+def serving(
+    scheduler: "Scheduler", host: str | None, port: int, token: str | None = None
+) -> Iterator[Served]:
+    """The port is ours before the block begins. Port 0 is any free one."""
+    require("starlette", "jinja2", "prometheus_client", "uvicorn")
+    import uvicorn
+
+    from whenabouts.web.app import build_app
+    from whenabouts.web.guard_token import choose_token
+
+    token, is_new = choose_token(token)
+    config = uvicorn.Config(
+        build_app(scheduler, token),
+        loop="asyncio",
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        server_header=False,
+        timeout_graceful_shutdown=_GRACE,
+    )
+    # Off the main thread, uvicorn leaves the signals alone.
+    server = uvicorn.Server(config)
+    with _listen(host or LOOPBACK, port) as listener, _only_faults_logged():
+        address, port = listener.getsockname()[:2]
+        thread = threading.Thread(target=server.run, args=([listener],), name="web", daemon=True)
+        thread.start()
+        try:
+            is_local = ipaddress.ip_address(address).is_loopback
+            yield Served(_url(address, port), token, is_new, is_local)
+        finally:
+            server.should_exit = True
+            thread.join(_GRACE + 1)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        family, _, _, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+        listener = socket.create_server(address, family=family, backlog=512)
+    except (socket.gaierror, UnicodeError):
+        raise WhenaboutsError(Message("api.unknown_host", host=host)) from None
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise WhenaboutsError(Message("api.port_taken", host=host, port=port)) from None
+        problem = os.strerror(error.errno or 0)
+        reason = Message("api.cannot_listen", host=host, port=port, problem=problem)
+        raise WhenaboutsError(reason) from None
+    # Connections inherit this; without it each small answer waits for a delayed ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _url(address: str, port: int) -> str:
+    host = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(address, address)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+class _Forward(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        logging.getLogger("whenabouts").handle(record)
+
+
+@contextmanager
+def _only_faults_logged() -> Iterator[None]:
+    """The server keeps no access log, and its errors join ours, which never blocks."""
+    logger, forward = logging.getLogger("uvicorn"), _Forward(logging.ERROR)
+    propagate, logger.propagate = logger.propagate, False
+    logger.addHandler(forward)
+    try:
+        yield
+    finally:
+        logger.removeHandler(forward)
+        logger.propagate = propagate
