@@ -1,0 +1,56 @@
+"""Days, times and numbers as pages write them. Templates know this module as `fmt`."""
+
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
+
+from whenabouts.messages import Message
+from whenabouts.records import Record
+from whenabouts.rules.wording.phrases import amount, spaced
+
+
+def local(moment: datetime, zone: str) -> datetime:
+    try:
+        return moment.astimezone(ZoneInfo(zone))
+    except (KeyError, ValueError, OSError):
+        return moment  # A corrupt job must still be shown.
+
+
+def day(when: date, today: date) -> str:
+    """With the year only when it is another."""
+    text = Message(
+        "web.day",
+        weekday=Message(f"words.weekday_short_{when.isoweekday()}"),
+        day=when.day,
+        month=Message("web.months").render().split()[when.month - 1],
+    ).render()
+    return text if when.year == today.year else f"{text} {when.year}"
+
+
+def clock(moment: datetime) -> str:
+    return f"{moment:%H:%M:%S}" if moment.second else f"{moment:%H:%M}"
+
+
+def moment(at: datetime, zone: str, now: datetime) -> str:
+    there = local(at, zone)
+    return f"{day(there, local(now, zone))}, {clock(there)} {there.tzname()}"
+
+
+def number(value: int) -> str:
+    return f"{value:,}".replace(",", Message("web.thousands").render())
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def took(record: Record) -> str:
+    if record.outcome == "skipped" or not (record.started_at and record.finished_at):
+        return ""
+    length = max((record.finished_at - record.started_at).total_seconds(), 0)
+    if length < 1:
+        return Message("web.milliseconds", number=int(length * 1000)).render()
+    minutes, seconds = divmod(int(length), 60)
+    if minutes >= 60:
+        return spaced([amount(minutes // 60, "h"), amount(minutes % 60, "m")]).render()
+    parts = [amount(minutes, "m")] if minutes else []
+    return spaced([*parts, amount(seconds, "s")]).render()

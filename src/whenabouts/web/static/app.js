@@ -1,0 +1,159 @@
+// The theme, countdowns, and refreshing of [data-live]. Every page also works without this.
+(() => {
+  "use strict";
+  const REFRESH_MS = 3000;
+  const PATIENCE_MS = 10000;
+  const root = document.documentElement;
+  const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
+  const isDark = () => (root.dataset.theme ? root.dataset.theme === "dark" : systemIsDark.matches);
+
+  // Storage throws where the browser blocks it; the choice then lasts for this page.
+  try {
+    if (localStorage.whenaboutsTheme) root.dataset.theme = localStorage.whenaboutsTheme;
+  } catch {}
+
+  function offerThemes(button) {
+    const show = () => button.setAttribute("aria-pressed", isDark());
+    button.hidden = false;
+    button.addEventListener("click", () => {
+      const dark = !isDark();
+      // Choosing what the system has means following the system again.
+      const theme = dark === systemIsDark.matches ? "" : dark ? "dark" : "light";
+      if (theme) root.dataset.theme = theme;
+      else delete root.dataset.theme;
+      try {
+        localStorage.whenaboutsTheme = theme;
+      } catch {}
+      show();
+    });
+    systemIsDark.addEventListener("change", show);
+    show();
+  }
+
+  // Countdowns go by the server's clock, since the reader's may be wrong.
+  let serverAhead = 0;
+  const setClock = (page) => (serverAhead = Date.parse(page.body.dataset.now) - Date.now());
+
+  function inWords(seconds) {
+    const words = document.body.dataset;
+    // A moment that has just passed is being run, and the next refresh will say so.
+    if (seconds < 1) return seconds < -10 ? words.overdue : words.due;
+    const part = (unit, count) => words[unit].replace("#", Math.floor(count));
+    const [minutes, hours] = [seconds / 60, seconds / 3600];
+    let length = `${part("d", hours / 24)} ${part("h", hours % 24)}`;
+    if (hours < 24) length = `${part("h", hours)} ${part("m", minutes % 60)}`;
+    if (hours < 1) length = part("m", minutes);
+    if (minutes < 1) length = part("s", seconds);
+    return words.wait.replace("#", length);
+  }
+
+  function tick(page = document) {
+    for (const time of page.querySelectorAll("time[data-countdown]")) {
+      const text = inWords((Date.parse(time.dateTime) - Date.now() - serverAhead) / 1000);
+      if (time.textContent !== text && !isSelected(time)) time.textContent = text;
+    }
+  }
+
+  function isSelected(node) {
+    const selection = getSelection();
+    return !selection.isCollapsed && selection.containsNode(node, true);
+  }
+
+  const isEdited = (field) =>
+    field.options
+      ? [...field.options].some((option) => option.selected !== option.defaultSelected)
+      : field.value !== field.defaultValue || field.checked !== field.defaultChecked;
+
+  function isInUse(node) {
+    if (isSelected(node)) return true;
+    if (!(node instanceof Element)) return false;
+    const within = (selector) => [node, ...node.querySelectorAll(selector)].filter((each) => each.matches(selector));
+    return (
+      node.contains(document.activeElement) ||
+      within("details[open], :active").length > 0 ||
+      within("input, textarea, select").some(isEdited)
+    );
+  }
+
+  const isSame = (one, other) => one.nodeName === other.nodeName && one.id === other.id;
+  const isList = (node) => node.hasAttribute("data-rows");
+
+  // Changes as little as it can, and leaves alone whatever the reader is using.
+  function update(old, fresh) {
+    if (old.isEqualNode(fresh)) return;
+    if (old instanceof Element && isSame(old, fresh) && !old.matches("a, button, input, textarea, select")) {
+      const [olds, freshes] = [[...old.childNodes], [...fresh.childNodes]];
+      const alike = olds.length === freshes.length && olds.every((each, at) => isSame(each, freshes[at]));
+      if (alike || isList(old)) {
+        copyAttributes(old, fresh);
+        if (alike) olds.forEach((each, at) => update(each, freshes[at]));
+        else updateRows(old, fresh);
+        return;
+      }
+    }
+    if (!isInUse(old)) old.replaceWith(fresh);
+  }
+
+  function copyAttributes(old, fresh) {
+    for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+      const value = fresh.getAttribute(name);
+      if (name === "open" || value === old.getAttribute(name)) continue;
+      if (value === null) old.removeAttribute(name);
+      else old.setAttribute(name, value);
+    }
+  }
+
+  // The children of [data-rows] have ids. None is ever moved, since moving drops the focus.
+  function updateRows(old, fresh) {
+    const leaving = new Map([...old.children].map((row) => [row.id, row]));
+    let before = null;
+    for (const row of [...fresh.children]) {
+      const kept = leaving.get(row.id);
+      leaving.delete(row.id);
+      if (kept) update(kept, row);
+      else if (before) before.after(row);
+      else old.prepend(row);
+      before = kept?.isConnected ? kept : row;
+    }
+    for (const row of leaving.values()) if (!isInUse(row)) row.remove();
+  }
+
+  async function refresh() {
+    const address = location.href;
+    let trouble = "unreachable";
+    try {
+      const signal = AbortSignal.timeout(PATIENCE_MS);
+      const response = await fetch(address, { headers: { "X-Refresh": "1" }, cache: "no-store", signal });
+      if (response.status < 500) trouble = "refused";
+      if (response.ok) {
+        const page = new DOMParser().parseFromString(await response.text(), "text/html");
+        trouble = null;
+        if (address === location.href && page.documentElement.lang === root.lang) show(page);
+      }
+    } catch {
+      trouble = "unreachable";
+    }
+    for (const id of ["unreachable", "refused"]) document.getElementById(id).hidden = id !== trouble;
+  }
+
+  function show(page) {
+    setClock(page);
+    tick(page);
+    for (const old of document.querySelectorAll("[data-live][id]")) {
+      const fresh = page.getElementById(old.id);
+      if (fresh) update(old, fresh);
+    }
+  }
+
+  async function keepRefreshing() {
+    if (!document.hidden && document.querySelector("[data-live]")) await refresh();
+    setTimeout(keepRefreshing, REFRESH_MS);
+  }
+
+  document.addEventListener("DOMContentLoaded", () => {
+    offerThemes(document.getElementById("theme"));
+    setClock(document);
+    setInterval(() => tick(), 1000);
+    setTimeout(keepRefreshing, REFRESH_MS);
+  });
+})();
