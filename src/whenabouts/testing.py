@@ -83,6 +83,7 @@ class FakeScheduler(Scheduler):
         if self._engine and not self._under_way:
             self._engine.tick([], None, leave=True)
             self._engine = None
+            self._workspace.reports.flush()
 
     def _instant(self, moment: When) -> int:
         return parse_moment(moment, zone_for(self._workspace, None))
@@ -98,6 +99,8 @@ class FakeScheduler(Scheduler):
         while True:
             self._work(engine)
             moments = [at for at in (engine.wake_at, *map(_timeout_at, self._under_way)) if at]
+            if (pause := workspace.reports.send_due_alerts()) is not None:
+                moments.append(self._clock.now() + pause)
             upcoming = [at for at in moments if self._clock.now() < at <= end]
             if not upcoming:
                 self._clock.run_until(end)

@@ -1,13 +1,14 @@
-"""The running scheduler's log: a timestamped line on standard error for each event."""
+"""The running scheduler's log: a line of text or JSON on standard error for each event."""
 
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime
 from queue import SimpleQueue
 
 from whenabouts.cli import terminal
+from whenabouts.cli.jsonlog import json_line, only_through
 from whenabouts.messages import Message, current_language
 
 MOST_LINES_WAITING = 100_000
@@ -54,17 +55,23 @@ class LineHandler(logging.Handler):
         return " ".join([*parts, terminal.inert(text)])
 
 
+class JsonHandler(LineHandler):
+    def format(self, record: logging.LogRecord) -> str:
+        return json_line(record, self.language)
+
+
 @contextmanager
 def logging_to_stderr(format: str = "text") -> Iterator[None]:
     logger = logging.getLogger("whenabouts")
-    handler = LineHandler(current_language())
+    handler = (JsonHandler if format == "json" else LineHandler)(current_language())
     level, propagate, handlers = logger.level, logger.propagate, logger.handlers
     logger.handlers = [handler]
     logger.setLevel(logging.INFO)
     # A job's module may set up the root logger, which would print every line a second time.
     logger.propagate = False
     try:
-        yield
+        with only_through(handler) if format == "json" else nullcontext():
+            yield
     finally:
         logger.handlers = handlers
         handler.finish()

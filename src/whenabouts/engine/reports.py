@@ -3,12 +3,16 @@
 import threading
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING
 
 from whenabouts.engine import log
 from whenabouts.engine.books import Event, Ledger
 from whenabouts.engine.entries import entry_record
-from whenabouts.messages import Message
+from whenabouts.messages import Message, current_language
 from whenabouts.records import Record
+
+if TYPE_CHECKING:
+    from whenabouts.engine.alerts import Alerts
 
 Listener = Callable[[Record], object]
 
@@ -25,9 +29,14 @@ class Reports:
         self._waiting: deque[Event] = deque()
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
+        self._alerts: Alerts | None = None
+        # Alerts are written on other threads, which do not see a command's language.
+        self._language = current_language()
 
     def publish(self, ledger: Ledger, events: Sequence[Event]) -> None:
         log.log_events(events, ledger.bystander())
+        if watched := [event for event in events if event.policy.notify and event.final]:
+            self._alert(ledger, watched)
         if not self.listeners:
             return
         finals = [Event(event.entry, event.policy, True) for event in events if event.final]
@@ -39,7 +48,13 @@ class Reports:
         elif finals:
             self._enqueue(finals)
 
+    def send_due_alerts(self) -> int | None:
+        """For a fake clock. Returns how long it is until more may be due."""
+        return self._alerts.send_due() if self._alerts else None
+
     def flush(self) -> None:
+        if self._alerts:
+            self._alerts.flush()
         thread = self._thread
         if thread and thread is not threading.current_thread():
             thread.join(_PATIENCE_AT_EXIT)
@@ -47,6 +62,21 @@ class Reports:
     def after_fork(self) -> None:
         """The thread and its backlog are the parent's."""
         self._thread, self._waiting, self._lock = None, deque(), threading.Lock()
+        if self._alerts:
+            self._alerts.disown()
+            self._alerts = None
+
+    def _alert(self, ledger: Ledger, events: list[Event]) -> None:
+        try:
+            from whenabouts.engine.alerts import Alerts
+
+            with self._lock:
+                alerts = self._alerts = self._alerts or Alerts(
+                    ledger.clock, self._language, self.inline
+                )
+            alerts.take(events)
+        except Exception as error:
+            log.error(Message("log.report_failed", job=events[0].entry.job), exc_info=error)
 
     def _enqueue(self, events: list[Event]) -> None:
         with self._lock:

@@ -15,6 +15,7 @@ from whenabouts.actions.needs import read_need
 from whenabouts.actions.runner import Runner
 from whenabouts.actions.secrets import expand
 from whenabouts.calendars.definition import working_days
+from whenabouts.engine.alert_receivers import problem_with
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.operations.doctor_findings import DEGRADED, FAILED, Finding, about
@@ -100,6 +101,8 @@ def action_findings(
     for name, jobs, policy, _ in policies:
         if problem := _unset(policy.get("notify")):
             yield Finding(DEGRADED, about(name, jobs, problem), Message("doctor.fix_variable"))
+        for problem in filter(None, map(problem_with, policy.get("notify") or ())):
+            yield Finding(DEGRADED, about(name, jobs, problem), Message("alert.fix"))
 
 
 def _is_importable(need: str) -> bool:

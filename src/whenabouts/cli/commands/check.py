@@ -26,7 +26,7 @@ def check(file: str | None, store: str | None, json: bool) -> None:
     job_file = read_job_file(path)
     # A module that prints as it is imported must not spoil the JSON.
     with redirect_stdout(sys.stderr):
-        warnings = [*job_file.warnings, *_import_warnings(job_file)]
+        warnings = [*job_file.warnings, *_import_warnings(job_file), *_alert_warnings(job_file)]
     terminal.complain(*job_file.problems)
     terminal.warn(*warnings)
     if json:
@@ -50,6 +50,18 @@ def _import_warnings(job_file: "JobFile") -> Iterator[Message]:
         for job in job_file.declarations:
             if problem := runner.check(need_of(job.name, job.action)):
                 yield Message("cli.cannot_import", job=job.name, problem=problem)
+
+
+def _alert_warnings(job_file: "JobFile") -> Iterator[Message]:
+    from whenabouts.engine.alert_receivers import problem_with
+
+    first_users: dict[str, str] = {}
+    for job in job_file.declarations:
+        for receiver in job.policy.get("notify", ()):
+            first_users.setdefault(receiver, job.name)
+    for receiver, name in first_users.items():
+        if problem := problem_with(receiver):
+            yield Message("job.about", job=name, problem=problem)
 
 
 def _describe_jobs(job_file: "JobFile") -> None:

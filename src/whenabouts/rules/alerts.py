@@ -1,0 +1,96 @@
+"""Which records deserve an alert, and what the alert says."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from whenabouts.messages import Message
+from whenabouts.rules.attempt import Decision
+from whenabouts.rules.instants import local_text
+from whenabouts.rules.jobs.state import FAILURES, SKIP_OVERLAP, SKIP_PAUSED, SUCCEEDED, Entry
+
+FAILURE, MISSED, HALTED, OUTPUT, SUCCESS = "failure", "missed", "halted", "output", "success"
+
+MOST_LINES = 20
+MOST_CHARACTERS = 1200
+"""With the rest of the text, this fits the 2,000 characters that some chat services allow."""
+
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Alert(NamedTuple):
+    """One message to one receiver."""
+
+    receiver: str
+    """The URL as it was declared, with any `${NAME}` still in it."""
+    topic: str
+    entry: Entry
+    """The newest of the records that it stands for."""
+    records: int = 1
+    jobs: tuple[str, ...] = ()
+    """In a digest, the first few jobs."""
+    more_jobs: bool = False
+
+
+def topic_of(entry: Entry, notify_on: Sequence[str]) -> str | None:
+    """What a slot's last record is news of, or None if nobody asked to hear it."""
+    spoke = OUTPUT in notify_on and bool(entry.output and not entry.output.isspace())
+    if entry.outcome in FAILURES:
+        return FAILURE if spoke or FAILURE in notify_on else None
+    if entry.reason in (Decision.SKIP_LATE, SKIP_OVERLAP):
+        return MISSED if MISSED in notify_on else None
+    if entry.reason == SKIP_PAUSED and entry.message and entry.message.key == "job.corrupt":
+        return HALTED if MISSED in notify_on else None
+    if spoke:
+        return OUTPUT
+    return SUCCESS if entry.outcome == SUCCEEDED and SUCCESS in notify_on else None
+
+
+def output_tail(output: str | None) -> str | None:
+    text = (output or "").rstrip()
+    tail = "\n".join(text[-MOST_CHARACTERS:].splitlines()[-MOST_LINES:])
+    was_cut = len(text) > MOST_CHARACTERS or len(text.splitlines()) > MOST_LINES
+    return f"…\n{tail}" if was_cut else tail or None
+
+
+def compose(alert: Alert, language: str) -> tuple[str, str]:
+    """The title and the body, as plain text."""
+    entry = alert.entry
+    job = Message(f"log.{entry.kind}", job=entry.job) if entry.kind else entry.job
+    what = HALTED if alert.topic == HALTED else entry.outcome
+    title = headline = Message(f"alert.is_{what}", job=job)
+    lines: list[Message] = []
+    if alert.jobs:
+        topic = Message(f"alert.topic_{alert.topic}")
+        title = Message("alert.digest", topic=topic, records=alert.records)
+        key = "alert.jobs_and_more" if alert.more_jobs else "alert.jobs"
+        lines += [Message(key, jobs=list(alert.jobs)), Message("alert.latest", what=headline)]
+    elif alert.records > 1:
+        title = Message("alert.repeated", what=headline, records=alert.records)
+        lines += [Message("alert.since", records=alert.records)]
+        lines += [Message("alert.latest", what=headline)]
+    else:
+        lines.append(headline)  # Some services show no title.
+    text = [line.render(language) for line in (*lines, *_details(entry))]
+    return _plain(title.render(language)), _plain("\n".join(text))
+
+
+def _details(entry: Entry) -> list[Message]:
+    zone = ZoneInfo(entry.timezone)
+    slot = local_text(entry.slot, zone)
+    if entry.last_slot:
+        slot = f"{slot} .. {local_text(entry.last_slot, zone)}"
+    lines = [Message("alert.slot", slot=slot, zone=entry.timezone)]
+    if entry.attempt > 1:
+        lines.append(Message("alert.attempt", attempt=entry.attempt))
+    if entry.message:
+        lines.append(Message("alert.why", why=entry.message))
+    if entry.output:
+        lines.append(Message("alert.output", output=entry.output))
+    return lines
+
+
+def _plain(text: str) -> str:
+    return _UNPRINTABLE.sub("\ufffd", _TERMINAL_CODE.sub("", text))
