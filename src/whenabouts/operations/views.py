@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
+from whenabouts.actions.credentials import mask_credentials
 from whenabouts.actions.needs import describe_action
 from whenabouts.engine.books import Books
 from whenabouts.engine.codec import CORRUPT, FAULTS_OF_A_ROW, action_of, timetable_of
@@ -32,7 +33,7 @@ class ShownOptions(Mapping[str, Any]):
 
     @property
     def _options(self) -> dict[str, Any]:
-        self._shown = self._shown or show_options(*map(json.loads, self._texts))
+        self._shown = self._shown or mask_credentials(show_options(*map(json.loads, self._texts)))
         return self._shown
 
     def __getitem__(self, name: str) -> Any:
@@ -94,7 +95,7 @@ class Views:
             runnable=obstacle is None,
             running=running,
             queue=row.queue,
-            action=describe_action(action or action_of(row.action)),
+            action=_masked_line(describe_action(action or action_of(row.action))),
             source=row.source,
             created_at=to_datetime(row.created_at),
             options=ShownOptions(row),
@@ -127,6 +128,9 @@ class Views:
             created_at=to_datetime(created_at),
             options={},
         )
+
+
+_masked_line = lru_cache(maxsize=1024)(mask_credentials)
 
 
 @lru_cache(maxsize=1024)

@@ -11,6 +11,7 @@ from starlette.responses import Response
 from whenabouts.errors import JobNotFound, StoreError, WhenaboutsError
 from whenabouts.messages import Message
 from whenabouts.web.places import is_for_programs, own_path
+from whenabouts.web.render import error_page
 
 _NOT_FOUND = {"absence.not_found", "job.no_such_slot"}
 
@@ -37,10 +38,8 @@ def fault_response(request: Request, error: WhenaboutsError) -> Response:
     status = _status_of(error)
     if is_for_programs(request):
         return json_fault(status, error)
-    from whenabouts.web import render
-
     text = error.render().encode(errors="backslashreplace").decode()
-    return render.error_page(request, status, text)
+    return error_page(request, status, text)
 
 
 def explain_fault(request: Request, error: Exception) -> Response:

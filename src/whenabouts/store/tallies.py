@@ -1,0 +1,65 @@
+"""Sums over jobs and history, worked out by the database."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from whenabouts.store.rows import CLAIMED, DELETED
+from whenabouts.store.sql import Sql
+
+_MEASURES = {
+    # A retry, a rerun and a manual run are not meant to start at the slot.
+    "lateness": ("started_at - slot", "attempt = 1 AND manual = 0 AND started_at IS NOT NULL"),
+    "duration": ("finished_at - started_at", "finished_at - started_at IS NOT NULL"),
+}
+
+
+class Tallies:
+    def __init__(self, sql: Sql) -> None:
+        self._sql = sql
+
+    def jobs_by_status(self) -> dict[str, int]:
+        query = "SELECT status, count(*) FROM whenabouts_jobs WHERE status <> ? GROUP BY status"
+        return dict(self._sql.rows(query, [DELETED]))
+
+    def running_jobs(self) -> int:
+        query = f"SELECT count(*) FROM whenabouts_jobs WHERE activity > 0 AND activity = {CLAIMED}"
+        return int(self._sql.rows(query)[0][0])
+
+    def due_jobs(self, now: int) -> tuple[int, int | None]:
+        """How many await a scheduler, and since when the first has."""
+        query = "SELECT count(*), min(wake_at) FROM whenabouts_jobs WHERE wake_at <= ?"
+        count, since = self._sql.rows(query, [now])[0]
+        return count, since
+
+    def last_record_before(self, moment: int) -> int:
+        """Its id, or 0."""
+        rows = self._sql.rows(
+            "SELECT id FROM whenabouts_history WHERE coalesce(finished_at, at) < ? "
+            "ORDER BY id DESC LIMIT 1",
+            [moment],
+        )
+        return rows[0][0] if rows else 0
+
+    def records_after(self, last_id: int, limit: int) -> list[int]:
+        query = "SELECT id FROM whenabouts_history WHERE id > ? ORDER BY id LIMIT ?"
+        return [found for (found,) in self._sql.rows(query, [last_id, limit])]
+
+    def records_among(self, ids: Sequence[int]) -> list[int]:
+        return [found for (found,) in self._of_records("id", ids)]
+
+    def outcomes(self, ids: Sequence[int]) -> list[tuple[str, str | None, int]]:
+        return self._of_records("outcome, reason, count(*)", ids, "GROUP BY outcome, reason")
+
+    def spread(
+        self, measure: Literal["lateness", "duration"], bounds: Sequence[int], ids: Sequence[int]
+    ) -> list[int]:
+        """How many values are within each bound, how many there are, and their sum."""
+        value, condition = _MEASURES[measure]
+        counts = [f"count(CASE WHEN {value} <= {bound} THEN 1 END)" for bound in bounds]
+        total = f"sum(CASE WHEN {value} > 0 THEN CAST({value} AS DOUBLE PRECISION) END)"
+        columns = ", ".join([*counts, "count(*)", total])
+        return [int(sum_ or 0) for sum_ in self._of_records(columns, ids, f"AND {condition}")[0]]
+
+    def _of_records(self, columns: str, ids: Sequence[int], more: str = "") -> list[Any]:
+        query = f"SELECT {columns} FROM whenabouts_history WHERE id {self._sql.among} {more}"
+        return self._sql.rows(query, [self._sql.listed(ids)])
