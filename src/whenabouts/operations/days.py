@@ -61,10 +61,10 @@ def days_of(
             if ahead[0] == day:
                 slots.append(ahead[1])
             ahead = next(coming, None)
-        closed, name = _closure(job, day, turn)
+        closed, name = closure_of(job, day, turn)
         yield Day(
             date.fromordinal(day),
-            _bands(timetable, day),
+            bands_of(timetable, day),
             tuple(slots),
             closed,
             name,
@@ -81,11 +81,11 @@ def opening_day(timetable: Timetable, after: int) -> int:
     """The first date that can have a slot after `after`: last night's range may still be open."""
     start = max(after, timetable.not_before)
     today = day_of(start, timetable.zone)
-    still_open = any(band.closes > to_datetime(start) for band in _bands(timetable, today - 1))
+    still_open = any(band.closes > to_datetime(start) for band in bands_of(timetable, today - 1))
     return today - still_open
 
 
-def _bands(timetable: Timetable, day: int) -> tuple[Band, ...]:
+def bands_of(timetable: Timetable, day: int) -> tuple[Band, ...]:
     if not timetable.first_day <= day <= timetable.last_day:
         return ()
     bands = []
@@ -98,7 +98,7 @@ def _bands(timetable: Timetable, day: int) -> tuple[Band, ...]:
     return tuple(bands)
 
 
-def _closure(job: JobState, day: int, turn: Turn) -> tuple[str | None, str | None]:
+def closure_of(job: JobState, day: int, turn: Turn) -> tuple[str | None, str | None]:
     if job.status == PAUSED:
         return SKIP_PAUSED, Message("picture.paused").render()
     if leave := turn.absences.covering(job.name, day):

@@ -1,3 +1,126 @@
+"""The playground: a typed schedule in words, as moments, on a timeline and as a job file."""
+
+import json
+from collections.abc import Mapping
+from itertools import islice
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from starlette.requests import Request
+from starlette.responses import Response
 from starlette.routing import Route
 
-ROUTES: list[Route] = []
+from whenabouts.errors import ScheduleError
+from whenabouts.messages import Message, current_language
+from whenabouts.operations.lane_parts import Period
+from whenabouts.operations.lanes import schedule_lane, usual_zone
+from whenabouts.options.problems import read_named
+from whenabouts.options.values import read_name
+from whenabouts.rules.instants import to_datetime
+from whenabouts.rules.wording import humanize_until
+from whenabouts.schedule import Schedule
+from whenabouts.web import render
+from whenabouts.web.timeline_drawing import Drawing, date_name, weekday_name
+
+# Each option with a sample of how it is written. The seed is a secret, and is not asked for.
+GROUPS = {
+    "cadence": {
+        "daily": "9am..5pm",
+        "cron": "0 9 * * MON",
+        "every": "15m",
+        "random": "2h..3d",
+        "once": "2030-03-01 09:00",
+    },
+    "pair": {
+        "checkin": "07:30..08:10",
+        "checkout": "16:30..17:10",
+        "session": "9h",
+        "extra": "10m",
+    },
+    "draw": {
+        "times": "3",
+        "min_gap": "1h",
+        "spread": "blocks",
+        "chance": "50%",
+        "between": "09:00..18:00",
+        "jitter": "20m",
+    },
+    "limits": {
+        "timezone": "Europe/Berlin",
+        "calendar": "weekdays",
+        "not_before": "2030-01-01",
+        "not_after": "2030-12-31",
+        "max_runs": "10",
+    },
+}
+EXAMPLES = {
+    "survey": {"daily": "09:00..21:00", "times": "4", "min_gap": "90m"},
+    "office": {"checkin": "07:30..08:10", "calendar": "DE-BY", "timezone": "Europe/Berlin"},
+    "backup": {"cron": "0 2 * * *", "jitter": "2h"},
+    "nudge": {"random": "3h..1d", "between": "9am..6pm", "max_runs": "10"},
+    "drill": {"daily": "10:00..16:00", "chance": "50%", "calendar": "weekdays"},
+}
+_FIELDS = ("name", *(name for group in GROUPS.values() for name in group))
+_MOMENTS_LISTED = 8
+_DAYS_DRAWN = 7
+
+
+def playground(request: Request) -> Response:
+    query = request.query_params
+    typed = {name: query[name] for name in _FIELDS if query.get(name, "").strip()}
+    if not any(name in query for name in _FIELDS):
+        typed = EXAMPLES["survey"]
+    form = {"groups": GROUPS, "examples": EXAMPLES, "typed": typed}
+    try:
+        if "seed" in query:
+            raise ScheduleError(Message("timeline.no_seed"))
+        result = _result(request, typed) if typed else {}
+    except ScheduleError as error:
+        return render.page(request, "playground.html", 400, problem=error.render(), **form)
+    return render.page(request, "playground.html", 200, **form, **result)
+
+
+def _result(request: Request, typed: Mapping[str, str]) -> dict[str, Any]:
+    workspace = request.state.scheduler._workspace
+    options: dict[str, Any] = dict(typed)
+    name = read_named("name", options.pop("name", "my-job"), read_name)
+    options["timezone"] = options.get("timezone") or usual_zone(workspace).key
+    schedule = Schedule(**options)
+    now, zone = workspace.ledger.clock.now(), ZoneInfo(schedule.timezone)
+    moment = to_datetime(now, zone)
+    slots = list(islice(schedule.upcoming(moment), _MOMENTS_LISTED))
+    period = Period(moment.date(), _DAYS_DRAWN, zone)
+    if slots and slots[0].at >= to_datetime(period.end):
+        period = Period(slots[0].local.date(), _DAYS_DRAWN, zone)
+    drawing = Drawing(period, now)
+    return {
+        "words": schedule.describe(),
+        "warnings": schedule.warnings,
+        "moments": [
+            (
+                slot,
+                f"{weekday_name(slot.local)} {date_name(slot.local)} {slot.local.year}",
+                f"{slot.local:%H:%M:%S}".removesuffix(":00"),
+                humanize_until(slot.at, to_datetime(now), current_language()),
+            )
+            for slot in slots
+        ],
+        "drawing": drawing,
+        "rows": [drawing.row(schedule_lane(schedule, period, now))],
+        "snippet": _snippet(name, schedule),
+    }
+
+
+def _snippet(name: str, schedule: Schedule) -> str:
+    is_bare = name.isascii() and name.replace("-", "").replace("_", "").isalnum()
+    options = schedule._options() | {"command": "echo hello"}
+    lines = [f"{key} = {_toml(value)}" for key, value in options.items() if value is not None]
+    return "\n".join([f"[jobs.{name if is_bare else _toml(name)}]", *lines, ""])
+
+
+def _toml(value: object) -> str:
+    """JSON writes numbers and printable text as TOML does."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+ROUTES = [Route("/playground", playground)]

@@ -1,0 +1,121 @@
+from datetime import date, timedelta
+
+import pytest
+from playwright.sync_api import expect
+
+from whenabouts import Scheduler
+from whenabouts.web.playground import EXAMPLES
+
+expect.set_options(timeout=30_000)
+
+
+def work():
+    pass
+
+
+@pytest.fixture
+def scheduler(tmp_path):
+    with Scheduler(tmp_path / "jobs.db", timezone="UTC") as running:
+        running.add_many({"name": f"job-{n:02}", "call": work, "every": "2d"} for n in range(25))
+        yield running
+
+
+@pytest.fixture
+def visit(browser, serve, scheduler):
+    site, contexts, faults = serve(scheduler), [], []
+
+    def open_page(path, **settings):
+        headers = {"Authorization": f"Bearer {site.token}"}
+        contexts.append(browser.new_context(extra_http_headers=headers, **settings))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        page.goto(site.url + path)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert faults == []
+
+
+def follow(page, name):
+    page.get_by_role("link", name=name, exact=True).click()
+
+
+def test_weeks_and_days_can_be_stepped_through(visit):
+    page = visit("/timeline?week=2040-01-04")
+    heading = page.locator("h1")
+    for link, title in [
+        ("Next week", "9–15 Jan 2040"),
+        ("Previous week", "2–8 Jan 2040"),
+        ("Sun 8 Jan", "Sun 8 Jan 2040"),
+        ("Previous day", "Sat 7 Jan 2040"),
+        ("Next day", "Sun 8 Jan 2040"),
+        ("Whole week", "2–8 Jan 2040"),
+    ]:
+        follow(page, link)
+        expect(heading).to_have_text(title)
+    follow(page, "This week")
+    expect(page.locator(".tl-now-flag")).to_have_count(1)
+
+
+def test_jobs_can_be_paged_searched_and_opened(visit):
+    page = visit("/timeline")
+    names = page.locator(".tl-job a")
+    follow(page, "More jobs")
+    expect(names).to_have_count(5)
+    follow(page, "Previous jobs")
+    expect(names).to_have_count(20)
+    page.get_by_label("Find a job").fill("JOB-23")
+    page.get_by_label("Time zone").fill("asia/tokyo")
+    page.get_by_role("button", name="Show").click()
+    expect(names).to_have_text(["job-23"])
+    follow(page, "Next week")
+    expect(page.locator(".tl-zone")).to_have_text("Times are in Asia/Tokyo")
+    expect(names).to_have_text(["job-23"])
+    follow(page, "job-23")
+    expect(page.locator("h1")).to_contain_text("job-23")
+
+
+def test_a_run_appears_by_itself_in_the_picture_and_the_text(visit, scheduler):
+    page = visit("/timeline?q=job-00")
+    page.get_by_text("The timeline as text").click()
+    scheduler.trigger("job-00")
+    expect(page.locator(".tl-track .tl-succeeded")).to_be_visible()
+    expect(page.locator("#timeline-text").get_by_text("succeeded")).to_be_visible()
+
+
+@pytest.mark.parametrize("path", ["/timeline?lang=ru", "/playground?lang=ru"])
+def test_a_phone_needs_no_sideways_scrolling(visit, path):
+    page = visit(path, viewport={"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_the_playground_answers_as_you_type(visit):
+    page = visit("/playground")
+    follow(page, "Clear")
+    expect(page.locator("#verdict")).to_contain_text("Fill in a field")
+    field = page.get_by_label("random", exact=True)
+    field.press_sequentially("90")
+    expect(page.locator(".pg-problem")).to_contain_text('"90"')
+    field.fill("1s..2h")
+    expect(page.locator(".pg-warning")).to_contain_text("1m..2h")
+    expect(field).to_be_focused()
+    page.get_by_text("Zone, calendar and limits").click()
+    page.get_by_label("max_runs").fill("3")
+    expect(page.locator(".pg-moments li")).to_have_count(3)
+    page.reload()
+    expect(page.locator("#snippet")).to_contain_text("max_runs = 3")
+
+
+def test_the_playground_and_its_examples_work_without_javascript(visit):
+    page = visit("/playground", java_script_enabled=False)
+    for number, options in enumerate(EXAMPLES.values()):
+        page.locator(".pg-examples a").nth(number).click()
+        for name in options:
+            expect(page.locator("#snippet")).to_contain_text(f"{name} = ")
+    follow(page, "Clear")
+    page.get_by_label("once", exact=True).fill(f"{date.today() + timedelta(30)} 09:00")
+    page.get_by_role("button", name="Show").click()
+    expect(page.locator(".tl-track .tl-drawn")).to_have_count(1)
