@@ -54,6 +54,14 @@ class JobTable:
         clauses = f"WHERE {condition} ORDER BY name LIMIT ? OFFSET ?"
         return self._select(clauses, [*parameters, limit or 1 << 62, offset])
 
+    def count_by_status(self, search: str | None) -> dict[str, int]:
+        condition, parameters = self._matching(None, search)
+        # One pass with three counters: GROUP BY would sort every row.
+        statuses = ("active", "paused", "completed")
+        counts = ", ".join(f"count(*) FILTER (WHERE status = '{each}')" for each in statuses)
+        query = f"SELECT {counts} FROM whenabouts_jobs WHERE {condition}"
+        return dict(zip(statuses, self._sql.rows(query, parameters)[0], strict=True))
+
     def lock_due(self, reach: Reach, now: int, limit: int, offset: int = 0) -> list[JobRow]:
         """The longest overdue first, without those that another process is working on."""
         rows = []

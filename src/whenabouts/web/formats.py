@@ -1,9 +1,11 @@
 """Days, times and numbers as pages write them. Templates know this module as `fmt`."""
 
+import re
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 from whenabouts.messages import Message
+from whenabouts.operations.overview import MISSES
 from whenabouts.records import Record
 from whenabouts.rules.wording.phrases import amount, spaced
 
@@ -54,3 +56,28 @@ def took(record: Record) -> str:
         return spaced([amount(minutes // 60, "h"), amount(minutes % 60, "m")]).render()
     parts = [amount(minutes, "m")] if minutes else []
     return spaced([*parts, amount(seconds, "s")]).render()
+
+
+def sign(outcome: str, reason: str | None) -> str:
+    """An outcome's shape. A skip that nobody planned has one of its own."""
+    return "missed" if reason in MISSES else outcome
+
+
+def word(name: str) -> str:
+    """A status, a sign or a kind of run."""
+    return Message("web.missed" if name == "missed" else f"cli_words.{name}").render()
+
+
+def particulars(record: Record) -> str:
+    parts = [
+        word(record.kind) if record.kind else "",
+        word("manual") if record.manual else "",
+        Message("cli.attempt", number=record.attempt).render() if record.attempt > 1 else "",
+        Message("web.took", length=length).render() if (length := took(record)) else "",
+    ]
+    return " · ".join(filter(None, parts))
+
+
+def output(text: str) -> str:
+    """Without the colour codes that were meant for a terminal."""
+    return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text)

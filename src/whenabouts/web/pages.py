@@ -1,3 +1,32 @@
+"""The overview, and the routes of the job and absence pages."""
+
+from starlette.requests import Request
+from starlette.responses import Response
 from starlette.routing import Route
 
-ROUTES: list[Route] = []
+from whenabouts.operations.overview import PAGE_SIZE, overview
+from whenabouts.web import render
+from whenabouts.web.absence_page import absence_page
+from whenabouts.web.inputs import whole_number
+from whenabouts.web.job_page import job_page
+
+_LAST_PAGE = 1_000_000_000
+
+
+def overview_page(request: Request) -> Response:
+    query = request.query_params
+    status, search = query.get("status") or None, query.get("q", "").strip()
+    page = whole_number("page", query.get("page", "1"), _LAST_PAGE)
+    view = overview(request.state.scheduler._ready(), status, search, page)
+    first = (view.page - 1) * PAGE_SIZE + 1
+    return render.page(
+        request, "overview.html", view=view, wanted=status, search=search, first=first
+    )
+
+
+# A form is sent to its own page, so a refusal is shown at an address that can be refreshed.
+ROUTES = [
+    Route("/", overview_page),
+    Route("/jobs/{name:path}", job_page, methods=["GET", "POST"]),
+    Route("/absences", absence_page, methods=["GET", "POST"]),
+]

@@ -16,6 +16,7 @@ from whenabouts.messages import Message, current_language
 from whenabouts.rules.instants import to_datetime
 from whenabouts.rules.wording import humanize_until
 from whenabouts.web import formats
+from whenabouts.web.places import prefix
 
 _NOTICE_COOKIE = "whenabouts_notice"
 _MOST_NOTICE_BYTES = 2_700  # A browser drops a cookie over 4 KiB, and base 64 adds a third.
@@ -33,7 +34,7 @@ _templates.globals.update(t=lambda key, /, **fields: Message(key, **fields).rend
 def url(request: Request, path: str, /, **query: object) -> str:
     """An address under the mount prefix. Parameters that are None or empty are left out."""
     given = {name: value for name, value in query.items() if value not in (None, "")}
-    address = quote(request.scope.get("root_path", "").rstrip("/")) + path
+    address = prefix(request) + path
     return f"{address}?{urlencode(given, doseq=True)}" if given else address
 
 

@@ -1,0 +1,70 @@
+"""Listing, adding and removing absences."""
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from whenabouts.errors import JobNotFound, ScheduleError
+from whenabouts.messages import Message
+from whenabouts.operations.queries import zone_for
+from whenabouts.records import Absence
+from whenabouts.rules.absences import ABSENCE_KINDS
+from whenabouts.scheduler import Scheduler
+from whenabouts.web import render
+from whenabouts.web.inputs import chosen_action, field, whole_number
+
+_FIELDS = ("first", "last", "kind", "jobs", "note")
+_LARGEST_ID = (1 << 63) - 1
+
+
+def absence_page(request: Request) -> Response:
+    if request.method != "POST":
+        return _show(request)
+    try:
+        adds = chosen_action(request, ("add", "remove")) == "add"
+        absence = _add(request) if adds else _remove(request)
+    except (ScheduleError, JobNotFound) as error:
+        return _show(request, error.render())
+    done = Message(
+        "absence.added" if adds else "absence.removed",
+        id=absence.id,
+        kind=Message(f"skip.{absence.kind}"),
+        first=str(absence.first),
+        last=str(absence.last),
+        jobs=absence.jobs or Message("absence.all_jobs"),
+    )
+    return render.redirect(request, render.url(request, "/absences"), done.render())
+
+
+def _add(request: Request) -> Absence:
+    scheduler: Scheduler = request.state.scheduler
+    jobs = [line.strip() for line in field(request, "jobs").splitlines() if line.strip()]
+    return scheduler.add_absence(
+        field(request, "first"),
+        field(request, "last").strip() or None,
+        jobs=jobs or None,
+        kind=field(request, "kind") or "vacation",
+        note=field(request, "note"),
+    )
+
+
+def _remove(request: Request) -> Absence:
+    scheduler: Scheduler = request.state.scheduler
+    return scheduler.remove_absence(whole_number("id", field(request, "id"), _LARGEST_ID))
+
+
+def _show(request: Request, refusal: str | None = None) -> Response:
+    scheduler: Scheduler = request.state.scheduler
+    today = render.now(request).astimezone(zone_for(scheduler._workspace, None)).date()
+    absences = sorted(scheduler.absences(), key=lambda absence: absence.first)
+    ahead = [absence for absence in absences if absence.last >= today]
+    over = [absence for absence in reversed(absences) if absence.last < today]
+    return render.page(
+        request,
+        "absences.html",
+        400 if refusal else 200,
+        refusal=refusal,
+        absences=ahead + over,
+        today=today,
+        kinds=ABSENCE_KINDS,
+        typed={name: field(request, name) for name in _FIELDS},
+    )
