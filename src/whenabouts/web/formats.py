@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from whenabouts.messages import Message
 from whenabouts.operations.overview import MISSES
 from whenabouts.records import Record
-from whenabouts.rules.wording.phrases import amount, spaced
+from whenabouts.rules.wording.phrases import amount
 
 
 def local(moment: datetime, zone: str) -> datetime:
@@ -53,9 +53,12 @@ def took(record: Record) -> str:
         return Message("web.milliseconds", number=int(length * 1000)).render()
     minutes, seconds = divmod(int(length), 60)
     if minutes >= 60:
-        return spaced([amount(minutes // 60, "h"), amount(minutes % 60, "m")]).render()
-    parts = [amount(minutes, "m")] if minutes else []
-    return spaced([*parts, amount(seconds, "s")]).render()
+        parts = [amount(minutes // 60, "h"), amount(minutes % 60, "m")]
+    elif minutes:
+        parts = [amount(minutes, "m"), amount(seconds, "s")]
+    else:
+        parts = [amount(seconds, "s")]
+    return " ".join(part.render() for part in parts)
 
 
 def sign(outcome: str, reason: str | None) -> str:
