@@ -82,7 +82,9 @@ def _details(entry: Entry) -> list[Message]:
     slot = local_text(entry.slot, zone)
     if entry.last_slot:
         slot = f"{slot} .. {local_text(entry.last_slot, zone)}"
-    lines = [Message("alert.slot", slot=slot, zone=entry.timezone)]
+    if not slot.endswith(entry.timezone):
+        slot = f"{slot} ({entry.timezone})"
+    lines = [Message("alert.slot", slot=slot)]
     if entry.attempt > 1:
         lines.append(Message("alert.attempt", attempt=entry.attempt))
     if entry.message:
