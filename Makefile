@@ -6,13 +6,16 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 PORT ?= 8765
 SEEDS ?= 20000
 
-.PHONY: run test lint simulate bench
+.PHONY: run test test-install lint simulate bench
 
 run: $(VENV)/.run
 	$(BIN)/whenabouts run -f examples/whenabouts.toml --web $(PORT)
 
 test: lint
 	$(BIN)/pytest -q -rs -n auto --dist worksteal
+
+test-install: $(VENV)/.dev
+	$(BIN)/pytest -q -m install tests/install
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
