@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from whenabouts.operations.doctor import doctor
+from whenabouts.operations.doctor.probe import doctor
 
 JOB = '[jobs.a]\ndaily = "09:00..17:00"\nseed = "hush-hush"\n'
 

@@ -13,7 +13,7 @@ from whenabouts.engine.needs import Needs
 from whenabouts.engine.settings import Settings
 from whenabouts.messages import Message
 from whenabouts.store.rows import IDLE
-from whenabouts.store.sqlite import MemoryStore
+from whenabouts.store.sqlite.store import MemoryStore
 from whenabouts.store.transaction import Transaction
 
 FENCE = "whenabouts.rules.jobs.attempts.claimed_run"

@@ -156,7 +156,7 @@ def test_a_malformed_url_is_refused_without_being_quoted(url):
 
 
 def test_the_urls_own_timeouts_win(cluster):
-    from whenabouts.store.postgres_url import connection_options
+    from whenabouts.store.postgres.url import connection_options
 
     options = connection_options(f"{cluster.url()}?connect_timeout=3")
     assert (options["connect_timeout"], options["keepalives_idle"]) == ("3", "10")

@@ -7,7 +7,9 @@ import pytest
 
 from tests.waiting import eventually
 from whenabouts import ScheduleError, Scheduler
-from whenabouts.web import create_app, guard, guard_body
+from whenabouts.web import create_app
+from whenabouts.web.guard import body as guard_body
+from whenabouts.web.guard import middleware
 
 
 @pytest.fixture
@@ -132,7 +134,7 @@ def test_stuck_requests_hold_up_neither_jobs_nor_health(scheduler, site, connect
     with ThreadPoolExecutor(50) as pool:
         try:
             answers = [pool.submit(client.get, "/api/absences") for _ in range(50)]
-            eventually(lambda: len(stuck) == guard.MOST_AT_ONCE)
+            eventually(lambda: len(stuck) == middleware.MOST_AT_ONCE)
             assert client.get("/healthz").status_code == 503
             scheduler.start()
             scheduler.trigger("backup")

@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from whenabouts import Scheduler
-from whenabouts.operations.lane_parts import Period
-from whenabouts.operations.lanes import job_lanes
+from whenabouts.operations.lanes.building import job_lanes
+from whenabouts.operations.lanes.parts import Period
 from whenabouts.options.definitions import SCHEDULE_OPTIONS
 from whenabouts.rules.cadences.periodic import Every
 from whenabouts.store.rows import HistoryRow

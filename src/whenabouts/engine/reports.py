@@ -12,7 +12,7 @@ from whenabouts.messages import Message, current_language
 from whenabouts.records import Record
 
 if TYPE_CHECKING:
-    from whenabouts.engine.alerts import Alerts
+    from whenabouts.engine.alerts.sending import Alerts
 
 Listener = Callable[[Record], object]
 
@@ -68,7 +68,7 @@ class Reports:
 
     def _alert(self, ledger: Ledger, events: list[Event]) -> None:
         try:
-            from whenabouts.engine.alerts import Alerts
+            from whenabouts.engine.alerts.sending import Alerts
 
             with self._lock:
                 alerts = self._alerts = self._alerts or Alerts(

@@ -10,7 +10,7 @@ from typing import Protocol
 from whenabouts.store.base import Store
 
 # Also for the order of fork hooks: the pool's, which closes idle connections, runs after ours.
-from whenabouts.store.sqlite import MemoryStore, SqliteStore
+from whenabouts.store.sqlite.store import MemoryStore, SqliteStore
 from whenabouts.store.transaction import Transaction
 
 _PATIENCE = 30.0

@@ -156,7 +156,7 @@ class Scheduler:
 
     def explain(self, name: str, at: When | None = None) -> Explanation:
         """What would happen at `at` and why; for a past time, what did."""
-        from whenabouts.operations.explain import explain
+        from whenabouts.operations.explain.answer import explain
 
         return explain(self._ready(), name, at)
 

@@ -7,7 +7,7 @@ from whenabouts.errors import ScheduleError, StoreError
 from whenabouts.messages import Message
 from whenabouts.rules.instants import Now
 from whenabouts.store.base import Store
-from whenabouts.store.sqlite import MEMORY, MemoryStore, SqliteStore
+from whenabouts.store.sqlite.store import MEMORY, MemoryStore, SqliteStore
 
 # Taken for a file's path, these would be shown with their password.
 _MEANT_FOR_POSTGRES = re.compile(
@@ -37,7 +37,7 @@ def store_at(location: str | os.PathLike[str], create: bool, now: Now) -> Store:
 
 def _postgres_store(url: str, create: bool) -> Store:
     try:
-        from whenabouts.store.postgres import PostgresStore
+        from whenabouts.store.postgres.store import PostgresStore
     except ImportError as error:
         raise StoreError(Message("store.no_driver")) from error
     return PostgresStore(url, create)

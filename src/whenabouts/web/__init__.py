@@ -22,7 +22,7 @@ def create_app(scheduler: "Scheduler", *, token: str | None = None) -> "ASGIApp"
     require("starlette", "jinja2", "prometheus_client")
     from whenabouts.engine import log
     from whenabouts.web.app import build_app
-    from whenabouts.web.guard_token import choose_token
+    from whenabouts.web.guard.token import choose_token
 
     token, is_new = choose_token(token)
     if is_new:

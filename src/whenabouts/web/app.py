@@ -12,7 +12,7 @@ from whenabouts.errors import WhenaboutsError
 from whenabouts.scheduler import Scheduler
 from whenabouts.web import api, metrics, pages, playground, timeline
 from whenabouts.web.faults import explain_fault
-from whenabouts.web.guard import Guard
+from whenabouts.web.guard.middleware import Guard
 
 
 def build_app(scheduler: Scheduler, token: str) -> ASGIApp:

@@ -12,8 +12,8 @@ from starlette.routing import Route
 
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message, current_language
-from whenabouts.operations.lane_parts import Period
-from whenabouts.operations.lanes import schedule_lane, usual_zone
+from whenabouts.operations.lanes.building import schedule_lane, usual_zone
+from whenabouts.operations.lanes.parts import Period
 from whenabouts.options.problems import read_named
 from whenabouts.options.values import read_name
 from whenabouts.rules.instants import to_datetime

@@ -38,7 +38,7 @@ def serving(
     import uvicorn
 
     from whenabouts.web.app import build_app
-    from whenabouts.web.guard_token import choose_token
+    from whenabouts.web.guard.token import choose_token
 
     token, is_new = choose_token(token)
     config = uvicorn.Config(

@@ -10,8 +10,8 @@ from starlette.routing import Route
 
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.operations.lane_parts import Period
-from whenabouts.operations.lanes import job_lanes, usual_zone
+from whenabouts.operations.lanes.building import job_lanes, usual_zone
+from whenabouts.operations.lanes.parts import Period
 from whenabouts.options.moments import parse_date
 from whenabouts.options.problems import read_named, shown
 from whenabouts.options.zones import find_zone

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from whenabouts.messages import Message
-from whenabouts.operations.lane_parts import MOST_COUNTED, Cell, Lane, Mark, Period, Stretch
+from whenabouts.operations.lanes.parts import MOST_COUNTED, Cell, Lane, Mark, Period, Stretch
 from whenabouts.rules.instants import DAY, MINUTES_A_DAY, to_datetime
 
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")

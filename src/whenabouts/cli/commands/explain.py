@@ -44,7 +44,7 @@ def _explanation(
     workspace: "Workspace", path: Path | None, name: str, at: str | None
 ) -> Explanation:
     from whenabouts.jobfile.load import load_job_file
-    from whenabouts.operations.explain import explain, explain_file
+    from whenabouts.operations.explain.answer import explain, explain_file
 
     if path is None:
         return explain(workspace, name, at)

@@ -9,12 +9,12 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from whenabouts.errors import StoreError
 from whenabouts.messages import Message
 from whenabouts.rules.instants import Now
-from whenabouts.store import sqlite_file
 from whenabouts.store.base import Store
-from whenabouts.store.neighbours import Neighbours
 from whenabouts.store.pool import Pool
 from whenabouts.store.schema import current_format
-from whenabouts.store.sqlite_sql import SqliteSql
+from whenabouts.store.sqlite import file
+from whenabouts.store.sqlite.dialect import SqliteSql
+from whenabouts.store.sqlite.neighbours import Neighbours
 from whenabouts.store.transaction import Transaction
 
 MEMORY = ":memory:"
@@ -65,12 +65,12 @@ class SqliteStore(Store):
             self._pool.give_back(connection)
 
     def _turn(self) -> AbstractContextManager[None]:
-        return self._neighbours.turn_to_write(sqlite_file.PATIENCE)
+        return self._neighbours.turn_to_write(file.PATIENCE)
 
     def _connect(self) -> sqlite3.Connection:
-        connection = sqlite_file.connect(self.label, self._create)
+        connection = file.connect(self.label, self._create)
         try:
-            found = sqlite_file.format_of(connection, self.label)
+            found = file.format_of(connection, self.label)
             if not found and not self._create:
                 raise StoreError(Message("store.missing", store=self.label))
             connection.execute("PRAGMA synchronous = FULL")
@@ -81,8 +81,8 @@ class SqliteStore(Store):
                 if not found:
                     os.chmod(self.label, 0o600)
                 with self._turn():
-                    sqlite_file.use_log(connection)
-                    sqlite_file.migrate(connection, self.label)
+                    file.use_log(connection)
+                    file.migrate(connection, self.label)
         except BaseException:
             connection.close()
             raise
@@ -107,8 +107,8 @@ class MemoryStore(Store):
     def write(self, wake: bool = False) -> Iterator[Transaction]:
         with self._lock, _faults_explained(self.label):
             if self._connection is None:
-                self._connection = sqlite_file.open_connection(MEMORY)
-                sqlite_file.migrate(self._connection, self.label)
+                self._connection = file.open_connection(MEMORY)
+                file.migrate(self._connection, self.label)
             with self._connection:
                 self._connection.execute("BEGIN")
                 yield Transaction(SqliteSql(self._connection, self._now))

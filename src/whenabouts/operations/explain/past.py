@@ -6,8 +6,8 @@ from collections import Counter
 from whenabouts.engine.books import Books
 from whenabouts.engine.entries import row_entry
 from whenabouts.messages import Message
-from whenabouts.operations.explain_ahead import advice_on_day, subject
-from whenabouts.operations.explain_case import Answer, Case, Question, day_start, slot_after
+from whenabouts.operations.explain.ahead import advice_on_day, subject
+from whenabouts.operations.explain.case import Answer, Case, Question, day_start, slot_after
 from whenabouts.rules.attempt import Decision
 from whenabouts.rules.instants import day_of, day_text
 from whenabouts.rules.jobs.endings import attempt_entry

@@ -4,7 +4,7 @@ import atexit
 import threading
 from collections.abc import Sequence
 
-from whenabouts.engine.alert_outbox import Outbox
+from whenabouts.engine.alerts.outbox import Outbox
 from whenabouts.engine.books import Event
 from whenabouts.engine.clock import Clock
 from whenabouts.rules.alert_throttle import Throttle

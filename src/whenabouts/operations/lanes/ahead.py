@@ -8,7 +8,7 @@ from msgspec import structs
 
 from whenabouts.messages import Message
 from whenabouts.operations.days import bands_of, closure_of
-from whenabouts.operations.lane_parts import (
+from whenabouts.operations.lanes.parts import (
     DRAWN,
     EXAMPLE,
     MOST_COUNTED,

@@ -13,9 +13,9 @@ from starlette.types import Message as Event
 from whenabouts.messages import Message, current_language, speaking
 from whenabouts.scheduler import Scheduler
 from whenabouts.web.faults import Refusal, fault_response
-from whenabouts.web.guard_body import read_body
-from whenabouts.web.guard_language import language_cookie, language_of
-from whenabouts.web.guard_token import Key, ask_for_token
+from whenabouts.web.guard.body import read_body
+from whenabouts.web.guard.language import language_cookie, language_of
+from whenabouts.web.guard.token import Key, ask_for_token
 from whenabouts.web.health import Health
 from whenabouts.web.places import address_without_token, is_for_programs, own_path
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from whenabouts.messages import Message
-from whenabouts.operations.explain_case import Answer, Case, Question, slot_after
+from whenabouts.operations.explain.case import Answer, Case, Question, slot_after
 from whenabouts.operations.preview import Subject, slots_of
 from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.cadences.base import Moment

@@ -7,8 +7,8 @@ import psycopg
 
 from whenabouts.errors import StoreError
 from whenabouts.messages import Message
-from whenabouts.store.postgres_faults import problem_of
-from whenabouts.store.postgres_sql import TYPES, PostgresSql
+from whenabouts.store.postgres.dialect import TYPES, PostgresSql
+from whenabouts.store.postgres.faults import problem_of
 from whenabouts.store.schema import current_format, statements_after
 from whenabouts.store.transaction import Transaction
 

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 import psycopg
 
 from whenabouts.errors import StoreError
-from whenabouts.store.postgres_session import Session
+from whenabouts.store.postgres.session import Session
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2.0
 _WAIT_FOR_THREAD = 0.2

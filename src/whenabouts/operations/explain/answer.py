@@ -10,16 +10,16 @@ from whenabouts.engine.entries import entry_record
 from whenabouts.errors import StoreError
 from whenabouts.messages import Message
 from whenabouts.operations.drafts import UNCHANGED, Drafter
-from whenabouts.operations.explain_ahead import dry_run, stopped
-from whenabouts.operations.explain_case import (
+from whenabouts.operations.explain.ahead import dry_run, stopped
+from whenabouts.operations.explain.case import (
     Answer,
     Case,
     Question,
     read_question,
     run_in_question,
 )
-from whenabouts.operations.explain_details import Detail, evidence
-from whenabouts.operations.explain_past import recorded, what_happened, with_sequel, without_record
+from whenabouts.operations.explain.details import Detail, evidence
+from whenabouts.operations.explain.past import recorded, what_happened, with_sequel, without_record
 from whenabouts.operations.preview import file_subjects
 from whenabouts.operations.queries import When, zone_for
 from whenabouts.operations.workspace import Workspace, job_name, load, not_found

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable
 
 from whenabouts.engine import log
-from whenabouts.engine.alert_receivers import label, send
+from whenabouts.engine.alerts.receivers import label, send
 from whenabouts.messages import Message
 from whenabouts.rules.alerts import Alert, compose
 

@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 from whenabouts.engine.books import Books
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import current_language
-from whenabouts.operations.lane_ahead import look_ahead, sampled_cells, scenery
-from whenabouts.operations.lane_parts import FAILURES, Cell, Lane, Mark, Period, Stretch
-from whenabouts.operations.lane_past import HistoryReader, Past
+from whenabouts.operations.lanes.ahead import look_ahead, sampled_cells, scenery
+from whenabouts.operations.lanes.parts import FAILURES, Cell, Lane, Mark, Period, Stretch
+from whenabouts.operations.lanes.past import HistoryReader, Past
 from whenabouts.operations.preview import Subject
 from whenabouts.operations.queries import zone_for
 from whenabouts.operations.workspace import Workspace, load

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from whenabouts.messages import Message, current_language
-from whenabouts.operations.explain_case import Case, Question, runs_of, slots_of_day
+from whenabouts.operations.explain.case import Case, Question, runs_of, slots_of_day
 from whenabouts.rules.instants import END_OF_TIME, day_text, to_datetime
 from whenabouts.rules.jobs.judging import absence_message, day_off_message
 from whenabouts.rules.jobs.state import JobState, LiveRun

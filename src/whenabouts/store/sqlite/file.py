@@ -9,7 +9,7 @@ from urllib.parse import quote
 from whenabouts.errors import StoreError
 from whenabouts.messages import Message
 from whenabouts.store.schema import current_format, statements_after
-from whenabouts.store.sqlite_sql import TYPES, SqliteSql
+from whenabouts.store.sqlite.dialect import TYPES, SqliteSql
 from whenabouts.store.transaction import Transaction
 
 PATIENCE = 10.0

@@ -10,10 +10,10 @@ from whenabouts.errors import StoreError
 from whenabouts.messages import Message
 from whenabouts.store.base import Store
 from whenabouts.store.pool import Pool
-from whenabouts.store.postgres_faults import faults_explained
-from whenabouts.store.postgres_listener import Listener
-from whenabouts.store.postgres_session import READING, WRITING, Session
-from whenabouts.store.postgres_url import connection_options, label_of
+from whenabouts.store.postgres.faults import faults_explained
+from whenabouts.store.postgres.listener import Listener
+from whenabouts.store.postgres.session import READING, WRITING, Session
+from whenabouts.store.postgres.url import connection_options, label_of
 from whenabouts.store.schema import current_format
 from whenabouts.store.transaction import Transaction
 

@@ -15,10 +15,10 @@ from whenabouts.actions.needs import read_need
 from whenabouts.actions.runner import Runner
 from whenabouts.actions.secrets import expand
 from whenabouts.calendars.definition import working_days
-from whenabouts.engine.alert_receivers import problem_with
+from whenabouts.engine.alerts.receivers import problem_with
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.operations.doctor_findings import DEGRADED, FAILED, Finding, about
+from whenabouts.operations.doctor.findings import DEGRADED, FAILED, Finding, about
 from whenabouts.options.zones import default_zone
 from whenabouts.rules.instants import day_of
 

@@ -12,7 +12,7 @@ from whenabouts.engine.books import Books
 from whenabouts.engine.codec import CORRUPT, FAULTS_OF_A_ROW
 from whenabouts.errors import ScheduleError, StoreError
 from whenabouts.messages import Message
-from whenabouts.operations.doctor_findings import (
+from whenabouts.operations.doctor.findings import (
     DEGRADED,
     FAILED,
     MOST_EXAMINED,
@@ -22,7 +22,7 @@ from whenabouts.operations.doctor_findings import (
     about,
     report,
 )
-from whenabouts.operations.doctor_needs import (
+from whenabouts.operations.doctor.needs import (
     Group,
     action_findings,
     calendar_findings,
@@ -30,8 +30,8 @@ from whenabouts.operations.doctor_needs import (
     zone_findings,
 )
 from whenabouts.operations.drafts import Drafter
-from whenabouts.operations.explain_case import read_question, slots_of_day
-from whenabouts.operations.explain_details import day_draw
+from whenabouts.operations.explain.case import read_question, slots_of_day
+from whenabouts.operations.explain.details import day_draw
 from whenabouts.operations.workspace import Workspace, load
 from whenabouts.rules.instants import DAY, MINUTE
 from whenabouts.rules.jobs.judging import MAY_START, judge, refusal, run_for

@@ -1,0 +1,1 @@
+"""Telling people of failures and misses, through Apprise."""

@@ -1,0 +1,1 @@
+"""Why a job ran, did not run, or will."""

@@ -1,0 +1,1 @@
+"""A timeline's rows, one for each job."""

@@ -1,0 +1,1 @@
+"""The store on PostgreSQL. Its modules need the extra `postgres`."""
