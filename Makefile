@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 PORT ?= 8765
 SEEDS ?= 20000
 
-.PHONY: run test test-install lint simulate bench
+.PHONY: run test test-install lint simulate mutants bench
 
 run: $(VENV)/.run
 	$(BIN)/whenabouts run -f examples/whenabouts.toml --web $(PORT)
@@ -25,6 +25,18 @@ lint: $(VENV)/.dev
 
 simulate: $(VENV)/.dev
 	$(BIN)/python -m tests.simulation --seeds $(SEEDS)
+
+# Verdicts are kept in mutants/, so a second run tries only what has changed.
+mutants: .venv-mutants/.ready
+	.venv-mutants/bin/mutmut run
+	.venv-mutants/bin/mutmut export-cicd-stats
+	.venv-mutants/bin/python -m tests.rules.mutation.score
+
+.venv-mutants/.ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-mutants
+	.venv-mutants/bin/python -m pip install --quiet -c constraints.txt \
+		mutmut cronsim hypothesis -e .
+	touch $@
 
 # The peers get an environment of their own. CASES="burst cron" runs only those.
 bench: .venv-bench/.ready

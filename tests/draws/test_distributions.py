@@ -7,6 +7,8 @@ import pytest
 from tests.draws.support import by_date, follows, is_uniform
 from tests.schedules.support import at, upcoming
 
+pytestmark = pytest.mark.slow
+
 FIRST = "2027-01-04T00:00"
 
 

@@ -23,6 +23,7 @@ MINUTE = timedelta(minutes=1)
         ("00:00..23:59", "1m", 1440),
     ],
 )
+@pytest.mark.slow
 def test_too_many_draws_are_refused_with_the_most_that_fit(daily, gap, largest, spread):
     options = {"daily": daily, "min_gap": gap, "spread": spread}
     with pytest.raises(ScheduleError) as refusal:
@@ -47,6 +48,7 @@ def test_a_shortened_day_gets_as_many_as_fit(daily, times, gap, on_the_day, spre
 @pytest.mark.parametrize(
     "zone", ["Europe/Berlin", "Australia/Lord_Howe", "America/Santiago", "America/Nuuk"]
 )
+@pytest.mark.slow
 def test_every_night_of_a_year_has_its_draws_a_real_gap_apart(zone, spread):
     dates = {"not_before": "2027-01-01", "not_after": "2027-12-31", "timezone": zone}
     options = {"daily": "22:00..04:00", "times": 4, "min_gap": "80m", "spread": spread}
@@ -59,6 +61,7 @@ def test_every_night_of_a_year_has_its_draws_a_real_gap_apart(zone, spread):
 
 @pytest.mark.parametrize("spread", ["uniform", "blocks"])
 @pytest.mark.parametrize(("times", "gap"), [(720, 1), (1440, 1), (400, 2)])
+@pytest.mark.slow
 def test_hundreds_of_draws_a_day_are_all_made(times, gap, spread):
     options = {"times": times, "min_gap": f"{gap}m", "spread": spread}
     days = by_date("2027-01-04T00:00", 10, daily="00:00..23:59", **options)
@@ -66,6 +69,7 @@ def test_hundreds_of_draws_a_day_are_all_made(times, gap, spread):
     assert all(b.at - a.at >= gap * MINUTE for day in days.values() for a, b in pairwise(day))
 
 
+@pytest.mark.slow
 def test_a_chance_too_small_ever_to_draw_is_refused():
     with fake(seed="draws") as scheduler, pytest.raises(ScheduleError):
         scheduler.add("job", daily="09:00..17:00", chance=1e-12, call=work)
@@ -91,6 +95,7 @@ def test_the_default_grace_ends_on_the_second(options, closes, late, outcome):
 @pytest.mark.parametrize("outages", [False, True])
 @pytest.mark.parametrize("times", [1, 4])
 @pytest.mark.parametrize("catch_up", ["latest", "all"])
+@pytest.mark.slow
 def test_no_series_of_edits_gives_a_day_too_many_draws(times, outages, catch_up):
     rng = random.Random(times)
     with fake(seed="draws") as scheduler:
@@ -124,6 +129,7 @@ def test_lowering_times_below_what_has_run_ends_the_day():
 
 
 @pytest.mark.parametrize("catch_up", ["latest", "all"])
+@pytest.mark.slow
 def test_editing_jitter_never_repeats_a_nominal_time(catch_up):
     rng = random.Random(2)
     with fake(seed="draws") as scheduler:

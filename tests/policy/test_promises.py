@@ -60,6 +60,7 @@ def live_through(s, options, random):
 
 
 @pytest.mark.parametrize("seed", range(100))
+@pytest.mark.slow
 def test_the_promises_hold_through_random_operations_downtime_and_failures(seed):
     random = Random(seed)
     chosen = {

@@ -1,3 +1,5 @@
+import pytest
+
 from whenabouts.testing import FakeScheduler
 
 START = "2027-01-01T00:00Z"
@@ -30,6 +32,7 @@ def test_a_slot_that_no_live_process_could_run_says_so(tmp_path):
     assert "no live process could run" in missed.message
 
 
+@pytest.mark.slow
 def test_history_older_than_keep_history_goes_but_the_newest_thousand_stay():
     fake = FakeScheduler(now=START)
     for name, keep in [("short", "1h"), ("day", "20h"), ("all", "unlimited")]:
@@ -41,6 +44,7 @@ def test_history_older_than_keep_history_goes_but_the_newest_thousand_stay():
     assert {job.run_count for job in fake.jobs()} == {1320}
 
 
+@pytest.mark.slow
 def test_ninety_days_are_kept_by_default_for_a_removed_job_too():
     fake = FakeScheduler(now=START)
     fake.add("hourly", every="1h", call=nothing)
@@ -49,6 +53,7 @@ def test_ninety_days_are_kept_by_default_for_a_removed_job_too():
     assert len(fake.advance("100d")) == 1000
 
 
+@pytest.mark.slow
 def test_pruning_lets_no_slot_fire_again_and_no_cap_slip():
     fake, calls = FakeScheduler(now=START), []
     job = {"name": "capped", "every": "1m", "max_runs": 1100, "keep_history": "1m"}

@@ -82,6 +82,7 @@ def test_special_days_fall_where_the_calendar_has_them(text, days):
     assert [f"{at:%m-%d}" for at in firings(text, 4)] == days.split()
 
 
+@pytest.mark.slow
 def test_cronsim_agrees_in_utc():
     rng = random.Random(5)
 

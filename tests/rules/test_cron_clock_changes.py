@@ -74,6 +74,7 @@ def walk(clock, matches, seconds, real_time):
 
 
 @pytest.mark.parametrize(("name", "year"), YEARS.items())
+@pytest.mark.slow
 def test_the_matcher_agrees_with_a_walk_round_each_clock_change(name, year):
     zone, rng = ZoneInfo(name), random.Random(name)
     compared = 0

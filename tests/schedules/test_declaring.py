@@ -162,6 +162,7 @@ def test_add_many_stores_all_or_nothing(scheduler, bad):
     assert (scheduler.jobs(), scheduler.history()) == (before, [])
 
 
+@pytest.mark.slow
 def test_a_refusal_at_the_end_of_thousands_of_jobs_stores_none(scheduler):
     jobs = [{"name": f"job-{n}", "call": work, "every": "1h"} for n in range(2100)]
     with pytest.raises(ScheduleError):

@@ -2,6 +2,8 @@ from collections import defaultdict
 from datetime import timedelta
 from random import Random
 
+import pytest
+
 from tests.schedules.support import at, fake, work
 
 START, END = at("2027-01-01T00:00"), at("2028-01-01T00:00")
@@ -33,6 +35,7 @@ def named_by_preview(scheduler, name):
     return {(s.at, s.kind, s.decision) for s in slots if s.exact and s.at <= END}
 
 
+@pytest.mark.slow
 def test_a_year_with_restarts_has_each_slot_once_at_the_moment_that_preview_named(tmp_path):
     store, lifetimes = tmp_path / "jobs.db", Random(2027)
     scheduler = restart(store, START)
