@@ -24,7 +24,6 @@ from whenabouts.operations import (
 )
 from whenabouts.operations.configuring import Length
 from whenabouts.operations.decorated import Decorated
-from whenabouts.operations.forks import fork_safe
 from whenabouts.operations.queries import When
 from whenabouts.operations.requests import decorated_declaration, request_from, request_of
 from whenabouts.operations.workspace import Workspace
@@ -254,7 +253,7 @@ class Scheduler:
         await self.aio.close()
 
     def _ledger_at(self, location: _Path, create: bool) -> Ledger:
-        return Ledger(fork_safe(store_at(location, create, self._clock.now)), self._clock)
+        return Ledger(store_at(location, create, self._clock.now), self._clock)
 
     def _ready(self) -> Workspace:
         self._decorated.store()

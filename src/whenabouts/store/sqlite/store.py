@@ -14,6 +14,8 @@ from whenabouts.store.pool import Pool
 from whenabouts.store.schema import current_format
 from whenabouts.store.sqlite import file
 from whenabouts.store.sqlite.dialect import SqliteSql
+from whenabouts.store.sqlite.faults import faults_explained
+from whenabouts.store.sqlite.forks import gate
 from whenabouts.store.sqlite.neighbours import Neighbours
 from whenabouts.store.transaction import Transaction
 
@@ -32,25 +34,29 @@ class SqliteStore(Store):
     def exists(self) -> bool:
         return os.path.exists(self.label)
 
-    def read(self) -> AbstractContextManager[Transaction]:
-        return self._transaction(write=False)
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        with gate.passing(), self._transaction(write=False) as transaction:
+            yield transaction
 
     @contextmanager
     def write(self, wake: bool = False) -> Iterator[Transaction]:
-        with self._transaction(write=True) as transaction:
-            yield transaction
-        if wake:
-            self._neighbours.wake_all()
+        with gate.passing():
+            with self._transaction(write=True) as transaction:
+                yield transaction
+            if wake:
+                self._neighbours.wake_all()
 
     def listen(self, on_wake: Callable[[], None]) -> Callable[[], None]:
         return self._neighbours.listen(on_wake)
 
     def close(self) -> None:
-        self._pool.close()
+        with gate.passing():
+            self._pool.close()
 
     @contextmanager
     def _transaction(self, write: bool) -> Iterator[Transaction]:
-        with _faults_explained(self.label):
+        with faults_explained(self.label):
             connection = self._pool.take()
             try:
                 with self._turn() if write else nullcontext(), connection:
@@ -105,15 +111,16 @@ class MemoryStore(Store):
 
     @contextmanager
     def write(self, wake: bool = False) -> Iterator[Transaction]:
-        with self._lock, _faults_explained(self.label):
-            if self._connection is None:
-                self._connection = file.open_connection(MEMORY)
-                file.migrate(self._connection, self.label)
-            with self._connection:
-                self._connection.execute("BEGIN")
-                yield Transaction(SqliteSql(self._connection, self._now))
-        for listener in list(self._listeners) if wake else ():
-            listener()
+        with gate.passing():
+            with self._lock, faults_explained(self.label):
+                if self._connection is None:
+                    self._connection = file.open_connection(MEMORY)
+                    file.migrate(self._connection, self.label)
+                with self._connection:
+                    self._connection.execute("BEGIN")
+                    yield Transaction(SqliteSql(self._connection, self._now))
+            for listener in list(self._listeners) if wake else ():
+                listener()
 
     def listen(self, on_wake: Callable[[], None]) -> Callable[[], None]:
         self._listeners.append(on_wake)
@@ -121,29 +128,3 @@ class MemoryStore(Store):
 
     def close(self) -> None:
         """Closing the connection would lose the data."""
-
-
-@contextmanager
-def _faults_explained(store: str) -> Iterator[None]:
-    try:
-        yield
-    except TimeoutError as error:
-        raise StoreError(Message("store.locked", store=store)) from error
-    except OSError as error:
-        problem = error.strerror or str(error)
-        raise StoreError(Message("store.failed", store=store, problem=problem)) from error
-    except sqlite3.Error as error:
-        raise StoreError(_fault_message(error, store)) from error
-
-
-def _fault_message(error: sqlite3.Error, store: str) -> Message:
-    match getattr(error, "sqlite_errorcode", 0) & 0xFF:
-        case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
-            return Message("store.locked", store=store)
-        case sqlite3.SQLITE_FULL:
-            return Message("store.full", store=store)
-        case sqlite3.SQLITE_NOTADB:
-            return Message("store.not_ours", store=store)
-        case sqlite3.SQLITE_CORRUPT:
-            return Message("store.damaged", store=store)
-    return Message("store.failed", store=store, problem=str(error))
