@@ -1,5 +1,5 @@
-from whenabouts.store.glimpses import failures_by_job, oldest_records
 from whenabouts.store.rows import HistoryRow
+from whenabouts.store.tallies import Tallies
 
 
 def record(job, at, outcome):
@@ -11,8 +11,8 @@ def test_a_glimpse_keeps_to_its_times_and_its_limit(store):
         transaction.history.add([record("a", at, "failed") for at in range(10)])
         transaction.history.add([record("b", 3, "timed_out"), record("b", 4, "succeeded")])
     with store.read() as transaction:
-        sql = transaction.sql
-        rows = oldest_records(sql, "a", 2, 8, 3)
+        tallies = Tallies(transaction.sql)
+        rows = transaction.history.oldest("a", 2, 8, 3)
         assert [(row.at, row.output) for row in rows] == [(2, None), (3, None), (4, None)]
-        assert failures_by_job(sql, 2, 8, 100) == {"a": 6, "b": 1}
-        assert failures_by_job(sql, 5, 10, 2) == {"a": 2}
+        assert tallies.first_failures(2, 8, 100) == {"a": 6, "b": 1}
+        assert tallies.first_failures(5, 10, 2) == {"a": 2}

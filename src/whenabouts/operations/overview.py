@@ -17,8 +17,8 @@ from whenabouts.rules.instants import DAY, MINUTE, to_datetime
 from whenabouts.rules.jobs.state import ACTIVE, COMPLETED, PAUSED, SKIP_OVERLAP
 from whenabouts.rules.presence import Process, why_unrunnable
 from whenabouts.store.census import Census
-from whenabouts.store.digest import Digest
 from whenabouts.store.rows import HistoryRow
+from whenabouts.store.tallies import Tallies
 
 PAGE_SIZE = 25
 MISSES = (Decision.SKIP_LATE.value, SKIP_OVERLAP)
@@ -65,7 +65,7 @@ def overview(workspace: Workspace, status: str | None, search: str | None, page:
         raise ScheduleError(Message("job.bad_status", value=shown(status)))
     with workspace.reading() as books:
         transaction, views = books.transaction, Views(books)
-        digest, live = Digest(transaction.sql), transaction.processes.live()
+        census, live = Census(transaction.sql), transaction.processes.live()
         totals = transaction.jobs.count_by_status(None)
         matches = transaction.jobs.count_by_status(search) if search else totals
         listed = matches[status] if status else sum(matches.values())
@@ -73,38 +73,38 @@ def overview(workspace: Workspace, status: str | None, search: str | None, page:
         offset = (page - 1) * PAGE_SIZE
         wanted = min(PAGE_SIZE, listed - offset)
         rows = transaction.jobs.page(status, search, wanted, offset) if wanted else []
-        jobs = [(views.of_row(row), _results(digest, row.name)) for row in rows]
-        failing = Census(transaction.sql).failures(books.turn.now - DAY)
+        jobs = [(views.of_row(row), _results(books, row.name)) for row in rows]
+        failing = Tallies(transaction.sql).failures(books.turn.now - DAY)
         concerns = [
-            *_obstacles(books, digest, live, totals[ACTIVE]),
+            *_obstacles(books, census, live, totals[ACTIVE]),
             *_failures(books, failing),
-            *_misses(books, digest),
+            *_misses(books),
         ]
         failures = sum(count for _, count in failing)
         return Overview(
-            concerns, len(live), totals, digest.running(), failures, matches, listed, page, jobs
+            concerns, len(live), totals, census.running(), failures, matches, listed, page, jobs
         )
 
 
-def _results(digest: Digest, job: str) -> list[Result]:
-    newest = digest.results(job, _RESULTS_SHOWN)
+def _results(books: Books, job: str) -> list[Result]:
+    newest = books.transaction.history.results(job, _RESULTS_SHOWN)
     return [Result(outcome, reason, to_datetime(slot)) for outcome, reason, slot in newest[::-1]]
 
 
 def _obstacles(
-    books: Books, digest: Digest, live: Sequence[Process], active: int
+    books: Books, census: Census, live: Sequence[Process], active: int
 ) -> Iterator[Concern]:
     if not live:
         # That explains every job that cannot run or is overdue.
         if active:
             yield Concern(True, Message("web.no_process"), Message("web.fix_start"))
-        corrupt, name = Census(books.transaction.sql).corrupt()
+        corrupt, name = census.corrupt()
         if corrupt:
             yield Concern(True, Message("job.was_corrupt"), None, name, corrupt - 1)
         return
     served = sorted({queue for process in live for queue in process.queues})
     unmet = sorted({need for process in live for need in process.unable})
-    suspects = digest.suspects(served, unmet, books.turn.now - _OVERDUE_AFTER)
+    suspects = census.suspects(served, unmet, books.turn.now - _OVERDUE_AFTER)
     found: dict[str, Concern] = {}
     for name, jobs, queue, need, format, corrupt, overdue in suspects:
         problem = (
@@ -126,10 +126,10 @@ def _failures(books: Books, failing: Sequence[tuple[str, int]]) -> Iterator[Conc
         yield Concern(True, Message("web.more_failing", number=len(rest)))
 
 
-def _misses(books: Books, digest: Digest) -> Iterator[Concern]:
-    missing = digest.misses(books.turn.now - DAY, MISSES)
+def _misses(books: Books) -> Iterator[Concern]:
+    missing = Tallies(books.transaction.sql).misses(books.turn.now - DAY, MISSES)
     for name, at in missing[:_JOBS_NAMED]:
-        why = digest.skips_at(name, at, MISSES)
+        why = books.transaction.history.skips_at(name, at, MISSES)
         yield Concern(False, Message("web.misses"), _message(why), name)
     if rest := missing[_JOBS_NAMED:]:
         yield Concern(False, Message("web.more_missing", number=len(rest)))

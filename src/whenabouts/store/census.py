@@ -1,8 +1,9 @@
 """Counts and samples of the jobs that are not over, which stay quick in a large store."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
-from whenabouts.store.rows import JOB_FORMAT
+from whenabouts.store.rows import CLAIMED, JOB_FORMAT
 from whenabouts.store.sql import Sql
 
 _LIVE = "FROM whenabouts_jobs WHERE status IN ('active', 'paused')"
@@ -24,13 +25,33 @@ class Census:
     def overdue(self, before: int) -> tuple[int, str]:
         return self._count("status = 'active' AND wake_at < ?", [before])
 
-    def failures(self, since: int) -> list[tuple[Any, ...]]:
-        """Each job's name and number of failed attempts, the worst first."""
-        return self._sql.rows(
-            "SELECT job, count(*) FROM whenabouts_history "
-            "WHERE outcome IN ('failed', 'timed_out', 'interrupted') AND at >= ? "
-            "GROUP BY job ORDER BY count(*) DESC, job",
-            [since],
+    def running(self) -> int:
+        query = f"SELECT count(*) FROM whenabouts_jobs WHERE activity > 0 AND activity = {CLAIMED}"
+        return int(self._sql.rows(query)[0][0])
+
+    def due(self, now: int) -> tuple[int, int | None]:
+        """How many await a scheduler, and since when the first has."""
+        query = "SELECT count(*), min(wake_at) FROM whenabouts_jobs WHERE wake_at <= ?"
+        count, since = self._sql.rows(query, [now])[0]
+        return count, since
+
+    def suspects(
+        self, served: Sequence[str], unmet: Sequence[str], due_before: int
+    ) -> list[tuple[Any, ...]]:
+        """Jobs that may be in trouble: a name, their number, and what they share.
+
+        That is the queue, the need, the format, and whether they are corrupt and overdue.
+        """
+        sql = self._sql
+        return sql.rows(
+            "SELECT min(name), count(*), queue, need, format, corrupt, overdue FROM ("
+            "SELECT name, queue, need, format, coalesce(reason, '') = 'corrupt' AS corrupt, "
+            "status = 'active' AND coalesce(wake_at, ?) < ? AS overdue "
+            "FROM whenabouts_jobs WHERE status = 'active' OR reason = 'corrupt') AS jobs "
+            f"WHERE corrupt OR overdue OR format > {JOB_FORMAT} "
+            f"OR NOT (queue {sql.among}) OR need {sql.among} "
+            "GROUP BY queue, need, format, corrupt, overdue ORDER BY min(name)",
+            [due_before, due_before, sql.listed(served), sql.listed(unmet)],
         )
 
     def groups(

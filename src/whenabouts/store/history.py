@@ -8,7 +8,8 @@ from whenabouts.store.sql import Sql
 
 _SELECT = f"SELECT {', '.join(HistoryRow._fields)} FROM whenabouts_history"
 _NEWEST_FIRST = "ORDER BY at DESC, id DESC"
-_FAILED = "outcome IN ('failed', 'timed_out', 'interrupted')"
+_WITHOUT_OUTPUT = ", ".join("NULL" if name == "output" else name for name in HistoryRow._fields)
+FAILED = "outcome IN ('failed', 'timed_out', 'interrupted')"
 
 
 class HistoryTable:
@@ -34,8 +35,26 @@ class HistoryTable:
         """A limit of 0 is none."""
         tests = {"job = ?": job, "at >= ?": since}
         given = {test: value for test, value in tests.items() if value is not None}
-        condition = " AND ".join([*given, _FAILED if failed else "1 = 1"])
+        condition = " AND ".join([*given, FAILED if failed else "1 = 1"])
         return self._select(condition, list(given.values()), limit)
+
+    def oldest(self, job: str, start: int, end: int, limit: int) -> list[HistoryRow]:
+        """The job's first records from `start` until `end`, without their output."""
+        query = (
+            f"SELECT {_WITHOUT_OUTPUT} FROM whenabouts_history "
+            "WHERE job = ? AND at >= ? AND at < ? ORDER BY at, id LIMIT ?"
+        )
+        return list(map(HistoryRow._make, self._sql.rows(query, [job, start, end, limit])))
+
+    def results(self, job: str, limit: int) -> list[tuple[str, str | None, int]]:
+        """The outcome, reason and slot of the job's newest records."""
+        query = "SELECT outcome, reason, slot FROM whenabouts_history WHERE job = ?"
+        return self._sql.rows(f"{query} {_NEWEST_FIRST} LIMIT ?", [job, limit])
+
+    def skips_at(self, job: str, at: int, reasons: Sequence[str]) -> list[HistoryRow]:
+        query = f"{_SELECT} WHERE job = ? AND at = ? AND reason {self._sql.among} LIMIT 1"
+        rows = self._sql.rows(query, [job, at, self._sql.listed(reasons)])
+        return list(map(HistoryRow._make, rows))
 
     def with_key(self, job: str, key: str, since: int | None = None) -> list[HistoryRow]:
         return self._select("job = ? AND at >= ? AND key = ?", [job, since or 0, key], 0)

@@ -1,11 +1,12 @@
-"""Sums over jobs and history, worked out by the database."""
+"""Sums over history, worked out by the database."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from whenabouts.store.rows import CLAIMED, DELETED
+from whenabouts.store.history import FAILED
 from whenabouts.store.sql import Sql
 
+_RECORDS_SEARCHED = 50_000
 _MEASURES = {
     # A retry, a rerun and a manual run are not meant to start at the slot.
     "lateness": ("started_at - slot", "attempt = 1 AND manual = 0 AND started_at IS NOT NULL"),
@@ -17,19 +18,30 @@ class Tallies:
     def __init__(self, sql: Sql) -> None:
         self._sql = sql
 
-    def jobs_by_status(self) -> dict[str, int]:
-        query = "SELECT status, count(*) FROM whenabouts_jobs WHERE status <> ? GROUP BY status"
-        return dict(self._sql.rows(query, [DELETED]))
+    def failures(self, since: int) -> list[tuple[str, int]]:
+        """Each job's name and number of failed attempts, the worst first."""
+        return self._sql.rows(
+            f"SELECT job, count(*) FROM whenabouts_history WHERE {FAILED} AND at >= ? "
+            "GROUP BY job ORDER BY count(*) DESC, job",
+            [since],
+        )
 
-    def running_jobs(self) -> int:
-        query = f"SELECT count(*) FROM whenabouts_jobs WHERE activity > 0 AND activity = {CLAIMED}"
-        return int(self._sql.rows(query)[0][0])
+    def first_failures(self, start: int, end: int, limit: int) -> dict[str, int]:
+        """By job, among the first `limit` failures of all jobs, which have their own index."""
+        query = (
+            "SELECT job, count(*) FROM (SELECT job FROM whenabouts_history "
+            f"WHERE {FAILED} AND at >= ? AND at < ? ORDER BY at LIMIT ?) AS failures GROUP BY job"
+        )
+        return dict(self._sql.rows(query, [start, end, limit]))
 
-    def due_jobs(self, now: int) -> tuple[int, int | None]:
-        """How many await a scheduler, and since when the first has."""
-        query = "SELECT count(*), min(wake_at) FROM whenabouts_jobs WHERE wake_at <= ?"
-        count, since = self._sql.rows(query, [now])[0]
-        return count, since
+    def misses(self, since: int, reasons: Sequence[str]) -> list[tuple[str, int]]:
+        """Each job with such a skip among the newest records, and its last; the latest first."""
+        return self._sql.rows(
+            "SELECT job, max(at) FROM (SELECT job, at, reason FROM whenabouts_history "
+            f"WHERE at >= ? ORDER BY at DESC LIMIT {_RECORDS_SEARCHED}) AS newest "
+            f"WHERE reason {self._sql.among} GROUP BY job ORDER BY max(at) DESC, job",
+            [since, self._sql.listed(reasons)],
+        )
 
     def last_record_before(self, moment: int) -> int:
         """Its id, or 0."""

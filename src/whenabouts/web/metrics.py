@@ -19,6 +19,7 @@ from starlette.routing import Route
 
 from whenabouts.rules.instants import SECOND
 from whenabouts.scheduler import Scheduler
+from whenabouts.store.census import Census
 from whenabouts.store.tallies import Tallies
 from whenabouts.web.health import is_ticking
 
@@ -132,9 +133,9 @@ class StoreCollector(Collector):
         ledger = self._scheduler._workspace.ledger
         now = ledger.clock.now()
         with ledger.store.read() as transaction:
-            tallies = Tallies(transaction.sql)
-            statuses, running = tallies.jobs_by_status(), tallies.running_jobs()
-            due, since = tallies.due_jobs(now)
+            census = Census(transaction.sql)
+            statuses, running = transaction.jobs.count_by_status(None), census.running()
+            due, since = census.due(now)
             processes = len(transaction.processes.live())
         jobs = GaugeMetricFamily("whenabouts_jobs", "Jobs in the store.", labels=["status"])
         for status in _STATUSES:

@@ -39,6 +39,7 @@ from whenabouts.rules.jobs.state import ACTIVE, COMPLETED, JobState, Turn
 from whenabouts.rules.presence import why_unrunnable
 from whenabouts.store.census import Census
 from whenabouts.store.rows import DELETED, JOB_FORMAT
+from whenabouts.store.tallies import Tallies
 
 if TYPE_CHECKING:
     from whenabouts.jobfile.load import JobFile
@@ -181,7 +182,7 @@ def _job_findings(books: Books, census: Census, unreadable: list[Finding]) -> It
             yield Finding(
                 status, about(name, jobs, Message(problem)), Message(fix) if fix else None
             )
-    for name, number in census.failures(now - DAY):
+    for name, number in Tallies(books.transaction.sql).failures(now - DAY):
         message = about(name, 1, Message("doctor.failures", number=number))
         yield Finding(DEGRADED, message, Message("doctor.fix_failures"))
 

@@ -10,8 +10,8 @@ from whenabouts.operations.lanes.parts import FAILURES, MOST_COUNTED, Cell, Mark
 from whenabouts.operations.queries import running_entries
 from whenabouts.rules.instants import END_OF_TIME
 from whenabouts.rules.jobs.state import Entry
-from whenabouts.store.glimpses import failures_by_job, oldest_records
 from whenabouts.store.rows import JobRow
+from whenabouts.store.tallies import Tallies
 
 _MOST_READ = 400
 _MOST_FAILURES_A_CELL = 2_000
@@ -26,14 +26,14 @@ class Past(NamedTuple):
 
 class HistoryReader:
     def __init__(self, books: Books, period: Period) -> None:
-        self._books, self._sql, self._period = books, books.transaction.sql, period
+        self._books, self._history, self._period = books, books.transaction.history, period
         self._failures: dict[int, dict[str, int]] = {}
 
     def past(self, row: JobRow, start: int, end: int) -> Past:
-        rows = oldest_records(self._sql, row.name, start, end, _MOST_READ)
+        rows = self._history.oldest(row.name, start, end, _MOST_READ)
         is_whole = len(rows) < _MOST_READ
         # A run of skips is filed under its last slot, which may come after the period.
-        rows += [r for r in oldest_records(self._sql, row.name, end, END_OF_TIME, 1) if r.last_slot]
+        rows += [r for r in self._history.oldest(row.name, end, END_OF_TIME, 1) if r.last_slot]
         entries = [*map(row_entry, rows), *running_entries(self._books, [row])]
         last_attempts = {(entry.key, entry.manual): entry for entry in entries}
         marks, skips = [], []
@@ -50,7 +50,7 @@ class HistoryReader:
         for start, end in self._period.cells:
             if start > now:
                 return
-            rows = oldest_records(self._sql, name, start, end, MOST_COUNTED)
+            rows = self._history.oldest(name, start, end, MOST_COUNTED)
             is_whole = len(rows) < MOST_COUNTED
             outcomes: Counter[str] = Counter()
             for row in rows:
@@ -65,7 +65,8 @@ class HistoryReader:
 
     def _failures_in(self, start: int, end: int) -> dict[str, int]:
         if start not in self._failures:
-            self._failures[start] = failures_by_job(self._sql, start, end, _MOST_FAILURES_A_CELL)
+            tallies = Tallies(self._books.transaction.sql)
+            self._failures[start] = tallies.first_failures(start, end, _MOST_FAILURES_A_CELL)
         return self._failures[start]
 
 
