@@ -6,6 +6,7 @@ from tests.store.support import DEFAULT, LEASE, add, entry, job, names, process,
 from whenabouts.rules.absences import Leave
 from whenabouts.store.census import Census
 from whenabouts.store.rows import CLAIMED, Lease, Reach
+from whenabouts.store.tallies import Tallies
 
 ODD = ["", "NULL", '"', "\\", '\\"', "{a,b}", "' --", "?", "$1", "%s", " a\n\t", "Ёж 🦔", "true"]
 
@@ -42,6 +43,35 @@ def test_names_sort_bytewise_and_search_takes_no_wildcards(store):
         assert names(page("active", None, 2, 1)) == ["_x", "a"]
         for search, found in {"%": "a%b", "_": "_x", "AB": "ab", "Отч": "Отчёт"}.items():
             assert names(page(None, search, 0, 0)) == [found]
+
+
+def test_search_ignores_case_in_any_alphabet(store):
+    signs = "я*?[^]-.(|)\\ %_+{1}$"
+    add(store, *map(job, ["Отчёт DB", "ОТЧЁТ", "отчет", "Ärger", "οδός", signs]))
+    expected = {
+        "отчёт": ["ОТЧЁТ", "Отчёт DB"],
+        "тЧЁт db": ["Отчёт DB"],
+        "äR": ["Ärger"],
+        "ΟΔΌΣ": ["οδός"],
+        signs.upper(): [signs],
+    }
+    misses = [
+        "о*т",
+        "о?ч",
+        "о.ч",
+        "о_ч",
+        "о%т",
+        "[о]",
+        "о\0",
+        "о\ud800",
+        "о" * 60_000,
+        "a" * 60_000,
+    ]
+    with store.read() as transaction:
+        jobs = transaction.jobs
+        for search, found in (expected | {miss: [] for miss in misses}).items():
+            assert names(jobs.page(None, search, 0, 0)) == found
+            assert jobs.count_by_status(search)["active"] == len(found)
 
 
 def test_each_save_raises_the_revision_and_an_id_is_never_reused(store):
@@ -133,7 +163,7 @@ def test_the_census_counts_and_groups(store):
         assert census.total() == 3
         assert [census.corrupt(), census.newer()] == [(1, "B"), (1, "c")]
         assert [census.overdue(11), census.overdue(10)] == [(2, "B"), (0, "")]
-        assert census.failures(0) == [("a", 1)]
+        assert Tallies(transaction.sql).failures(0) == [("a", 1)]
         assert census.groups("queue, need", 5) == [("B", 2, "default", "")]
 
 

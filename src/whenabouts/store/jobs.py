@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from whenabouts.store.rows import CLAIMED, DELETED, JOB_FORMAT, JobRow, Progress, Reach
+from whenabouts.store.search import name_holds
 from whenabouts.store.sql import Sql
 
 _SELECT = f"SELECT {', '.join(JobRow._fields)} FROM whenabouts_jobs"
@@ -123,10 +124,9 @@ class JobTable:
     def _matching(self, status: str | None, search: str | None) -> tuple[str, list[Any]]:
         condition, parameters = ("status = ?", [status]) if status else ("status <> ?", [DELETED])
         if search:
-            escaped = search.replace("!", "!!").replace("%", "!%").replace("_", "!_")
-            condition += " AND lower(name) LIKE ? ESCAPE '!'"
-            # ASCII letters only, which is all that lower(name) changes in either database.
-            parameters.append(f"%{escaped}%".encode(errors="replace").lower().decode())
+            test, pattern = name_holds(self._sql, search)
+            condition += f" AND {test}"
+            parameters.append(pattern)
         return condition, parameters
 
     def _within(self, reach: Reach, queue: str) -> tuple[str, list[Any]]:

@@ -10,6 +10,8 @@ class Sql(ABC):
 
     among: str
     """Follows a column; tests it against the one parameter that `listed` makes."""
+    matches: str
+    """Follows a column; tests it against the one parameter that `pattern` makes."""
     lock = ""
     """Follows a query; holds its rows until the transaction ends."""
     lock_free_rows = ""
@@ -32,6 +34,10 @@ class Sql(ABC):
 
     @abstractmethod
     def listed(self, values: Sequence[Any]) -> Any: ...
+
+    @abstractmethod
+    def pattern(self, choices: Sequence[str]) -> str:
+        """Finds, anywhere in a text, one character of each choice in turn."""
 
     @abstractmethod
     def now(self) -> int:

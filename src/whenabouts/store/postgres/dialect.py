@@ -24,6 +24,7 @@ _CLOCK = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
 
 class PostgresSql(Sql):
     among = "= ANY(?)"
+    matches = "~ ?"
     lock = "FOR UPDATE"
     lock_free_rows = "FOR UPDATE SKIP LOCKED"
 
@@ -56,6 +57,10 @@ class PostgresSql(Sql):
 
     def listed(self, values: Sequence[Any]) -> str:
         return _integers(values) if values and isinstance(values[0], int) else _texts(values)
+
+    def pattern(self, choices: Sequence[str]) -> str:
+        # No brackets: a SQL_ASCII database would take each byte in them for a character.
+        return "".join(f"(?:{'|'.join(map(re.escape, each))})" for each in choices)
 
     def now(self) -> int:
         if self._now is None:

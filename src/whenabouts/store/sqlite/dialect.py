@@ -17,6 +17,7 @@ class SqliteSql(Sql):
     """A write transaction holds the whole database, so no row needs a lock of its own."""
 
     among = "IN (SELECT value FROM json_each(?))"
+    matches = "GLOB ?"
 
     def __init__(self, connection: sqlite3.Connection, now: Now) -> None:
         self._connection = connection
@@ -53,6 +54,10 @@ class SqliteSql(Sql):
 
     def listed(self, values: Sequence[Any]) -> str:
         return json.dumps(values)
+
+    def pattern(self, choices: Sequence[str]) -> str:
+        parts = (f"[{each}]" if len(each) > 1 or each in "*?[" else each for each in choices)
+        return f"*{''.join(parts)}*"
 
     def now(self) -> int:
         return self._now()
