@@ -4,7 +4,7 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from whenabouts.actions.secrets import expand, hide, mask_url, redact
+from whenabouts.actions.secrets import expand, hide, mask_url, secrets_in
 from whenabouts.errors import ScheduleError
 
 
@@ -34,13 +34,13 @@ def test_an_unset_variable_is_named(monkeypatch):
 def test_a_secret_is_hidden_however_it_is_spelt(monkeypatch, spell):
     secret = "a b/c&'я\"😀"
     monkeypatch.setenv("TOKEN", secret)
-    assert redact(f"<{spell(secret)}>", ["x ${TOKEN}"]) == "<***>"
+    assert hide(f"<{spell(secret)}>", secrets_in(["x ${TOKEN}"])) == "<***>"
 
 
 def test_the_parts_of_a_secret_url_are_hidden_too(monkeypatch):
     monkeypatch.setenv("HOOK", "https://hooks.example.org/api/T0KEN12345")
     text = "host hooks.example.org has no api for T0KEN12345"
-    assert redact(text, ["${HOOK}"]) == "host *** has no api for ***"
+    assert hide(text, secrets_in(["${HOOK}"])) == "host *** has no api for ***"
 
 
 def test_a_cut_or_an_overlap_leaves_no_part_of_a_secret():

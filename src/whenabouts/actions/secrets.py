@@ -49,11 +49,6 @@ def mask_url(url: str) -> str:
     return _PASSWORD_PARAMETER.sub(mask, _PASSWORD.sub(mask, url))
 
 
-def redact(text: str, templates: Iterable[str]) -> str:
-    """`text` without the values of the variables, or the URL passwords, in `templates`."""
-    return hide(text, secrets_in(templates))
-
-
 def secrets_in(templates: Iterable[str]) -> set[str]:
     found: set[str] = set()
     for template in templates:
