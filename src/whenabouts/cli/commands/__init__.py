@@ -24,4 +24,8 @@ COMMANDS = {
     "checkout": "timer:checkout",
     "absence": "absence:absence",
     "doctor": "doctor:doctor",
+    "import": "importing:import_",
+    "service": "service:service",
+    "completion": "completion:completion",
+    "schema": "schema:schema",
 }

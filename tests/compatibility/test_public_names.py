@@ -1,0 +1,36 @@
+"""What is listed here may grow, and never shrink."""
+
+import whenabouts
+import whenabouts.testing
+import whenabouts.web
+from whenabouts import Schedule, Scheduler
+
+METHODS = """absences add add_absence add_many apply cancel close explain get history jobs pause
+preview remove remove_absence replay resume run start stop trigger"""
+
+
+def public(thing):
+    return {name for name in dir(thing) if not name.startswith("_")}
+
+
+def words(text):
+    return set(text.split())
+
+
+def test_the_packages_export_just_these_names():
+    assert set(whenabouts.__all__) == words(
+        "Absence Applied Calendar Explanation Job JobNotFound Message Record Run RunKind Schedule "
+        "ScheduleError Scheduler Skip Slot StoreError WhenaboutsError"
+    )
+    assert all(getattr(whenabouts, name) for name in whenabouts.__all__)
+    assert whenabouts.testing.__all__ == ["FakeScheduler"]
+    assert whenabouts.web.__all__ == ["create_app"]
+
+
+def test_the_classes_offer_just_these_members():
+    scheduler = Scheduler(":memory:")
+    assert public(scheduler) == words(f"{METHODS} aio job on_report")
+    assert public(scheduler.aio) == words(METHODS)
+    fake = whenabouts.testing.FakeScheduler()
+    assert public(fake) - public(scheduler) == words("advance downtime now sleep")
+    assert public(Schedule) == words("describe timezone upcoming warnings")
