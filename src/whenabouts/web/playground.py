@@ -1,6 +1,5 @@
 """The playground: a typed schedule in words, as moments, on a timeline and as a job file."""
 
-import json
 from collections.abc import Mapping
 from itertools import islice
 from typing import Any
@@ -11,6 +10,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from whenabouts.errors import ScheduleError
+from whenabouts.jobfile.writing import toml_key, toml_value
 from whenabouts.messages import Message, current_language
 from whenabouts.operations.lanes.building import schedule_lane, usual_zone
 from whenabouts.operations.lanes.parts import Period
@@ -112,15 +112,9 @@ def _result(request: Request, typed: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _snippet(name: str, schedule: Schedule) -> str:
-    is_bare = name.isascii() and name.replace("-", "").replace("_", "").isalnum()
     options = schedule._options() | {"command": "echo hello"}
-    lines = [f"{key} = {_toml(value)}" for key, value in options.items() if value is not None]
-    return "\n".join([f"[jobs.{name if is_bare else _toml(name)}]", *lines, ""])
-
-
-def _toml(value: object) -> str:
-    """JSON writes numbers and printable text as TOML does."""
-    return json.dumps(value, ensure_ascii=False)
+    lines = [f"{key} = {toml_value(value)}" for key, value in options.items() if value is not None]
+    return "\n".join([f"[jobs.{toml_key(name)}]", *lines, ""])
 
 
 ROUTES = [Route("/playground", playground)]
