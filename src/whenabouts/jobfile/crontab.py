@@ -1,0 +1,168 @@
+"""A crontab, turned into a job file whose jobs run as they did under cron."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from whenabouts.errors import ScheduleError
+from whenabouts.jobfile.crontab_accounts import Account, require_own
+from whenabouts.jobfile.crontab_lines import Entry, Variable, read_line
+from whenabouts.jobfile.crontab_names import job_names
+from whenabouts.jobfile.syntax import parse_toml
+from whenabouts.jobfile.writing import toml_comment, toml_key, toml_value
+from whenabouts.messages import Message
+from whenabouts.options.declaration import Defaults, examine
+from whenabouts.options.problems import escaped, read_named
+from whenabouts.options.targets import read_env
+from whenabouts.options.zones import find_zone
+from whenabouts.progress import counted
+from whenabouts.rules.cron.parse import parse_cron, read_fields
+from whenabouts.rules.cron.terms import Span
+from whenabouts.textfiles import LARGEST_FILE, LARGEST_MIB, located
+
+# Cron starts a job within its minute or not at all; 60s would reach into the next one.
+_POLICY = {"grace": "59s", "overlap": "allow", "on_crash": "fail"}
+_CRON_VARIABLES = {"SHELL": "/bin/sh", "PATH": "/usr/bin:/bin"}
+_MAIL = ("MAILTO", "MAILFROM", "CONTENT_TYPE", "CONTENT_TRANSFER_ENCODING")
+_TIMING = ("RANDOM_DELAY", "START_HOURS_RANGE", "CRON_WITHIN")
+
+
+class Imported(NamedTuple):
+    text: str
+    warnings: list[Message]
+
+
+@dataclass
+class _Job:
+    entry: Entry
+    body: str
+
+
+@dataclass
+class _Reader:
+    """Goes down the crontab. A variable holds for the lines below it."""
+
+    name: str
+    system: bool
+    account: Account
+    variables: dict[str, str]
+    parts: list[str | _Job] = field(default_factory=list)
+    warnings: list[Message] = field(default_factory=list)
+    size: int = 0
+
+    def take(self, number: int, line: str) -> None:
+        if not line or line.startswith("#"):
+            self._add(line and toml_comment(line.rstrip()))
+            return
+        try:
+            found = read_line(line, self.system)
+            job = self._job(found) if isinstance(found, Entry) else None
+            remarks = list(self._set(found) if isinstance(found, Variable) else _remarks(found))
+        except ScheduleError as error:
+            job, remarks = None, [Message("crontab.left_out", problem=error.reason)]
+        for remark in remarks:
+            self.warnings.append(located(self.name, number, remark))
+            self._add(toml_comment(Message("crontab.note", line=number, remark=remark).render()))
+        if remarks and not job:
+            self._add(toml_comment(f"  {line.rstrip()}"))
+        if job:
+            self._add(job)
+
+    def _add(self, part: str | _Job) -> None:
+        if not part and self.parts and self.parts[-1] == "":
+            return
+        # Every job repeats the variables, so a small crontab can make a huge file.
+        self.size += len(part if isinstance(part, str) else part.body) + 1
+        _require_loadable_size(self.size, self.name)
+        self.parts += [part] if isinstance(part, str) else [part, ""]
+
+    def _set(self, variable: Variable) -> Iterator[Message]:
+        name, value = variable
+        if name == "LOGNAME" and value != self.account.name:
+            raise ScheduleError(Message("crontab.logname"))
+        self.variables |= read_env({name: value})
+        if name in _MAIL:
+            yield Message("crontab.mail", name=name)
+        elif name in _TIMING:
+            yield Message("crontab.timing", name=name)
+        elif name == "TZ":
+            yield Message("crontab.tz")
+        elif name == "CRON_TZ":
+            zone = self._zone()
+            yield Message("crontab.zone", zone=zone) if zone else Message("crontab.usual_zone")
+
+    def _zone(self) -> str | None:
+        if not (value := self.variables.get("CRON_TZ")):
+            return None
+        try:
+            return read_named("CRON_TZ", value.removeprefix(":"), find_zone)
+        except ScheduleError as error:
+            raise ScheduleError(error.context or error.reason) from None
+
+    def _job(self, entry: Entry) -> _Job:
+        if entry.schedule.lower() == "@reboot":
+            raise ScheduleError(Message("crontab.reboot"))
+        parse_cron(entry.schedule)
+        require_own(entry, self.account, self.variables["PATH"])
+        home, shell = self.variables["HOME"], self.variables["SHELL"]
+        for name, path in (("HOME", home), ("SHELL", shell)):
+            if not path.startswith("/"):
+                raise ScheduleError(Message("crontab.relative", name=name, value=escaped(path)))
+        given = {
+            "cron": entry.schedule,
+            "timezone": self._zone(),
+            "command": entry.command,
+            "stdin": entry.stdin,
+            "cwd": home,
+            "shell": shell,
+        }
+        options = {key: value for key, value in given.items() if value} | _POLICY
+        # The importing machine's zone has no bearing on whether the line is sound.
+        _, review = examine("job", {"timezone": "UTC", **options}, Defaults())
+        if review.problems:
+            raise ScheduleError(review.problems[0].reason)
+        lines = [f"{key} = {toml_value(value)}" for key, value in options.items()]
+        pairs = (f"{toml_key(name)} = {toml_value(text)}" for name, text in self.variables.items())
+        return _Job(entry, "\n".join([*lines, f"env = {{ {', '.join(pairs)} }}"]))
+
+
+def import_crontab(text: str, name: str, account: Account, system: bool = False) -> Imported:
+    """`text` comes from `textfiles`, and `name` is for messages."""
+    variables = _CRON_VARIABLES | {"HOME": account.home, "LOGNAME": account.name}
+    reader = _Reader(name, system, account, variables)
+    lines = text.split("\n")
+    for number, line in enumerate(counted(lines, Message("progress.checking")), 1):
+        reader.take(number, line.lstrip())
+    entries = [part.entry for part in reader.parts if isinstance(part, _Job)]
+    if not entries:
+        reader.warnings.append(located(name, None, Message("crontab.no_jobs")))
+    names = iter(job_names(entries))
+    body = "\n".join(
+        part if isinstance(part, str) else f"[jobs.{toml_key(next(names))}]\n{part.body}"
+        for part in reader.parts
+    )
+    heading = "\n".join(map(toml_comment, Message("crontab.heading").render().split("\n")))
+    job_file = f"{heading}\n\n{body.strip()}".rstrip() + "\n"
+    _require_loadable_size(len(job_file.encode()), name)
+    try:
+        parse_toml(job_file, name)
+    except ScheduleError as error:
+        raise ScheduleError(Message("crontab.unloadable", file=name, cause=error.reason)) from None
+    return Imported(job_file, reader.warnings)
+
+
+def _remarks(entry: Entry) -> Iterator[Message]:
+    """Where a job that is carried over may still surprise."""
+    yield from parse_cron(entry.schedule).warnings
+    for flag in entry.flags:
+        yield Message(f"crontab.flag_{flag}")
+    if "\\\\" in entry.command:
+        yield Message("crontab.backslashes")
+    for part in read_fields(entry.schedule):
+        if any(isinstance(term, Span) and term.first > term.last for term in part.terms):
+            yield Message("crontab.wraps", value=escaped(part.text))
+
+
+def _require_loadable_size(size: int, name: str) -> None:
+    if size > LARGEST_FILE:
+        raise ScheduleError(Message("crontab.too_large", file=name, limit=LARGEST_MIB))
