@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.options.jobs import completed, job, refused, send
 from whenabouts.errors import ScheduleError
-from whenabouts.options.declaration import Defaults, declare, examine, problems
+from whenabouts.options.declaration import Defaults, declare, examine
 from whenabouts.options.definitions import OPTIONS
 from whenabouts.options.zones import default_zone
 
@@ -153,7 +153,7 @@ def test_kwargs_that_would_expand_without_end_are_refused():
 
 def test_all_problems_are_found_at_once_and_none_twice():
     options = {"corn": "@daily", "attempts": 0, "timezone": "IST", "comand": "true"}
-    assert [p.option for p in problems("a", options, Defaults())] == list(options)
+    assert [p.option for p in examine("a", options, Defaults())[1].problems] == list(options)
 
 
 def test_the_default_zone_comes_from_the_environment(monkeypatch):

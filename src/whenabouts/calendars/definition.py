@@ -116,6 +116,19 @@ def _read_table(given: Mapping[Any, Any]) -> dict[str, Any]:
     return {key: table[key] for key in _READERS if key in table}
 
 
+def faults_by_key(given: Mapping[str, Any]) -> dict[str, Message]:
+    """What is wrong with each key of a table, taken on its own."""
+    faults = {}
+    for key, raw in given.items():
+        try:
+            if key not in _READERS:
+                raise ScheduleError(_unknown_key(key[:_LONGEST_KEY]))
+            _READERS[key](raw)
+        except ScheduleError as error:
+            faults[key] = error.reason
+    return faults
+
+
 def _unknown_key(key: str) -> Message:
     shown = printable_path(key)
     if close := nearest(key.lower(), {name: name for name in _READERS}):

@@ -19,6 +19,8 @@ _DAY = timedelta(days=1)
 _LAST_MINUTE = time(23, 59)
 _FOLD = re.compile(r"\n[ \t]")
 _RAPID_RULE = re.compile(r"(?im)^(?:RRULE|EXRULE)\b.*\bFREQ=(?:SECONDLY|MINUTELY)")
+_EVENT_BEGINS = re.compile(r"(?im)^BEGIN:VEVENT$")
+_EVENT_ENDS = re.compile(r"(?im)^END:VEVENT$")
 _TIMING = {"DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", "RECURRENCE-ID", None}
 _MOST_REPEATS = 200_000
 _MOST_REPEATS_A_YEAR = 20_000
@@ -37,9 +39,11 @@ class _Repeats(NamedTuple):
 class AllDayEvents:
     def __init__(self, text: str, name: str) -> None:
         self._name = name
-        text = _FOLD.sub("", text).strip()
+        text = "\n".join(line.rstrip() for line in _FOLD.sub("", text).strip().split("\n"))
         if text[:15].upper() != "BEGIN:VCALENDAR" or text[-13:].upper() != "END:VCALENDAR":
             raise ScheduleError(Message("calendar.ics_not_calendar", file=name))
+        if len(_EVENT_BEGINS.findall(text)) != len(_EVENT_ENDS.findall(text)):
+            raise ScheduleError(Message("calendar.ics_unbalanced", file=name))
         if _RAPID_RULE.search(text):
             raise self._explosion()
         self._barren_rules = 0
@@ -59,7 +63,7 @@ class AllDayEvents:
         for query, zone in self._parts:
             for event in query.between(first - 2 * _DAY, last + 2 * _DAY):
                 span = _whole_days(event, zone)
-                if span and str(event.get("STATUS", "")).upper() != "CANCELLED":
+                if span and not _is_cancelled(event):
                     start, end = max(span[0], first), min(span[1], last + _DAY)
                     ordinals = range(start.toordinal(), end.toordinal())
                     days |= dict.fromkeys(map(date.fromordinal, ordinals), _title(event))
@@ -68,9 +72,7 @@ class AllDayEvents:
     def _all_day_series(self, events: list[Any], zone: tzinfo | None) -> list[Any]:
         for number, event in enumerate(events):
             event.setdefault("UID", f"unnamed-{number}")
-            for key, cause in event.errors:
-                if key in _TIMING:
-                    raise ValueError(f"{_title(event) or event['UID']}: {cause}")
+            self._check_dates(event)
         # A timed event stays if it replaces one day of an all-day series, or the reverse.
         series = {str(e["UID"]) for e in events if "DTSTART" in e and _whole_days(e, zone)}
         kept = [event for event in events if str(event["UID"]) in series and "DTSTART" in event]
@@ -81,6 +83,20 @@ class AllDayEvents:
                     self._repeats.append(repeats)
                     event.add("RRULE", rule)
         return kept
+
+    def _check_dates(self, event: Any) -> None:
+        """The library would drop such an event, or guess its days, in silence."""
+        title = _title(event) or _title(event, "UID")
+        for key, cause in event.errors:
+            if key in _TIMING:
+                raise ValueError(f"{title}: {cause}")
+        if _is_cancelled(event):
+            return
+        if "DTSTART" not in event:
+            raise ScheduleError(Message("calendar.ics_no_start", event=title, file=self._name))
+        start, end = event["DTSTART"].dt, event.get("DTEND", event["DTSTART"]).dt
+        if type(start) is type(end) is date and end < start:
+            raise ScheduleError(Message("calendar.ics_backwards", event=title, file=self._name))
 
     def _try_out(self, rule: Any, start: date) -> _Repeats | None:
         """Roughly how often the rule repeats; None if it never does."""
@@ -162,6 +178,10 @@ def _home_zone(calendar: Any) -> tzinfo | None:
         return None
 
 
-def _title(event: Any) -> str | None:
-    text = "".join(c if c.isprintable() else " " for c in str(event.get("SUMMARY", ""))[:200])
+def _is_cancelled(event: Any) -> bool:
+    return str(event.get("STATUS", "")).strip().upper() == "CANCELLED"
+
+
+def _title(event: Any, key: str = "SUMMARY") -> str | None:
+    text = "".join(c if c.isprintable() else " " for c in str(event.get(key, ""))[:200])
     return " ".join(text.split()) or None

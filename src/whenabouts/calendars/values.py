@@ -10,7 +10,8 @@ from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_DASH = re.compile(r"\.\.|[-–—]")
+_DASH = re.compile(r"\.\.|[-–—]|\sto\s", re.IGNORECASE)
+_DATES_DASH = re.compile(r"\.\.|[–—…]|\s(?:-|to)\s", re.IGNORECASE)
 _DATE = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", re.ASCII)
 _SHOWN = 40
 
@@ -52,7 +53,7 @@ def read_ics(value: object) -> str:
         raise ScheduleError(Message("calendar.not_path"))
     if "://" in path:
         raise ScheduleError(Message("calendar.ics_url"))
-    return os.path.expanduser(path)
+    return os.path.expanduser(path.strip())
 
 
 def read_days(value: object) -> list[str]:
@@ -62,7 +63,7 @@ def read_days(value: object) -> list[str]:
 
 
 def span_of(item: object) -> tuple[date, date]:
-    ends = item.split("..", 1) if isinstance(item, str) else [item]
+    ends = _DATES_DASH.split(item, maxsplit=1) if isinstance(item, str) else [item]
     first, last = _date(ends[0]), _date(ends[-1])
     if first > last:
         raise ScheduleError(Message("calendar.range_order", first=str(first), last=str(last)))

@@ -24,6 +24,9 @@ class Findings:
         text = about(escaped(".".join(path)), value, cause.context or cause.reason)
         self._problems.append((path, cause.reason, text))
 
+    def warn(self, path: KeyPath, cause: Message) -> None:
+        self._warnings.append((path, cause, about(escaped(".".join(path)), None, cause)))
+
     def add(self, table: KeyPath, problems: list[Problem], warnings: list[Problem]) -> None:
         for found, kept in ((problems, self._problems), (warnings, self._warnings)):
             for problem in found:

@@ -7,16 +7,14 @@ from whenabouts.options.review import canonical_key
 
 KeyPath = tuple[str, ...]
 
-_TOKEN = re.compile(
+STRING_OR_COMMENT = (
     r'"""(?:[^"\\]++|\\.|"(?!""))*+"{3,5}'
     r"|'''.*?'{3,5}"
     r'|"(?:[^"\\]++|\\.)*+"'
     r"|'[^']*+'"
     r"|#[^\n]*+"
-    r"|[\n\[\]{},=]"
-    r"""|[^\s\[\]{},=."'#]++""",
-    re.DOTALL,
 )
+_TOKEN = re.compile(STRING_OR_COMMENT + r"""|[\n\[\]{},=]|[^\s\[\]{},=."'#]++""", re.DOTALL)
 
 
 class Lines:

@@ -1,6 +1,7 @@
 """A job file, read into declarations."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from datetime import date, time
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from whenabouts.errors import ScheduleError
 from whenabouts.jobfile.findings import Findings
 from whenabouts.jobfile.settings import Settings, read_store
-from whenabouts.jobfile.syntax import parse_toml
+from whenabouts.jobfile.syntax import BrokenTomlError, parse_toml
 from whenabouts.messages import Message
 from whenabouts.options.arguments import DEEPEST
 from whenabouts.options.declaration import Declaration, Defaults, examine
@@ -16,6 +17,9 @@ from whenabouts.options.definitions import OPTIONS
 from whenabouts.options.review import canonical_key
 from whenabouts.progress import counted
 from whenabouts.textfiles import printable_path, read_file_text
+
+_ESCAPED_DRIVE = re.compile(r"""(?<![^\s"'=])[A-Za-z]:[\b\t\n\f\r]\w""")
+_TYPOGRAPHY = re.compile("[\u00a0\u202f“”‘’]")
 
 
 @dataclass
@@ -74,7 +78,7 @@ def _read(path: str | os.PathLike[str]) -> tuple[JobFile, list[ScheduleError]]:
         document = parse_toml(text, name)
     except ScheduleError as error:
         job_file.defaults.folder = folder
-        errors = [error]
+        errors = error.errors if isinstance(error, BrokenTomlError) else [error]
     else:
         findings = Findings(name, text)
         settings = Settings(document, folder, findings)
@@ -122,7 +126,20 @@ def _options(path: tuple[str, ...], table: dict[str, Any], findings: Findings) -
             options[key] = _with_dates_as_text(value, 0)
         elif key in ("on_checkout", "calendar") and isinstance(value, dict) and len(path) == 2:
             options[key] = _options((*path, key), value, findings)
+        elif key == "command" and (doubt := _doubt_about_command(value)):
+            findings.warn((*path, key), doubt)
     return options
+
+
+def _doubt_about_command(command: object) -> Message | None:
+    """What is valid TOML, but seldom what its writer meant."""
+    words = command if isinstance(command, list) else [command]
+    if any(isinstance(word, str) and _ESCAPED_DRIVE.search(word) for word in words):
+        return Message("file.windows_path")
+    # Within plain quotes, typography is likely to be the text of a message.
+    if isinstance(command, str) and _TYPOGRAPHY.search(re.split("[\"']", command, maxsplit=1)[0]):
+        return Message("file.pasted_command")
+    return None
 
 
 def _with_dates_as_text(value: Any, depth: int) -> Any:

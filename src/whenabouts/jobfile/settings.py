@@ -5,9 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from whenabouts.actions.secrets import expand
-from whenabouts.calendars.definition import BUILT_IN_NAMES
+from whenabouts.calendars.definition import BUILT_IN_NAMES, faults_by_key
 from whenabouts.calendars.values import read_ics
-from whenabouts.calendars.verdicts import as_table
 from whenabouts.errors import ScheduleError
 from whenabouts.jobfile.findings import Findings
 from whenabouts.messages import Message
@@ -89,19 +88,12 @@ class Settings:
                 refuse_exploding_ics(self.defaults.calendar(name))
             except ScheduleError as error:
                 self.calendar_faults.append(error.reason)
-                path = ("calendars", name, *self._key_at_fault(table, error.reason))
-                self._findings.refuse(path, error.reason)
-
-    def _key_at_fault(self, table: Mapping[str, Any], fault: Message) -> list[str]:
-        """The key that gives the same fault on its own, if one does, for the sake of its line."""
-        for key, value in sorted(table.items(), key=lambda item: item[0] == "categories"):
-            needed = {"holidays": table.get("holidays")} if key == "categories" else {}
-            try:
-                refuse_exploding_ics(as_table(self.defaults.calendar({key: value, **needed})))
-            except ScheduleError as error:
-                if error.reason == fault:
-                    return [key]
-        return []
+                faults = faults_by_key(table)
+                for key, fault in faults.items():
+                    self._findings.refuse(("calendars", name, key), fault)
+                if error.reason not in faults.values():
+                    path = ("calendars", name, *_key_at_fault(error.reason))
+                    self._findings.refuse(path, error.reason)
 
     def _inherited(self) -> dict[str, Any]:
         """The sound defaults. A bad one is reported here, and not again for each job."""
@@ -122,6 +114,13 @@ class Settings:
         self._findings.add((), review.problems, review.warnings)
         refused = {problem.option for problem in review.problems}
         return {key: value for key, value in given.items() if key not in refused}
+
+
+def _key_at_fault(fault: Message) -> list[str]:
+    """For the line of a fault that a key does not show on its own."""
+    if fault.key == "calendar.ics_explodes":
+        return ["ics"]
+    return ["categories"] if "categor" in fault.key else []
 
 
 def _with_absolute_ics(table: dict[str, Any], folder: str) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from whenabouts.errors import ScheduleError
+from whenabouts.jobfile.lines import STRING_OR_COMMENT
 from whenabouts.messages import Message
 from whenabouts.options.problems import escaped
 from whenabouts.textfiles import located
@@ -20,24 +21,68 @@ _FIXES = {
     "invalid value|expected newline": "file.fix_quotes",
     "declaration": "file.fix_header",
 }
+# What the line shows says more than the parser's complaint does.
+_FIXES_BY_LINE = {
+    r"[=\[,]\s*+[“”„‘’«]|[“”’»]\s*+$": "file.fix_typography",
+    r"[\u200b-\u200f\u2060\ufeff]": "file.fix_invisible",
+    r"=\s*+(?:True|False|TRUE|FALSE)\b": "file.fix_boolean",
+    r"^```": "file.fix_fence",
+}
+_ODD_SPACE = "[\u00a0\u2000-\u200a\u202f\u3000]"
+# A quote that is never closed takes the rest, so that it is not searched for again and again.
+_SPACE_BETWEEN_VALUES = re.compile(rf"""({STRING_OR_COMMENT}|["'].*)|{_ODD_SPACE}""", re.DOTALL)
+_WHOLE_ENTRY = re.compile(r"""\s*+[\w-]++\s*+=(?!.*(?:[\[{]|"{3}|'{3}))""")
+# Each further syntax error costs one more parse of the text.
+_MOST_ERRORS = 20
+_MOST_PARSED_AGAIN = 2_000_000
+
+
+class BrokenTomlError(ScheduleError):
+    """The first syntax error; `errors` has it and the later ones."""
+
+    def __init__(self, errors: list[ScheduleError]) -> None:
+        super().__init__(errors[0].reason, errors[0].context)
+        self.errors = errors
 
 
 def parse_toml(text: str, name: str) -> dict[str, Any]:
+    if not text.isascii() and re.search(_ODD_SPACE, text):
+        text = _SPACE_BETWEEN_VALUES.sub(lambda match: match[1] or " ", text)
+    errors: list[ScheduleError] = []
+    while isinstance(parsed := _parse(text), tuple):
+        line, cause = parsed
+        errors.append(ScheduleError(cause, located(name, line, cause)))
+        if line is None or len(errors) >= min(_MOST_ERRORS, _MOST_PARSED_AGAIN / len(text)):
+            raise BrokenTomlError(errors)
+        lines = text.split("\n", line)
+        # Without a header or the start of a longer value, sound lines would look broken too.
+        if not _WHOLE_ENTRY.match(lines[line - 1]) or not _ends_a_value(lines[: line - 1]):
+            raise BrokenTomlError(errors)
+        text = "\n".join([*lines[: line - 1], "", *lines[line:]])
+    if errors:
+        raise BrokenTomlError(errors)
+    return parsed
+
+
+def _parse(text: str) -> dict[str, Any] | tuple[int | None, Message]:
+    """The tables, or the line and the cause of the first error."""
     import tomllib
 
-    line = None
     if endless := _ENDLESS_KEY.search(text):
-        line, cause = text.count("\n", 0, endless.end()) + 1, Message("file.too_deep")
-    else:
-        try:
-            return tomllib.loads(text)
-        except tomllib.TOMLDecodeError as error:
-            line, cause = _explain(str(error), text)
-        except RecursionError:
-            cause = Message("file.too_deep")
-        except ValueError:
-            cause = Message("file.long_number")
-    raise ScheduleError(cause, located(name, line, cause))
+        return text.count("\n", 0, endless.end()) + 1, Message("file.too_deep")
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        return _explain(str(error), text)
+    except RecursionError:
+        return None, Message("file.too_deep")
+    except ValueError:
+        return None, Message("file.long_number")
+
+
+def _ends_a_value(lines: list[str]) -> bool:
+    """False if a bracket or a quote above is still open, which every later line would trip on."""
+    return isinstance(_parse("\n".join(lines)), dict)
 
 
 def _explain(complaint: str, text: str) -> tuple[int | None, Message]:
@@ -48,6 +93,6 @@ def _explain(complaint: str, text: str) -> tuple[int | None, Message]:
     fix = next(
         (key for words, key in _FIXES.items() if re.search(words, detail.lower())), "file.fix_other"
     )
-    if re.search(r"=\s*[“”„‘’«]|\u00a0", text.split("\n", line)[line - 1]):
-        fix = "file.fix_typography"
+    written = text.split("\n", line)[line - 1]
+    fix = next((key for sign, key in _FIXES_BY_LINE.items() if re.search(sign, written)), fix)
     return line, Message("file.syntax", detail=escaped(detail), fix=Message(fix))

@@ -14,7 +14,7 @@ from whenabouts.options.review import Review
 from whenabouts.options.schedule import expanded_seed, settle_schedule
 from whenabouts.options.values import read_name
 
-__all__ = ["Declaration", "Defaults", "Problem", "declare", "examine", "problems"]
+__all__ = ["Declaration", "Defaults", "Problem", "declare", "examine"]
 
 
 @dataclass(slots=True)
@@ -38,10 +38,6 @@ def declare(
     if review.problems:
         raise review.problems[0].error()
     return declaration
-
-
-def problems(name: str, options: Mapping[str, Any], defaults: Defaults) -> list[Problem]:
-    return examine(name, options, defaults)[1].problems
 
 
 def examine(

@@ -55,7 +55,7 @@ def read_bound(value: object) -> str:
     """ISO text: a date, a wall time in the job's zone, or an instant in UTC."""
     moment = _read(value)
     if isinstance(moment, datetime) and moment.utcoffset() is not None:
-        moment = moment.astimezone(UTC)
+        moment = _read(moment.astimezone(UTC))  # the offset may carry it into another year
     return moment.isoformat()
 
 

@@ -108,6 +108,8 @@ def _span(first: object, last: object) -> tuple[int, int]:
 def _is_ambiguous(start: _Clock, end: _Clock) -> bool:
     if not end.certain and (start.has_meridiem or not end.has_minutes):
         return True  # 9am..5:00, 9..5
+    if not end.certain and end.minute < min(start.minute, 10 * 60) and start.minute < _NOON + 60:
+        return True  # 9:00..5:00, where 05:00 or 17:00 would settle it
     if start.certain or (start.has_minutes and not end.has_meridiem):
         return False
     if not end.has_meridiem and start.minute < end.minute:

@@ -48,7 +48,10 @@ def read_command(value: object) -> str | list[str]:
 
 
 def read_path(value: object) -> str:
-    return read_word(os.fspath(value) if isinstance(value, os.PathLike) else value)
+    path = read_word(os.fspath(value) if isinstance(value, os.PathLike) else value)
+    if CONTROL.search(path):
+        raise refusal("path_control")
+    return path
 
 
 def read_url(value: object) -> str:

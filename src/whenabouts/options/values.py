@@ -15,6 +15,7 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # Line separators and direction overrides disturb a terminal as the control codes do.
 CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_GROUPED = re.compile(r"\s*[0-9]{1,3}(?:\.[0-9]{3})+\s*")
 _SWITCH = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "0"), False
 )
@@ -67,6 +68,8 @@ def _number(value: Any) -> float:
 
 
 def read_count(value: object) -> int:
+    if isinstance(value, str) and _GROUPED.fullmatch(value):
+        raise refusal("grouped_digits")
     number = _number(value)
     if not (1 <= number <= LARGEST_COUNT and number.is_integer()):
         raise refusal("not_count", limit=LARGEST_COUNT)
