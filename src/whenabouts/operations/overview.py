@@ -6,17 +6,16 @@ from typing import NamedTuple
 
 from whenabouts.engine.books import Books
 from whenabouts.engine.entries import row_entry
-from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
+from whenabouts.operations.queries import check_status
 from whenabouts.operations.views import Views
 from whenabouts.operations.workspace import Workspace
-from whenabouts.options.problems import shown
 from whenabouts.records import Job
 from whenabouts.rules.attempt import Decision
-from whenabouts.rules.instants import DAY, MINUTE, to_datetime
-from whenabouts.rules.jobs.state import ACTIVE, COMPLETED, PAUSED, SKIP_OVERLAP
+from whenabouts.rules.instants import DAY, to_datetime
+from whenabouts.rules.jobs.state import ACTIVE, SKIP_OVERLAP
 from whenabouts.rules.presence import Process, why_unrunnable
-from whenabouts.store.census import Census
+from whenabouts.store.census import OVERDUE_AFTER, Census
 from whenabouts.store.rows import HistoryRow
 from whenabouts.store.tallies import Tallies
 
@@ -24,7 +23,6 @@ PAGE_SIZE = 25
 MISSES = (Decision.SKIP_LATE.value, SKIP_OVERLAP)
 _RESULTS_SHOWN = 10
 _JOBS_NAMED = 4
-_OVERDUE_AFTER = MINUTE
 
 
 class Concern(NamedTuple):
@@ -61,8 +59,7 @@ class Overview(NamedTuple):
 
 def overview(workspace: Workspace, status: str | None, search: str | None, page: int) -> Overview:
     """A page past the end gives the last one, since jobs can go while it is being read."""
-    if status not in (None, ACTIVE, PAUSED, COMPLETED):
-        raise ScheduleError(Message("job.bad_status", value=shown(status)))
+    check_status(status)
     with workspace.reading() as books:
         transaction, views = books.transaction, Views(books)
         census, live = Census(transaction.sql), transaction.processes.live()
@@ -104,7 +101,7 @@ def _obstacles(
         return
     served = sorted({queue for process in live for queue in process.queues})
     unmet = sorted({need for process in live for need in process.unable})
-    suspects = census.suspects(served, unmet, books.turn.now - _OVERDUE_AFTER)
+    suspects = census.suspects(served, unmet, books.turn.now - OVERDUE_AFTER)
     found: dict[str, Concern] = {}
     for name, jobs, queue, need, format, corrupt, overdue in suspects:
         problem = (

@@ -12,13 +12,12 @@ from msgspec import structs
 
 from whenabouts.engine.books import Books
 from whenabouts.engine.codec import blank_state
-from whenabouts.errors import JobNotFound, ScheduleError, StoreError
+from whenabouts.errors import ScheduleError, StoreError
 from whenabouts.messages import Message
 from whenabouts.operations.drafts import ADDED, CHANGED, Drafter
 from whenabouts.operations.queries import When, read_count, zone_for
-from whenabouts.operations.workspace import Workspace, find_row, job_name, load
+from whenabouts.operations.workspace import Workspace, find_row, job_name, load, not_among
 from whenabouts.options.moments import parse_moment
-from whenabouts.options.problems import nearest, shown
 from whenabouts.records import Slot
 from whenabouts.rules.absences import Absences
 from whenabouts.rules.jobs import edits
@@ -86,9 +85,7 @@ def file_subjects(
             exact = is_exact_unstored(job, max(start or 0, turn.now), seed_known)
         subjects.append(Subject(job, exact))
     if name is not None and not subjects:
-        for close in nearest(name, [declaration.name for declaration in job_file.declarations]):
-            raise JobNotFound(Message("job.not_found_but", job=shown(name), nearest=shown(close)))
-        raise JobNotFound(Message("job.not_found", job=shown(name)))
+        raise not_among(name, [declaration.name for declaration in job_file.declarations])
     return subjects, turn
 
 

@@ -34,8 +34,7 @@ def get_job(workspace: Workspace, name: str) -> Job:
 def list_jobs(
     workspace: Workspace, status: str | None, search: str | None, limit: int, offset: int
 ) -> list[Job]:
-    if status not in (None, ACTIVE, PAUSED, COMPLETED):
-        raise ScheduleError(Message("job.bad_status", value=shown(status)))
+    check_status(status)
     page = (search and read_text(search), read_count("limit", limit), read_count("offset", offset))
     with workspace.reading() as books:
         views = Views(books)
@@ -81,6 +80,11 @@ def zone_for(workspace: Workspace, row: JobRow | None) -> ZoneInfo:
             return timetable_of(row.schedule).zone
     given = workspace.defaults.options.get("timezone")
     return ZoneInfo(find_zone(given) if given else default_zone())
+
+
+def check_status(status: str | None) -> None:
+    if status not in (None, ACTIVE, PAUSED, COMPLETED):
+        raise ScheduleError(Message("job.bad_status", value=shown(status)))
 
 
 def read_count(name: str, value: int) -> int:

@@ -69,7 +69,11 @@ def find_row(books: Books, name: str, lock: bool = False) -> JobRow:
 
 def not_found(books: Books, name: str) -> JobNotFound:
     rows = books.transaction.jobs.page(None, None, _NAMES_COMPARED, 0)
-    for close in nearest(name, [row.name for row in rows]):
+    return not_among(name, [row.name for row in rows])
+
+
+def not_among(name: str, names: list[str]) -> JobNotFound:
+    for close in nearest(name, names):
         return JobNotFound(Message("job.not_found_but", job=shown(name), nearest=shown(close)))
     return JobNotFound(Message("job.not_found", job=shown(name)))
 

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
+from whenabouts.rules.instants import MINUTE
 from whenabouts.store.rows import CLAIMED, JOB_FORMAT
 from whenabouts.store.sql import Sql
 
+OVERDUE_AFTER = MINUTE
+"""How long a due job may wait before that is reported as a problem."""
 _LIVE = "FROM whenabouts_jobs WHERE status IN ('active', 'paused')"
 
 

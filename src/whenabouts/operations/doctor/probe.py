@@ -1,13 +1,10 @@
 """A probe of the store, the job file and the processes. It writes nothing, and runs no job."""
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from whenabouts.actions.needs import need_of
 from whenabouts.engine.books import Books
 from whenabouts.engine.codec import CORRUPT, FAULTS_OF_A_ROW
 from whenabouts.errors import ScheduleError, StoreError
@@ -22,39 +19,28 @@ from whenabouts.operations.doctor.findings import (
     about,
     report,
 )
-from whenabouts.operations.doctor.needs import (
-    Group,
-    action_findings,
-    calendar_findings,
-    sharing,
-    zone_findings,
+from whenabouts.operations.doctor.inventory import (
+    Inventory,
+    add_declared,
+    machine_checks,
+    stored_inventory,
 )
 from whenabouts.operations.drafts import Drafter
 from whenabouts.operations.explain.case import read_question, slots_of_day
 from whenabouts.operations.explain.details import day_draw
 from whenabouts.operations.workspace import Workspace, load
-from whenabouts.rules.instants import DAY, MINUTE
+from whenabouts.rules.instants import DAY
 from whenabouts.rules.jobs.judging import MAY_START, judge, refusal, run_for
 from whenabouts.rules.jobs.state import ACTIVE, COMPLETED, JobState, Turn
 from whenabouts.rules.presence import why_unrunnable
-from whenabouts.store.census import Census
+from whenabouts.store.census import OVERDUE_AFTER, Census
 from whenabouts.store.rows import DELETED, JOB_FORMAT
 from whenabouts.store.tallies import Tallies
 
 if TYPE_CHECKING:
     from whenabouts.jobfile.load import JobFile
 
-_OVERDUE_AFTER = MINUTE
 _MOST_DRAWN = 200
-
-
-@dataclass
-class Inventory:
-    """What the jobs ask of this machine."""
-
-    schedules: list[Group] = field(default_factory=list)
-    actions: list[Group] = field(default_factory=list)
-    policies: list[Group] = field(default_factory=list)
 
 
 def doctor(workspace: Workspace, job_file: "JobFile | None" = None) -> list[Check]:
@@ -66,7 +52,7 @@ def doctor(workspace: Workspace, job_file: "JobFile | None" = None) -> list[Chec
             total = census.total()
             fine = Message("doctor.store_fine", store=label, jobs=total)
             first = report("store", _store_findings(label), fine)
-            inventory = _stored_inventory(census)
+            inventory = stored_inventory(census)
             last = report("processes", _process_findings(books, census))
             jobs, unreadable = _sample(books)
             fine = Message("doctor.jobs_fine", read=len(jobs), jobs=total)
@@ -80,30 +66,14 @@ def doctor(workspace: Workspace, job_file: "JobFile | None" = None) -> list[Chec
         fine = Message("doctor.file_fine", path=job_file.path)
         first += report("file", file_findings, fine)
         if file_findings or not last:
-            _add_declared(inventory, job_file)
+            add_declared(inventory, job_file)
     # After the transaction, since a module may use the store as it is imported.
-    return first + _machine_checks(workspace, inventory) + last
+    return first + machine_checks(workspace, inventory) + last
 
 
 def file_problems(job_file: "JobFile") -> Iterator[Finding]:
     for problem in job_file.problems:
         yield Finding(FAILED, problem, Message("doctor.fix_file"))
-
-
-def _machine_checks(workspace: Workspace, inventory: Inventory) -> list[Check]:
-    schedules, actions, now = inventory.schedules, inventory.actions, workspace.ledger.clock.now()
-    zones = Message("doctor.zones_fine", number=len(sharing(schedules, "timezone")))
-    calendars = Message("doctor.calendars_fine", number=len(sharing(schedules, "calendar")))
-    fine = Message("doctor.actions_fine", number=len(actions))
-    checks = [
-        *report("zones", zone_findings(schedules), zones),
-        *report("calendars", calendar_findings(schedules, now), calendars),
-        *report("actions", action_findings(actions, inventory.policies, workspace.runner), fine),
-    ]
-    sampled = [Finding(OK, Message("doctor.sampled", most=MOST_EXAMINED))]
-    for check, groups in (("calendars", schedules), ("actions", actions)):
-        checks += report(check, sampled if len(groups) >= MOST_EXAMINED else [])
-    return checks
 
 
 def _store_findings(label: str) -> Iterator[Finding]:
@@ -112,36 +82,6 @@ def _store_findings(label: str) -> Iterator[Finding]:
         yield Finding(
             FAILED, Message("doctor.read_only", store=label), Message("doctor.fix_access")
         )
-
-
-def _stored_inventory(census: Census) -> Inventory:
-    def read(rows: list[tuple[Any, ...]]) -> list[Group]:
-        groups = []
-        for name, jobs, text, *need in rows:
-            with suppress(*FAULTS_OF_A_ROW):  # The check of jobs reports a corrupt row.
-                groups.append(Group(name, jobs, {**json.loads(text)}, *need))
-        return groups
-
-    return Inventory(
-        read(census.groups("schedule", MOST_EXAMINED)),
-        read(census.groups("action, need", MOST_EXAMINED)),
-        read(census.groups("policy", MOST_EXAMINED)),
-    )
-
-
-def _add_declared(inventory: Inventory, job_file: "JobFile") -> None:
-    """Add what the file asks for and no stored job does."""
-    declared = job_file.declarations[:MOST_EXAMINED]
-    for groups, fresh in (
-        (inventory.schedules, [Group(d.name, 1, d.schedule) for d in declared]),
-        (inventory.policies, [Group(d.name, 1, d.policy) for d in declared]),
-        (
-            inventory.actions,
-            [Group(d.name, 1, d.action, need_of(d.name, d.action)) for d in declared],
-        ),
-    ):
-        known = {json.dumps(group.options, sort_keys=True) for group in groups}
-        groups.extend(g for g in fresh if json.dumps(g.options, sort_keys=True) not in known)
 
 
 def _process_findings(books: Books, census: Census) -> list[Finding]:
@@ -174,7 +114,7 @@ def _job_findings(books: Books, census: Census, unreadable: list[Finding]) -> It
     now = books.turn.now
     yield from unreadable
     for status, (jobs, name), problem, fix in (
-        (FAILED, census.overdue(now - _OVERDUE_AFTER), "doctor.overdue", "doctor.fix_overdue"),
+        (FAILED, census.overdue(now - OVERDUE_AFTER), "doctor.overdue", "doctor.fix_overdue"),
         (FAILED, census.corrupt(), "job.was_corrupt", None),
         (DEGRADED, census.newer(), "job.needs_newer", None),
     ):

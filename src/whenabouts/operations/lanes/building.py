@@ -9,7 +9,7 @@ from whenabouts.engine.books import Books
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import current_language
 from whenabouts.operations.lanes.ahead import look_ahead, sampled_cells, scenery
-from whenabouts.operations.lanes.parts import FAILURES, Cell, Lane, Mark, Period, Stretch
+from whenabouts.operations.lanes.parts import Cell, Lane, Mark, Period, Stretch
 from whenabouts.operations.lanes.past import HistoryReader, Past
 from whenabouts.operations.preview import Subject
 from whenabouts.operations.queries import zone_for
@@ -18,7 +18,7 @@ from whenabouts.options.values import read_text
 from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.instants import DAY, day_of
 from whenabouts.rules.jobs.forecast import onlooker
-from whenabouts.rules.jobs.state import Turn
+from whenabouts.rules.jobs.state import FAILURES, Turn
 from whenabouts.rules.wording import describe_values
 from whenabouts.schedule import Schedule
 from whenabouts.store.rows import JobRow

@@ -11,7 +11,6 @@ from zoneinfo import ZoneInfo
 from whenabouts.rules.instants import MINUTES_A_DAY, wall_minute
 
 DRAWN, EXAMPLE = "drawn", "example"
-FAILURES = ("failed", "timed_out", "interrupted")
 MOST_COUNTED = 12
 """A cell's moments are counted up to this, so a busy job costs no more than a calm one."""
 

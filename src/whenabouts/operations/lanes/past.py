@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from whenabouts.engine.books import Books
 from whenabouts.engine.entries import row_entry
-from whenabouts.operations.lanes.parts import FAILURES, MOST_COUNTED, Cell, Mark, Period, Stretch
+from whenabouts.operations.lanes.parts import MOST_COUNTED, Cell, Mark, Period, Stretch
 from whenabouts.operations.queries import running_entries
 from whenabouts.rules.instants import END_OF_TIME
-from whenabouts.rules.jobs.state import Entry
+from whenabouts.rules.jobs.state import FAILURES, Entry
 from whenabouts.store.rows import JobRow
 from whenabouts.store.tallies import Tallies
 
