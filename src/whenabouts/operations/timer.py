@@ -8,7 +8,8 @@ from whenabouts.engine.entries import entry_record, row_entry
 from whenabouts.engine.settings import Settings
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.operations.running import Running, stopping_on_signals
+from whenabouts.operations.running import Running
+from whenabouts.operations.signals import stopping_on_signals
 from whenabouts.operations.workspace import Workspace, find_row, load
 from whenabouts.records import Record
 from whenabouts.rules.attempt import RunKind

@@ -210,7 +210,7 @@ class Scheduler:
 
         A `file` is applied first, and again whenever it changes.
         """
-        from whenabouts.operations.running import stopping_on_signals
+        from whenabouts.operations.signals import stopping_on_signals
 
         running = self._prepare()
         try:

@@ -23,6 +23,10 @@ class Address(NamedTuple):
     host: str | None
     port: int
 
+    def __str__(self) -> str:
+        host = f"[{self.host}]" if ":" in (self.host or "") else self.host
+        return f"{host}:{self.port}" if host else str(self.port)
+
 
 class HostAndPort(click.ParamType):  # type: ignore[type-arg]
     name = "address"
@@ -69,7 +73,7 @@ def web(
     file: str | None,
     store: str | None,
 ) -> None:
-    from whenabouts.operations.running import stopping_on_signals
+    from whenabouts.operations.signals import stopping_on_signals
 
     # A queue, because unlike an event it may be touched from a signal handler.
     stops: SimpleQueue[None] = SimpleQueue()

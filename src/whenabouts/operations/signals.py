@@ -1,0 +1,37 @@
+"""Turning INT, TERM and HUP into a clean stop."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
+    """Only the main thread can take signals; elsewhere they stay the host's."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # Under nohup it is ignored.
+        numbers.append(signal.SIGHUP)
+    pid, before = os.getpid(), {number: signal.getsignal(number) for number in numbers}
+
+    def give_back() -> None:
+        for number, handler in before.items():
+            signal.signal(number, handler or signal.SIG_DFL)
+
+    def on_signal(number: int, _: object) -> None:
+        if os.getpid() == pid:
+            stop()
+        else:  # A forked child inherits this handler, and must not become deaf to TERM.
+            give_back()
+            signal.raise_signal(number)
+
+    for number in numbers:
+        signal.signal(number, on_signal)
+    try:
+        yield
+    finally:
+        give_back()
