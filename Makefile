@@ -28,9 +28,7 @@ simulate: $(VENV)/.dev
 
 # Verdicts are kept in mutants/, so a second run tries only what has changed.
 mutants: .venv-mutants/.ready
-	.venv-mutants/bin/mutmut run
-	.venv-mutants/bin/mutmut export-cicd-stats
-	.venv-mutants/bin/python -m tests.rules.mutation.score
+	.venv-mutants/bin/python -m tests.rules.mutation
 
 .venv-mutants/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-mutants
