@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -107,3 +108,9 @@ def spawn(*arguments, **variables):
 
 def stores(folder: Path):
     return sorted(folder.parent.rglob("*.db"))
+
+
+def program_path(name):
+    if not (path := shutil.which(name)):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return path

@@ -1,5 +1,6 @@
 """Find the command, run it in the reader's language, and turn what goes wrong into a status."""
 
+import os
 from importlib import import_module
 
 import click
@@ -8,7 +9,7 @@ from whenabouts.cli import terminal
 from whenabouts.cli.commands import COMMANDS
 from whenabouts.cli.flags import language_flag
 from whenabouts.cli.meter import showing_progress
-from whenabouts.cli.parsing import Command, UsageError, flag, usage_problem
+from whenabouts.cli.parsing import COMPLETION_VARIABLE, Command, UsageError, flag, usage_problem
 from whenabouts.errors import JobNotFound, ScheduleError, WhenaboutsError
 from whenabouts.messages import Message, speaking
 
@@ -28,7 +29,7 @@ class LazyGroup(Command, click.Group):
 
 
 def print_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
-    if wanted:
+    if wanted and not context.resilient_parsing:
         from importlib.metadata import version
 
         terminal.write([f"whenabouts {version('whenabouts')}"])
@@ -60,6 +61,11 @@ def dispatch(arguments: list[str]) -> int:
     terminal.tolerate_any_encoding()
     with speaking(_asked_language(arguments)), terminal.telling_logged_warnings():
         try:
+            if instruction := os.getenv(COMPLETION_VARIABLE):
+                from whenabouts.cli.shells import answer
+
+                answer(instruction, whenabouts)
+                return 0
             _refuse_undecodable(arguments)
             with showing_progress():
                 return int(whenabouts.main(arguments, "whenabouts", standalone_mode=False) or 0)

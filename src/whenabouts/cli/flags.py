@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from whenabouts.cli.parsing import F, UsageError, flag
+from whenabouts.cli.suggestions import among, files
 from whenabouts.messages import LANGUAGES, Message
 
 # Past this a number is a slip of the finger, and SQL's LIMIT may not hold it.
@@ -40,6 +41,11 @@ class OneOf(_Value):
             return word
         raise self.refusal("cli.bad_choice", param, value=value, choices=self.choices)
 
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> Any:
+        from click.shell_completion import CompletionItem
+
+        return [CompletionItem(word) for word in among(self.choices)(ctx, param, incomplete)]
+
 
 class Language(OneOf):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
@@ -57,12 +63,16 @@ class Filled(_Value):
 
 def file_flag(function: F) -> F:
     about = Message("cli_help.file")
-    return flag("-f", "--file", about=about, metavar="FILE", type=Filled())(function)
+    return flag("-f", "--file", about=about, metavar="FILE", type=Filled(), shell_complete=files)(
+        function
+    )
 
 
 def store_flag(function: F) -> F:
     about = Message("cli_help.store")
-    return flag("--store", about=about, metavar="PATH|URL", type=Filled())(function)
+    return flag("--store", about=about, metavar="PATH|URL", type=Filled(), shell_complete=files)(
+        function
+    )
 
 
 def language_flag(function: F) -> F:

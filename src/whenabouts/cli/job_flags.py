@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from whenabouts.cli.parsing import F, flag
+from whenabouts.cli.suggestions import among, files
 from whenabouts.messages import Message
 from whenabouts.options.definitions import Option
-from whenabouts.options.kinds import Flag
+from whenabouts.options.kinds import PATH, Flag
 
 SECTIONS = {
     "schedule": Message("cli_help.schedule_options"),
@@ -27,6 +28,7 @@ def job_flags(options: Iterable[Option]) -> Callable[[F], F]:
                 metavar=option.kind.metavar,
                 is_flag=option.kind.flag is Flag.SWITCH or None,
                 multiple=option.kind.flag in (Flag.REPEATED, Flag.PAIRS),
+                shell_complete=files if option.kind is PATH else among(option.kind.choices),
             )(function)
         return function
 

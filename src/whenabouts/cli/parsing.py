@@ -11,6 +11,8 @@ from whenabouts.messages import Message
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+COMPLETION_VARIABLE = "_WHENABOUTS_COMPLETE"
+
 
 class UsageError(click.UsageError):
     def __init__(self, reason: Message, context: click.Context | None = None) -> None:
@@ -59,7 +61,7 @@ class Command(click.Command):
         except click.UsageError as error:
             error.ctx = error.ctx or ctx
             raise
-        if extra and not isinstance(self, click.Group):
+        if extra and not isinstance(self, click.Group) and not ctx.resilient_parsing:
             key = "cli.extra_words_before_command" if self.trailing else "cli.extra_words"
             raise UsageError(Message(key, words=" ".join(extra)), ctx)
         if self.trailing:
@@ -73,6 +75,15 @@ class Command(click.Command):
             return args[0], found, args[1:]
         unknown = Message("cli.unknown_command", name=args[0])
         raise UsageError(_suggesting(unknown, args[0], self.list_commands(ctx)), ctx)
+
+    def get_short_help_str(self, limit: int = 45) -> str:
+        return self.about.render()
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[Any]:
+        for parameter in self.params:
+            if isinstance(parameter, Flag):
+                parameter.help = parameter.about.render()
+        return super().shell_complete(ctx, incomplete)
 
     def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         words = [_written(p) for p in self.params if isinstance(p, click.Argument)]
@@ -145,6 +156,6 @@ def _written(parameter: click.Parameter) -> str:
 
 
 def _print_help(context: click.Context, _: click.Parameter, wanted: bool) -> None:
-    if wanted:
+    if wanted and not context.resilient_parsing:
         terminal.write([context.get_help()])
         context.exit()

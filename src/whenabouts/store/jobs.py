@@ -55,6 +55,10 @@ class JobTable:
         clauses = f"WHERE {condition} ORDER BY name LIMIT ? OFFSET ?"
         return self._select(clauses, [*parameters, limit or 1 << 62, offset])
 
+    def names_starting(self, prefix: str) -> list[str]:
+        query = "SELECT name FROM whenabouts_jobs WHERE name BETWEEN ? AND ? ORDER BY name"
+        return [name for (name,) in self._sql.rows(query, [prefix, prefix + "\U0010ffff"])]
+
     def count_by_status(self, search: str | None) -> dict[str, int]:
         condition, parameters = self._matching(None, search)
         # One pass with three counters: GROUP BY would sort every row.

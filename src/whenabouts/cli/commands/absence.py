@@ -4,6 +4,7 @@ from whenabouts.cli import terminal
 from whenabouts.cli.flags import Filled, Number, common_flags, language_flag
 from whenabouts.cli.parsing import Command, UsageError, command, flag
 from whenabouts.cli.places import open_scheduler
+from whenabouts.cli.suggestions import job_names
 from whenabouts.cli.table import Cell, print_table
 from whenabouts.messages import Message
 from whenabouts.records import Absence
@@ -19,7 +20,14 @@ class Group(Command, click.Group):
 
 @command(Message("absence.help_add"), more=Message("absence.help_add_more"), name="add")
 @click.argument("days", metavar="FIRST[..LAST]")
-@flag("--job", about=Message("absence.help_job"), metavar="NAME", type=Filled(), multiple=True)
+@flag(
+    "--job",
+    about=Message("absence.help_job"),
+    metavar="NAME",
+    type=Filled(),
+    multiple=True,
+    shell_complete=job_names,
+)
 @flag("--all", "every_job", about=Message("absence.help_all"), is_flag=True)
 @flag("--kind", about=Message("absence.help_kind"), metavar="KIND", default="vacation")
 @flag("--note", about=Message("absence.help_note"), metavar="TEXT", default="")

@@ -8,13 +8,14 @@ from whenabouts.cli import cells, terminal
 from whenabouts.cli.flags import OneOf, common_flags
 from whenabouts.cli.parsing import command, flag
 from whenabouts.cli.places import open_scheduler
+from whenabouts.cli.suggestions import job_names
 from whenabouts.messages import Message
 from whenabouts.records import Job
 from whenabouts.rules.attempt import RunKind
 
 
 @command(Message("cli_help.pause"))
-@click.argument("name")
+@click.argument("name", shell_complete=job_names)
 @common_flags
 def pause(name: str, file: str | None, store: str | None, json: bool) -> None:
     with open_scheduler(file, store) as scheduler:
@@ -22,7 +23,7 @@ def pause(name: str, file: str | None, store: str | None, json: bool) -> None:
 
 
 @command(Message("cli_help.resume"))
-@click.argument("name")
+@click.argument("name", shell_complete=job_names)
 @common_flags
 def resume(name: str, file: str | None, store: str | None, json: bool) -> None:
     with open_scheduler(file, store) as scheduler:
@@ -30,7 +31,7 @@ def resume(name: str, file: str | None, store: str | None, json: bool) -> None:
 
 
 @command(Message("cli_help.cancel"), more=Message("cli_help.cancel_more"))
-@click.argument("name")
+@click.argument("name", shell_complete=job_names)
 @common_flags
 def cancel(name: str, file: str | None, store: str | None, json: bool) -> None:
     with open_scheduler(file, store) as scheduler:
@@ -38,7 +39,7 @@ def cancel(name: str, file: str | None, store: str | None, json: bool) -> None:
 
 
 @command(Message("cli_help.remove"))
-@click.argument("name")
+@click.argument("name", shell_complete=job_names)
 @common_flags
 def remove(name: str, file: str | None, store: str | None, json: bool) -> None:
     with open_scheduler(file, store) as scheduler:
@@ -46,7 +47,7 @@ def remove(name: str, file: str | None, store: str | None, json: bool) -> None:
 
 
 @command(Message("cli_help.trigger"), more=Message("cli_help.trigger_more"))
-@click.argument("name")
+@click.argument("name", shell_complete=job_names)
 @flag("--kind", about=Message("cli_help.kind"), metavar="checkin|checkout", type=OneOf(RunKind))
 @flag("--force", about=Message("cli_help.force"), is_flag=True)
 @common_flags
@@ -59,7 +60,7 @@ def trigger(
 
 
 @command(Message("cli_help.replay"), more=Message("cli_help.replay_more"))
-@click.argument("name")
+@click.argument("name", shell_complete=job_names)
 @click.argument("slot", required=False, metavar="SLOT|KEY")
 @flag("--force", about=Message("cli_help.force"), is_flag=True)
 @common_flags

@@ -7,6 +7,7 @@ from whenabouts.cli import cells, terminal
 from whenabouts.cli.flags import Filled, common_flags
 from whenabouts.cli.parsing import command, flag
 from whenabouts.cli.places import find_file, open_scheduler
+from whenabouts.cli.suggestions import job_names
 from whenabouts.cli.table import print_table
 from whenabouts.errors import JobNotFound, ScheduleError, StoreError
 from whenabouts.messages import Message
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @command(Message("explain.help"), more=Message("explain.help_more"))
-@click.argument("name")
+@click.argument("name", shell_complete=job_names)
 @flag("--at", about=Message("explain.help_at"), metavar="TIME", type=Filled())
 @common_flags
 def explain(name: str, at: str | None, file: str | None, store: str | None, json: bool) -> None:

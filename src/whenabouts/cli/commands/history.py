@@ -6,6 +6,7 @@ from whenabouts.cli.flags import Number, common_flags
 from whenabouts.cli.moments import read_since, zone_meant
 from whenabouts.cli.parsing import command, flag
 from whenabouts.cli.places import find_file, open_scheduler
+from whenabouts.cli.suggestions import job_names
 from whenabouts.cli.table import Cell, print_table
 from whenabouts.messages import Message
 from whenabouts.progress import counted
@@ -22,7 +23,7 @@ HEADINGS = (
 
 
 @command(Message("cli_help.history"))
-@click.argument("name", required=False)
+@click.argument("name", required=False, shell_complete=job_names)
 @flag("--failed", about=Message("cli_help.failed"), is_flag=True)
 @flag("--since", about=Message("cli_help.since"), metavar="TIME")
 @flag("--limit", about=Message("cli_help.history_limit"), metavar="N", type=Number(0))

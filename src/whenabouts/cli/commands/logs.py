@@ -4,12 +4,13 @@ from whenabouts.cli import cells, terminal
 from whenabouts.cli.flags import Number, common_flags
 from whenabouts.cli.parsing import command, flag
 from whenabouts.cli.places import open_scheduler
+from whenabouts.cli.suggestions import job_names
 from whenabouts.messages import Message
 from whenabouts.records import Record
 
 
 @command(Message("cli_help.logs"), more=Message("cli_help.logs_more"))
-@click.argument("name")
+@click.argument("name", shell_complete=job_names)
 @flag("--failed", about=Message("cli_help.failed"), is_flag=True)
 @flag("--limit", about=Message("cli_help.logs_limit"), metavar="N", type=Number(0), default=10)
 @common_flags

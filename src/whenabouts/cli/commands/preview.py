@@ -9,6 +9,7 @@ from whenabouts.cli.flags import Number, common_flags
 from whenabouts.cli.job_flags import given, job_flags
 from whenabouts.cli.parsing import UsageError, command, flag
 from whenabouts.cli.places import find_file
+from whenabouts.cli.suggestions import job_names
 from whenabouts.cli.table import Cell, print_table
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message, current_language
@@ -31,7 +32,7 @@ HEADINGS = (
 
 
 @command(Message("cli_help.preview"), more=Message("cli_help.preview_more"))
-@click.argument("name", required=False)
+@click.argument("name", required=False, shell_complete=job_names)
 @flag("--after", about=Message("cli_help.after"), metavar="TIME")
 @flag("--count", about=Message("cli_help.count"), metavar="N", type=Number(1, MOST_SLOTS))
 @flag("--days", about=Message("picture.help_days"), metavar="N", type=Number(1, MOST_DAYS))

@@ -8,6 +8,7 @@ from whenabouts.cli.commands.history import print_records
 from whenabouts.cli.flags import common_flags
 from whenabouts.cli.parsing import command
 from whenabouts.cli.places import open_scheduler
+from whenabouts.cli.suggestions import job_names
 from whenabouts.cli.table import Cell, print_table
 from whenabouts.messages import Message
 from whenabouts.records import Job
@@ -16,7 +17,7 @@ RECENT = 5
 
 
 @command(Message("cli_help.show"))
-@click.argument("name")
+@click.argument("name", shell_complete=job_names)
 @common_flags
 def show(name: str, file: str | None, store: str | None, json: bool) -> None:
     with open_scheduler(file, store) as scheduler:

@@ -10,6 +10,7 @@ from whenabouts.cli.flags import common_flags
 from whenabouts.cli.parsing import Command, command, flag
 from whenabouts.cli.places import find_file, open_scheduler
 from whenabouts.cli.runlog import logging_to_stderr
+from whenabouts.cli.suggestions import job_names
 from whenabouts.messages import Message
 from whenabouts.records import Record, Slot
 from whenabouts.rules.attempt import Decision, RunKind
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 def _command(kind: RunKind, about: Message) -> Command:
     @command(about, more=Message("timer.help_more"), name=kind.value)
-    @click.argument("name")
+    @click.argument("name", shell_complete=job_names)
     @flag("--dry-run", about=Message("timer.help_dry_run"), is_flag=True)
     @flag("--force", about=Message("timer.help_force"), is_flag=True)
     @common_flags
