@@ -16,7 +16,7 @@ from whenabouts.messages import Message, speaking
 FAILURE, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
-class LazyGroup(Command, click.Group):
+class LazyGroup(Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

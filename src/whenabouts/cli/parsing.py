@@ -114,6 +114,10 @@ class Command(click.Command):
         return sections
 
 
+class Group(Command, click.Group):
+    """A command that has commands of its own."""
+
+
 def command(about: Message, **settings: Any) -> Callable[[Callable[..., Any]], Command]:
     return click.command(cls=Command, about=about, **settings)
 

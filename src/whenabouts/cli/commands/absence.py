@@ -2,7 +2,7 @@ import click
 
 from whenabouts.cli import terminal
 from whenabouts.cli.flags import Filled, Number, common_flags, language_flag
-from whenabouts.cli.parsing import Command, UsageError, command, flag
+from whenabouts.cli.parsing import Group, UsageError, command, flag
 from whenabouts.cli.places import open_scheduler
 from whenabouts.cli.suggestions import job_names
 from whenabouts.cli.table import Cell, print_table
@@ -12,10 +12,6 @@ from whenabouts.records import Absence
 HEADINGS = tuple(
     Message(f"absence.heading_{name}") for name in ("id", "first", "last", "kind", "jobs", "note")
 )
-
-
-class Group(Command, click.Group):
-    pass
 
 
 @command(Message("absence.help_add"), more=Message("absence.help_add_more"), name="add")

@@ -6,14 +6,10 @@ import click
 
 from whenabouts.cli import terminal
 from whenabouts.cli.flags import language_flag
-from whenabouts.cli.parsing import Command, UsageError, command, flag
+from whenabouts.cli.parsing import Group, UsageError, command, flag
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.textfiles import LARGEST_FILE, decode, printable_path, read_file_text
-
-
-class Group(Command, click.Group):
-    pass
 
 
 @command(Message("crontab.help"), more=Message("crontab.help_more"), name="crontab")
