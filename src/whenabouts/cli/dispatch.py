@@ -9,7 +9,14 @@ from whenabouts.cli import terminal
 from whenabouts.cli.commands import COMMANDS
 from whenabouts.cli.flags import language_flag
 from whenabouts.cli.meter import showing_progress
-from whenabouts.cli.parsing import COMPLETION_VARIABLE, Command, UsageError, flag, usage_problem
+from whenabouts.cli.parsing import (
+    COMPLETION_VARIABLE,
+    Command,
+    Group,
+    UsageError,
+    flag,
+    usage_problem,
+)
 from whenabouts.errors import JobNotFound, ScheduleError, WhenaboutsError
 from whenabouts.messages import Message, speaking
 
