@@ -14,17 +14,18 @@ from whenabouts.messages import Message
 def import_function(reference: str, path: str | None) -> Callable[..., Any] | Message:
     """The function, or why there is none."""
     module_name, _, name = reference.partition(":")
+    package = module_name.partition(".")[0]
     try:
         # The file may have appeared since the folder was last listed.
         importlib.invalidate_caches()
         if path is not None:
-            if clash := _clash(reference, module_name.partition(".")[0], path):
+            if clash := _clash(reference, package, path):
                 return clash
             # It stays there, because the function may import its neighbours when it runs.
             if path not in sys.path:
                 sys.path.insert(0, path)
         found: Any = importlib.import_module(module_name)
-        if path is not None and (clash := _clash(reference, module_name.partition(".")[0], path)):
+        if path is not None and (clash := _clash(reference, package, path)):
             return clash
         for part in name.split("."):
             if not hasattr(found, part):

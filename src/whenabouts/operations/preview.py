@@ -24,6 +24,7 @@ from whenabouts.rules.jobs import edits
 from whenabouts.rules.jobs.attempts import advance
 from whenabouts.rules.jobs.forecast import EXAMPLE_SEED, forecast, onlooker, pose
 from whenabouts.rules.jobs.state import COMPLETED, JobState, Turn
+from whenabouts.rules.timetable import EndReason
 from whenabouts.schedule import is_exact_unstored, public_slot
 from whenabouts.store.rows import DELETED, JobRow
 
@@ -43,11 +44,11 @@ class Subject(NamedTuple):
 def preview(
     workspace: Workspace, name: str | None, after: When | None, count: int, skipped: bool
 ) -> list[Slot]:
-    with workspace.reading() as books:
-        turn = onlooker(books.turn.now, books.turn.absences)
-        row = None if name is None else find_row(books, name)
-        subjects = [Subject(load(books, row).job)] if row else _readable(books, _all_rows(books))
-    start = turn.now if after is None else parse_moment(after, zone_for(workspace, row))
+    subjects, turn = stored_subjects(workspace, name)
+    start = turn.now
+    if after is not None:
+        zone = zone_for(workspace, None) if name is None else subjects[0].job.timetable.zone
+        start = parse_moment(after, zone)
     return _merged(subjects, start, turn, count, skipped)
 
 
@@ -127,11 +128,13 @@ def _caught_up(job: JobState, turn: Turn) -> JobState:
 
 def _rewound(job: JobState, turn: Turn) -> JobState:
     """The job as it was when first stored, for a look at slots that have already fired."""
+    if job.status == COMPLETED and job.reason in (EndReason.CANCELLED, EndReason.REMOVED):
+        return job
     fresh = JobState(
         job.name, job.timetable, job.policy, job.origin, job.seed_given, job.generation
     )
     edits.begin(fresh, replace(turn, now=job.origin.anchor, notes=[]))
-    return job if job.status == COMPLETED and job.reason in ("cancelled", "removed") else fresh
+    return fresh
 
 
 def _merged(

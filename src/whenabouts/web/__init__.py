@@ -19,7 +19,7 @@ def create_app(scheduler: "Scheduler", *, token: str | None = None) -> "ASGIApp"
 
     The token is `token`, else `WHENABOUTS_TOKEN`, else a new one, which is logged.
     """
-    require("starlette", "jinja2", "prometheus_client")
+    require_extra()
     from whenabouts.engine import log
     from whenabouts.web.app import build_app
     from whenabouts.web.guard.token import choose_token
@@ -30,7 +30,7 @@ def create_app(scheduler: "Scheduler", *, token: str | None = None) -> "ASGIApp"
     return build_app(scheduler, token)
 
 
-def require(*modules: str) -> None:
-    for module in modules:
+def require_extra(*also: str) -> None:
+    for module in ("starlette", "jinja2", "prometheus_client", *also):
         if find_spec(module) is None:
             raise WhenaboutsError(Message("api.needs_extra", module=module))

@@ -5,7 +5,6 @@ from contextlib import suppress
 import anyio
 from starlette.responses import Response
 
-from whenabouts.engine.settings import Settings
 from whenabouts.errors import StoreError
 from whenabouts.rules.instants import SECOND
 from whenabouts.scheduler import Scheduler
@@ -24,7 +23,7 @@ def is_ticking(scheduler: Scheduler) -> bool:
     if last is None or scheduler._running.is_over:
         return False
     silence = scheduler._workspace.ledger.clock.monotonic() - last
-    return silence <= _longest_silence(scheduler._settings)
+    return silence <= max(_MISSED_BEATS * scheduler._settings.heartbeat, _LEAST_SILENCE)
 
 
 def _any_process_ticks(scheduler: Scheduler) -> bool:
@@ -32,10 +31,6 @@ def _any_process_ticks(scheduler: Scheduler) -> bool:
     with suppress(StoreError), scheduler._workspace.ledger.store.read() as transaction:
         return bool(transaction.processes.live())
     return False
-
-
-def _longest_silence(settings: Settings) -> int:
-    return max(_MISSED_BEATS * settings.heartbeat, _LEAST_SILENCE)
 
 
 class Health:

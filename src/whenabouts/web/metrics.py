@@ -18,12 +18,12 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from whenabouts.rules.instants import SECOND
+from whenabouts.rules.jobs.state import ACTIVE, COMPLETED, PAUSED
 from whenabouts.scheduler import Scheduler
 from whenabouts.store.census import Census
 from whenabouts.store.tallies import Tallies
 from whenabouts.web.health import is_ticking
 
-_STATUSES = ("active", "paused", "completed")
 _OUTCOMES = ("succeeded", "failed", "timed_out", "interrupted", "skipped")
 _SKIPS = (
     "skip_late",
@@ -138,7 +138,7 @@ class StoreCollector(Collector):
             due, since = census.due(now)
             processes = len(transaction.processes.live())
         jobs = GaugeMetricFamily("whenabouts_jobs", "Jobs in the store.", labels=["status"])
-        for status in _STATUSES:
+        for status in (ACTIVE, PAUSED, COMPLETED):
             jobs.add_metric([status], statuses.get(status, 0))
         yield jobs
         waited = 0 if since is None else (now - since) / SECOND

@@ -60,7 +60,6 @@ def page(request: Request, template: str, status: int = 200, **context: Any) -> 
         "language_url": lambda code: "?" + urlencode([*query, ("lang", code)]),
         "until": lambda at: humanize_until(at, moment, language),
         "now": moment,
-        "server_now": moment,
         "page_name": template.removesuffix(".html"),
         "flashes": _read_notices(request) if takes_notices else [],
         "refusal": None,

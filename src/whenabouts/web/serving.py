@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from whenabouts.errors import WhenaboutsError
 from whenabouts.messages import Message
-from whenabouts.web import require
+from whenabouts.web import require_extra
 
 if TYPE_CHECKING:
     from whenabouts.scheduler import Scheduler
@@ -34,7 +34,7 @@ def serving(
     scheduler: "Scheduler", host: str | None, port: int, token: str | None = None
 ) -> Iterator[Served]:
     """The port is ours before the block begins. Port 0 is any free one."""
-    require("starlette", "jinja2", "prometheus_client", "uvicorn")
+    require_extra("uvicorn")
     import uvicorn
 
     from whenabouts.web.app import build_app
