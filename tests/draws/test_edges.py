@@ -141,6 +141,7 @@ def test_editing_jitter_never_repeats_a_nominal_time(catch_up):
     assert set(hours.values()) == {1}
 
 
+@pytest.mark.slow
 def test_ranges_that_meet_in_a_repeated_hour_lose_no_draw():
     dates = {"not_before": "2027-10-30", "not_after": "2027-10-31", "timezone": "Europe/Berlin"}
     slots = upcoming("2027-10-29T00:00", 999, daily="02:30..02:15", times=300, seed="s", **dates)

@@ -60,6 +60,7 @@ def test_a_hashed_value_is_uniform_over_its_range(text, read, values):
     assert chi_square < freedom + 5 * (2 * freedom) ** 0.5
 
 
+@pytest.mark.slow
 def test_two_fields_draw_independently():
     times = [firings("H H 1 * * *", 1, seed=seed)[0] for seed in SEEDS]
     assert sum(at.minute == at.second for at in times) < 2 * len(SEEDS) / 60

@@ -72,6 +72,7 @@ def test_a_pair_keeps_to_its_ranges_and_its_session(day, seed, ends, session, ex
     assert length <= session + extra or moments.check_out == checkout.start
 
 
+@pytest.mark.slow
 def test_check_ins_are_uniform_over_the_range_with_both_ends():
     days = (date(2027, 1, 1) + timedelta(days=n) for n in range(4100))
     counts = Counter(minute_of(draw(day=day).check_in) for day in days)
