@@ -113,13 +113,13 @@ def dated_slots(
             yield slot.day, public_slot(job, slot, exact)
         after = turn.now
     if after >= turn.now and job.next and job.next.at <= turn.now:
-        job = _caught_up(job, turn)
+        job = caught_up(job, turn)
         exact = exact and not job.timetable.gap
     for slot in forecast(job, after, turn, skipped):
         yield slot.day, public_slot(job, slot, exact)
 
 
-def _caught_up(job: JobState, turn: Turn) -> JobState:
+def caught_up(job: JobState, turn: Turn) -> JobState:
     """The job as a process that started now would leave it: missed slots use up no cap."""
     copy = structs.replace(job, runs=[structs.replace(run) for run in job.runs])
     advance(copy, replace(turn, notes=[], abandoned=[]))

@@ -133,7 +133,7 @@ def _without_slot(case: Case, question: Question) -> Answer:
     imagined = Moment(at, at, day)
     if not timetable.in_time(imagined):
         return _past_deadline(job)
-    if case.stored and (answer := _created_after_draw(case, question)):
+    if answer := _created_after_draw(case, question):
         return answer
     run = run_for(job, imagined)
     if (decision := judge(job, run, at, case.turn.absences)) in _DAY_CLOSED:

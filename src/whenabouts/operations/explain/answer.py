@@ -20,7 +20,7 @@ from whenabouts.operations.explain.case import (
 )
 from whenabouts.operations.explain.details import Detail, evidence
 from whenabouts.operations.explain.past import recorded, what_happened, with_sequel, without_record
-from whenabouts.operations.preview import file_subjects
+from whenabouts.operations.preview import caught_up, file_subjects
 from whenabouts.operations.queries import When, zone_for
 from whenabouts.operations.workspace import Workspace, job_name, load, not_found
 from whenabouts.options.declaration import Declaration
@@ -64,9 +64,8 @@ def explain_file(
             raise
     (subject,), turn = file_subjects(workspace, job_file, name, None)
     question = read_question(at, subject.job.timetable.zone, turn.now)
-    if question.past or not (
-        question.midnight() > turn.now or subject.job.timetable.cadence.needs_anchor
-    ):
+    all_of_today = question.whole_day and question.midnight() <= turn.now
+    if question.past or (all_of_today and not subject.job.timetable.cadence.needs_anchor):
         (subject,), turn = file_subjects(workspace, job_file, name, question.midnight() - 1)
     case = Case(subject.job, turn, Message("explain.not_stored"), False, subject.exact)
     return _explain(None, case, question)
@@ -99,7 +98,7 @@ def _of_declared(
 def _explain(books: Books | None, case: Case, question: Question, *notes: Message) -> Explanation:
     job, run = case.job, run_in_question(case, question)
     answer = _from_store(books, case, question, run) if books else None
-    answer = answer or dry_run(case, question, run)
+    answer = answer or _foreseen(case, question, run)
     if books and run and answer.decision == Decision.SKIP_EARLY and run.slot <= case.turn.now:
         answer = with_sequel(books, case, question, run, answer)
     if books and run and not answer.entries and question.midnight() <= case.turn.now:
@@ -127,9 +126,22 @@ def _explain(books: Books | None, case: Case, question: Question, *notes: Messag
     return replace(found, window_end=_moment(closes), next_run=_moment(upcoming))
 
 
+def _foreseen(case: Case, question: Question, run: LiveRun | None) -> Answer:
+    """What lies ahead depends on what the next tick makes of the slots that are due."""
+    # Catching up a `random` job would pass an example off as its next slot.
+    if _is_ahead(case, question, run) and not case.job.timetable.gap:
+        case = replace(case, job=caught_up(case.job, case.turn))
+        run = run_in_question(case, question)
+    return dry_run(case, question, run)
+
+
+def _is_ahead(case: Case, question: Question, run: LiveRun | None) -> bool:
+    return not question.past and (run.slot if run else question.midnight()) > case.turn.now
+
+
 def _from_store(books: Books, case: Case, question: Question, run: LiveRun | None) -> Answer | None:
-    job, now = case.job, case.turn.now
-    if not question.past and (run.slot > now if run else question.midnight() > now):
+    job = case.job
+    if _is_ahead(case, question, run):
         return None
     answer = what_happened(books, job.name, case, question, run)
     if question.past or (question.whole_day and run):
