@@ -1,7 +1,6 @@
 """Trying one mutant. Starting pytest afresh would cost ten times as much as the tests do."""
 
 import contextlib
-import io
 import os
 import signal
 from pathlib import Path
@@ -19,12 +18,19 @@ KILLERS = Path("killers")
 
 class CollectOnce(PytestRunner):
     def run_clean_tests(self, *, tests):
-        """mutmut forks after this step, so each child inherits the items."""
-        result = super().run_clean_tests(tests=tests)
-        with contextlib.chdir("mutants"), contextlib.redirect_stdout(io.StringIO()):
-            self.items = {item.nodeid: item for item in collect()}
+        """mutmut forks after this step, so each child inherits the items.
+
+        They run here as they will there: one that always failed would kill every mutant.
+        """
+        with contextlib.chdir("mutants"):
             KILLERS.mkdir(exist_ok=True)
-        return result
+            self.items = {item.nodeid: item for item in collect()}
+            failed = [test for test in self.items if self.fails(test)]
+        print(*failed, sep="\n")
+        return len(failed)
+
+    def fails(self, test):
+        return any(report.failed for report in runtestprotocol(self.items[test], log=False))
 
     def run_tests(self, *, mutant_name, tests):
         if mutant_name is None:
@@ -36,7 +42,7 @@ class CollectOnce(PytestRunner):
         killers = memory.read_text().splitlines() if memory.exists() else []
         for test in dict.fromkeys([test for test in reversed(killers) if test in tests] + tests):
             signal.setitimer(signal.ITIMER_PROF, SECONDS_A_TEST)
-            if any(report.failed for report in runtestprotocol(self.items[test], log=False)):
+            if self.fails(test):
                 with memory.open("a") as file:
                     print(test, file=file)
                 return pytest.ExitCode.TESTS_FAILED
