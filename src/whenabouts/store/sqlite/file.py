@@ -32,7 +32,9 @@ def connect(path: str, create: bool) -> sqlite3.Connection:
 
 
 def open_connection(uri: str) -> sqlite3.Connection:
-    return sqlite3.connect(uri, PATIENCE, isolation_level=None, check_same_thread=False, uri=True)
+    return sqlite3.connect(
+        uri, timeout=PATIENCE, isolation_level=None, check_same_thread=False, uri=True
+    )
 
 
 def format_of(connection: sqlite3.Connection, store: str) -> int:
