@@ -8,9 +8,11 @@ import pytest
 from tests.calendars.support import ics, normalised, verdict
 from whenabouts import Calendar, Schedule, ScheduleError
 from whenabouts.calendars.definition import working_days
+from whenabouts.calendars.ics_meetings import without_meetings
 
 EVE = "DTSTART;VALUE=DATE:20271224"
 WEEKLY = "UID:a DTSTART;VALUE=DATE:20271203 RRULE:FREQ=WEEKLY"
+MEETING = "DTSTART:20271210T090000Z DTEND:20271210T100000Z"
 DECEMBER = [date(2027, 12, 1) + timedelta(days) for days in range(31)]
 
 
@@ -42,6 +44,9 @@ def closed(calendar):
         ),
         (["DTSTART;TZID=Nowhere:20271224T000000 DTEND;TZID=Nowhere:20271225T000000"], [24]),
         (["DTSTART:20271224T090000Z DTEND:20271224T170000Z"], []),
+        ([MEETING, EVE, MEETING], [24]),
+        ([f"{MEETING} X-MICROSOFT-CDO-ALLDAYEVENT:True"], [10]),
+        ([WEEKLY, f"UID:a RECURRENCE-ID;VALUE=DATE:20271210 {MEETING}"], [3, 17, 24, 31]),
         ([f"{WEEKLY} EXDATE;VALUE=DATE:20271210"], [3, 17, 24, 31]),
         ([f"{EVE} RRULE:FREQ=DAILY;INTERVAL=7;BYDAY=FR"], [24, 31]),
         ([f"{WEEKLY};COUNT=2"], [3, 10]),
@@ -139,3 +144,9 @@ def test_nothing_is_imported_before_the_first_verdict():
         "assert not {'holidays', 'icalendar'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_meetings_are_left_out_before_the_file_is_parsed():
+    text = ics(MEETING, EVE, MEETING).replace("\r", "")
+    assert without_meetings(text).count("BEGIN:VEVENT") == 1
+    assert "20271210" not in without_meetings(text)

@@ -12,6 +12,7 @@ import icalendar
 import recurring_ical_events  # type: ignore[import-untyped,unused-ignore]
 from dateutil.rrule import rrulestr  # type: ignore[import-untyped,unused-ignore]
 
+from whenabouts.calendars.ics_meetings import without_meetings
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 
@@ -49,7 +50,7 @@ class AllDayEvents:
         self._barren_rules = 0
         self._repeats: list[_Repeats] = []
         self._parts: list[tuple[Any, tzinfo | None]] = []
-        for calendar in icalendar.Calendar.from_ical(text.encode(), multiple=True):
+        for calendar in icalendar.Calendar.from_ical(without_meetings(text).encode(), multiple=True):
             zone = _home_zone(calendar)
             # A new calendar, since the library would shift events to the old one's home zone.
             kept = icalendar.Calendar()

@@ -1,0 +1,34 @@
+"""Leaving meetings out of an ICS text. They are most of an export, and parsing them is slow."""
+
+import re
+from collections import Counter
+
+_UID = re.compile(r"\nUID[^:\n]*+:(.*)", re.IGNORECASE)
+_START, _END = (
+    re.compile(rf"\n{key}([^:\n]*+:[0-9]{{8}})T([01][0-9]|2[0-3])[0-9]{{4}}(Z?)\n")
+    for key in ("DTSTART", "DTEND")
+)
+_BEGIN, _FINISH = "\nBEGIN:VEVENT", "\nEND:VEVENT"
+# No zone or clock change can stretch this many hours over a whole day.
+_LONGEST_MEETING = 18
+
+
+def without_meetings(text: str) -> str:
+    """`text` has no folded lines. Any event that might matter is left for the parser."""
+    # An event that shares its UID may replace an all-day one.
+    uids = Counter(_UID.findall(text))
+    head, *events = text.split(_BEGIN)
+    kept = [head]
+    for event in events:
+        body, finish, rest = event.partition(_FINISH)
+        alone = all(uids[uid] == 1 for uid in _UID.findall(body))
+        kept.append(rest if finish and alone and _is_meeting(f"{body}\n") else _BEGIN + event)
+    return "".join(kept)
+
+
+def _is_meeting(event: str) -> bool:
+    start, end = _START.search(event), _END.search(event)
+    if not (start and end) or "ALLDAYEVENT:TRUE" in event.upper():
+        return False
+    same_day_and_zone = (start[1], start[3]) == (end[1], end[3])
+    return same_day_and_zone and 0 <= int(end[2]) - int(start[2]) < _LONGEST_MEETING
