@@ -164,3 +164,13 @@ def test_a_late_skip_says_that_no_process_could_run_the_job(tmp_path):
         s.advance("90m")
     with fake(tmp_path / "db", s.now, queues="other") as s:
         assert "could" in s.advance("1s")[0].message
+
+
+def test_editing_to_cron_and_back_gives_a_day_no_second_draw(s):
+    s.add("job", daily="08:00", call=idle)
+    s.advance("510m")
+    s.add("job", cron="0 * * * *", call=idle)
+    s.advance("1h")
+    s.add("job", daily="12:00", call=idle)
+    s.advance("2d")
+    assert starts(s) == [at("08:00"), at("09:00"), at("12:00", day=5)]

@@ -30,9 +30,8 @@ FAULTS_OF_A_ROW = (
 
 
 # Each firing reads a state and writes two. msgspec is quicker at that, and checks the types.
-_State = tuple[
-    Moment | None, Moment | None, int, list[LiveRun], Streak | None, int, int | None, int
-]
+_Slot = Moment | None
+_State = tuple[_Slot, _Slot, int, list[LiveRun], Streak | None, int, int | None, int, _Slot]
 _read_state: Callable[[str], tuple[Any, ...]] = msgspec.json.Decoder(_State).decode
 _read_table = msgspec.json.Decoder(dict[str, Any]).decode
 _write_json = msgspec.json.Encoder(order="sorted").encode
@@ -101,14 +100,14 @@ def read_state(row: JobRow, secret: bytes) -> JobState:
     job.status, job.reason = COMPLETED if row.status == DELETED else row.status, row.reason
     if job.status not in (ACTIVE, PAUSED, COMPLETED):
         raise ValueError(f"unknown status {row.status!r}")
-    job.next, job.last, job.run_count, job.runs, job.streak, *counters = _read_state(row.state)
-    job.gaps_fired, job.gap_start, job.manual_runs = counters
+    job.next, job.last, job.run_count, job.runs, job.streak, *rest = _read_state(row.state)
+    job.gaps_fired, job.gap_start, job.manual_runs, job.last_draw = rest
     return job
 
 
 def state_text(job: JobState) -> str:
-    counters = (job.gaps_fired, job.gap_start, job.manual_runs)
-    return to_text((job.next, job.last, job.run_count, job.runs, job.streak, *counters))
+    rest = (job.gaps_fired, job.gap_start, job.manual_runs, job.last_draw)
+    return to_text((job.next, job.last, job.run_count, job.runs, job.streak, *rest))
 
 
 def corruption(error: Exception) -> Message:

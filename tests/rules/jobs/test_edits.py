@@ -167,3 +167,21 @@ def test_no_slot_repeats_the_last_one_whatever_cadence_fired_it(last, options, f
     job = declared(**options)
     job.last = last
     assert shown(first_after(job, at("00:00"), job.origin).at) == first
+
+
+@pytest.mark.parametrize(("last", "kept"), [(BY_DAY, BY_DAY), (BY_CRON, None), (None, None)])
+def test_an_edit_remembers_the_last_draw_of_a_day(last, kept):
+    old = declared(daily=[480, 480])
+    old.last = last
+    new = edited(old, at("08:30"), cron="0 * * * *")
+    assert new.last_draw == kept
+    advanced(new, at("09:00"))
+    assert edited(new, at("09:30"), every=HOUR).last_draw == kept
+
+
+@pytest.mark.parametrize(("drawn_on", "first"), [(4, "05 12:00"), (3, "04 12:00")])
+def test_a_day_drawn_before_a_spell_of_cron_is_not_drawn_again(drawn_on, first):
+    job = declared(daily=[720, 720])
+    job.last = BY_CRON
+    job.last_draw = Moment(0, day_nominal(on(drawn_on), 0), on(drawn_on))
+    assert shown(first_after(job, at("00:00"), job.origin).at) == first

@@ -31,6 +31,7 @@ def redeclare(old: JobState, new: JobState, old_action: str, turn: Turn) -> None
     advance(old, turn, MOST_SLOTS_KEPT)
     for name in ("status", "reason", "last", "run_count", "gaps_fired", "manual_runs", "runs"):
         setattr(new, name, getattr(old, name))
+    new.last_draw = old.last if old.last and _is_draw_of_day(old.last) else old.last_draw
     for run in new.scheduled_runs():
         _carry_run(old, new, run, old_action)
     if old.reason == EndReason.CANCELLED:
@@ -108,12 +109,18 @@ def first_after(job: JobState, instant: int, origin: Origin) -> Moment | None:
     moment = job.timetable.after(instant, origin)
     if last is None:
         return moment
-    drawn_by_day = day_nominal(last.day, 0) <= last.nominal < day_nominal(last.day, 2_000)
-    if isinstance(cadence, ByDay) != drawn_by_day:
-        last = Moment(last.at, last.at if drawn_by_day else day_nominal(last.day, -1), last.day)
+    if not isinstance(cadence, ByDay):
+        last = Moment(last.at, last.at, last.day) if _is_draw_of_day(last) else last
+    elif not _is_draw_of_day(last):
+        drawn = job.last_draw.nominal if job.last_draw else 0
+        last = Moment(last.at, max(drawn, day_nominal(last.day, -1)), last.day)
     while moment and not cadence.may_follow(last, moment):
         moment = cadence.following(moment, origin)
     return moment
+
+
+def _is_draw_of_day(moment: Moment) -> bool:
+    return day_nominal(moment.day, 0) <= moment.nominal < day_nominal(moment.day, 2_000)
 
 
 def _skip_if_missed(job: JobState, turn: Turn) -> None:

@@ -84,6 +84,8 @@ class JobState(msgspec.Struct, eq=False, gc=False):
     next: Moment | None = None
     """The first slot not yet fired. It may lie past the deadline, so it is never drawn twice."""
     last: Moment | None = None
+    last_draw: Moment | None = None
+    """The last day's draw before an edit, so that editing back cannot draw that day again."""
     run_count: int = 0
     gaps_fired: int = 0
     gap_start: int | None = None
