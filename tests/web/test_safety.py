@@ -102,6 +102,8 @@ def test_each_answer_forbids_inline_code_framing_sniffing_and_caching(site, conn
         {"command": "PGPASSWORD='a hunter2' dump --token hunter2"},
         {"command": ["dump", "--password", "hunter2"], "stdin": "password=hunter2"},
         {"command": "curl -H 'Authorization: Bearer hunter2' a.invalid"},
+        {"command": "curl -u admin:hunter2 -H 'Authorization: Basic hunter2' a.invalid"},
+        {"command": ["curl", "-u", "admin:a hunter2", "-H", "Authorization: token hunter2"]},
         {"http": "https://me:hunter2@a.invalid/?api_key=hunter2", "headers": {"A": "hunter2"}},
         {"http": "https://a.invalid/", "body": {"user": {"password": "hunter2"}}},
         {"http": "https://a.invalid/", "body": '{"client_secret": "hunter2"}'},
