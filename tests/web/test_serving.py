@@ -96,7 +96,8 @@ def test_the_app_works_under_a_prefix_and_out_of_the_access_log(framework, conne
     caplog.set_level(logging.INFO, "uvicorn.access")
     scheduler, host = Scheduler(":memory:"), framework()
     scheduler.add("x/pause", every="1h", command="true")
-    host.mount("/ops/jobs", create_app(scheduler, token="sesame"))
+    host.mount("/ops/jobs", create_app(scheduler))
+    ending, token = re.search(r"(\S*token=(\S+))", caplog.text).groups()
     server = uvicorn.Server(uvicorn.Config(host, log_config=None, ws="none"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
@@ -104,7 +105,8 @@ def test_the_app_works_under_a_prefix_and_out_of_the_access_log(framework, conne
         try:
             client = connect(f"http://127.0.0.1:{listener.getsockname()[1]}/ops/jobs")
             assert 'action="/ops/jobs/sign-in"' in client.get("/").text
-            assert client.get("/?token=sesame").headers["location"] == "/ops/jobs/"
+            link = str(client.base_url).removesuffix("/") + ending
+            assert client.get(link).headers["location"] == "/ops/jobs/"
             assert client.post("/api/jobs/x%2Fpause/pause").json()["status"] == "paused"
             assert 'whenabouts_jobs{status="paused"} 1.0' in client.get("/metrics").text
             assert "/ops/jobs/static/app.css" in client.get("/").raise_for_status().text
@@ -114,4 +116,4 @@ def test_the_app_works_under_a_prefix_and_out_of_the_access_log(framework, conne
             server.should_exit = True
             thread.join()
     lines = [record.getMessage() for record in caplog.records if record.name == "uvicorn.access"]
-    assert lines and not any("sesame" in line for line in lines)
+    assert lines and not any(token in line for line in lines)
