@@ -13,7 +13,6 @@ from whenabouts.web import render
 from whenabouts.web.inputs import chosen_action, field, whole_number
 
 _FIELDS = ("first", "last", "kind", "jobs", "note")
-_LARGEST_ID = (1 << 63) - 1
 
 
 def absence_page(request: Request) -> Response:
@@ -49,7 +48,7 @@ def _add(request: Request) -> Absence:
 
 def _remove(request: Request) -> Absence:
     scheduler: Scheduler = request.state.scheduler
-    return scheduler.remove_absence(whole_number("id", field(request, "id"), _LARGEST_ID))
+    return scheduler.remove_absence(whole_number("id", field(request, "id")))
 
 
 def _show(request: Request, refusal: str | None = None) -> Response:

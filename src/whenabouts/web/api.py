@@ -13,8 +13,9 @@ from whenabouts.messages import Message
 from whenabouts.records import as_json
 from whenabouts.rules.attempt import RunKind
 from whenabouts.scheduler import Scheduler
-from whenabouts.web.api_parameters import Parameters, whole_number
+from whenabouts.web.api_parameters import Parameters
 from whenabouts.web.faults import Refusal, json_response
+from whenabouts.web.inputs import whole_number
 from whenabouts.web.places import prefix
 
 LARGEST_PAGE = 1_000
@@ -130,7 +131,7 @@ def absences(request: Request) -> Response:
 
 def remove_absence(request: Request) -> Response:
     Parameters(request)
-    absence_id = whole_number("id", request.path_params["id"], 1)
+    absence_id = whole_number("id", request.path_params["id"])
     return _answer(_scheduler(request).remove_absence(absence_id))
 
 

@@ -9,8 +9,7 @@ from whenabouts.messages import Message
 from whenabouts.options.problems import read_named, shown
 from whenabouts.options.values import read_switch, read_text
 from whenabouts.web.faults import Refusal
-
-LARGEST_NUMBER = 1_000_000_000
+from whenabouts.web.inputs import LARGEST_NUMBER, whole_number
 
 
 class Parameters:
@@ -64,13 +63,6 @@ class Parameters:
         if names is None or (isinstance(names, list) and all(isinstance(n, str) for n in names)):
             return names
         raise _refusal("api.bad_names", value=shown(value))
-
-
-def whole_number(name: str, value: object, least: int, most: int = LARGEST_NUMBER) -> int:
-    text = str(value).strip() if isinstance(value, str | int) else ""
-    if re.fullmatch(r"[0-9]{1,18}", text) and least <= int(text) <= most:
-        return int(text)
-    raise _refusal("api.bad_number", name=name, value=shown(value), least=least, most=most)
 
 
 def _refusal(key: str, **fields: Any) -> Refusal:

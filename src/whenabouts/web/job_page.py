@@ -64,7 +64,7 @@ def _ask(request: Request, name: str, question: Message, yes: Message) -> Respon
 def _show(request: Request, name: str, status: int = 200, **context: Any) -> Response:
     scheduler: Scheduler = request.state.scheduler
     query = request.query_params
-    limit = whole_number("limit", query.get("limit", str(_USUAL_RECORDS)), _MOST_RECORDS)
+    limit = whole_number("limit", query.get("limit", _USUAL_RECORDS), most=_MOST_RECORDS)
     failed = bool(query.get("failed"))
     # One more than is shown tells whether there are older ones.
     newest = scheduler.history(name, limit=limit + 1)

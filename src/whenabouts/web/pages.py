@@ -10,13 +10,11 @@ from whenabouts.web.absence_page import absence_page
 from whenabouts.web.inputs import whole_number
 from whenabouts.web.job_page import job_page
 
-_LAST_PAGE = 1_000_000_000
-
 
 def overview_page(request: Request) -> Response:
     query = request.query_params
     status, search = query.get("status") or None, query.get("q", "").strip()
-    page = whole_number("page", query.get("page", "1"), _LAST_PAGE)
+    page = whole_number("page", query.get("page", 1))
     view = overview(request.state.scheduler._ready(), status, search, page)
     first = (view.page - 1) * PAGE_SIZE + 1
     return render.page(

@@ -20,8 +20,12 @@ def is_for_programs(request: Request) -> bool:
     return own_path(request).split("/")[1:2] in (["api"], ["metrics"])
 
 
+def query_without(request: Request, name: str) -> str:
+    return urlencode([pair for pair in request.query_params.multi_items() if pair[0] != name])
+
+
 def address_without_token(request: Request) -> str:
     """Always on this site: a browser would read a leading `//` as another host."""
-    query = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "token"])
+    query = query_without(request, "token")
     path = quote(own_path(request).lstrip("/"))
     return f"{prefix(request)}/{path}{'?' if query else ''}{query}"

@@ -1,6 +1,5 @@
 """The timeline page: a week, or one day, with a row for each job."""
 
-import re
 from datetime import date, timedelta
 from zoneinfo import ZoneInfo
 
@@ -8,15 +7,14 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from whenabouts.errors import ScheduleError
-from whenabouts.messages import Message
 from whenabouts.operations.lanes.building import job_lanes, usual_zone
 from whenabouts.operations.lanes.parts import Period
 from whenabouts.options.moments import parse_date
-from whenabouts.options.problems import read_named, shown
+from whenabouts.options.problems import read_named
 from whenabouts.options.zones import find_zone
 from whenabouts.rules.instants import to_datetime
 from whenabouts.web import render
+from whenabouts.web.inputs import whole_number
 from whenabouts.web.timeline_drawing import Drawing
 
 JOBS_A_PAGE = 20
@@ -30,7 +28,7 @@ def timeline(request: Request) -> Response:
         for name in ("week", "day", "zone", "q", "page")
         if (text := request.query_params.get(name, "").strip())
     }
-    page = _page_number(asked.pop("page", "1"))
+    page = whole_number("page", asked.pop("page", 1))
     if "zone" in asked:
         zone = ZoneInfo(read_named("zone", asked["zone"], find_zone))
     else:
@@ -61,12 +59,6 @@ def _period(asked: dict[str, str], today: date, zone: ZoneInfo) -> Period:
         return Period(parse_date(asked["day"]), 1, zone)
     day = parse_date(asked["week"]) if "week" in asked else today
     return Period(day - timedelta(day.weekday()), WEEK, zone)
-
-
-def _page_number(text: str) -> int:
-    if not re.fullmatch(r"[1-9][0-9]{0,8}", text):
-        raise ScheduleError(Message("timeline.bad_page", value=shown(text)))
-    return int(text)
 
 
 ROUTES = [Route("/timeline", timeline)]

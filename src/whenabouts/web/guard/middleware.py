@@ -1,7 +1,6 @@
 """What every request goes through before a handler sees it."""
 
 from contextlib import suppress
-from urllib.parse import urlencode
 
 import anyio
 from starlette.datastructures import MutableHeaders
@@ -17,7 +16,7 @@ from whenabouts.web.guard.body import read_body
 from whenabouts.web.guard.language import language_cookie, language_of
 from whenabouts.web.guard.token import Key, ask_for_token
 from whenabouts.web.health import Health
-from whenabouts.web.places import address_without_token, is_for_programs, own_path
+from whenabouts.web.places import address_without_token, is_for_programs, own_path, query_without
 
 # Handlers share the interpreter with the jobs, and a host's threads with its own pages.
 MOST_AT_ONCE = 6
@@ -58,8 +57,7 @@ class Guard:
         request = Request({**scope, "state": state, "whenabouts.root": root}, receive)
         if "token" in request.query_params:
             # The server writes its access log from the scope that it gave us.
-            kept = [pair for pair in request.query_params.multi_items() if pair[0] != "token"]
-            scope["query_string"] = urlencode(kept).encode()
+            scope["query_string"] = query_without(request, "token").encode()
         request.state.language = language_of(request, self._language)
         send = _adding_headers(send, language_cookie(request))
         with speaking(request.state.language), suppress(ClientDisconnect):

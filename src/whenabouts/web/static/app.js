@@ -62,7 +62,7 @@
   const isEdited = (field) =>
     field.options
       ? [...field.options].some((option) => option.selected !== option.defaultSelected)
-      : field.value !== field.defaultValue || field.checked !== field.defaultChecked;
+      : field.value !== field.defaultValue;
 
   function isInUse(node) {
     if (isSelected(node)) return true;

@@ -20,7 +20,7 @@
     } catch (error) {
       if (error.name === "AbortError") return;
       const notice = document.createElement("p");
-      notice.className = "pg-problem";
+      notice.className = "notice bad";
       notice.textContent = form.dataset.offline;
       document.getElementById("verdict").replaceChildren(notice);
       document.getElementById("result").replaceChildren();
