@@ -233,3 +233,23 @@ def test_each_key_that_a_template_spells_out_has_an_entry():
     }
     assert keys
     assert {key.removeprefix("web.") for key in keys} <= set(entries("en", "web"))
+
+
+@pytest.mark.parametrize(
+    ("path", "start"),
+    [
+        ("/timeline?zone=IST", 'zone = "IST"'),
+        ("/?status=asleep", 'status = "asleep"'),
+        ("/?page=0", "The parameter page"),
+        ("/jobs/none", "There is no job"),
+    ],
+)
+def test_a_refusal_gets_a_capital_unless_it_starts_with_a_name(company, visit, path, start):
+    alert = re.search(r'role="alert">([^<]*)', visit(company).get(path).text)[1]
+    assert unescape(alert).startswith(start)
+
+
+def test_russian_has_one_word_for_a_job_and_one_for_a_pause():
+    for area in ("web", "timeline", "api", "picture"):
+        assert "задач" not in str(entries("ru", area)).lower()
+    assert Message("picture.paused").render("ru") == Message("cli_words.paused").render("ru")

@@ -42,7 +42,9 @@ def number(value: int) -> str:
 
 
 def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    """A name or a path at the start, as in `zone = "IST"`, keeps its case."""
+    starts_with_a_word = re.match(r"(?:[^\W\d_]|-)+,?(?: (?!=)|$)", text)
+    return text[0].upper() + text[1:] if starts_with_a_word else text
 
 
 def took(record: Record) -> str:
