@@ -212,3 +212,13 @@ def test_nothing_reaches_past_the_edge_of_a_phone(open_page, scheduler):
     for path in ("/", f"/jobs/{name}", "/absences", "/jobs/none"):
         page.goto(path)
         assert page.evaluate(overflowing) == []
+
+
+def test_a_job_s_buttons_keep_the_chosen_history(open_page, scheduler):
+    scheduler.trigger(NAME)
+    page = open_page("/")
+    page.goto(f"{JOB_PAGE}?failed=1&limit=60")
+    address = page.url
+    for name in ("Replay", "Pause", "Cancel job", "No, go back", "Cancel job", "Yes, cancel"):
+        press(page, name, "link" if name == "No, go back" else "button")
+        assert page.url == address

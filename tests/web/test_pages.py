@@ -17,6 +17,8 @@ import whenabouts.web
 from tests.web import demo
 from whenabouts.messages import Message
 from whenabouts.messages.catalogue import entries
+from whenabouts.rules.instants import SECOND, to_instant
+from whenabouts.store.rows import HistoryRow
 from whenabouts.testing import FakeScheduler
 
 
@@ -31,6 +33,18 @@ def names(response):
 def change_rows(scheduler, sql):
     with scheduler._workspace.ledger.store.write() as transaction:
         transaction.sql.run(sql)
+
+
+def add_history(scheduler, job, *records):
+    """Each is a key, an outcome and an output. They lie a second apart, and end just now."""
+    start = to_instant(scheduler.now) - len(records) * SECOND
+    rows = [
+        HistoryRow(job, at, at, None, "UTC", None, 1, key, outcome, None, None, at, at, 0, output)
+        for number, (key, outcome, output) in enumerate(records)
+        for at in [start + number * SECOND]
+    ]
+    with scheduler._workspace.writing() as books:
+        books.transaction.history.add(rows)
 
 
 @pytest.fixture
@@ -253,3 +267,13 @@ def test_russian_has_one_word_for_a_job_and_one_for_a_pause():
     for area in ("web", "timeline", "api", "picture"):
         assert "задач" not in str(entries("ru", area)).lower()
     assert Message("picture.paused").render("ru") == Message("cli_words.paused").render("ru")
+
+
+@pytest.mark.parametrize(("silent", "is_shown"), [(999, True), (1_000, False)])
+def test_the_last_output_does_not_depend_on_the_page_size(blank, visit, silent, is_shown):
+    blank.add("quiet", every="1d", command="true")
+    outputs = ["older", "last words", *[""] * silent]
+    add_history(blank, "quiet", *[(str(n), "succeeded", text) for n, text in enumerate(outputs)])
+    client = visit(blank)
+    for query in ("", "?limit=1", "?limit=500", "?failed=1"):
+        assert ("Last output last words" in words(client.get(f"/jobs/quiet{query}"))) == is_shown

@@ -51,6 +51,12 @@ class HistoryTable:
         query = "SELECT outcome, reason, slot FROM whenabouts_history WHERE job = ?"
         return self._sql.rows(f"{query} {_NEWEST_FIRST} LIMIT ?", [job, limit])
 
+    def last_with_output(self, job: str, among: int) -> HistoryRow | None:
+        """Looks only at the job's `among` newest records."""
+        since = self._nth_newest_at(job, among) or 0
+        rows = self._select("job = ? AND at >= ? AND output <> ''", [job, since], 1)
+        return rows[0] if rows else None
+
     def skips_at(self, job: str, at: int, reasons: Sequence[str]) -> list[HistoryRow]:
         query = f"{_SELECT} WHERE job = ? AND at = ? AND reason {self._sql.among} LIMIT 1"
         rows = self._sql.rows(query, [job, at, self._sql.listed(reasons)])
@@ -70,17 +76,19 @@ class HistoryTable:
 
     def prune(self, job: str, before: int, spare_newest: int, limit: int) -> int:
         """Delete up to `limit` of the job's records from before `before`."""
-        oldest_spared = self._sql.rows(
-            "SELECT at FROM whenabouts_history WHERE job = ? ORDER BY at DESC LIMIT 1 OFFSET ?",
-            [job, spare_newest - 1],
-        )
-        if not oldest_spared:
+        oldest_spared = self._nth_newest_at(job, spare_newest)
+        if oldest_spared is None:
             return 0
         return self._sql.run(
             "DELETE FROM whenabouts_history WHERE id IN "
             "(SELECT id FROM whenabouts_history WHERE job = ? AND at < ? ORDER BY at LIMIT ?)",
-            [job, min(before, oldest_spared[0][0]), limit],
+            [job, min(before, oldest_spared), limit],
         )
+
+    def _nth_newest_at(self, job: str, number: int) -> int | None:
+        query = "SELECT at FROM whenabouts_history WHERE job = ? ORDER BY at DESC LIMIT 1 OFFSET ?"
+        rows = self._sql.rows(query, [job, number - 1])
+        return rows[0][0] if rows else None
 
     def _select(self, condition: str, parameters: list[Any], limit: int) -> list[HistoryRow]:
         query = f"{_SELECT} WHERE {condition} {_NEWEST_FIRST} LIMIT ?"

@@ -6,6 +6,7 @@ from typing import Any, cast
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
+from whenabouts.engine.entries import entry_record, row_entry
 from whenabouts.errors import JobNotFound, ScheduleError
 from whenabouts.messages import Message
 from whenabouts.records import Job, Record, Slot
@@ -19,6 +20,7 @@ _ACTIONS = ("pause", "resume", "trigger", "replay", "cancel")
 _SLOTS_SHOWN = 6
 _USUAL_RECORDS = 15
 _MOST_RECORDS = 500
+_SEARCHED_FOR_OUTPUT = 1_000
 _OUTPUT_IN_A_ROW = 4_000
 
 
@@ -39,7 +41,13 @@ def job_page(request: Request) -> Response:
         question = Message("web.ask_force", absence=error.reason.fields["absence"])
         return _ask(request, name, question, Message("web.confirm_force"))
     done = Message(f"web.did_{action}").render()
-    return render.redirect(request, render.job_url(request, name), done, job.warnings)
+    return render.redirect(request, _address(request, name), done, job.warnings)
+
+
+def _address(request: Request, name: str) -> str:
+    """Forms are sent here and lead back here, so the history stays as the reader chose it."""
+    chosen = {each: request.query_params.get(each) for each in ("failed", "limit")}
+    return render.job_url(request, name, **chosen)
 
 
 def _perform(request: Request, name: str, action: str) -> Job:
@@ -80,17 +88,24 @@ def _show(request: Request, name: str, status: int = 200, **context: Any) -> Res
         status,
         name=name,
         job=job,
+        here=_address(request, name),
         options={key: json.dumps(value, ensure_ascii=False, default=str) for key, value in options},
         slots=_slots(scheduler, name) if job else [],
         records=records[:limit],
         replayable=_replayable(records, newest) if job else set(),
-        spoke=next((record for record in newest if record.output), None),
+        spoke=_last_output(scheduler, newest[0].job) if newest else None,
         failed=failed,
         has_older=len(records) > limit,
         next_limit=min(limit * 4, _MOST_RECORDS) if limit < _MOST_RECORDS else None,
         most_output=_OUTPUT_IN_A_ROW,
         **{"question": None, **context},
     )
+
+
+def _last_output(scheduler: Scheduler, name: str) -> Record | None:
+    with scheduler._workspace.reading() as books:
+        row = books.transaction.history.last_with_output(name, _SEARCHED_FOR_OUTPUT)
+    return entry_record(row_entry(row)) if row else None
 
 
 def _slots(scheduler: Scheduler, name: str) -> list[Slot]:
