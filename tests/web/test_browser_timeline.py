@@ -1,3 +1,4 @@
+import re
 from datetime import date, timedelta
 
 import pytest
@@ -119,3 +120,31 @@ def test_the_playground_and_its_examples_work_without_javascript(visit):
     page.get_by_label("once", exact=True).fill(f"{date.today() + timedelta(30)} 09:00")
     page.get_by_role("button", name="Show").click()
     expect(page.locator(".tl-track .tl-drawn")).to_have_count(1)
+
+
+def test_the_language_link_keeps_what_was_typed(visit):
+    page = visit("/playground?name=")
+    for link, typed in (("Русский", "15m"), ("English", "2h & more")):
+        page.get_by_label("every", exact=True).fill(typed)
+        with page.expect_navigation(url=re.compile("lang=")):
+            follow(page, link)
+        expect(page.locator("#language")).not_to_have_text(link)
+        expect(page.get_by_label("every", exact=True)).to_have_value(typed)
+
+
+def test_the_playground_tells_being_signed_out_from_a_lost_server(browser, serve, scheduler):
+    site = serve(scheduler)
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(f"{site.url}/playground?name=&token={site.token}")
+        field = page.get_by_label("every", exact=True)
+        context.set_offline(True)
+        field.fill("5m")
+        expect(page.locator("#verdict")).to_contain_text("did not answer")
+        context.set_offline(False)
+        context.clear_cookies()
+        field.fill("15m")
+        follow(page, "Sign in")
+        page.get_by_label("Token").fill(site.token)
+        page.get_by_role("button", name="Sign in").click()
+        expect(page.locator("#verdict")).to_contain_text("every 15 minutes")

@@ -1,33 +1,40 @@
 // Shows the schedule as it is typed, by asking for the page that the form would load.
 (() => {
   const form = document.getElementById("schedule");
+  const language = document.getElementById("language");
   const PAUSE_MS = 200;
   let timer, request;
+
+  function query() {
+    const filled = [...new FormData(form)].filter(([, value]) => value.trim());
+    // With no field at all the page would show its first example.
+    return new URLSearchParams(filled.length ? filled : { name: "" });
+  }
+
+  function showTrouble(id) {
+    document.getElementById("verdict").replaceChildren(document.getElementById(id).content.cloneNode(true));
+    document.getElementById("result").replaceChildren();
+  }
 
   async function update() {
     request?.abort();
     request = new AbortController();
-    const filled = [...new FormData(form)].filter(([, value]) => value.trim());
-    // With no field at all the page would show its first example.
-    const address = `${form.action}?${new URLSearchParams(filled.length ? filled : { name: "" })}`;
+    // Whatever the answer, reloading or signing in then leads back to what was typed.
+    history.replaceState(null, "", `${form.action}?${query()}`);
     try {
-      const response = await fetch(address, { signal: request.signal });
+      const response = await fetch(location.href, { signal: request.signal });
+      if (response.status === 401) return showTrouble("signed-out");
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
       for (const id of ["verdict", "result"]) {
         document.getElementById(id).replaceChildren(...page.getElementById(id).childNodes);
       }
-      history.replaceState(null, "", address);
     } catch (error) {
-      if (error.name === "AbortError") return;
-      const notice = document.createElement("p");
-      notice.className = "notice bad";
-      notice.textContent = form.dataset.offline;
-      document.getElementById("verdict").replaceChildren(notice);
-      document.getElementById("result").replaceChildren();
+      if (error.name !== "AbortError") showTrouble("offline");
     }
   }
 
   form.addEventListener("input", () => {
+    language.href = `?${query()}&lang=${language.hreflang}`;
     clearTimeout(timer);
     timer = setTimeout(update, PAUSE_MS);
   });
