@@ -148,3 +148,26 @@ def test_the_playground_tells_being_signed_out_from_a_lost_server(browser, serve
         page.get_by_label("Token").fill(site.token)
         page.get_by_role("button", name="Sign in").click()
         expect(page.locator("#verdict")).to_contain_text("every 15 minutes")
+
+
+@pytest.mark.parametrize(
+    ("path", "width", "sticky"),
+    [
+        ("/timeline", 1280, ".tl-head"),
+        ("/timeline", 360, ".tl-head"),
+        ("/playground", 360, "#verdict"),
+        ("/playground?lang=ru&checkin=7:30..8:10&session=15h&max_runs=9", 360, "#verdict"),
+    ],
+)
+def test_the_focus_is_never_under_a_sticky_part(visit, path, width, sticky):
+    page = visit(path, viewport={"width": width, "height": 720})
+    covered = """sticky => {
+        const focused = document.activeElement, cover = document.querySelector(sticky);
+        if (!focused.closest("main") || cover.contains(focused)) return null;
+        const [a, b] = [focused, cover].map(each => each.getBoundingClientRect());
+        return a.top < b.bottom && a.bottom > b.top ? focused.outerHTML : null;
+    }"""
+    page.locator("main summary, #snippet").last.focus()
+    for _ in range(35):
+        page.keyboard.press("Shift+Tab")
+        assert page.evaluate(covered, sticky) is None
