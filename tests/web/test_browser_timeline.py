@@ -171,3 +171,15 @@ def test_the_focus_is_never_under_a_sticky_part(visit, path, width, sticky):
     for _ in range(35):
         page.keyboard.press("Shift+Tab")
         assert page.evaluate(covered, sticky) is None
+
+
+def test_outcomes_have_the_same_words_and_colours_as_on_the_overview(visit):
+    overview, timeline = visit("/?lang=ru"), visit("/timeline?lang=ru")
+    for sign in ("succeeded", "failed", "timed_out", "interrupted", "missed", "skipped"):
+        key = overview.locator(f".legend .outcome:has(.{sign})")
+        expect(timeline.locator(f".tl-legend li:has(.tl-{sign})")).to_have_text(key.inner_text())
+        ours, theirs = (
+            ("borderColor", "stroke") if sign == "skipped" else ("backgroundColor", "fill")
+        )
+        colour = key.locator(".sign").evaluate(f"sign => getComputedStyle(sign).{ours}")
+        expect(timeline.locator(f".tl-legend .tl-{sign}")).to_have_css(theirs, colour)

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from whenabouts import Scheduler
+from whenabouts import Scheduler, Skip
 from whenabouts.operations.lanes.building import job_lanes
 from whenabouts.operations.lanes.parts import Period
 from whenabouts.options.definitions import SCHEDULE_OPTIONS
@@ -24,6 +24,10 @@ def work():
 
 def fail():
     raise RuntimeError("<b>no</b> luck")
+
+
+def skip():
+    raise Skip("no need")
 
 
 @pytest.fixture
@@ -202,3 +206,24 @@ def test_the_playground_reads_no_file_or_variable_and_stores_nothing(scheduler, 
         "reboot" not in get("/playground", daily="09:00", command="reboot").text.split("<main")[1]
     )
     assert [job.name for job in scheduler.jobs()] == ["only"]
+
+
+@pytest.mark.parametrize(
+    ("cadence", "text"),
+    [
+        ({"daily": "09:00"}, "09:00 · missed · too late"),
+        ({"every": "5h"}, "05:00 – 10:00 · missed: too late"),
+        ({"daily": "00:30..23:30", "times": 20}, "· missed: 2"),
+    ],
+    ids=["one mark", "a run of slots", "density bars"],
+)
+def test_a_missed_slot_is_told_from_a_harmless_skip(scheduler, get, cadence, text):
+    scheduler.add("idle", call=skip, grace="1m", **cadence)
+    scheduler.downtime("12h")
+    scheduler.advance("1d")
+    page = get("/timeline")
+    in_words = re.findall(r"<li>([^<]*)</li>", page.text)
+    assert any(text in line for line in in_words)
+    assert re.search(r'href="#tl-missed" x="[\d.]+%"', page.text)
+    assert tips(page, "skipped")
+    assert not any("too late" in tip for tip in tips(page, "skipped"))

@@ -7,20 +7,19 @@ from typing import NamedTuple
 from whenabouts.engine.books import Books
 from whenabouts.engine.entries import row_entry
 from whenabouts.messages import Message
+from whenabouts.operations.lanes.parts import MISSES
 from whenabouts.operations.queries import check_status
 from whenabouts.operations.views import Views
 from whenabouts.operations.workspace import Workspace
 from whenabouts.records import Job
-from whenabouts.rules.attempt import Decision
 from whenabouts.rules.instants import DAY, to_datetime
-from whenabouts.rules.jobs.state import ACTIVE, SKIP_OVERLAP
+from whenabouts.rules.jobs.state import ACTIVE
 from whenabouts.rules.presence import Process, why_unrunnable
 from whenabouts.store.census import OVERDUE_AFTER, Census
 from whenabouts.store.rows import HistoryRow
 from whenabouts.store.tallies import Tallies
 
 PAGE_SIZE = 25
-MISSES = (Decision.SKIP_LATE.value, SKIP_OVERLAP)
 _RESULTS_SHOWN = 10
 _JOBS_NAMED = 4
 

@@ -5,7 +5,7 @@ from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 from whenabouts.messages import Message
-from whenabouts.operations.overview import MISSES
+from whenabouts.operations.lanes.parts import MISSED, sign_of
 from whenabouts.records import Record
 from whenabouts.rules.wording.phrases import amount
 
@@ -63,14 +63,12 @@ def took(record: Record) -> str:
     return " ".join(part.render() for part in parts)
 
 
-def sign(outcome: str, reason: str | None) -> str:
-    """An outcome's shape. A skip that nobody planned has one of its own."""
-    return "missed" if reason in MISSES else outcome
+sign = sign_of
 
 
 def word(name: str) -> str:
     """A status, a sign or a kind of run."""
-    return Message("web.missed" if name == "missed" else f"cli_words.{name}").render()
+    return Message("web.missed" if name == MISSED else f"cli_words.{name}").render()
 
 
 def particulars(record: Record) -> str:

@@ -6,8 +6,19 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from whenabouts.messages import Message
-from whenabouts.operations.lanes.parts import MOST_COUNTED, Cell, Lane, Mark, Period, Stretch
+from whenabouts.operations.lanes.parts import (
+    DRAWN,
+    EXAMPLE,
+    MOST_COUNTED,
+    Cell,
+    Lane,
+    Mark,
+    Period,
+    Stretch,
+    sign_of,
+)
 from whenabouts.rules.instants import DAY, MINUTES_A_DAY, to_datetime
+from whenabouts.web import formats
 
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _LONGEST_NOTE = 200
@@ -59,10 +70,6 @@ def date_name(day: date) -> str:
     return f"{day.day} {Message('picture.months').render().split()[day.month - 1]}"
 
 
-def state_name(state: str) -> str:
-    return Message(f"timeline.state_{state}").render()
-
-
 @dataclass
 class Drawing:
     period: Period
@@ -105,16 +112,24 @@ class Drawing:
         return hours
 
     def row(self, lane: Lane) -> Row:
-        in_range, skipped = Message("timeline.range").render(), state_name("skipped")
+        in_range = Message("timeline.range").render()
         return Row(
             lane,
             self._stretches(lane.closures),
             self._stretches(band._replace(name=in_range) for band in lane.bands),
             self._stretches(lane.sessions),
-            self._stretches(s._replace(name=f"{skipped}: {s.name}") for s in lane.skips),
+            self._stretches(map(self._signed, lane.skips)),
             [self._cell(cell) for cell in lane.cells],
             [self._mark(mark, lane) for mark in lane.marks],
         )
+
+    def state_name(self, state: str) -> str:
+        is_ahead = state in (DRAWN, EXAMPLE)
+        return Message(f"timeline.state_{state}").render() if is_ahead else formats.word(state)
+
+    def _signed(self, skips: Stretch) -> Stretch:
+        sign = sign_of("skipped", skips.reason)
+        return skips._replace(reason=sign, name=f"{self.state_name(sign)}: {skips.name}")
 
     def _stretches(self, stretches: Iterable[Stretch]) -> list[Shape]:
         return [
@@ -134,7 +149,7 @@ class Drawing:
         start, end, state, number, is_whole = cell
         amount = Message(
             "timeline.exactly" if is_whole else "timeline.at_least",
-            state=state_name(state),
+            state=self.state_name(state),
             number=number,
         )
         rise = (_HIGHEST_BAR - _LOWEST_BAR) * min(number, MOST_COUNTED) // MOST_COUNTED
@@ -155,7 +170,7 @@ class Drawing:
         parts = [
             when,
             mark.kind and Message(f"cli_words.{mark.kind}").render(),
-            state_name(mark.state),
+            self.state_name(mark.state),
             Message("timeline.attempt", number=mark.attempt).render() if mark.attempt > 1 else "",
             mark.note and mark.note[:_LONGEST_NOTE],
         ]

@@ -9,7 +9,7 @@ from whenabouts.engine.books import Books
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import current_language
 from whenabouts.operations.lanes.ahead import look_ahead, sampled_cells, scenery
-from whenabouts.operations.lanes.parts import Cell, Lane, Mark, Period, Stretch
+from whenabouts.operations.lanes.parts import MISSED, Cell, Lane, Mark, Period, Stretch
 from whenabouts.operations.lanes.past import HistoryReader, Past
 from whenabouts.operations.preview import Subject
 from whenabouts.operations.queries import zone_for
@@ -114,7 +114,7 @@ def _sessions(marks: list[Mark], zone: ZoneInfo) -> list[Stretch]:
         Stretch(first.at, second.at)
         for first, second in pairwise(marks)
         if (first.kind, second.kind) == (RunKind.CHECKIN, RunKind.CHECKOUT)
-        and "skipped" not in (first.state, second.state)
+        and {first.state, second.state}.isdisjoint(("skipped", MISSED))
         and day_of(first.at, zone) == day_of(second.at, zone)
     ]
 

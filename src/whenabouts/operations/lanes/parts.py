@@ -8,11 +8,19 @@ from itertools import pairwise
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from whenabouts.rules.attempt import Decision
 from whenabouts.rules.instants import MINUTES_A_DAY, wall_minute
+from whenabouts.rules.jobs.state import SKIP_OVERLAP
 
-DRAWN, EXAMPLE = "drawn", "example"
+DRAWN, EXAMPLE, MISSED = "drawn", "example", "missed"
+MISSES = (Decision.SKIP_LATE.value, SKIP_OVERLAP)
 MOST_COUNTED = 12
 """A cell's moments are counted up to this, so a busy job costs no more than a calm one."""
+
+
+def sign_of(outcome: str, reason: str | None) -> str:
+    """An outcome's shape on every page. A skip that nobody planned has one of its own."""
+    return MISSED if reason in MISSES else outcome
 
 
 @dataclass(frozen=True)
@@ -49,7 +57,7 @@ class Period:
 class Mark(NamedTuple):
     at: int
     state: str
-    """An outcome, `DRAWN` or `EXAMPLE`."""
+    """An outcome's sign, `DRAWN` or `EXAMPLE`."""
     kind: str | None = None
     note: str | None = None
     attempt: int = 1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from whenabouts.engine.books import Books
 from whenabouts.engine.entries import row_entry
-from whenabouts.operations.lanes.parts import MOST_COUNTED, Cell, Mark, Period, Stretch
+from whenabouts.operations.lanes.parts import MOST_COUNTED, Cell, Mark, Period, Stretch, sign_of
 from whenabouts.operations.queries import running_entries
 from whenabouts.rules.instants import END_OF_TIME
 from whenabouts.rules.jobs.state import FAILURES, Entry
@@ -41,7 +41,8 @@ class HistoryReader:
             if entry.last_slot and entry.last_slot > entry.slot:
                 skips.append(Stretch(entry.slot, entry.last_slot, entry.reason or "", _note(entry)))
             else:
-                marks.append(Mark(entry.at, entry.outcome, entry.kind, _note(entry), entry.attempt))
+                sign = sign_of(entry.outcome, entry.reason)
+                marks.append(Mark(entry.at, sign, entry.kind, _note(entry), entry.attempt))
         return Past(marks, skips, is_whole)
 
     def sample(self, name: str) -> Iterator[Cell | Stretch]:
@@ -57,7 +58,8 @@ class HistoryReader:
                 if row.last_slot and row.last_slot > row.slot:
                     yield Stretch(row.slot, row.last_slot, row.reason or "", _note(row_entry(row)))
                 else:
-                    outcomes["failed" if row.outcome in FAILURES else row.outcome] += 1
+                    sign = sign_of(row.outcome, row.reason)
+                    outcomes["failed" if sign in FAILURES else sign] += 1
             if not is_whole:
                 outcomes |= Counter(failed=self._failures_in(start, end).get(name, 0))
             for outcome, number in outcomes.items():
