@@ -19,6 +19,7 @@ from whenabouts.messages import Message
 from whenabouts.messages.catalogue import entries
 from whenabouts.rules.instants import SECOND, to_instant
 from whenabouts.store.rows import HistoryRow
+from whenabouts.store.tallies import Tallies
 from whenabouts.testing import FakeScheduler
 
 
@@ -28,6 +29,10 @@ def words(response):
 
 def names(response):
     return re.findall(r'<tr id="job-([^"]+)"', response.text)
+
+
+def concerns(response):
+    return re.findall(r'class="sign (\w+)"></i>\s*<div>\s*<a [^>]*>([^<]+)', response.text)
 
 
 def change_rows(scheduler, sql):
@@ -71,7 +76,7 @@ def blank(store_url):
 
 def test_failures_and_misses_come_before_the_jobs(company, visit):
     before, _, jobs = words(visit(company).get("/")).partition("Recent results")
-    assert "3 things need a look" in before
+    assert "2 jobs need a look" in before
     assert "invoice-export: 1 failed attempt in the last 24 hours the command exited" in before
     assert "survey: missed its time in the last 24 hours too late: no scheduler" in before
     assert "DE-BY working days (Europe/Berlin) in 1d 21hFri 7 May, 11:25 CEST" in jobs
@@ -84,7 +89,7 @@ def test_the_overview_follows_a_store_from_empty_to_well_to_abandoned(blank, vis
     blank.advance("2h")
     assert "All is well" in words(client.get("/"))
     blank.downtime("2h")
-    assert "1 thing needs a look No scheduler process is running" in words(client.get("/"))
+    assert "Jobs are not running No scheduler process is running" in words(client.get("/"))
 
 
 def test_each_kind_of_stuck_job_is_named_once(blank, visit):
@@ -97,25 +102,70 @@ def test_each_kind_of_stuck_job_is_named_once(blank, visit):
     change_rows(blank, "UPDATE whenabouts_jobs SET wake_at = 1 WHERE name = 'late'")
     client = visit(blank)
     text = words(client.get("/"))
-    assert "3 things need a look" in text
+    assert "4 jobs need a look" in text
     assert "broken: the scheduler paused it" in text
     assert "late: due for over a minute" in text
     assert f"gpu-1 and 1 more: {Message('job.queue_not_served', queue='gpu-1')}" in text
+    add_history(blank, "gpu-2", ("slot", "failed", None))
+    assert "At least 4 jobs need a look" in words(client.get("/"))
     assert "corrupt" in words(client.get("/jobs/broken"))
     assert client.post("/jobs/broken", data={"action": "cancel", "confirmed": 1}).is_success
 
 
-def test_only_a_few_of_many_failing_and_late_jobs_are_named(blank, visit):
+def test_a_broken_job_comes_before_flaky_ones_and_a_mended_one_comes_last(company, visit):
+    for name in ("flaky-1", "flaky-2", "flaky-3"):
+        company.add(name, every="1d", command="true")
+        add_history(
+            company, name, *[(str(n), "failed", "") for n in range(9)], ("9", "succeeded", "")
+        )
+    response = visit(company).get("/")
+    assert concerns(response) == [
+        ("failed", "invoice-export"),
+        *[("failed", f"flaky-{n}") for n in (1, 2, 3)],
+        ("missed", "survey"),
+        ("succeeded", "crm-sync"),
+    ]
+    assert "5 jobs need a look" in words(response)
+    assert "2 failed attempts in the last 24 hours ConnectionError: the CRM" in words(response)
+    assert "tried again" not in words(response)
+
+
+@pytest.mark.parametrize(
+    ("records", "sign"),
+    [
+        ("a:failed a:timed_out a:succeeded", "succeeded"),
+        ("a:interrupted b:succeeded a:succeeded", "succeeded"),
+        ("a:failed b:succeeded", "failed"),
+        ("a:failed b:failed b:succeeded", "failed"),
+        ("a:failed a:skipped", "failed"),
+    ],
+)
+def test_only_a_success_of_the_same_slot_mends_a_failure(blank, visit, records, sign):
+    blank.add("job", every="1d", command="true")
+    blank.advance("1h")
+    add_history(blank, "job", *[(*record.split(":"), "") for record in records.split()])
+    response = visit(blank).get("/")
+    assert concerns(response) == [(sign, "job")]
+    assert ("1 job needs a look" if sign == "failed" else "All is well") in words(response)
+    assert ('<dd class="bad">' in response.text) == (sign == "failed")
+
+
+def test_every_failing_and_late_job_can_be_reached_and_counts_once(blank, visit):
     blank.add_many(
         {"name": f"j{n}", "every": "1h", "grace": "1m", "command": "false"} for n in range(7)
     )
     blank.advance("61m")
     blank.downtime("90m")
     blank.advance("1m")
-    text = words(visit(blank).get("/"))
-    assert text.count("1 failed attempt") == text.count("too late") == 4
-    assert "More jobs failed in the last 24 hours: 3" in text
-    assert "More jobs missed their time in the last 24 hours: 3" in text
+    client = visit(blank)
+    pages = [client.get("/?q=j1&status=active")]
+    while link := re.search(r'rel="next" href="([^"]+)"', pages[-1].text):
+        pages.append(client.get(unescape(link[1])))
+    found = [concern for page in pages for concern in concerns(page)]
+    assert found == [(sign, f"j{n}") for sign in ("failed", "missed") for n in range(7)]
+    assert "7 jobs need a look" in words(pages[-1])
+    assert names(pages[-1]) == ["j1"]
+    assert "13–14 of 14" in words(client.get("/?attention=99"))
 
 
 def test_search_status_and_paging_combine(blank, visit):
@@ -277,3 +327,19 @@ def test_the_last_output_does_not_depend_on_the_page_size(blank, visit, silent, 
     client = visit(blank)
     for query in ("", "?limit=1", "?limit=500", "?failed=1"):
         assert ("Last output last words" in words(client.get(f"/jobs/quiet{query}"))) == is_shown
+
+
+def test_failures_are_found_without_reading_all_of_history(company, monkeypatch):
+    with company._workspace.reading() as books:
+        sql, plans = books.transaction.sql, []
+        rows = sql.rows
+
+        def explain(query, parameters):
+            plans.append(str(rows(f"EXPLAIN QUERY PLAN {query}", parameters)))
+            return []
+
+        with monkeypatch.context() as patch:
+            patch.setattr(sql, "rows", explain)
+            Tallies(sql).failures(0)
+            Tallies(sql).setbacks(0)
+    assert ["SCAN whenabouts_history" in plan for plan in plans] == [False, False]

@@ -57,6 +57,9 @@ class HistoryTable:
         rows = self._select("job = ? AND at >= ? AND output <> ''", [job, since], 1)
         return rows[0] if rows else None
 
+    def failures_at(self, job: str, at: int) -> list[HistoryRow]:
+        return self._select(f"job = ? AND at = ? AND {FAILED}", [job, at], 1)
+
     def skips_at(self, job: str, at: int, reasons: Sequence[str]) -> list[HistoryRow]:
         query = f"{_SELECT} WHERE job = ? AND at = ? AND reason {self._sql.among} LIMIT 1"
         rows = self._sql.rows(query, [job, at, self._sql.listed(reasons)])

@@ -1,17 +1,32 @@
 """Sums over history, worked out by the database."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from whenabouts.store.history import FAILED
 from whenabouts.store.sql import Sql
 
 _RECORDS_SEARCHED = 50_000
+_RECORDS_OF_A_JOB = 1_000
+# Grouped by the bare column, SQLite would read all of history in job order to spare a sort.
+_FAILING = (
+    "(SELECT min(job) AS job, count(*) AS failures, min(at) AS first_at, max(at) AS last_at "
+    f"FROM whenabouts_history WHERE {FAILED} AND at >= ? GROUP BY job || '') AS jobs"
+)
 _MEASURES = {
     # A retry, a rerun and a manual run are not meant to start at the slot.
     "lateness": ("started_at - slot", "attempt = 1 AND manual = 0 AND started_at IS NOT NULL"),
     "duration": ("finished_at - started_at", "finished_at - started_at IS NOT NULL"),
 }
+
+
+class Setback(NamedTuple):
+    job: str
+    failures: int
+    at: int
+    """Of the newest failure that is not mended, else of the newest."""
+    is_mended: bool
+    """Each slot that failed has since succeeded."""
 
 
 class Tallies:
@@ -21,10 +36,36 @@ class Tallies:
     def failures(self, since: int) -> list[tuple[str, int]]:
         """Each job's name and number of failed attempts, the worst first."""
         return self._sql.rows(
-            f"SELECT job, count(*) FROM whenabouts_history WHERE {FAILED} AND at >= ? "
-            "GROUP BY job ORDER BY count(*) DESC, job",
+            f"SELECT job, failures FROM {_FAILING} ORDER BY failures DESC, job", [since]
+        )
+
+    def setbacks(self, since: int) -> list[Setback]:
+        """Each job with a failed attempt.
+
+        Those that have not succeeded since come first, then those with an unmended failure.
+        """
+        # A retry or a replay has its slot's key. Keys have no index, hence the limits.
+        records = "SELECT at, key, outcome FROM whenabouts_history WHERE job = jobs.job"
+        limit = f"LIMIT {_RECORDS_OF_A_JOB}"
+        works_again = f"EXISTS ({records} AND at >= last_at AND outcome = 'succeeded')"
+        is_mended = (
+            f"EXISTS (SELECT 1 FROM ({records} AND at >= failure.at ORDER BY at {limit}) AS later "
+            "WHERE key = failure.key AND outcome = 'succeeded')"
+        )
+        unmended = (
+            f"SELECT at FROM ({records} AND at BETWEEN first_at AND last_at ORDER BY at DESC "
+            f"{limit}) AS failure WHERE {FAILED} AND NOT {is_mended} LIMIT 1"
+        )
+        rows = self._sql.rows(
+            f"SELECT job, failures, last_at, CASE WHEN {works_again} THEN ({unmended}) ELSE 0 END "
+            f"FROM {_FAILING} ORDER BY failures DESC, job",
             [since],
         )
+        # The last column is 0 with no success since, else the unmended failure's place, if any.
+        broken = [Setback(job, count, last, False) for job, count, last, at in rows if at == 0]
+        flaky = [Setback(job, count, at, False) for job, count, _, at in rows if at]
+        mended = [Setback(job, count, last, True) for job, count, last, at in rows if at is None]
+        return broken + flaky + mended
 
     def first_failures(self, start: int, end: int, limit: int) -> dict[str, int]:
         """By job, among the first `limit` failures of all jobs, which have their own index."""

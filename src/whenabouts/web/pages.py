@@ -4,7 +4,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from whenabouts.operations.overview import PAGE_SIZE, overview
+from whenabouts.operations.overview import CONCERNS_A_PAGE, PAGE_SIZE, overview
 from whenabouts.web import render
 from whenabouts.web.absence_page import absence_page
 from whenabouts.web.inputs import whole_number
@@ -15,10 +15,17 @@ def overview_page(request: Request) -> Response:
     query = request.query_params
     status, search = query.get("status") or None, query.get("q", "").strip()
     page = whole_number("page", query.get("page", 1))
-    view = overview(request.state.scheduler._ready(), status, search, page)
+    concerns_page = whole_number("attention", query.get("attention", 1))
+    view = overview(request.state.scheduler._ready(), status, search, page, concerns_page)
     first = (view.page - 1) * PAGE_SIZE + 1
     return render.page(
-        request, "overview.html", view=view, wanted=status, search=search, first=first
+        request,
+        "overview.html",
+        view=view,
+        wanted=status,
+        search=search,
+        first=first,
+        first_concern=(view.attention.page - 1) * CONCERNS_A_PAGE + 1,
     )
 
 
