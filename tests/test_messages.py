@@ -11,6 +11,7 @@ import pytest
 import whenabouts.messages
 from whenabouts.messages import LANGUAGES, Message, current_language, speaking
 from whenabouts.messages.catalogue import entries
+from whenabouts.messages.stored import message_data, message_from
 
 CATALOGUES = Path(whenabouts.messages.__file__).parent
 PLURAL_FORMS = {"en": {"one", "other"}, "ru": {"one", "few", "many"}}
@@ -113,7 +114,7 @@ def test_russian_plurals_follow_the_last_digits():
 
 def test_a_nested_message_survives_json():
     message = Message("cron.quartz_weekday", value="1", days=[Message("cron.weekday_1")])
-    copy = Message.from_json(json.loads(json.dumps(message.to_json())))
+    copy = message_from(json.loads(json.dumps(message_data(message))))
     assert copy == message
     assert "понедельник" in copy.render("ru")
 

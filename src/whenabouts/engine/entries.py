@@ -6,6 +6,7 @@ from typing import cast
 
 from whenabouts.engine.codec import to_text
 from whenabouts.messages import Message
+from whenabouts.messages.stored import message_data, message_from
 from whenabouts.records import Record
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.instants import to_datetime
@@ -18,7 +19,7 @@ _MESSAGE = Entry._fields.index("message")
 def entry_row(entry: Entry) -> HistoryRow:
     if entry.message is None:
         return cast(HistoryRow, entry)  # Only a message is written differently.
-    message = to_text(entry.message.to_json())
+    message = to_text(message_data(entry.message))
     return HistoryRow._make((*entry[:_MESSAGE], message, *entry[_MESSAGE + 1 :]))
 
 
@@ -30,7 +31,7 @@ def row_entry(row: HistoryRow) -> Entry:
 
 def _read_message(text: str) -> Message:
     try:
-        return Message.from_json(json.loads(text))
+        return message_from(json.loads(text))
     except (ValueError, LookupError, TypeError, AttributeError):
         return Message("run.unreadable_message")
 

@@ -25,13 +25,6 @@ class Message:
             # History written by another version must still be readable.
             return " ".join([self.key, *(f"{name}={value}" for name, value in fields.items())])
 
-    def to_json(self) -> dict[str, Any]:
-        return {"key": self.key, "fields": {k: _to_json(v) for k, v in self.fields.items()}}
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Message":
-        return cls(data["key"], **{k: _from_json(v) for k, v in data["fields"].items()})
-
     def __str__(self) -> str:
         return self.render("en")
 
@@ -49,15 +42,3 @@ def _render(value: Any, language: str) -> Any:
     if isinstance(value, list | tuple):
         return ", ".join(str(_render(item, language)) for item in value)
     return value.render(language) if isinstance(value, Message) else value
-
-
-def _to_json(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return [_to_json(item) for item in value]
-    return value.to_json() if isinstance(value, Message) else value
-
-
-def _from_json(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_from_json(item) for item in value]
-    return Message.from_json(value) if isinstance(value, dict) else value

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from whenabouts.messages import Message
+from whenabouts.messages.stored import message_data, message_from
 from whenabouts.rules.presence import Process
 from whenabouts.store.rows import Lease
 from whenabouts.store.sql import Sql
@@ -74,13 +74,13 @@ class ProcessTable:
 
 
 def _abilities(process: Process) -> str:
-    unable = {need: message.to_json() for need, message in process.unable.items()}
+    unable = {need: message_data(message) for need, message in process.unable.items()}
     return json.dumps({"queues": process.queues, "unable": unable, "since": process.able_since})
 
 
 def _process(*row: Any) -> Process:
     abilities = json.loads(row[8])
-    unable = {need: Message.from_json(data) for need, data in abilities["unable"].items()}
+    unable = {need: message_from(data) for need, data in abilities["unable"].items()}
     return Process._make(
         (*row[:6], bool(row[6]), row[7], abilities["queues"], unable, abilities["since"])
     )

@@ -1,9 +1,7 @@
 """The dashboard, the HTTP API and the metrics, as one ASGI app. Needs the extra `web`."""
 
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from whenabouts.errors import WhenaboutsError
 from whenabouts.messages import Message
 
 if TYPE_CHECKING:
@@ -19,6 +17,8 @@ def create_app(scheduler: "Scheduler", *, token: str | None = None) -> "ASGIApp"
 
     The token is `token`, else `WHENABOUTS_TOKEN`, else a new one, which is logged.
     """
+    from whenabouts.web.extra import require_extra
+
     require_extra()
     from whenabouts.engine import log
     from whenabouts.web.app import build_app
@@ -28,9 +28,3 @@ def create_app(scheduler: "Scheduler", *, token: str | None = None) -> "ASGIApp"
     if is_new:
         log.warn(Message("api.made_token", token=token))
     return build_app(scheduler, token)
-
-
-def require_extra(*also: str) -> None:
-    for module in ("starlette", "jinja2", "prometheus_client", *also):
-        if find_spec(module) is None:
-            raise WhenaboutsError(Message("api.needs_extra", module=module))

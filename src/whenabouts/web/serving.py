@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from whenabouts.errors import WhenaboutsError
 from whenabouts.messages import Message
-from whenabouts.web import require_extra
+from whenabouts.web.extra import require_extra
 
 if TYPE_CHECKING:
     from whenabouts.scheduler import Scheduler
