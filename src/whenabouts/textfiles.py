@@ -2,6 +2,7 @@
 
 import codecs
 import os
+from typing import BinaryIO
 
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
@@ -26,10 +27,16 @@ _ZEROS = {
 
 
 def read_file_text(path: str | os.PathLike[str]) -> str:
+    return decode(read_file(path), printable_path(path))
+
+
+def read_file(path: str | os.PathLike[str]) -> bytes:
     name = printable_path(path)
     try:
         with open(path, "rb") as file:
-            data = file.read(LARGEST_FILE + 1)
+            return read_within_limit(file, name)
+    except ScheduleError:
+        raise
     except FileNotFoundError:
         raise ScheduleError(Message("file.missing", file=name)) from None
     except IsADirectoryError:
@@ -37,13 +44,17 @@ def read_file_text(path: str | os.PathLike[str]) -> str:
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or str(error)
         raise ScheduleError(Message("file.unreadable", file=name, cause=cause)) from None
-    return decode(data, name)
+
+
+def read_within_limit(file: BinaryIO, name: str) -> bytes:
+    data = file.read(LARGEST_FILE + 1)
+    if len(data) > LARGEST_FILE:
+        raise ScheduleError(Message("file.too_large", file=name, limit=LARGEST_MIB))
+    return data
 
 
 def decode(data: bytes, name: str) -> str:
     """The text, with LF line endings and no byte-order mark. `name` is for messages."""
-    if len(data) > LARGEST_FILE:
-        raise ScheduleError(Message("file.too_large", file=name, limit=LARGEST_MIB))
     encoding = _encoding(data)
     try:
         text = _tidy(data.decode(encoding))

@@ -94,7 +94,6 @@ def test_a_change_is_seen_at_the_next_verdict_and_a_loss_is_said_once(path, capl
         lambda path: path.write_text(ics("DTSTART:soon")),
         lambda path: path.write_text(ics(f"{WEEKLY};INTERVAL=0")),
         lambda path: path.write_text(ics(f"{EVE} RRULE:FREQ=OFTEN")),
-        lambda path: (path.touch(), os.truncate(path, 33 << 20)),
     ],
 )
 def test_an_unreadable_file_leaves_the_answer_to_the_rest(path, spoil):

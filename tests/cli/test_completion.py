@@ -46,6 +46,7 @@ def odd_jobs(folder, monkeypatch):
         ("add a --overlap ", ["skip", "wait", "allow"]),
         ("completion z", ["zsh"]),
         ("run -f ", ["file,"]),
+        ("import crontab ", ["file,"]),
         ("show ", ["backup", "survey"]),
         ("pause --help s", ["survey"]),
         ("absence add 2031-01-01 --job b", ["backup"]),

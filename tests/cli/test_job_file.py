@@ -103,3 +103,37 @@ def test_a_missing_store_is_named_and_not_made(cli, job_file, folder, words):
     assert reply.status == 1
     assert str(folder / "whenabouts.db") in reply.err
     assert stores(folder) == []
+
+
+@pytest.mark.parametrize("table", ["calendars.office", "jobs.a.calendar"])
+def test_check_reports_each_bad_day_of_a_calendar(cli, folder, table):
+    (folder / "whenabouts.toml").write_text(
+        f'[jobs.a]\nevery = "1h"\ncommand = "true"\n[{table}]\nweekdays = "Mon-Fry"\n'
+        'days_off = ["03/04/2027", 2027-01-05, "2027-13-01"]\n'
+    )
+    found = json.loads(cli("check", "--json").out)
+    assert [re.search("'(.*?)'", each["message"])[1] for each in found] == [
+        "Fry",
+        "03/04/2027",
+        "2027-13-01",
+    ]
+    assert all(each["line"] >= 4 for each in found)
+
+
+def test_the_jobs_table_may_be_spelt_two_ways_in_one_file(cli, folder):
+    job = 'every = "1h"\ncommand = "true"\n'
+    (folder / "whenabouts.toml").write_text(f"[jobs.a]\n{job}[Jobs.b]\n{job}")
+    assert cli("apply", "--json").status == 0
+    assert [job["name"] for job in cli("list", "--json").json] == ["a", "b"]
+    (folder / "whenabouts.toml").write_text(f"[jobs.a]\n{job}[Jobs.a]\n{job}")
+    assert "twice" in cli("check").err
+
+
+def test_a_job_that_no_process_serves_is_named_at_the_start(cli, folder):
+    job = 'every = "1h"\ncommand = "true"\n'
+    (folder / "whenabouts.toml").write_text(
+        f'[jobs.a]\n{job}queue = "Default"\n[jobs.b]\n{job}queue = "gpu"\n'
+    )
+    log = cli("run", "--until-idle").err
+    assert re.search("a: .*next at", log)
+    assert "b: waits for a process that serves the queue gpu" in log

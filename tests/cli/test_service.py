@@ -125,3 +125,17 @@ def test_bad_input_prints_no_unit_and_no_password(cli, words):
     reply = cli("service", *words)
     assert (reply.status, reply.out) == (2, "")
     assert "hunter2" not in reply.err
+
+
+def test_a_job_file_that_would_stop_the_service_is_warned_of(cli, folder):
+    (folder / "whenabouts.toml").write_text('[jobs.a]\nevery = "90"\ncommand = "true"\n')
+    reply = cli("service")
+    assert "ExecStart=" in reply.out
+    assert "line 2" in reply.err
+    assert "will not start" in reply.err
+
+
+def test_a_dashboard_without_its_extra_is_refused(cli, job_file, monkeypatch):
+    monkeypatch.setitem(sys.modules, "uvicorn", None)
+    reply = cli("service", "--web", "8765")
+    assert (reply.status, reply.out, "[web]" in reply.err) == (1, "", True)

@@ -62,3 +62,15 @@ def test_the_flag_beats_the_variable_which_beats_the_locale(cli, monkeypatch):
     monkeypatch.setenv("WHENABOUTS_LANG", "en")
     assert cli("show").err.startswith("error")
     assert cli("show", "--lang", "RU").err.startswith("ошибка")
+
+
+def test_an_option_given_twice_with_two_values_is_refused(cli):
+    reply = cli("add", "a", "--every", "1h", "--every", "2h", "--", "true")
+    assert (reply.status, "--every is given twice" in reply.err) == (2, True)
+
+
+def test_a_time_that_reads_as_a_range_is_not_taken_for_an_offset(cli):
+    after = ("--after", "2027-01-01", "--json")
+    assert "range of hours" in cli("preview", "--once", "2027-03-01 9:00-10:00", *after).err
+    for text in ("2027-03-01T09:00-10:00", "2027-03-01 09:00:00-10:00", "2027-03-01 14:00-05:00"):
+        assert cli("preview", "--once", text, *after).json[0]["at"] == "2027-03-01T19:00:00Z"

@@ -42,6 +42,7 @@ def test_a_sound_store_lacks_only_a_process_and_nothing_is_run_or_revealed(cli, 
     ("action", "named"),
     [
         ('command = "no-such-program --now"', "no-such-program"),
+        ('command = "no-such-program --now"\nshell = "/bin/bash"', "no-such-program"),
         ('command = ["./absent"]', "./absent"),
         ('command = "true"\ncwd = "gone"', "gone"),
         ('call = "no_such_module:run"', "no_such_module"),

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from tests.policy.support import PAIR, at, broken, idle, records, scripted, standing, story
@@ -106,3 +108,10 @@ def test_replays_with_no_slot_work_back_through_a_merged_skip(s, jitter):
         assert s.advance("1m")[0].slot.hour == hour
     with pytest.raises(ScheduleError):
         s.replay("job")
+
+
+@pytest.mark.parametrize("since", ["90m", "90m ago", timedelta(minutes=90)])
+def test_history_since_a_length_of_time_ago(s, since):
+    s.add("job", every="1h", call=idle)
+    s.advance("5h")
+    assert [record.slot.hour for record in s.history(since=since)] == [5, 4]

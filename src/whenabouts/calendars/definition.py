@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from datetime import date
 from typing import Any
 
@@ -26,7 +26,9 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "working": values.read_days,
     "on_unknown": values.read_on_unknown,
 }
+_LISTS = ("weekdays", "days_off", "working")
 _LONGEST_KEY = 40
+_MOST_FAULTS = 50
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Calendar:
     """Which days are working days; with no arguments, Monday to Friday. Checked when built."""
 
     holidays: str | None = None
+    _: KW_ONLY
     categories: str | Sequence[str] | None = None
     weekdays: str | Sequence[str] | None = None
     ics: str | os.PathLike[str] | None = None
@@ -116,16 +119,19 @@ def _read_table(given: Mapping[Any, Any]) -> dict[str, Any]:
     return {key: table[key] for key in _READERS if key in table}
 
 
-def faults_by_key(given: Mapping[str, Any]) -> dict[str, Message]:
-    """What is wrong with each key of a table, taken on its own."""
-    faults = {}
+def faults_by_key(given: Mapping[Any, Any]) -> list[tuple[str, Message]]:
+    """What is wrong with each key of a table, and with each item of a list, taken on its own."""
+    faults = []
     for key, raw in given.items():
-        try:
-            if key not in _READERS:
-                raise ScheduleError(_unknown_key(key[:_LONGEST_KEY]))
-            _READERS[key](raw)
-        except ScheduleError as error:
-            faults[key] = error.reason
+        if key not in _READERS:
+            faults.append((str(key), _unknown_key(str(key)[:_LONGEST_KEY])))
+            continue
+        for item in raw if key in _LISTS and isinstance(raw, list) else [raw]:
+            try:
+                if item is not None and len(faults) < _MOST_FAULTS:
+                    _READERS[key](item)
+            except ScheduleError as error:
+                faults.append((key, error.reason))
     return faults
 
 

@@ -12,13 +12,13 @@ import icalendar
 import recurring_ical_events  # type: ignore[import-untyped,unused-ignore]
 from dateutil.rrule import rrulestr  # type: ignore[import-untyped,unused-ignore]
 
+from whenabouts.calendars.ics_lines import unfolded
 from whenabouts.calendars.ics_meetings import without_meetings
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 
 _DAY = timedelta(days=1)
 _LAST_MINUTE = time(23, 59)
-_FOLD = re.compile(r"\n[ \t]")
 _RAPID_RULE = re.compile(r"(?im)^(?:RRULE|EXRULE)\b.*\bFREQ=(?:SECONDLY|MINUTELY)")
 _EVENT_BEGINS = re.compile(r"(?im)^BEGIN:VEVENT$")
 _EVENT_ENDS = re.compile(r"(?im)^END:VEVENT$")
@@ -40,7 +40,7 @@ class _Repeats(NamedTuple):
 class AllDayEvents:
     def __init__(self, text: str, name: str) -> None:
         self._name = name
-        text = "\n".join(line.rstrip() for line in _FOLD.sub("", text).strip().split("\n"))
+        text = unfolded(text)
         if text[:15].upper() != "BEGIN:VCALENDAR" or text[-13:].upper() != "END:VCALENDAR":
             raise ScheduleError(Message("calendar.ics_not_calendar", file=name))
         if len(_EVENT_BEGINS.findall(text)) != len(_EVENT_ENDS.findall(text)):
@@ -50,7 +50,9 @@ class AllDayEvents:
         self._barren_rules = 0
         self._repeats: list[_Repeats] = []
         self._parts: list[tuple[Any, tzinfo | None]] = []
-        for calendar in icalendar.Calendar.from_ical(without_meetings(text).encode(), multiple=True):
+        for calendar in icalendar.Calendar.from_ical(
+            without_meetings(text).encode(), multiple=True
+        ):
             zone = _home_zone(calendar)
             # A new calendar, since the library would shift events to the old one's home zone.
             kept = icalendar.Calendar()
@@ -71,8 +73,13 @@ class AllDayEvents:
         return days
 
     def _all_day_series(self, events: list[Any], zone: tzinfo | None) -> list[Any]:
+        versions = set()
         for number, event in enumerate(events):
-            event.setdefault("UID", f"unnamed-{number}")
+            version = tuple(str(event.get(key)) for key in ("UID", "SEQUENCE", "RECURRENCE-ID"))
+            # A copied event, of which the library would keep one.
+            if "UID" not in event or (version in versions and "RECURRENCE-ID" not in event):
+                event["UID"] = f"unnamed-{number}"
+            versions.add(version)
             self._check_dates(event)
         # A timed event stays if it replaces one day of an all-day series, or the reverse.
         series = {str(e["UID"]) for e in events if "DTSTART" in e and _whole_days(e, zone)}

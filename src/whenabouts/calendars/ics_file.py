@@ -8,9 +8,10 @@ from datetime import date
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from whenabouts.calendars.ics_lines import with_whole_characters
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.textfiles import printable_path, read_file_text
+from whenabouts.textfiles import decode, printable_path, read_file
 
 if TYPE_CHECKING:
     from whenabouts.calendars.ics_events import AllDayEvents
@@ -62,7 +63,8 @@ class IcsFile:
         try:
             from whenabouts.calendars.ics_events import AllDayEvents
 
-            return AllDayEvents(read_file_text(self._path), self._name)
+            data = with_whole_characters(read_file(self._path))
+            return AllDayEvents(decode(data, self._name), self._name)
         except ImportError:
             return Message("calendar.ics_needs_extra", file=self._name)
         except Exception as error:

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from whenabouts.cli.parsing import F, flag
+import click
+
+from whenabouts.cli.parsing import F, UsageError, flag
 from whenabouts.cli.suggestions import among, files
 from whenabouts.messages import Message
 from whenabouts.options.definitions import Option
@@ -21,18 +23,27 @@ def job_flags(options: Iterable[Option]) -> Callable[[F], F]:
 
     def decorate(function: F) -> F:
         for option in reversed(list(options)):
+            is_switch = option.kind.flag is Flag.SWITCH
+            is_single = option.kind.flag in (Flag.TEXT, Flag.JSON)
             function = flag(
                 f"--{option.name.replace('_', '-')}",
                 about=option.help,
                 section=SECTIONS[option.group],
                 metavar=option.kind.metavar,
-                is_flag=option.kind.flag is Flag.SWITCH or None,
-                multiple=option.kind.flag in (Flag.REPEATED, Flag.PAIRS),
+                is_flag=is_switch or None,
+                multiple=not is_switch,
+                callback=_only_value if is_single else None,
                 shell_complete=files if option.kind is PATH else among(option.kind.choices),
             )(function)
         return function
 
     return decorate
+
+
+def _only_value(context: click.Context, param: click.Parameter, values: tuple[str, ...]) -> Any:
+    if len(set(values)) > 1:
+        raise UsageError(Message("cli.flag_twice", flag=param.opts[0]), context)
+    return values[0] if values else None
 
 
 def given(flags: Mapping[str, Any]) -> dict[str, Any]:

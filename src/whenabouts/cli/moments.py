@@ -27,16 +27,10 @@ def read_after(text: str | None, zone: str) -> datetime:
 
 def read_since(text: str, zone: str) -> datetime:
     """A time, or a duration ago."""
-    from whenabouts.options.moments import parse_length, parse_moment
+    from whenabouts.options.moments import parse_since
 
     try:
-        ago = parse_length(text.strip().removesuffix(" ago"))
-    except ScheduleError:
-        pass
-    else:
-        return to_datetime(max(to_instant(datetime.now(UTC)) - ago, 0))
-    try:
-        return to_datetime(parse_moment(text, ZoneInfo(zone)))
+        return to_datetime(parse_since(text, ZoneInfo(zone), to_instant(datetime.now(UTC))))
     except ScheduleError as error:
         raise ScheduleError(error.reason, Message("cli.bad_since", value=text)) from None
 

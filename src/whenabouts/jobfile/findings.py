@@ -37,9 +37,12 @@ class Findings:
         """`Min-Gap` becomes `min_gap`; a key that two spellings give is a problem."""
         tidy: dict[str, Any] = {}
         for key, value in table.items():
-            if (canonical := canonical_key(key)) in tidy:
+            if (canonical := canonical_key(key)) not in tidy:
+                tidy[canonical] = value
+            elif not path and _are_apart(tidy[canonical], value):
+                tidy[canonical] = tidy[canonical] | value  # `[jobs.a]` and `[Jobs.b]`
+            else:
                 self.refuse((*path, key), Message("file.key_twice", key=escaped(canonical)))
-            tidy.setdefault(canonical, value)
         return tidy
 
     def errors(self) -> list[ScheduleError]:
@@ -54,3 +57,7 @@ class Findings:
         return [
             ScheduleError(reason, located(self._name, line, text)) for line, reason, text in placed
         ]
+
+
+def _are_apart(one: object, other: object) -> bool:
+    return isinstance(one, dict) and isinstance(other, dict) and one.keys().isdisjoint(other)

@@ -12,7 +12,7 @@ from whenabouts.jobfile.findings import Findings
 from whenabouts.messages import Message
 from whenabouts.options.defaults import Defaults
 from whenabouts.options.definitions import INHERITED, OPTIONS
-from whenabouts.options.reachability import refuse_exploding_ics
+from whenabouts.options.reachability import ICS_PAST_LIMITS, refuse_ics_past_limits
 from whenabouts.options.review import Review, nearest_key
 from whenabouts.options.schedule import expanded_seed
 from whenabouts.options.values import read_name, read_seed, read_word
@@ -85,13 +85,13 @@ class Settings:
                 read_name(name)
                 if name.strip().lower() in BUILT_IN_NAMES:
                     raise ScheduleError(Message("calendar.built_in_name"))
-                refuse_exploding_ics(self.defaults.calendar(name))
+                refuse_ics_past_limits(self.defaults.calendar(name))
             except ScheduleError as error:
                 self.calendar_faults.append(error.reason)
                 faults = faults_by_key(table)
-                for key, fault in faults.items():
+                for key, fault in faults:
                     self._findings.refuse(("calendars", name, key), fault)
-                if error.reason not in faults.values():
+                if all(fault != error.reason for _, fault in faults):
                     path = ("calendars", name, *_key_at_fault(error.reason))
                     self._findings.refuse(path, error.reason)
 
@@ -118,7 +118,7 @@ class Settings:
 
 def _key_at_fault(fault: Message) -> list[str]:
     """For the line of a fault that a key does not show on its own."""
-    if fault.key == "calendar.ics_explodes":
+    if fault.key in ICS_PAST_LIMITS:
         return ["ics"]
     return ["categories"] if "categor" in fault.key else []
 

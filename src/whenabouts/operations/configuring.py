@@ -13,14 +13,14 @@ from whenabouts.options.definitions import OPTIONS
 from whenabouts.options.moments import length_of
 from whenabouts.options.problems import about, read_named, refusal
 from whenabouts.options.schedule import expanded_seed
-from whenabouts.options.values import read_name
+from whenabouts.options.values import read_queue
 from whenabouts.rules.instants import SECOND
 
 Length = str | timedelta
 
 
 def _queues(names: str | Iterable[str]) -> tuple[str, ...]:
-    queues = tuple(dict.fromkeys(map(read_name, [names] if isinstance(names, str) else names)))
+    queues = tuple(dict.fromkeys(map(read_queue, [names] if isinstance(names, str) else names)))
     if not queues:
         raise refusal("empty")
     return queues

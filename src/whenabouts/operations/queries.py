@@ -1,7 +1,7 @@
 """Reading jobs and history."""
 
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from operator import attrgetter
 from zoneinfo import ZoneInfo
 
@@ -12,7 +12,7 @@ from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message, current_language
 from whenabouts.operations.views import Views
 from whenabouts.operations.workspace import Workspace, find_row, job_name, not_found
-from whenabouts.options.moments import parse_moment
+from whenabouts.options.moments import parse_since
 from whenabouts.options.problems import shown
 from whenabouts.options.values import is_integer, read_text
 from whenabouts.options.zones import default_zone, find_zone
@@ -43,7 +43,7 @@ def list_jobs(
 
 
 def read_history(
-    workspace: Workspace, name: str | None, failed: bool, since: When | None, limit: int
+    workspace: Workspace, name: str | None, failed: bool, since: When | timedelta | None, limit: int
 ) -> list[Record]:
     name, limit = name if name is None else job_name(name), read_count("limit", limit)
     with workspace.reading() as books:
@@ -53,7 +53,8 @@ def read_history(
             raise not_found(books, name)
         start = None
         if since is not None:
-            start = parse_moment(since, zone_for(workspace, rows[0] if name and rows else None))
+            zone = zone_for(workspace, rows[0] if name and rows else None)
+            start = parse_since(since, zone, books.turn.now)
         running = (
             [] if failed else [e for e in running_entries(books, rows) if e.at >= (start or 0)]
         )

@@ -139,11 +139,14 @@ class Running:
                 return
             rows = books.transaction.jobs.page(ACTIVE, None, _JOBS_ANNOUNCED, 0)
             views = Views(books)
-            jobs = [views.of_row(row) for row in rows if row.queue in settings.queues]
+            jobs = [views.of_row(row) for row in rows]
         queues, workers = list(settings.queues), settings.workers
         log.info(Message("log.started", store=store, workers=workers, queues=queues))
         for job in jobs:
-            if job.next_run:
+            if job.queue not in queues:
+                if not job.runnable:
+                    log.info(Message("log.other_queue", job=job.name, queue=job.queue))
+            elif job.next_run:
                 at = local_text(to_instant(job.next_run), ZoneInfo(job.timezone))
                 log.info(Message("log.planned", job=job.name, schedule=job.schedule, at=at))
 

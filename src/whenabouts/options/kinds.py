@@ -92,7 +92,7 @@ _ONE_OR_MORE = ("string", "array")
 _EVENTS = ("failure", "missed", "output", "success")
 
 TEXT = Kind(values.read_text, "TEXT")
-NAME = Kind(values.read_name, "NAME")
+QUEUE = Kind(values.read_queue, "NAME")
 PATH = Kind(targets.read_path, "PATH")
 SWITCH = Kind(values.read_switch, "", flag=Flag.SWITCH, json_types=("boolean", "string"))
 COUNT = Kind(values.read_count, "N", json_types=_INTEGER)

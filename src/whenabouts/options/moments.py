@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import lru_cache
 
@@ -23,6 +24,7 @@ _TIME = re.compile(
     r"(\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?)?|\d{4}|\d{6}) ?(Z|UTC|[+-]\d\d(?::?[0-5]\d)?)?",
     re.ASCII,
 )
+_HOURS = re.compile(r" (\d\d?:\d\d) ?-(\d\d:\d\d)$", re.ASCII)
 _YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}\b")
 
 
@@ -32,6 +34,16 @@ def parse_moment(value: str | date | datetime, zone: tzinfo) -> int:
         return read_moment(read_bound(value), zone)
     except ScheduleError as error:
         raise _naming(value, error) from None
+
+
+def parse_since(value: str | date | timedelta, zone: tzinfo, now: int) -> int:
+    """A moment, or a length of time before `now`."""
+    if isinstance(value, str):
+        with suppress(ScheduleError):
+            return max(now - parse_length(value.strip().removesuffix(" ago")), 0)
+    if isinstance(value, timedelta):
+        return max(now - parse_length(value), 0)
+    return parse_moment(value, zone)
 
 
 def parse_date(value: str | date) -> date:
@@ -86,6 +98,8 @@ def _read(value: object) -> date:
 
 def _from_text(text: str) -> date:
     text = " ".join(text.upper().split())
+    if (hours := _HOURS.search(text)) and hours[1].zfill(5) < hours[2]:
+        raise refusal("range_or_offset")
     match = _DATE.fullmatch(text)
     if not match:
         raise refusal("ambiguous_date" if _YEAR_LAST.match(text) else "not_moment")

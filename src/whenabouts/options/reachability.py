@@ -20,6 +20,7 @@ from whenabouts.rules.instants import day_of, read_moment
 
 # Dates and weekdays meet again in the same way after 28 years.
 _CYCLE = timedelta(days=28 * 366)
+ICS_PAST_LIMITS = ("calendar.ics_explodes", "file.too_large")
 _HASHED = re.compile(r"(?<![A-Z])H")
 
 
@@ -35,16 +36,16 @@ def check_reachable(review: Review, schedule: Mapping[str, Any]) -> None:
             review.refuse("calendar", error)
 
 
-def refuse_exploding_ics(calendar: Mapping[str, Any]) -> None:
+def refuse_ics_past_limits(calendar: Mapping[str, Any]) -> None:
     """Any other fault of the file is only a warning: it may be in place where the job runs."""
     if "ics" in calendar:
         _, problem = current_ics(calendar["ics"]).year(_today().year)
-        if problem and problem.key == "calendar.ics_explodes":
+        if problem and problem.key in ICS_PAST_LIMITS:
             raise ScheduleError(problem)
 
 
 def _check_calendar(review: Review, schedule: Mapping[str, Any], table: Mapping[str, Any]) -> None:
-    refuse_exploding_ics(table)
+    refuse_ics_past_limits(table)
     today = _today()
     days = _cron_days(schedule)
     if not _ever_works(table, None, today):

@@ -6,6 +6,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from whenabouts.actions.secrets import expand
+from whenabouts.calendars.definition import faults_by_key
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.options.defaults import Defaults
@@ -13,7 +14,7 @@ from whenabouts.options.definitions import PAIR, SCHEDULE_OPTIONS
 from whenabouts.options.kinds import LENGTH_RANGE
 from whenabouts.options.moments import is_date
 from whenabouts.options.pair import settle_pair
-from whenabouts.options.problems import refusal
+from whenabouts.options.problems import escaped, refusal
 from whenabouts.options.reachability import check_reachable
 from whenabouts.options.review import Review
 from whenabouts.options.zones import default_zone
@@ -92,10 +93,16 @@ def _settle_times(review: Review, schedule: dict[str, Any]) -> None:
 
 
 def _settle_calendar(review: Review, schedule: dict[str, Any], defaults: Defaults) -> None:
+    given = schedule.pop("calendar")
     try:
-        calendar = defaults.calendar(schedule.pop("calendar"))
+        calendar = defaults.calendar(given)
     except ScheduleError as error:
         review.refuse("calendar", error)
+        for key, fault in faults_by_key(given) if isinstance(given, Mapping) else ():
+            if fault != error.reason and key != "name":
+                review.refuse(
+                    "calendar", Message("calendar.in_key", key=escaped(key), problem=fault)
+                )
     else:
         if calendar is not None:
             schedule["calendar"] = calendar

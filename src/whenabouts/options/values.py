@@ -47,6 +47,12 @@ def read_name(value: object) -> str:
     return name
 
 
+def read_queue(value: object) -> str:
+    """`Default` is the default queue; as one of its own, no process would serve it."""
+    name = read_name(value)
+    return "default" if name.lower() == "default" else name
+
+
 def is_integer(value: object) -> bool:
     """Whether this is a whole number that can stand for its digits."""
     return isinstance(value, int) and not isinstance(value, bool) and value.bit_length() < 4096

@@ -136,7 +136,7 @@ class Scheduler:
         name: str | None = None,
         *,
         failed: bool = False,
-        since: When | None = None,
+        since: When | Length | None = None,
         limit: int = 50,
     ) -> list[Record]:
         """Newest first, a record an attempt. A limit of 0 is none."""

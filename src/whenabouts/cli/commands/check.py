@@ -32,7 +32,11 @@ def check(file: str | None, store: str | None, json: bool) -> None:
     if json:
         levels = {"error": job_file.problems, "warning": warnings}
         terminal.write_json(
-            [{"level": level, "message": m.render()} for level in levels for m in levels[level]]
+            [
+                {"level": level, "line": found.fields.get("line"), "message": found.render()}
+                for level in levels
+                for found in levels[level]
+            ]
         )
     elif not job_file.problems:
         _describe_jobs(job_file)

@@ -7,13 +7,14 @@ import click
 from whenabouts.cli import terminal
 from whenabouts.cli.flags import language_flag
 from whenabouts.cli.parsing import Group, UsageError, command, flag
+from whenabouts.cli.suggestions import files
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.textfiles import LARGEST_FILE, decode, printable_path, read_file_text
+from whenabouts.textfiles import decode, printable_path, read_file_text, read_within_limit
 
 
 @command(Message("crontab.help"), more=Message("crontab.help_more"), name="crontab")
-@click.argument("path", metavar="FILE")
+@click.argument("path", metavar="FILE", shell_complete=files)
 @flag("--system", about=Message("crontab.help_system"), is_flag=True)
 @language_flag
 def crontab(path: str, system: bool) -> None:
@@ -22,7 +23,7 @@ def crontab(path: str, system: bool) -> None:
 
     if path == "-":
         name = Message("crontab.standard_input").render()
-        text = decode(sys.stdin.buffer.read(LARGEST_FILE + 1) if sys.stdin else b"", name)
+        text = decode(read_within_limit(sys.stdin.buffer, name) if sys.stdin else b"", name)
     else:
         path = os.path.expanduser(path)
         name = printable_path(path)

@@ -37,8 +37,12 @@ def service(
     store: str | None,
 ) -> None:
     from whenabouts.cli.unit import Unit, unit_lines
+    from whenabouts.jobfile.load import read_job_file
     from whenabouts.operations.configuring import with_settings
+    from whenabouts.web.extra import require_extra
 
+    if web:
+        require_extra("uvicorn")
     path = find_file(file)
     settings = with_settings(
         _starting_settings(app),
@@ -78,6 +82,9 @@ def service(
         until_idle=until_idle,
     )
     terminal.write(unit_lines(unit))
+    # Only warnings, since the unit's own variables may supply what the file lacks here.
+    if path and (problems := read_job_file(path).problems):
+        terminal.warn(*problems, Message("setup.file_has_problems"))
     if needs_password:
         terminal.warn(Message("setup.password_left_out", path=unit.secrets_file))
 

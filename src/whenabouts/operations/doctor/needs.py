@@ -25,9 +25,11 @@ from whenabouts.rules.instants import day_of
 _DAYS_AHEAD = 366
 _MOST_CALENDARS = 300
 _PLAIN_WORD = re.compile(r"[\w./+-]+")
+_KNOWN_SHELLS = ("sh", "dash", "bash")
 _SHELL_WORDS = frozenset(
     ". alias break case cd command continue declare echo eval exec exit export false for "  # noqa: SIM905
     "function hash if kill let local printf pushd pwd read readonly return select set shift "
+    "bg builtin coproc dirs disown enable fg getopts history jobs mapfile popd readarray times "
     "shopt source test time trap true type typeset ulimit umask unset until wait while".split()
 )
 
@@ -130,7 +132,8 @@ def _command_problem(action: Mapping[str, Any]) -> Message | None:
     if isinstance(command, str):
         programs = [action.get("shell", DEFAULT_SHELL)]
         # Another shell has built-in commands of its own.
-        programs += _first_program(command) if "shell" not in action else []
+        if os.path.basename(programs[0]) in _KNOWN_SHELLS:
+            programs += _first_program(command)
     folders = os.get_exec_path({**os.environ, **action.get("env", {})})
     path = os.pathsep.join(os.path.join(cwd, folder) for folder in folders)
     for program in programs:
