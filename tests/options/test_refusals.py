@@ -26,7 +26,6 @@ URL = "https://example.org/"
         ({"grace": "0s"}, "grace_not_positive"),
         ({"grace": "-5m"}, "grace_not_positive"),
         ({"session": "9h", "grace": "6h50m"}, "window_crosses_midnight"),
-        ({"session": "9h", "checkout_grace": "7h"}, "window_crosses_midnight"),
         ({"session": "9h", "checkout_grace": "1h", "grace": "16h"}, "window_crosses_midnight"),
     ],
 )

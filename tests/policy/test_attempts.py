@@ -97,3 +97,21 @@ def test_reports_get_each_last_record_once_stored_whatever_another_listener_does
     s.advance("2h")
     assert story(s) == ["01:00 failed", "01:00 succeeded", "02:00 skip_by_job"]
     assert reports == [(record, True) for record in records(s)[1:]]
+
+
+def test_a_waiting_slot_keeps_the_last_place_under_the_cap(s):
+    policy = {"overlap": "wait", "attempts": 2, "backoff": "140m", "max_runs": 2}
+    s.add("job", call=broken, every="1h", **policy)
+    s.advance("210m")
+    assert story(s) == ["01:00 failed", "01:00 failed", "02:00 failed", "03:00 skip_overlap"]
+
+
+def test_slots_before_a_stored_retry_are_foreseen_as_overlapped(s):
+    s.add("job", call=broken, every="1h", attempts=2, backoff="150m")
+    s.advance("61m")
+    foreseen = [slot.decision for slot in s.preview("job", count=3, skipped=True)]
+    assert foreseen == ["skip_overlap", "skip_overlap", "run"]
+    assert [s.explain("job", at(f"0{hour}:00")).decision for hour in (2, 3, 4)] == foreseen
+    assert s.preview("job", count=1)[0].at == at("04:00")
+    s.advance("3h")
+    assert story(s)[2:] == ["02:00-03:00 skip_overlap", "04:00 failed"]

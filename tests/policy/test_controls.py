@@ -115,3 +115,12 @@ def test_history_since_a_length_of_time_ago(s, since):
     s.add("job", every="1h", call=idle)
     s.advance("5h")
     assert [record.slot.hour for record in s.history(since=since)] == [5, 4]
+
+
+@pytest.mark.parametrize(("force", "result"), [(False, "skip_absent"), (True, "succeeded")])
+def test_an_absence_stops_a_waiting_manual_run_unless_it_was_forced(s, force, result):
+    s.add("job", daily="09:00", call=idle)
+    s.trigger("job", force=force)
+    s.add_absence("2027-01-04", jobs=["job"], kind="freeze")
+    s.advance("1m")
+    assert story(s) == [f"00:00 {result}"]

@@ -57,6 +57,7 @@ def test_the_checkout_outlives_a_schedule_edit(s):
         ({"grace": "30m"}, "9h", "skip_late"),
         ({"grace": "30m", "checkout_grace": "2h"}, "9h", "succeeded"),
         ({"checkout_grace": "2h"}, "11h", "skip_late"),
+        ({"checkout_grace": "12h"}, "18h", "succeeded"),
     ],
 )
 def test_the_checkout_window(s, options, down, result):
@@ -116,3 +117,12 @@ def test_a_checkout_that_lacks_its_checkin_does_not_hide_the_last_run(s):
     s.downtime("9h")
     s.advance("1m")
     assert s.get("job").next_run.day == 5
+
+
+def test_explain_knows_that_a_pause_dropped_the_checkout_ahead(s):
+    s.add("job", call=idle, **PAIR)
+    s.advance("9h")
+    checkout = s.get("job").next_run
+    s.pause("job")
+    s.resume("job")
+    assert s.explain("job", checkout).decision == "skip_paused"

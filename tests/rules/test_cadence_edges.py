@@ -56,23 +56,28 @@ def test_a_gap_is_whole_seconds_and_none_is_drawn_near_the_end_of_time():
 
 HOURLY = {"cron": "0 * * * *", "jitter": 10 * MINUTE}
 DAILY = {"daily": [540, 600]}
+# Can draw only 09:00 and 10:00.
+ENDS = {**DAILY, "times": 2, "min_gap": 60 * MINUTE}
 
 
 @pytest.mark.parametrize(
     ("options", "kept", "allowed"),
     [
         (HOURLY, slot("09:10", nominal=at("09:00")), True),
-        (HOURLY, slot("09:10:01", nominal=at("09:00")), False),
         (HOURLY, slot("09:30"), False),
         (HOURLY, slot("09:00", 6), False),
-        ({"every": SECOND, "jitter": MINUTE}, slot("09:00:01", nominal=at("09:00")), False),
         (DAILY, drawn("09:00"), True),
         (DAILY, drawn("10:00"), True),
         (DAILY, drawn("10:01"), False),
         (DAILY, drawn("09:30", index=1), False),
         ({**DAILY, "chance": 0.999999}, drawn("09:30"), True),
         ({**DAILY, "chance": 0.000001}, drawn("09:30"), False),
-        ({**DAILY, "times": 2}, drawn("09:30"), False),
+        (ENDS, drawn("09:00"), True),
+        (ENDS, drawn("09:01"), False),
+        (ENDS, drawn("09:30", index=1), True),
+        (ENDS, drawn("10:00", index=2), False),
+        ({**ENDS, "spread": "blocks"}, drawn("09:00"), True),
+        ({**ENDS, "spread": "blocks"}, drawn("09:30", index=1), False),
         (PAIR, drawn("08:00"), True),
         (PAIR, drawn("08:01"), True),
         (PAIR, drawn("08:02"), False),
@@ -176,3 +181,13 @@ def test_the_default_window_and_the_deadline(options, moment, closes, deadline):
 
 def test_a_deadline_lasts_to_the_end_of_its_second():
     assert {last_start(SECOND + part) for part in (0, 1, SECOND - 1)} == {2 * SECOND - 1}
+
+
+@pytest.mark.parametrize(
+    ("options", "clock"), [(HOURLY, "09:10:01"), ({"every": SECOND, "jitter": MINUTE}, "09:00:01")]
+)
+def test_a_slot_delayed_more_than_the_new_jitter_allows_is_drawn_again(options, clock):
+    cadence, kept = timetable(**options).cadence, slot(clock, nominal=at("09:00"))
+    found = cadence.adopt(kept, drawn("09:45", 5), ORIGIN)
+    assert found == cadence.after(at("09:00") - 1, ORIGIN)
+    assert (found.nominal, found.at < kept.at) == (at("09:00"), True)

@@ -44,12 +44,9 @@ def _warn_if_always_clipped(review: Review, schedule: dict[str, Any]) -> None:
 
 def _check_windows(review: Review, schedule: dict[str, Any]) -> None:
     own_grace = review.given.get("checkout_grace") is not None
-    last_moments = {"grace": schedule["checkin" if own_grace else "checkout"][1]}
-    last_moments["checkout_grace"] = schedule["checkout"][1]
-    for option, minute in last_moments.items():
-        grace = review.groups["policy"].get(option)
-        if isinstance(grace, int):
-            try:
-                window_from(clock_time(minute), timedelta(0, 0, grace))
-            except ScheduleError as error:
-                review.refuse(option, error)
+    latest = schedule["checkin" if own_grace else "checkout"][1]
+    if isinstance(grace := review.groups["policy"].get("grace"), int):
+        try:
+            window_from(clock_time(latest), timedelta(0, 0, grace))
+        except ScheduleError as error:
+            review.refuse("grace", error)

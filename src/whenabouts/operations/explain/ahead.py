@@ -12,7 +12,8 @@ from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.cadences.base import Moment
 from whenabouts.rules.cadences.by_day import ByDay
 from whenabouts.rules.instants import day_of, day_text, to_instant
-from whenabouts.rules.jobs.judging import MAY_START, is_owed, judge, refusal, run_for
+from whenabouts.rules.jobs.judging import MAY_START, OVERLAP, is_owed, judge, refusal, run_for
+from whenabouts.rules.jobs.overlap import overlapped_until
 from whenabouts.rules.jobs.state import (
     ACTIVE,
     COMPLETED,
@@ -83,7 +84,10 @@ def _judged(case: Case, question: Question, run: LiveRun) -> Answer:
     job = structs.replace(case.job, status=ACTIVE)
     decision = judge(job, run, at, case.turn.absences)
     fields = {"what": subject(run.kind), "slot": question.text(run.slot)}
-    if decision in MAY_START:
+    is_ahead = run.slot > case.turn.now and run not in job.runs
+    if decision in MAY_START and is_ahead and overlapped_until(job, run.slot):
+        decision, message = OVERLAP.reason, Message("explain.no_run", why=OVERLAP.message)
+    elif decision in MAY_START:
         if case.stored and case.obstacle and run.slot <= case.turn.now:
             message = Message("explain.due", why=case.obstacle, **fields)
         elif question.whole_day:

@@ -28,7 +28,7 @@ from whenabouts.records import Explanation
 from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.instants import END_OF_TIME, day_text, to_datetime
 from whenabouts.rules.jobs.forecast import next_run, onlooker
-from whenabouts.rules.jobs.state import COMPLETED, PAUSED, RUNNING, LiveRun
+from whenabouts.rules.jobs.state import ACTIVE, COMPLETED, PAUSED, RUNNING, LiveRun
 from whenabouts.rules.presence import why_unrunnable
 from whenabouts.store.rows import DELETED, JobRow
 
@@ -142,6 +142,8 @@ def _is_ahead(case: Case, question: Question, run: LiveRun | None) -> bool:
 def _from_store(books: Books, case: Case, question: Question, run: LiveRun | None) -> Answer | None:
     job = case.job
     if _is_ahead(case, question, run):
+        if run and job.status == ACTIVE and _was_dropped(books, job.name, run):
+            return what_happened(books, job.name, case, question._replace(at=run.slot), run)
         return None
     answer = what_happened(books, job.name, case, question, run)
     if question.past or (question.whole_day and run):
@@ -149,6 +151,11 @@ def _from_store(books: Books, case: Case, question: Question, run: LiveRun | Non
     if answer and job.status == PAUSED and answer.decision != RUNNING:
         return stopped(job)
     return answer
+
+
+def _was_dropped(books: Books, name: str, run: LiveRun) -> bool:
+    """A check-out can have its record before its moment."""
+    return run.kind == RunKind.CHECKOUT and bool(recorded(books, name, run.slot, run.slot, 1))
 
 
 def _of_removed(workspace: Workspace, books: Books, name: str, at: When | None) -> Explanation:

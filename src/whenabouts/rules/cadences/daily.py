@@ -30,7 +30,11 @@ class Daily(ByDay):
 
     def following(self, moment: Moment, origin: Origin) -> Moment | None:
         if self.times > 1:
-            return self.after(moment.at, origin)
+            # A slot kept through an edit stands in for the draw of its number.
+            later = self.after(moment.at, origin)
+            while later and later.nominal <= moment.nominal:
+                later = self.after(later.at, origin)
+            return later
         return super().following(moment, origin)
 
     def may_follow(self, last: Moment, moment: Moment) -> bool:
@@ -38,15 +42,21 @@ class Daily(ByDay):
         return moment.nominal > last.nominal and not too_close
 
     def adopt(self, kept: Moment, fresh: Moment, origin: Origin) -> Moment:
-        # Several draws are made as a set, so one of them cannot be kept alone.
         opens, closes = (wall_minute(kept.day, end, self.zone) for end in (self.start, self.end))
         allowed = (
-            self.times == 1
-            and kept.nominal == day_nominal(kept.day, 0) <= fresh.nominal
+            kept.nominal <= fresh.nominal
             and opens <= kept.at <= closes
             and self.has_draw(kept.day, origin.seed)
+            and self._fits_among_draws(kept, origin.seed)
         )
         return kept if allowed else fresh
+
+    def _fits_among_draws(self, kept: Moment, seed: bytes) -> bool:
+        """Whether it can replace the draw of its number, with the later ones still fitting."""
+        rest = [moment for moment in self.draw(kept.day, seed) if moment.nominal >= kept.nominal]
+        if not rest or self.in_blocks:
+            return kept in rest
+        return len(rest) == 1 or rest[1].at - kept.at >= self.min_gap
 
     def default_window_end(self, moment: Moment) -> int | None:
         if self.times > 1:

@@ -38,12 +38,13 @@ class Periodic(Cadence):
         return self._draw_after(moment.nominal, origin)
 
     def adopt(self, kept: Moment, fresh: Moment, origin: Origin) -> Moment:
-        allowed = (
-            kept.nominal <= fresh.nominal
-            and self.nominal_after(kept.nominal - 1, origin) == kept.nominal
-            and kept.at - kept.nominal <= self._longest_delay(kept.nominal, origin) * SECOND
-        )
-        return kept if allowed else fresh
+        nominal = kept.nominal
+        if nominal > fresh.nominal or self.nominal_after(nominal - 1, origin) != nominal:
+            return fresh
+        if kept.at - nominal <= self._longest_delay(nominal, origin) * SECOND:
+            return kept
+        # With less jitter its moment may have passed, and it is then due rather than lost.
+        return self._draw(nominal, origin)
 
     def _draw_after(self, instant: int, origin: Origin) -> Moment | None:
         nominal = self.nominal_after(instant, origin)

@@ -62,7 +62,7 @@ def trigger(job: JobState, kind: str | None, force: bool, turn: Turn) -> LiveRun
 
 
 def run_by_hand(job: JobState, run: LiveRun, force: bool, turn: Turn) -> LiveRun:
-    run.manual, run.day = True, day_of(turn.now, job.timetable.zone)
+    run.manual, run.forced, run.day = True, force, day_of(turn.now, job.timetable.zone)
     leave = turn.absences.covering(job.name, run.day)
     if leave and not force:
         raise ScheduleError(Message("job.absent", job=job.name, absence=absence_message(leave)))

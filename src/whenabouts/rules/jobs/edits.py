@@ -7,9 +7,9 @@ from whenabouts.rules.cadences.by_day import ByDay, day_nominal
 from whenabouts.rules.cadences.once import Once
 from whenabouts.rules.instants import local_text
 from whenabouts.rules.jobs.attempts import advance
-from whenabouts.rules.jobs.endings import draw_gap, note_skip, settle
+from whenabouts.rules.jobs.endings import draw_gap, note_skip, settle, skip_run
 from whenabouts.rules.jobs.judging import Refusal, is_owed, run_for
-from whenabouts.rules.jobs.state import ACTIVE, COMPLETED, JobState, LiveRun, Turn
+from whenabouts.rules.jobs.state import ACTIVE, COMPLETED, SKIP_CANCELLED, JobState, LiveRun, Turn
 from whenabouts.rules.timetable import EndReason
 
 # Due slots of the old schedule are kept as waiting runs, which are stored with the job.
@@ -47,6 +47,8 @@ def redeclare(old: JobState, new: JobState, old_action: str, turn: Turn) -> None
             _keep_slot(old, new, kept)
     if new.status == COMPLETED:
         _revive(old, new, turn)
+    if new.places_taken() > new.timetable.max_runs:
+        _drop_beyond_cap(new, turn)
     settle(new, turn.now, turn)
 
 
@@ -62,6 +64,17 @@ def _carry_run(old: JobState, new: JobState, run: LiveRun, old_action: str) -> N
         run.deadline = new.timetable.deadline(moment)
         if new.policy.grace != old.policy.grace and run.checkin is None:
             run.window_end = new.timetable.window_end(moment, new.policy.grace)
+
+
+def _drop_beyond_cap(job: JobState, turn: Turn) -> None:
+    """Slots that are due outlive an edit, but not a cap that leaves them no place."""
+    most = job.timetable.max_runs
+    capped = Refusal(SKIP_CANCELLED, Message("skip.capped", most=most))
+    taken = job.run_count
+    for run in job.scheduled_runs():
+        taken += run.counts
+        if run.counts and taken > most and run.began_at is None and not is_owed(job, run):
+            skip_run(job, run, capped, turn)
 
 
 def _revive(old: JobState, new: JobState, turn: Turn) -> None:
@@ -80,10 +93,12 @@ def _keep_slot(old: JobState, new: JobState, kept: Moment) -> None:
     timetable = new.timetable
     if new.next is None or type(old.timetable.cadence) is not type(timetable.cadence):
         return
+    if timetable.gap is None:
+        kept = timetable.cadence.adopt(kept, new.next, new.origin)
     if kept.at < timetable.not_before or kept.day < timetable.first_day:
         return
     if timetable.gap is None:
-        new.next = timetable.cadence.adopt(kept, new.next, new.origin)
+        new.next = kept if _may_come_next(new, kept) else new.next
     elif old.gap_start is not None and timetable.gap.could_draw(old.gap_start, kept):
         new.next, new.gap_start = kept, old.gap_start
 
@@ -105,18 +120,23 @@ def _start_from_now(job: JobState, turn: Turn) -> None:
 
 def first_after(job: JobState, instant: int, origin: Origin) -> Moment | None:
     """The first slot after `instant` that does not repeat one that the job has fired."""
-    cadence, last = job.timetable.cadence, job.last
     moment = job.timetable.after(instant, origin)
+    while moment and not _may_come_next(job, moment):
+        moment = job.timetable.cadence.following(moment, origin)
+    return moment
+
+
+def _may_come_next(job: JobState, moment: Moment) -> bool:
+    cadence, last = job.timetable.cadence, job.last
     if last is None:
-        return moment
+        return True
+    # The last slot may have been named by another kind of cadence.
     if not isinstance(cadence, ByDay):
         last = Moment(last.at, last.at, last.day) if _is_draw_of_day(last) else last
     elif not _is_draw_of_day(last):
         drawn = job.last_draw.nominal if job.last_draw else 0
         last = Moment(last.at, max(drawn, day_nominal(last.day, -1)), last.day)
-    while moment and not cadence.may_follow(last, moment):
-        moment = cadence.following(moment, origin)
-    return moment
+    return cadence.may_follow(last, moment)
 
 
 def _is_draw_of_day(moment: Moment) -> bool:

@@ -10,6 +10,7 @@ from whenabouts.rules.jobs.endings import end_run, note_skip, skip_run
 from whenabouts.rules.jobs.judging import (
     CLOSED,
     MAY_START,
+    OVERLAP,
     TOO_LATE,
     Refusal,
     checkout_for,
@@ -23,13 +24,10 @@ from whenabouts.rules.jobs.state import (
     CHECKIN_LIVE,
     COMPLETED,
     FAILED,
-    SKIP_OVERLAP,
     JobState,
     LiveRun,
     Turn,
 )
-
-_OVERLAP = Refusal(SKIP_OVERLAP, Message("skip.overlap"))
 
 
 class Stretch(NamedTuple):
@@ -103,10 +101,12 @@ def _fire_stretches(
     """Make `chosen` a run, and skip the other slots; under "all", stop at `chosen`."""
     cadence = job.timetable.cadence
     for first, last, following in stretches:
-        if not can_fire(job):
+        overlapped = job.runs and overlaps(job, first.at)
+        # Left unfired, an overlapped slot would later take the waiting one's place under the cap.
+        if not can_fire(job) and not (overlapped and unstarted(job, first.at)):
             return
-        if job.runs and overlaps(job, first.at):
-            _skip(job, first, last, _OVERLAP, turn)
+        if overlapped:
+            _skip(job, first, last, OVERLAP, turn)
         elif chosen and first.at <= chosen.at <= last.at:
             if chosen.at != first.at:
                 _skip(job, first, _last_until(job, first, chosen.at - 1), None, turn)

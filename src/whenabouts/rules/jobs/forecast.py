@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from heapq import merge
 from itertools import count
+from operator import attrgetter
 
 from msgspec import structs
 
@@ -14,7 +16,8 @@ from whenabouts.rules.draws import seeded_unit
 from whenabouts.rules.instants import DAY, END_OF_TIME
 from whenabouts.rules.jobs.edits import first_after
 from whenabouts.rules.jobs.endings import draw_gap
-from whenabouts.rules.jobs.judging import MAY_START, checkout_for, judge, refusal, run_for
+from whenabouts.rules.jobs.judging import MAY_START, OVERLAP, checkout_for, judge, refusal, run_for
+from whenabouts.rules.jobs.overlap import overlapped_until
 from whenabouts.rules.jobs.state import ACTIVE, COMPLETED, PAUSED, JobState, LiveRun, Turn
 
 EXAMPLE_SEED = b"example"
@@ -59,14 +62,19 @@ def pose(job: JobState, after: int, turn: Turn) -> None:
 def forecast(job: JobState, after: int, turn: Turn, skipped: bool = False) -> Iterator[Planned]:
     """Slots strictly after `after` that would run; with `skipped`, the others too."""
     if job.status == COMPLETED or (job.status == PAUSED and not skipped):
-        return
-    runs = job.run_count
+        return iter(())
+    runs, waiting = job.run_count, []
     for run in job.runs:
         waits = run.began_at is None and not run.manual
         skip = _skip(job, run, turn) if waits else None
         runs += run.counts and not skip
         if waits and run.slot > after and (skipped or not skip):
-            yield Planned(run.slot, run.day, run.kind, skip)
+            waiting.append(Planned(run.slot, run.day, run.kind, skip))
+    unfired = _unfired(job, after, runs, turn, skipped)
+    return merge(waiting, unfired, key=attrgetter("at")) if waiting else unfired
+
+
+def _unfired(job: JobState, after: int, runs: int, turn: Turn, skipped: bool) -> Iterator[Planned]:
     timetable, cadence = job.timetable, job.timetable.cadence
     kind = RunKind.CHECKIN.value if timetable.is_pair else None
     always_open = _is_always_open(job, turn)
@@ -77,9 +85,12 @@ def forecast(job: JobState, after: int, turn: Turn, skipped: bool = False) -> It
     if timetable.gap:
         job = structs.replace(job)
         if moment is None:
-            moment, certain = _example_gap(job, max(after, turn.now), turn), False
+            start = max(after, turn.now, *(run.slot for run in job.runs))
+            moment, certain = _example_gap(job, start, turn), False
     while moment and not timetable.end_reason(moment, runs) and closed < _CLOSED_SLOTS_SEARCHED:
         skip = None if always_open else _skip(job, run_for(job, moment), turn)
+        busy_until = overlapped_until(job, moment.at) if job.runs and not skip else None
+        skip = OVERLAP if busy_until else skip
         runs, closed = (runs, closed + (not skipped)) if skip else (runs + 1, 0)
         if skipped or not skip:
             if moment.at > after:
@@ -89,6 +100,8 @@ def forecast(job: JobState, after: int, turn: Turn, skipped: bool = False) -> It
         if timetable.gap:
             job.gaps_fired += 1
             moment, certain = _example_gap(job, moment.at, turn), False
+        elif busy_until and not skipped:
+            moment = first_after(structs.replace(job, last=moment), busy_until, job.origin)
         elif skip and not skipped:
             moment = timetable.next_day(moment, job.origin)
         else:

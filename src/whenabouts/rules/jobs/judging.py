@@ -12,6 +12,7 @@ from whenabouts.rules.jobs.state import (
     PAUSED,
     SKIP_DEADLINE,
     SKIP_NO_CHECKIN,
+    SKIP_OVERLAP,
     SKIP_PAUSED,
     SKIPPED,
     SUCCEEDED,
@@ -28,6 +29,9 @@ CLOSED = (SKIP_PAUSED, Decision.SKIP_ABSENT, Decision.SKIP_NON_WORKING_DAY)
 class Refusal(NamedTuple):
     reason: str
     message: Message
+
+
+OVERLAP = Refusal(SKIP_OVERLAP, Message("skip.overlap"))
 
 
 def run_for(job: JobState, moment: Moment) -> LiveRun:
@@ -83,7 +87,8 @@ def absence_for(job: JobState, run: LiveRun, now: int, absences: Absences) -> Le
 def judge(job: JobState, run: LiveRun, now: int, absences: Absences) -> str:
     """A `Decision` or a further skip reason, for the run's next attempt at `now`."""
     if run.manual:
-        return Decision.RUN
+        absent = not run.forced and absence_for(job, run, now, absences)
+        return Decision.SKIP_ABSENT if absent else Decision.RUN
     if job.status == PAUSED:
         return SKIP_PAUSED
     owed = run.checkin is not None and is_owed(job, run)

@@ -14,7 +14,10 @@ def is_held(job: JobState, slot: int) -> bool:
         return False
     if overlaps(job, slot):
         return False
-    return any(run.began_at is None or slot <= run.began_at for run in job.scheduled_runs())
+    return any(
+        run.slot <= slot if run.began_at is None else slot <= run.began_at
+        for run in job.scheduled_runs()
+    )
 
 
 def overlaps(job: JobState, slot: int) -> bool:
@@ -25,6 +28,14 @@ def overlaps(job: JobState, slot: int) -> bool:
     if not began or (job.policy.catch_up == "all" and slot <= max(began)):
         return False
     return job.policy.overlap == "skip" or bool(unstarted(job, slot))
+
+
+def overlapped_until(job: JobState, slot: int) -> int | None:
+    """If a stored retry makes it certain that this slot is skipped: the time of that retry."""
+    retries = [run.ready_at for run in job.runs if run.began_at is not None and run.claim is None]
+    if not retries or slot > max(retries) or job.timetable.is_pair:
+        return None
+    return max(retries) if overlaps(job, slot) else None
 
 
 def is_blocked(job: JobState, run: LiveRun, most_at_once: int) -> bool:

@@ -60,6 +60,8 @@ class LiveRun(msgspec.Struct, array_like=True, omit_defaults=True, eq=False, gc=
     """The job was cancelled under it: the attempt may finish, but none follows."""
     action: str | None = None
     """The action as it was, for a check-out whose job is no longer a pair."""
+    forced: bool = False
+    """A manual run that absences do not stop."""
 
 
 class Streak(NamedTuple):
