@@ -1,3 +1,4 @@
+import json
 import os
 import pty
 import re
@@ -177,3 +178,8 @@ def test_every_example_job_does_its_work(cli, folder):
     records = cli("history", "-f", path, "--json").json
     assert {record["job"] for record in records if record["outcome"] == "succeeded"} == names
     assert list((folder / "examples" / "backups").glob("*.tar.gz"))
+
+
+def test_json_means_the_log_format(cli, job_file):
+    lines = cli("run", "--until-idle", "--json").err.splitlines()
+    assert {type(json.loads(line)) for line in lines} == {dict}

@@ -39,9 +39,9 @@ class HostAndPort(click.ParamType):  # type: ignore[type-arg]
 
 def log_format_flag(function: F) -> F:
     about, formats = Message("api.help_log_format"), OneOf(["text", "json"])
-    return flag("--log-format", about=about, metavar="text|json", type=formats, default="text")(
-        function
-    )
+    named = flag("--log-format", about=about, metavar="text|json", type=formats, default="text")
+    short = flag("--json", "log_format", about=Message("cli_help.json_log"), flag_value="json")
+    return named(short(function))
 
 
 @contextmanager
