@@ -34,6 +34,7 @@ def test_an_owed_checkout_does_not_hold_up_the_new_cadence(s, policy):
     s.advance("10h")
     assert s.add("job", call=idle, cron="0 */4 * * *", **policy).next_run == at("12:00")
     named = [slot.at for slot in s.preview("job", count=4)]
+    assert {s.explain("job", moment).slot for moment in named} == set(named)
     s.advance("10h")
     assert [moment.hour for moment in named] == [12, 16, 17, 20]
     assert starts(s)[1:] == named
@@ -62,3 +63,19 @@ def test_a_wider_range_keeps_the_next_of_several_draws_where_the_rest_still_fit(
         first, second, third = starts(s, name)
         assert [first, second, third] == named[name]
         assert min(second - first, third - second).total_seconds() >= 1800
+
+
+def test_a_checkout_whose_checkin_was_skipped_does_not_outlive_the_pair(s):
+    s.add("job", call=idle, **PAIR, calendar={"days_off": "2027-01-04"})
+    s.advance("10h")
+    s.add("job", call=idle, daily="20:00")
+    s.advance("11h")
+    assert halves(s) == ["checkin skip_non_working_day", "checkout skip_cancelled"]
+
+
+def test_explain_speaks_of_the_new_pair_and_not_of_the_slot_before_the_edit(s):
+    s.add("job", call=idle, cron="30 0 * * *", timezone="Europe/Berlin")
+    s.advance("25h")
+    checkin = s.add("job", call=idle, **PAIR, timezone="Europe/Berlin").next_run
+    answer = s.explain("job", checkin)
+    assert (answer.decision, answer.slot) == ("run", checkin)

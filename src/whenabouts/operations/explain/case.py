@@ -67,7 +67,8 @@ def slot_after(job: JobState, instant: int) -> Moment | None:
         instant = max(instant, created - (timetable.not_before == created))
     drawn = timetable.after(instant, job.origin)
     for known in filter(None, (job.last, job.next)):
-        if known.at > instant and (drawn is None or known.nominal <= drawn.nominal):
+        comes_first = drawn is None or known.nominal <= drawn.nominal or known.at <= drawn.at
+        if known.at > instant and comes_first:
             return known
         if drawn and known.nominal == drawn.nominal:
             drawn = timetable.after(drawn.at, job.origin)
@@ -109,17 +110,25 @@ def runs_of(job: JobState, moment: Moment) -> list[LiveRun]:
 
 def run_in_question(case: Case, question: Question) -> LiveRun | None:
     job, at = case.job, question.at
-    first = next(slots_of_day(job, question), None)
+    # Before an edit, the day may have had slots of another cadence.
+    is_pair = job.timetable.is_pair
+    first = next((m for m in slots_of_day(job, question) if m.checkout or not is_pair), None)
     if question.whole_day:
         at = min(case.turn.now, question.midnight(2))
-    if job.timetable.is_pair:
+    if is_pair:
         if first is None:
             return None
         checkin, checkout = runs_of(job, first)[0], runs_of(job, first)[-1]
         looks_back = question.past or question.whole_day
         nearer = not looks_back and checkout.slot - at < at - checkin.window_end
         return checkout if at >= checkout.slot or (nearer and at > checkin.window_end) else checkin
-    if latest := last_slot(job, question.midnight(-1), at, question.day):
+    latest = last_slot(job, question.midnight(-1), at, question.day)
+    for run in job.scheduled_runs():
+        # A check-out that is owed from before an edit to another cadence.
+        is_newest = run.slot <= at and (latest is None or latest.at < run.slot)
+        if run.checkin and run.day == question.day and is_newest:
+            return run
+    if latest:
         run = runs_of(job, latest)[0]
         if latest.day == question.day or (not question.whole_day and _reaches(case, run, question)):
             return run

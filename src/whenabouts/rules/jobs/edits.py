@@ -9,7 +9,15 @@ from whenabouts.rules.instants import local_text
 from whenabouts.rules.jobs.attempts import advance
 from whenabouts.rules.jobs.endings import draw_gap, note_skip, settle, skip_run
 from whenabouts.rules.jobs.judging import Refusal, is_owed, run_for
-from whenabouts.rules.jobs.state import ACTIVE, COMPLETED, SKIP_CANCELLED, JobState, LiveRun, Turn
+from whenabouts.rules.jobs.state import (
+    ACTIVE,
+    COMPLETED,
+    SKIP_CANCELLED,
+    SKIPPED,
+    JobState,
+    LiveRun,
+    Turn,
+)
 from whenabouts.rules.timetable import EndReason
 
 # Due slots of the old schedule are kept as waiting runs, which are stored with the job.
@@ -34,6 +42,8 @@ def redeclare(old: JobState, new: JobState, old_action: str, turn: Turn) -> None
     new.last_draw = old.last if old.last and _is_draw_of_day(old.last) else old.last_draw
     for run in new.scheduled_runs():
         _carry_run(old, new, run, old_action)
+        if run.checkin == SKIPPED and run.began_at is None and not new.timetable.is_pair:
+            skip_run(new, run, Refusal(SKIP_CANCELLED, Message("skip.no_longer_a_pair")), turn)
     if old.reason == EndReason.CANCELLED:
         return
     kept = old.next if old.next and old.next.at > turn.now else None
