@@ -15,14 +15,15 @@ def remind(user):
     pass
 
 
-def ours(count):
+def ours(count, distinct=False):
     from whenabouts import Scheduler
 
     scheduler = Scheduler("jobs.db")
+    intervals = [f"{43_200 + n}s" if distinct else "12h" for n in range(count)]
     began = time.monotonic()
     scheduler.add_many(
-        {"name": f"job-{n:06}", "every": "12h", "call": REMIND, "kwargs": {"user": n}}
-        for n in range(count)
+        {"name": f"job-{n:06}", "every": interval, "call": REMIND, "kwargs": {"user": n}}
+        for n, interval in enumerate(intervals)
     )
     rate = rate_of(count, began)
     scheduler.close()
@@ -46,6 +47,7 @@ def apscheduler(count):
 def measure():
     rates = medians(
         ours=lambda: isolated(ours, JOBS),
+        distinct=lambda: isolated(ours, JOBS, True),
         apscheduler=lambda: isolated(apscheduler, APSCHEDULER_JOBS),
     )
     lead = rates["ours"] / rates["apscheduler"]
@@ -55,4 +57,9 @@ def measure():
         f"APScheduler {rates['apscheduler']:,.0f}/s (on {APSCHEDULER_JOBS:,} jobs)",
         "20× APScheduler",
         lead >= 20,
+    )
+    yield Row(
+        "The same, each with its own interval too",
+        f"{rates['distinct']:,.0f}/s: {rates['distinct'] / rates['apscheduler']:.1f}×",
+        f"APScheduler {rates['apscheduler']:,.0f}/s",
     )

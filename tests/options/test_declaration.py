@@ -52,7 +52,7 @@ def test_a_doubtful_setting_is_taken_with_a_warning(options, words):
 
 
 def test_a_session_that_can_fit_gets_no_warning():
-    assert job(session="9h40m").warnings == job(session="8h10m").warnings == []
+    assert job(session="9h40m").warnings == job(session="8h10m").warnings == ()
 
 
 def test_a_random_range_is_stored_clamped():

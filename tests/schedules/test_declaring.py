@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from tests.schedules.support import at, fake, moments, other_work, ran, work
 from whenabouts import Schedule, ScheduleError
+from whenabouts.testing import FakeScheduler
 
 CADENCES = [
     {"cron": "0 9 * * *", "jitter": "3h"},
@@ -177,3 +178,33 @@ def test_a_refused_declaration_leaves_the_old_function_in_place(scheduler):
         scheduler.add("job", call=lambda: calls.append("new"), once="2020-01-01T00:00")
     scheduler.advance("1h")
     assert calls == ["old"]
+
+
+def remind(user=0):
+    pass
+
+
+def test_jobs_alike_in_one_call_are_stored_as_if_added_one_by_one():
+    jobs = [
+        {"name": f" {kind}-{n} ", "call": remind, "kwargs": {"user": n} if n != 2 else {}, **when}
+        for kind, when in enumerate(
+            [{"every": "1h"}, {"daily": "9:00-17:00"}, {"random": "1s..9h"}]
+        )
+        for n in range(4)
+    ]
+    together, singly = (FakeScheduler(now="2027-01-04", seed="s", timezone="UTC") for _ in "ab")
+    assert together.add_many(jobs) == [singly.add(**job) for job in jobs]
+    assert together.jobs() == singly.jobs()
+    keys = [record.key for record in together.advance("1d")]
+    assert len(set(keys)) == len(keys) > 100
+
+
+@pytest.mark.parametrize(
+    "change", [{"name": ""}, {"kwargs": {"usr": 1}}, {"kwargs": {"user": {1}}}, {"attempts": True}]
+)
+def test_a_job_that_is_like_the_one_before_is_still_checked(change):
+    fake = FakeScheduler(timezone="UTC")
+    job = {"name": "a", "every": "1h", "attempts": 1, "call": remind, "kwargs": {"user": 1}}
+    with pytest.raises(ScheduleError):
+        fake.add_many([job, job | {"name": "b"} | change])
+    assert fake.jobs() == []

@@ -45,7 +45,7 @@ def add_jobs(workspace: Workspace, requests: Sequence[Request]) -> list[Job]:
             if draft is None:
                 raise ScheduleError(_newer(declaration.name))
             _refuse_if_completed(draft)
-            warnings = declaration.warnings + draft.warnings
+            warnings = (*declaration.warnings, *draft.warnings)
             jobs.append(views.of_state(draft.row, draft.job, warnings, declaration.action))
         # Before the commit, so that this process never finds a job without its function.
         register(workspace, [declaration for declaration, _ in requests])

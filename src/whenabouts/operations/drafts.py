@@ -3,6 +3,7 @@
 import json
 import os
 from contextlib import suppress
+from itertools import count
 from typing import NamedTuple
 
 from whenabouts.actions.needs import need_of
@@ -10,6 +11,7 @@ from whenabouts.engine.codec import CORRUPT, FAULTS_OF_A_ROW, blank_state, read_
 from whenabouts.messages import Message
 from whenabouts.options.declaration import Declaration
 from whenabouts.options.zones import default_zone, find_zone
+from whenabouts.rules.cadences.base import Moment
 from whenabouts.rules.draws import job_seed
 from whenabouts.rules.jobs import controls, edits
 from whenabouts.rules.jobs.attempts import advance
@@ -37,6 +39,9 @@ class Drafter:
         self._given_secret = given_secret
         self._source = source
         self._default_zone = ""
+        self._generations = count(int.from_bytes(os.urandom(8)) >> 1)
+        self._first_slots: dict[tuple[str, str], Moment | None] = {}
+        """New jobs on one schedule that draws nothing all begin with the same slot."""
 
     def draft(self, declaration: Declaration, old: JobRow | None, replace: bool = False) -> Draft:
         if old is None:
@@ -78,12 +83,18 @@ class Drafter:
         )
         if old is None:
             fresh = (0, 0, ACTIVE, None, None, IDLE, "")
-            return JobRow._make((*fresh, *declared, os.urandom(8).hex(), self._turn.now))
+            return JobRow._make(
+                (*fresh, *declared, f"{next(self._generations):016x}", self._turn.now)
+            )
         return JobRow._make((*old[:7], *declared, old.generation, old.created_at))
 
     def _new(self, row: JobRow, change: str = ADDED) -> Draft:
         job = blank_state(row, self._secret)
-        edits.begin(job, self._turn)
+        job.next = self._first_slots.get((row.schedule, row.policy))
+        if job.next is None:
+            edits.begin(job, self._turn)
+            if job.status == ACTIVE and not (job.origin.seed or job.timetable.gap):
+                self._first_slots[row.schedule, row.policy] = job.next
         return Draft(row, job, change, [])
 
     def _replacing(self, old: JobRow, row: JobRow) -> Draft:

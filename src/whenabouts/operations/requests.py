@@ -1,15 +1,18 @@
 """From the arguments of `add`, `add_many` and the decorator to declarations."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from types import FunctionType, NoneType
 from typing import Any
 
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.operations.declaring import Request
-from whenabouts.options.declaration import Declaration, declare
+from whenabouts.options.declaration import Declaration, declare, declare_like
 from whenabouts.options.defaults import Defaults
 from whenabouts.options.problems import shown
 from whenabouts.schedule import Schedule
+
+_PLAIN = frozenset((str, int, NoneType, FunctionType, Schedule))
 
 
 def request_of(
@@ -22,12 +25,33 @@ def request_of(
     return _declare(name, schedule, options, defaults), if_exists
 
 
-def request_from(job: Mapping[str, Any], defaults: Defaults) -> Request:
-    if not isinstance(job, Mapping) or "name" not in job:
-        raise ScheduleError(Message("job.needs_name"))
-    options = dict(job)
-    name, schedule = options.pop("name"), options.pop("schedule", None)
-    return request_of(name, schedule, options.pop("if_exists", "update"), options, defaults)
+def requests_from(jobs: Iterable[Mapping[str, Any]], defaults: Defaults) -> list[Request]:
+    """Jobs in a row that differ only in name and arguments have their options checked once."""
+    requests: list[Request] = []
+    before = None
+    for job in jobs:
+        if not isinstance(job, dict | Mapping) or "name" not in job:
+            raise ScheduleError(Message("job.needs_name"))
+        options = dict(job)
+        name, if_exists = options.pop("name"), options.pop("if_exists", "update")
+        declaration, shared = None, _without_arguments(options)
+        if shared is not None and shared == before:
+            declaration = declare_like(requests[-1][0], name, options["kwargs"])
+        declaration = declaration or _declare(
+            name, options.pop("schedule", None), options, defaults
+        )
+        requests.append((declaration, if_exists))
+        before = shared
+    return requests
+
+
+def _without_arguments(options: dict[str, Any]) -> dict[str, Any] | None:
+    """None if equal values need not be the same options: a list can change, and True equals 1."""
+    if "kwargs" not in options:
+        return None
+    shared = options.copy()
+    del shared["kwargs"]
+    return shared if _PLAIN.issuperset(map(type, shared.values())) else None
 
 
 def decorated_declaration(
@@ -59,5 +83,5 @@ def _declare(
         if options.get(key) is not None:
             raise ScheduleError(Message("job.schedule_and_option", job=name, option=key))
     declaration = declare(name, {**options, **own}, defaults, decorating)
-    declaration.warnings += [w for w in schedule._warnings if not declaration.warnings]
+    declaration.warnings = declaration.warnings or schedule._warnings
     return declaration

@@ -1,12 +1,14 @@
 """A job as declared: its name and options, checked and normalised."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
+
+import msgspec
 
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.options.action import Functions, settle_actions
+from whenabouts.options.arguments import read_kwargs
 from whenabouts.options.defaults import Defaults
 from whenabouts.options.definitions import OPTIONS
 from whenabouts.options.problems import Problem, shown
@@ -17,17 +19,22 @@ from whenabouts.options.values import read_name
 __all__ = ["Declaration", "Defaults", "Problem", "declare", "examine"]
 
 
-@dataclass(slots=True)
-class Declaration:
+class Declaration(msgspec.Struct, gc=False):
+    """Untracked, since the collector would walk each of a large batch many times."""
+
     name: str
     schedule: dict[str, Any]
-    policy: dict[str, Any] = field(repr=False)
-    action: dict[str, Any] = field(repr=False)
-    seed: bytes | None = field(repr=False)
+    policy: dict[str, Any]
+    action: dict[str, Any]
+    seed: bytes | None
     """The job's own seed."""
     functions: Functions
     """The functions that were given as objects, under `main` and `on_checkout`."""
-    warnings: list[Message]
+    warnings: tuple[Message, ...]
+
+    def __repr__(self) -> str:
+        """Without the seed and the other options that may be secret."""
+        return f"Declaration({self.name!r})"
 
 
 def declare(
@@ -38,6 +45,17 @@ def declare(
     if review.problems:
         raise review.problems[0].error()
     return declaration
+
+
+def declare_like(model: Declaration, name: str, kwargs: object) -> Declaration | None:
+    """`model` with another name and arguments; None where only a whole review can judge that."""
+    try:
+        name, given = read_name(name), read_kwargs(kwargs)
+    except ScheduleError:
+        return None
+    if model.warnings or not given or given.keys() != model.action.get("kwargs", {}).keys():
+        return None
+    return msgspec.structs.replace(model, name=name, action={**model.action, "kwargs": given})
 
 
 def examine(
@@ -56,7 +74,7 @@ def examine(
     if "notify" in policy and options.get("notify") is not None:
         review.warn_of_unset_variables("notify", policy["notify"])
     action, functions = settle_actions(review, defaults.folder, decorating)
-    warnings = [warning.message for warning in review.warnings]
+    warnings = tuple([warning.message for warning in review.warnings])
     return Declaration(name, schedule, policy, action, seed, functions, warnings), review
 
 

@@ -25,7 +25,7 @@ from whenabouts.operations import (
 from whenabouts.operations.configuring import Length
 from whenabouts.operations.decorated import Decorated
 from whenabouts.operations.queries import When
-from whenabouts.operations.requests import decorated_declaration, request_from, request_of
+from whenabouts.operations.requests import decorated_declaration, request_of, requests_from
 from whenabouts.operations.workspace import Workspace
 from whenabouts.options.defaults import Defaults
 from whenabouts.options.definitions import JobOptions
@@ -107,7 +107,7 @@ class Scheduler:
 
     def add_many(self, jobs: Iterable[Mapping[str, Any]]) -> list[Job]:
         """One transaction. Each mapping holds `name` and what `add` takes."""
-        requests = [request_from(job, self._workspace.defaults) for job in jobs]
+        requests = requests_from(jobs, self._workspace.defaults)
         return declaring.add_jobs(self._ready(), requests)
 
     def apply(self, file: _Path) -> Applied:

@@ -80,7 +80,7 @@ class JobState(msgspec.Struct, eq=False, gc=False):
     origin: Origin
     seed_given: bool
     generation: str
-    """Random, and new when a job is replaced, so that no two jobs share a key."""
+    """Unique, and new when a job is replaced, so that no two jobs share a key."""
     status: str = ACTIVE
     reason: str | None = None
     next: Moment | None = None
