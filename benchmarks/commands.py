@@ -1,5 +1,6 @@
 """Jobs that run a command, beside spawning it with no scheduler."""
 
+import os
 import subprocess
 import tempfile
 import time
@@ -14,10 +15,18 @@ THREADS = 32
 """As many as a scheduler has workers by default."""
 
 
-def bare(count):
+def spawn_as_a_job(command):
+    """With what any job's command is given: variables, a session, and a pipe for its output."""
+    variables = os.environ | {"JOB": "job"}
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    return subprocess.run(command, env=variables, start_new_session=True, **pipes).returncode
+
+
+def bare(count, as_a_job=False):
+    spawn = spawn_as_a_job if as_a_job else subprocess.call
     with ThreadPoolExecutor(THREADS) as pool:
         began = time.monotonic()
-        statuses = list(pool.map(subprocess.call, [COMMAND] * count))
+        statuses = list(pool.map(spawn, [COMMAND] * count))
         rate = rate_of(count, began)
     expect("successes", statuses.count(0), count)
     return rate
@@ -28,13 +37,16 @@ def measure():
         seeded = f"{folder}/commands.db"
         isolated(seed, seeded, JOBS, {"command": COMMAND, "cwd": folder})
         rates = medians(
-            ours=lambda: isolated(ours, seeded, JOBS), bare=lambda: isolated(bare, JOBS)
+            ours=lambda: isolated(ours, seeded, JOBS),
+            bare=lambda: isolated(bare, JOBS),
+            equipped=lambda: isolated(bare, JOBS, True),
         )
     share = rates["ours"] / rates["bare"]
     yield Row(
         f"{JOBS:,} commands (`/bin/true`) due at once",
         f"{rates['ours']:,.0f}/s: {share:.0%}",
-        f"bare spawning on {THREADS} threads {rates['bare']:,.0f}/s",
+        f"bare spawning on {THREADS} threads {rates['bare']:,.0f}/s; with variables, "
+        f"a session and a pipe {rates['equipped']:,.0f}/s",
         "70% of bare spawning",
         share >= 0.7,
     )

@@ -179,3 +179,10 @@ def test_a_shared_listing_ends_an_earlier_slot_only_while_its_note_is_there(
         spared = child.poll() is None
         child.kill()
     assert spared == command_ended
+
+
+def test_a_command_sees_the_variables_as_they_are_now(run, monkeypatch):
+    monkeypatch.setenv("LATE_VARIABLE", "новая")
+    assert run("echo $LATE_VARIABLE").output == "новая\n"
+    monkeypatch.delenv("LATE_VARIABLE")
+    assert run("echo $LATE_VARIABLE").output == "\n"

@@ -1,6 +1,7 @@
 """The `command` action: a shell line, or a program and its arguments."""
 
 import os
+import posix
 import signal
 import subprocess
 from collections.abc import Mapping
@@ -62,8 +63,8 @@ def _environment(action: Mapping[str, Any], attempt: Attempt) -> dict[bytes, byt
         "WHENABOUTS_ATTEMPT": str(attempt.attempt),
         "WHENABOUTS_KEY": attempt.key,
     }
-    # Bytes spare decoding every variable only for `Popen` to encode it again.
-    environment = os.environb.copy()
+    # The dict behind `os.environ`: its copy is atomic, and far quicker than one key at a time.
+    environment = posix.environ.copy()
     for name, value in added.items():
         environment[os.fsencode(name)] = os.fsencode(value)
     return environment

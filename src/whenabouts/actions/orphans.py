@@ -1,7 +1,7 @@
 """Commands that outlive a killed scheduler, and ending them before their job runs again.
 
-Each running command has an empty file, named after its slot and its process group, in a private
-temporary folder. A scheduler that is killed leaves the file behind for the next one to find.
+Each running command has a note, named after its slot and its process group, in a private
+temporary folder. A scheduler that is killed leaves the note behind for the next one to find.
 """
 
 import functools
@@ -60,7 +60,7 @@ def leave_note(attempt: Attempt, group: int) -> str | None:
         return None
     path = f"{folder}/{_digest(attempt.series)}.{_digest(attempt.key)}.{attempt.slot}.{group}"
     try:
-        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        os.symlink(os.devnull, path)  # One system call, where a file takes two.
     except OSError:
         return None
     return path
@@ -83,7 +83,7 @@ def end_orphans(attempt: Attempt, kill_delay: float) -> None:
         # Never a later slot: a process that stalled must not end its successor's command.
         in_the_way = note.key == key or (note.series == series and note.slot < attempt.slot)
         # A note removed since the listing is of a command that ended, and its children may stay.
-        if in_the_way and os.path.exists(note.path):
+        if in_the_way and os.path.lexists(note.path):
             # The number may have gone to an unrelated process since the note was left.
             if any(_carries_key(pid, note.key) for pid in members(note.group)):
                 end_group(note.group, kill_delay)
