@@ -47,6 +47,8 @@ def test_a_named_secret_is_masked_and_the_rest_stays(template, secret):
     ("value", "shown"),
     [
         ({"secret_key": "S", "dbPass": 1, "key": "k"}, {"secret_key": "***", "dbPass": "***"}),
+        ({"password": "S $tar"}, {"password": "***"}),
+        ({"command": ["run", "--db.password", "S"]}, {"command": ["run", "--db.password", "***"]}),
         ({"auth": ["me", "S"]}, {"auth": ["***", "***"]}),
         ({"credentials": {"id": "S"}}, {"credentials": {"id": "***"}}),
         ({"command": ["curl", "-u", "me:a S", "x"]}, {"command": ["curl", "-u", "***", "x"]}),

@@ -66,3 +66,17 @@ def test_a_damaged_event_is_reported_and_not_guessed_at(tmp_path, event, key):
 def test_ranges_take_any_dash(dash):
     typed = Calendar(weekdays=f"mon{dash}thu", days_off=f"2027-08-02{dash}2027-08-13", ics=" a ")
     assert typed == Calendar(weekdays="Mon-Thu", days_off="2027-08-02..2027-08-13", ics="a")
+
+
+def test_an_event_pasted_twice_still_follows_its_cancellation(tmp_path):
+    event = "UID:1 SEQUENCE:0 DTSTART:20270105"
+    text = ics(event, event, "UID:1 SEQUENCE:1 DTSTART:20270105 STATUS:CANCELLED")
+    assert year_of(tmp_path, text) == ({}, None)
+
+
+@pytest.mark.parametrize(
+    ("line", "days"), [("\tDuration:Probably", [5]), ("\tRRULE:COUNT=2;FREQ=WEEKLY", [5, 12])]
+)
+def test_an_indented_line_is_told_from_a_folded_one_by_its_value(tmp_path, line, days):
+    found, _ = year_of(tmp_path, ics(f"DTSTART:20270105 DESCRIPTION:Closed {line}"))
+    assert [day.day for day in found] == days

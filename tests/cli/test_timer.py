@@ -105,3 +105,13 @@ def test_a_check_in_called_after_the_check_out_is_due_does_not_run_it(cli, clock
 def test_a_job_that_is_no_pair_is_refused(cli, done):
     reply = cli("checkin", "other")
     assert (reply.status, "no check-in" in reply.err) == (2, True)
+
+
+def test_a_checkout_still_owed_after_midnight_is_the_one_that_runs(cli, clock, done):
+    clock.set("24T07:55")
+    assert cli("checkin", "work").status == 0
+    clock.set("25T00:05")
+    answer = cli("explain", "work", "--json").json
+    assert (answer["kind"], answer["slot"]) == ("checkout", "2028-02-24T17:00:00Z")
+    (record,) = cli("checkout", "work", "--json").json
+    assert (record["slot"], done()) == ("2028-02-24T17:00:00Z", ["checkin", "checkout"])

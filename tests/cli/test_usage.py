@@ -71,6 +71,7 @@ def test_an_option_given_twice_with_two_values_is_refused(cli):
 
 def test_a_time_that_reads_as_a_range_is_not_taken_for_an_offset(cli):
     after = ("--after", "2027-01-01", "--json")
-    assert "range of hours" in cli("preview", "--once", "2027-03-01 9:00-10:00", *after).err
+    for hours in ("9:00-10:00", "9-17", "10:00 -10:30"):
+        assert "range of hours" in cli("preview", "--once", f"2027-03-01 {hours}", *after).err
     for text in ("2027-03-01T09:00-10:00", "2027-03-01 09:00:00-10:00", "2027-03-01 14:00-05:00"):
         assert cli("preview", "--once", text, *after).json[0]["at"] == "2027-03-01T19:00:00Z"

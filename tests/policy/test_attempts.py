@@ -115,3 +115,14 @@ def test_slots_before_a_stored_retry_are_foreseen_as_overlapped(s):
     assert s.preview("job", count=1)[0].at == at("04:00")
     s.advance("3h")
     assert story(s)[2:] == ["02:00-03:00 skip_overlap", "04:00 failed"]
+
+
+def test_slots_that_will_join_a_backlog_are_not_foreseen_as_overlapped(s):
+    job = scripted(s, RuntimeError())
+    s.add("job", call=job, every="1h", catch_up="all", attempts=2, backoff="3h")
+    s.downtime("150m")
+    s.advance("1s")
+    named = [slot.at for slot in s.preview("job", count=3)]
+    s.advance("3h")
+    assert named == [at("03:00"), at("04:00"), at("05:00")]
+    assert story(s)[-3:] == ["03:00 succeeded", "04:00 succeeded", "05:00 succeeded"]

@@ -45,7 +45,7 @@ def test_less_jitter_does_not_lose_the_slot_under_way(s, jitter):
     drawn = s.add("job", call=idle, cron="0 2 * * *", jitter="3h").next_run
     s.advance("2h1m")
     assert drawn > s.now
-    s.add("job", call=idle, cron="0 2 * * *", jitter=jitter)
+    s.add("job", call=idle, cron="0 2 * * *", jitter=jitter, grace="10s")
     s.advance("20h")
     assert starts(s) == [at("02:01")]
 
@@ -79,3 +79,9 @@ def test_explain_speaks_of_the_new_pair_and_not_of_the_slot_before_the_edit(s):
     checkin = s.add("job", call=idle, **PAIR, timezone="Europe/Berlin").next_run
     answer = s.explain("job", checkin)
     assert (answer.decision, answer.slot) == ("run", checkin)
+
+
+def test_a_denser_schedule_does_not_look_back_for_the_slot_under_way(s):
+    s.add("job", call=idle, cron="0 2 * * *", jitter="3h")
+    s.advance("2h1m30s")
+    assert s.add("job", call=idle, cron="* * * * *").next_run == at("02:02")

@@ -15,7 +15,7 @@ _CLEAR = (
 _PART = r"(?:(?<![\w$-])|(?<=[\w-][-_])|(?-i:(?<=[a-z])(?=[A-Z][a-z])))"
 _NAME = rf"(?:{_CLEAR}|{_PART}(?:pass|pwd|auth|credentials?|cookie))"
 # Starting only where a word does keeps the search linear.
-_FLAG = rf"(?<![\w-])-(?!-no-|-ask-)[\w-]*{_NAME}"
+_FLAG = rf"(?<![\w.-])-(?!-no-|-ask-)[\w.-]*{_NAME}"
 # `Authorization:` is left to `_HEADER`.
 _LABELS = (
     rf"""{_NAME}(?:=|[ \t]+=[ \t]*|\\?["']:[ \t]*|(?<!authorization):[ \t]+)""",
@@ -34,7 +34,7 @@ _HEADER = re.compile(
     r"""((?:(["'])[\w-]*)?(?:authorization|(?<![\w.])cookie):[ \t]*)((?:\\.|(?!\2).)+)""",
     re.IGNORECASE,
 )
-_REFERENCE = re.compile(r"""\\?["']?(?:\w+ )?\$[{(A-Za-z_]""")
+_REFERENCE = re.compile(r"""\\?["']?(?:(?i:basic|bearer|token) )?\$[{(A-Za-z_]""")
 _URL = re.compile(r"://\S+")
 
 # `-u a:b` is a login only to curl: to docker it is a user and a group.

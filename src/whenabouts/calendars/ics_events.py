@@ -73,13 +73,14 @@ class AllDayEvents:
         return days
 
     def _all_day_series(self, events: list[Any], zone: tzinfo | None) -> list[Any]:
-        versions = set()
+        starts: dict[tuple[str, ...], object] = {}
         for number, event in enumerate(events):
             version = tuple(str(event.get(key)) for key in ("UID", "SEQUENCE", "RECURRENCE-ID"))
-            # A copied event, of which the library would keep one.
-            if "UID" not in event or (version in versions and "RECURRENCE-ID" not in event):
+            start = str(event.get("DTSTART"))
+            # Of an event that was copied and given other dates, the library would keep one.
+            is_copy = starts.setdefault(version, start) != start and "RECURRENCE-ID" not in event
+            if is_copy or "UID" not in event:
                 event["UID"] = f"unnamed-{number}"
-            versions.add(version)
             self._check_dates(event)
         # A timed event stays if it replaces one day of an all-day series, or the reverse.
         series = {str(e["UID"]) for e in events if "DTSTART" in e and _whole_days(e, zone)}

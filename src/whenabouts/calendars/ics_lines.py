@@ -5,8 +5,9 @@ import re
 _SPLIT_CHARACTER = re.compile(rb"\r?\n[ \t](?=[\x80-\xbf])")
 _FOLD = re.compile(r"\n[ \t]")
 _INDENTED = re.compile(
-    r"\n[ \t]++(?:(?:BEGIN|END):V[A-Z]++[ \t]*+$|(?:DTSTART|DTEND|EXDATE|RDATE)[;:]"
-    r"|RRULE:\s*+FREQ|DURATION:P|STATUS:CANCELLED)",
+    r"\n[ \t]++(?:(?:BEGIN|END):V[A-Z]++[ \t]*+$|STATUS:CANCELLED[ \t]*+$"
+    r"|(?:DTSTART|DTEND|EXDATE|RDATE|RECURRENCE-ID)(?:;[^:\n]*+)?:[0-9]{8}"
+    r"|RRULE:.*FREQ=|DURATION:PT?[0-9])",
     re.IGNORECASE | re.MULTILINE,
 )
 _INDENT = re.compile(r"\n[ \t]++(?=[A-Za-z-]{3,}+[;:])")

@@ -1,7 +1,7 @@
 """Between a job's row and its state."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -29,10 +29,22 @@ FAULTS_OF_A_ROW = (
 """What reading or working on a corrupt job raises. A fault of the store is never among them."""
 
 
+class _State(msgspec.Struct, array_like=True, gc=False):
+    """The `state` column, by position: a new field goes at the end, with a default."""
+
+    next: Moment | None
+    last: Moment | None
+    run_count: int
+    runs: list[LiveRun]
+    streak: Streak | None
+    gaps_fired: int
+    gap_start: int | None
+    manual_runs: int
+    last_draw: Moment | None = None
+
+
 # Each firing reads a state and writes two. msgspec is quicker at that, and checks the types.
-_Slot = Moment | None
-_State = tuple[_Slot, _Slot, int, list[LiveRun], Streak | None, int, int | None, int, _Slot]
-_read_state: Callable[[str], tuple[Any, ...]] = msgspec.json.Decoder(_State).decode
+_read_state = msgspec.json.Decoder(_State).decode
 _read_table = msgspec.json.Decoder(dict[str, Any]).decode
 _write_json = msgspec.json.Encoder(order="sorted").encode
 
@@ -100,7 +112,8 @@ def read_state(row: JobRow, secret: bytes) -> JobState:
     job.status, job.reason = COMPLETED if row.status == DELETED else row.status, row.reason
     if job.status not in (ACTIVE, PAUSED, COMPLETED):
         raise ValueError(f"unknown status {row.status!r}")
-    job.next, job.last, job.run_count, job.runs, job.streak, *rest = _read_state(row.state)
+    stored = msgspec.structs.astuple(_read_state(row.state))
+    job.next, job.last, job.run_count, job.runs, job.streak, *rest = stored
     job.gaps_fired, job.gap_start, job.manual_runs, job.last_draw = rest
     return job
 

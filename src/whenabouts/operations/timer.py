@@ -16,7 +16,15 @@ from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.instants import day_of
 from whenabouts.rules.jobs import controls
 from whenabouts.rules.jobs.firing import can_fire
-from whenabouts.rules.jobs.judging import MAY_START, Refusal, checkout_for, judge, refusal, run_for
+from whenabouts.rules.jobs.judging import (
+    MAY_START,
+    Refusal,
+    checkout_for,
+    checkout_left_over,
+    judge,
+    refusal,
+    run_for,
+)
 from whenabouts.rules.jobs.state import JobState, LiveRun, Turn
 
 
@@ -32,6 +40,8 @@ class Half(NamedTuple):
 def todays_half(job: JobState, kind: RunKind, turn: Turn) -> Half | None:
     if not job.timetable.is_pair:
         raise ScheduleError(Message("timer.not_a_pair", job=job.name))
+    if kind is RunKind.CHECKOUT and (left_over := checkout_left_over(job, turn.now)):
+        return _judged(job, left_over, turn)
     today = day_of(turn.now, job.timetable.zone)
     ahead = job.next if can_fire(job) else None
     # With only a timer to run it, the job may be days behind.
@@ -49,6 +59,10 @@ def todays_half(job: JobState, kind: RunKind, turn: Turn) -> Half | None:
         if not live:
             return Half(run, is_over=True)
         run = live[0]
+    return _judged(job, run, turn)
+
+
+def _judged(job: JobState, run: LiveRun, turn: Turn) -> Half:
     reason = judge(job, run, max(turn.now, run.slot), turn.absences)
     will_start = run.began_at is not None or reason in MAY_START
     return Half(run, False, None if will_start else refusal(job, run, reason, turn))

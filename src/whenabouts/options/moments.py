@@ -24,7 +24,7 @@ _TIME = re.compile(
     r"(\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?)?|\d{4}|\d{6}) ?(Z|UTC|[+-]\d\d(?::?[0-5]\d)?)?",
     re.ASCII,
 )
-_HOURS = re.compile(r" (\d\d?:\d\d) ?-(\d\d:\d\d)$", re.ASCII)
+_HOURS = re.compile(r" (\d\d?)(:\d\d)? ?-(\d\d)(:\d\d)?$", re.ASCII)
 _YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}\b")
 
 
@@ -98,7 +98,7 @@ def _read(value: object) -> date:
 
 def _from_text(text: str) -> date:
     text = " ".join(text.upper().split())
-    if (hours := _HOURS.search(text)) and hours[1].zfill(5) < hours[2]:
+    if _reads_as_range(text):
         raise refusal("range_or_offset")
     match = _DATE.fullmatch(text)
     if not match:
@@ -110,6 +110,11 @@ def _from_text(text: str) -> date:
         raise
     except ValueError:
         raise refusal("no_such_moment") from None
+
+
+def _reads_as_range(text: str) -> bool:
+    hours = _HOURS.search(text)
+    return bool(hours and (int(hours[1]), hours[2] or "") < (int(hours[3]), hours[4] or ""))
 
 
 def _at_time(day: date, text: str) -> datetime:

@@ -11,7 +11,13 @@ from whenabouts.operations.queries import When
 from whenabouts.options.moments import is_date, parse_moment, read_bound
 from whenabouts.rules.cadences.base import Moment, last_until
 from whenabouts.rules.instants import END_OF_TIME, day_of, local_text, wall_minute
-from whenabouts.rules.jobs.judging import MAY_START, checkout_for, judge, run_for
+from whenabouts.rules.jobs.judging import (
+    MAY_START,
+    checkout_for,
+    checkout_left_over,
+    judge,
+    run_for,
+)
 from whenabouts.rules.jobs.state import Entry, JobState, LiveRun, Turn
 
 
@@ -116,6 +122,9 @@ def run_in_question(case: Case, question: Question) -> LiveRun | None:
     if question.whole_day:
         at = min(case.turn.now, question.midnight(2))
     if is_pair:
+        is_now = not question.whole_day and at == case.turn.now
+        if is_now and (left_over := checkout_left_over(job, at)):
+            return left_over
         if first is None:
             return None
         checkin, checkout = runs_of(job, first)[0], runs_of(job, first)[-1]

@@ -43,7 +43,6 @@ class Periodic(Cadence):
             return fresh
         if kept.at - nominal <= self._longest_delay(nominal, origin) * SECOND:
             return kept
-        # With less jitter its moment may have passed, and it is then due rather than lost.
         return self._draw(nominal, origin)
 
     def _draw_after(self, instant: int, origin: Origin) -> Moment | None:

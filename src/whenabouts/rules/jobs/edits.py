@@ -54,7 +54,7 @@ def redeclare(old: JobState, new: JobState, old_action: str, turn: Turn) -> None
     else:
         _start_from_now(new, turn)
         if kept and not redraws and old.timetable.zone is new.timetable.zone:
-            _keep_slot(old, new, kept)
+            _keep_slot(old, new, kept, turn.now)
     if new.status == COMPLETED:
         _revive(old, new, turn)
     if new.places_taken() > new.timetable.max_runs:
@@ -99,12 +99,17 @@ def _revive(old: JobState, new: JobState, turn: Turn) -> None:
         new.status, new.reason = ACTIVE, None
 
 
-def _keep_slot(old: JobState, new: JobState, kept: Moment) -> None:
+def _keep_slot(old: JobState, new: JobState, kept: Moment, now: int) -> None:
     timetable = new.timetable
     if new.next is None or type(old.timetable.cadence) is not type(timetable.cadence):
         return
     if timetable.gap is None:
         kept = timetable.cadence.adopt(kept, new.next, new.origin)
+    if kept.at < now:
+        # With less jitter its moment has passed. It is due now, unless a later one has too.
+        if timetable.cadence.following(kept, new.origin) != new.next:
+            return
+        kept = Moment(now, kept.nominal, kept.day)
     if kept.at < timetable.not_before or kept.day < timetable.first_day:
         return
     if timetable.gap is None:
