@@ -1,6 +1,9 @@
+import multiprocessing
 import os
+import signal
 import subprocess
 import sys
+import threading
 import tracemalloc
 
 import pytest
@@ -186,3 +189,30 @@ def test_a_command_sees_the_variables_as_they_are_now(run, monkeypatch):
     assert run("echo $LATE_VARIABLE").output == "новая\n"
     monkeypatch.delenv("LATE_VARIABLE")
     assert run("echo $LATE_VARIABLE").output == "\n"
+
+
+def test_a_fork_of_the_host_keeps_no_command_from_being_cancelled(run, tmp_path):
+    current, results = attempt(), []
+    line = "echo $$ > group; exec sleep 600"
+    worker = threading.Thread(target=lambda: results.append(run(line, current)), daemon=True)
+    worker.start()
+    group_in(tmp_path)
+    eventually(lambda: current._stop)
+    fork = multiprocessing.get_context("fork").Process(target=signal.pause)
+    fork.start()
+    try:
+        current.cancel()
+        assert "SIGTERM" in str(eventually(lambda: results)[0].message)
+    finally:
+        fork.kill()
+        fork.join()
+
+
+def test_no_command_starts_while_its_status_would_be_lost(run, tmp_path):
+    before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        outcome, message, _ = run("touch started")
+    finally:
+        signal.signal(signal.SIGCHLD, before)
+    assert (outcome, "SIGCHLD" in str(message)) == ("failed", True)
+    assert not (tmp_path / "started").exists()

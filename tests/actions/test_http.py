@@ -35,6 +35,11 @@ class Handler(BaseHTTPRequestHandler):
                 self.wfile.write(f"{self.path}\r\n".encode())
             elif what == "short":
                 self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: 9\r\n\r\nhalf")
+            elif what == "hints":
+                self.wfile.write(b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n")
+                self.answer(200, b"done")
+            elif what == "unpackable":
+                self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Encoding: gzip\r\n\r\nplain")
             elif what == "huge":
                 self.answer(200, b"x" * 20_000_000 + b"end")
             elif what != "drop":
@@ -209,3 +214,8 @@ def test_https_is_verified_and_can_be_cancelled(send, runner, worker, tmp_path, 
         assert send(server.url).outcome == "succeeded"
         server.seen.clear()
         cancel_a_silent_request(runner, worker, server)
+
+
+@pytest.mark.parametrize("path", ["hints", "unpackable"])
+def test_the_final_status_decides(runner, server, path):
+    assert runner.perform({"http": f"{server.url}/{path}"}, attempt()).outcome == "succeeded"

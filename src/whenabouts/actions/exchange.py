@@ -3,6 +3,7 @@
 Socket timeouts limit each read and not the whole, and nothing can interrupt a name look-up.
 """
 
+import http.client
 import logging
 import os
 import socket
@@ -76,7 +77,8 @@ class Exchange(threading.Thread):
                 # Later than the total limit: it only frees this thread from a silent connect.
                 timeout=urllib3.Timeout(connect=self._seconds and self._seconds + 1, read=None),
             )
-            with response:
+            # A body that cannot be unpacked does not undo the status.
+            with response, suppress(urllib3.exceptions.DecodeError):
                 self.status = response.status
                 self.location = response.headers.get("Location")
                 while not self.over.is_set() and (
@@ -85,7 +87,16 @@ class Exchange(threading.Thread):
                     self.tail.add(chunk)
 
 
+class _Response(http.client.HTTPResponse):
+    def _read_status(self) -> tuple[str, int, str]:
+        """The library reads on past 100, but would take 102 or 103 for the final answer."""
+        version, status, reason = super()._read_status()  # type: ignore[misc]
+        return version, 100 if 102 <= status < 200 else status, reason
+
+
 class _Connection(HTTPConnection):
+    response_class = _Response
+
     def _new_conn(self) -> socket.socket:
         connected = super()._new_conn()
         exchange = threading.current_thread()

@@ -1,11 +1,14 @@
 """The `whenabouts` command."""
 
+import signal
 import sys
 from collections.abc import Sequence
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
+    if signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # Inherited, and it loses exit statuses.
     try:
         # Imported here so that Ctrl-C during start-up is as quiet as at any other time.
         from whenabouts.cli.dispatch import dispatch
