@@ -102,3 +102,15 @@ def test_an_unknown_url_is_refused_without_showing_its_password():
     with pytest.raises(ScheduleError, match="mysql://") as refusal:
         Scheduler("mysql://app:hunter2@db/jobs")
     assert "hunter2" not in str(refusal.value)
+
+
+def test_nothing_is_written_to_a_store_that_was_deleted(tmp_path):
+    scheduler = Scheduler(tmp_path / "jobs.db")
+    scheduler.add("before", every="1h", command="true")
+    for path in tmp_path.glob("jobs.db*"):
+        path.unlink() if path.is_file() else path.rmdir()
+    with pytest.raises(StoreError, match="deleted or replaced"):
+        scheduler.pause("before")
+    scheduler.close()
+    assert scheduler.add("after", every="1h", command="true").status == "active"
+    scheduler.close()

@@ -31,6 +31,14 @@ def connect(path: str, create: bool) -> sqlite3.Connection:
     return open_connection(f"file:{quote(os.fsencode(path))}?mode=rw")
 
 
+def identity(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
 def open_connection(uri: str) -> sqlite3.Connection:
     return sqlite3.connect(
         uri, timeout=PATIENCE, isolation_level=None, check_same_thread=False, uri=True

@@ -18,6 +18,7 @@ from whenabouts.store.sqlite.faults import faults_explained
 from whenabouts.store.sqlite.forks import gate
 from whenabouts.store.sqlite.neighbours import Neighbours
 from whenabouts.store.transaction import Transaction
+from whenabouts.store.turnstile import Turnstile
 
 MEMORY = ":memory:"
 
@@ -28,6 +29,8 @@ class SqliteStore(Store):
         self._create = create
         self._now = now
         self._neighbours = Neighbours(path)
+        self._writers = Turnstile(1)
+        self._file: tuple[int, int] | None = None
         # SQLite forbids carrying even an idle connection into a child that opens the same file.
         self._pool = Pool(self._connect, close_for_fork=True)
 
@@ -41,7 +44,10 @@ class SqliteStore(Store):
 
     @contextmanager
     def write(self, wake: bool = False) -> Iterator[Transaction]:
-        with gate.passing():
+        with gate.passing(), self._writers.passing(file.PATIENCE) as is_our_turn:
+            if not is_our_turn:
+                raise StoreError(Message("store.locked", store=self.label))
+            self._check_same_file()
             with self._transaction(write=True) as transaction:
                 yield transaction
             if wake:
@@ -53,6 +59,12 @@ class SqliteStore(Store):
     def close(self) -> None:
         with gate.passing():
             self._pool.close()
+            self._file = None
+
+    def _check_same_file(self) -> None:
+        """An open connection would go on writing to a file that nobody can read again."""
+        if self._file and self._file != file.identity(self.label):
+            raise StoreError(Message("store.replaced", store=self.label))
 
     @contextmanager
     def _transaction(self, write: bool) -> Iterator[Transaction]:
@@ -92,6 +104,7 @@ class SqliteStore(Store):
         except BaseException:
             connection.close()
             raise
+        self._file = self._file or file.identity(self.label)
         return connection
 
 
