@@ -62,3 +62,14 @@ def test_pruning_lets_no_slot_fire_again_and_no_cap_slip():
         fake.add_many([job])
         fake.advance("18h")
     assert len(calls) == len(set(calls)) == 1100
+
+
+def test_a_removed_job_keeps_its_own_keep_history():
+    fake = FakeScheduler(now=START)
+    fake.add("hourly", every="1h", keep_history="unlimited", call=nothing)
+    fake.advance("1100h")
+    fake.remove("hourly")
+    assert len(fake.advance("100d")) == 1100
+    fake.add("hourly", every="1h", call=nothing)
+    fake.remove("hourly")
+    assert len(fake.advance("1d")) == 1000

@@ -18,12 +18,14 @@ def prune(ledger: Ledger, carry_on: Callable[[], bool] = lambda: True) -> None:
     with store.read() as transaction:
         names = transaction.history.jobs_with_more_than(HISTORY_ALWAYS_KEPT)
         rows = {row.name: row for row in transaction.jobs.named(names)}
+        removed = {name: transaction.retention(name) for name in names if name not in rows}
     for name in names:
         row = rows.get(name)
         try:
             if row and row.format > JOB_FORMAT:
                 continue
-            before = now - (policy_of(row.policy) if row else Policy()).keep_history
+            policy = policy_of(row.policy) if row else Policy()
+            before = now - (removed.get(name) or policy.keep_history)
         except FAULTS_OF_A_ROW:
             continue  # It may have asked to keep everything.
         deleted = _BATCH

@@ -11,6 +11,7 @@ from whenabouts.operations.workspace import Workspace, find_row, load
 from whenabouts.records import Job
 from whenabouts.rules.jobs import controls
 from whenabouts.rules.jobs.state import COMPLETED, JobState
+from whenabouts.rules.policy import Policy
 from whenabouts.rules.timetable import EndReason
 from whenabouts.store.rows import DELETED, IDLE, JOB_FORMAT, JobRow
 
@@ -39,6 +40,8 @@ def remove(workspace: Workspace, name: str) -> Job:
         if stored is None:
             books.transaction.jobs.delete([row.id])
             return replace(Views(books).of_row(row), status=COMPLETED, reason=EndReason.REMOVED)
+        keep = stored.job.policy.keep_history
+        books.transaction.set_retention(row.name, None if keep == Policy().keep_history else keep)
         warnings = controls.end(stored.job, EndReason.REMOVED, books.turn)
         # The row stays, unseen, until an attempt that is still running has been recorded.
         books.save(Stored(row._replace(status=DELETED), stored.job))

@@ -22,3 +22,14 @@ class Transaction:
 
     def add_secret(self, secret: bytes) -> None:
         self.sql.run("INSERT INTO whenabouts_settings VALUES ('secret', ?)", [secret.hex()])
+
+    def retention(self, job: str) -> int | None:
+        """The `keep_history` that a removed job had, if not the default."""
+        query = "SELECT value FROM whenabouts_settings WHERE name = ?"
+        return next((int(value) for (value,) in self.sql.rows(query, [f"keep:{job}"])), None)
+
+    def set_retention(self, job: str, length: int | None) -> None:
+        name = f"keep:{job}"
+        self.sql.run("DELETE FROM whenabouts_settings WHERE name = ?", [name])
+        if length is not None:
+            self.sql.run("INSERT INTO whenabouts_settings VALUES (?, ?)", [name, str(length)])
