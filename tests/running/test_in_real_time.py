@@ -1,7 +1,9 @@
 """The scheduler on its own threads. Tests wait for conditions; none depends on speed."""
 
 import asyncio
+import signal
 import threading
+import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
@@ -9,6 +11,7 @@ import pytest
 
 from tests.waiting import eventually
 from whenabouts import Run, ScheduleError, Scheduler
+from whenabouts.engine import reports
 
 
 @pytest.fixture
@@ -203,3 +206,36 @@ def test_slots_that_fall_due_while_it_stops_are_not_blamed_on_busy_workers(path)
         eventually(lambda: outcomes(first, "long"))
     first.run(until_idle=True)
     assert "no scheduler process was alive" in first.history("missed")[0].message
+
+
+def test_term_inside_with_stops_the_scheduler_cleanly(scheduler):
+    scheduler.add("job", once=now(), call=until_cancelled)
+
+    def be_terminated():
+        with scheduler:
+            eventually(lambda: outcomes(scheduler, "job"))
+            signal.raise_signal(signal.SIGTERM)
+
+    with pytest.raises(SystemExit, match="143"):
+        be_terminated()
+    assert outcomes(scheduler, "job") == ["interrupted"]
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
+
+def test_until_idle_waits_for_listeners_that_are_getting_on(scheduler, monkeypatch):
+    monkeypatch.setattr(reports, "_PATIENCE_AT_EXIT", 0.5)
+    told = []
+    scheduler.on_report(lambda record: (time.sleep(0.01), told.append(record)))
+    scheduler.add_many({"name": f"job-{n}", "once": now(), "call": "os:getpid"} for n in range(150))
+    scheduler.run(until_idle=True)
+    assert len(told) == 150
+
+
+def test_reports_that_are_left_behind_are_counted_in_the_log(scheduler, monkeypatch, caplog):
+    monkeypatch.setattr(reports, "_PATIENCE_AT_EXIT", 0.01)
+    release = threading.Event()
+    scheduler.on_report(lambda _: release.wait())
+    scheduler.add_many({"name": name, "once": now(), "call": "os:getpid"} for name in "abc")
+    scheduler.run(until_idle=True)
+    release.set()
+    assert "Reports that are left (3)" in caplog.text

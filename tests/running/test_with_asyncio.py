@@ -92,3 +92,16 @@ def test_a_run_cut_off_with_the_hosts_loop_is_interrupted(scheduler):
     scheduler._configure(shutdown_timeout="0s")
     asyncio.run(main())
     assert set(outcomes(scheduler, "long")) == {"interrupted"}
+
+
+@pytest.mark.parametrize("method", ["stop", "close"])
+@pytest.mark.parametrize("on_host_loop", [False, True])
+def test_a_coroutine_may_stop_its_own_scheduler(tmp_path, method, on_host_loop):
+    scheduler = Scheduler(tmp_path / "jobs.db", shutdown_timeout="5s")
+
+    async def quit_():
+        await getattr(scheduler.aio, method)()
+
+    add(scheduler, quit_)
+    asyncio.run(scheduler.aio.run()) if on_host_loop else scheduler.run()
+    assert outcomes(scheduler, "quit_") == ["succeeded"]

@@ -1,7 +1,9 @@
 """The one door to the actions: whether this process can run one, and running it."""
 
 import threading
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 from whenabouts.actions.call import Call
@@ -22,6 +24,8 @@ HTTP_TIMEOUT = 30.0
 """Seconds for a whole request, when the job sets no timeout."""
 
 _UNKNOWN = Message("action.unknown")
+# A task inherits this from the thread that hands it over, and passes it on to `to_thread`.
+_awaited_by: ContextVar["Runner | None"] = ContextVar("awaited_by", default=None)
 
 
 class Runner:
@@ -78,6 +82,10 @@ class Runner:
         except BaseException as error:
             return result_of(error)
 
+    def is_awaiting_caller(self) -> bool:
+        """Whether the call comes from a coroutine, of a job or a listener, that we wait for."""
+        return _awaited_by.get() is self
+
     def is_on_host_loop(self) -> bool:
         if self.loop is None:
             return False
@@ -95,7 +103,8 @@ class Runner:
         async def result() -> object:
             return await awaitable
 
-        return asyncio.run_coroutine_threadsafe(result(), self._event_loop()).result()
+        with self._awaiting():
+            return asyncio.run_coroutine_threadsafe(result(), self._event_loop()).result()
 
     def close(self) -> None:
         """Let go of the event loops. A later coroutine gets a new one."""
@@ -127,7 +136,16 @@ class Runner:
             return call.judge(returned)
         from whenabouts.actions.coroutines import Awaiting
 
-        return Awaiting(returned, call.judge, attempt, self._event_loop()).result()
+        with self._awaiting():
+            return Awaiting(returned, call.judge, attempt, self._event_loop()).result()
+
+    @contextmanager
+    def _awaiting(self) -> Iterator[None]:
+        token = _awaited_by.set(self)
+        try:
+            yield
+        finally:
+            _awaited_by.reset(token)
 
     def _event_loop(self) -> "AbstractEventLoop":
         from whenabouts.actions.coroutines import PrivateLoop

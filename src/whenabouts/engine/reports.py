@@ -52,12 +52,17 @@ class Reports:
         """For a fake clock. Returns how long it is until more may be due."""
         return self._alerts.send_due() if self._alerts else None
 
-    def flush(self) -> None:
+    def flush(self, has_time: Callable[[], bool] = lambda: False) -> None:
+        """Wait a little for the listeners; while `has_time`, for as long as they get on."""
         if self._alerts:
             self._alerts.flush()
         thread = self._thread
-        if thread and thread is not threading.current_thread():
+        while thread and thread.is_alive() and thread is not threading.current_thread():
+            backlog = len(self._waiting)
             thread.join(_PATIENCE_AT_EXIT)
+            if thread.is_alive() and not (has_time() and len(self._waiting) < backlog):
+                log.warn(Message("log.reports_left", count=len(self._waiting) + 1))
+                return
 
     def after_fork(self) -> None:
         """The thread and its backlog are the parent's."""

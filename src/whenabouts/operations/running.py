@@ -80,7 +80,8 @@ class Running:
         # In a child that a job forked, the job's thread keeps its name but is the main one.
         thread = threading.current_thread()
         is_ours = thread.name.startswith("whenabouts-") and thread is not threading.main_thread()
-        if not is_ours and not self._workspace.runner.is_on_host_loop():
+        runner = self._workspace.runner
+        if not (is_ours or runner.is_awaiting_caller() or runner.is_on_host_loop()):
             self.wait()
 
     def _repeat(self, name: str, chore: Callable[[], None], pause: float) -> None:
@@ -102,7 +103,7 @@ class Running:
         self._over.set()
         for chore in self._chores:
             chore.join()
-        self._workspace.reports.flush()
+        self._workspace.reports.flush(lambda: not self.coordinator.is_stopping)
         failure, self._failure = self._failure, None
         if failure:
             raise failure

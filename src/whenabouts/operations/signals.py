@@ -35,3 +35,24 @@ def stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
         yield
     finally:
         give_back()
+
+
+def exit_on_term() -> Callable[[], None]:
+    """Where TERM would kill outright, have it unwind the main thread. Returns the undoing."""
+    is_main, pid = threading.current_thread() is threading.main_thread(), os.getpid()
+    if not is_main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        return lambda: None
+
+    def restore() -> None:
+        is_main = threading.current_thread() is threading.main_thread()
+        if is_main and signal.getsignal(signal.SIGTERM) is on_term:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+    def on_term(number: int, _: object) -> None:
+        restore()
+        if os.getpid() != pid:
+            signal.raise_signal(number)
+        raise SystemExit(128 + number)
+
+    signal.signal(signal.SIGTERM, on_term)
+    return restore

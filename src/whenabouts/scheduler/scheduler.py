@@ -72,6 +72,7 @@ class Scheduler:
         self._settings = Settings()
         self._running: Running | None = None
         self._starting = threading.Lock()
+        self._restore_term: Callable[[], None] = lambda: None
         self._configure(
             workers=workers, queues=queues, lease=lease, shutdown_timeout=shutdown_timeout
         )
@@ -232,17 +233,23 @@ class Scheduler:
     def close(self) -> None:
         """Stop, and let go of the store. A later call opens it again."""
         self.stop()
-        self._workspace.close()
+        # Closing would cancel the coroutine that asked for it.
+        if not self._workspace.runner.is_awaiting_caller():
+            self._workspace.close()
 
     @cached_property
     def aio(self) -> AsyncTwins:
         return AsyncTwins(self)
 
     def __enter__(self) -> Self:
+        from whenabouts.operations.signals import exit_on_term
+
         self.start()
+        self._restore_term = exit_on_term()
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._restore_term()
         self.close()
 
     async def __aenter__(self) -> Self:
