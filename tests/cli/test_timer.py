@@ -107,7 +107,10 @@ def test_a_job_that_is_no_pair_is_refused(cli, done):
     assert (reply.status, "no check-in" in reply.err) == (2, True)
 
 
-def test_a_checkout_still_owed_after_midnight_is_the_one_that_runs(cli, clock, done):
+def test_a_checkout_still_owed_on_a_day_off_is_the_one_that_runs(cli, clock, done, folder):
+    (folder / "whenabouts.toml").write_text(
+        JOBS.replace("session", "calendar = { days_off = 2028-02-25 }\nsession")
+    )
     clock.set("24T07:55")
     assert cli("checkin", "work").status == 0
     clock.set("25T00:05")
@@ -115,3 +118,10 @@ def test_a_checkout_still_owed_after_midnight_is_the_one_that_runs(cli, clock, d
     assert (answer["kind"], answer["slot"]) == ("checkout", "2028-02-24T17:00:00Z")
     (record,) = cli("checkout", "work", "--json").json
     assert (record["slot"], done()) == ("2028-02-24T17:00:00Z", ["checkin", "checkout"])
+
+
+def test_a_checkout_left_over_does_not_stand_in_for_todays(cli, clock, done):
+    clock.set("24T07:55")
+    assert cli("checkin", "work").status == 0
+    clock.set("25T06:00")
+    assert cli("checkout", "work", "--dry-run", "--json").json[0]["at"].startswith("2028-02-25")

@@ -1,7 +1,6 @@
 """The scheduler on its own threads. Tests wait for conditions; none depends on speed."""
 
 import asyncio
-import signal
 import threading
 import time
 from contextlib import closing
@@ -206,20 +205,6 @@ def test_slots_that_fall_due_while_it_stops_are_not_blamed_on_busy_workers(path)
         eventually(lambda: outcomes(first, "long"))
     first.run(until_idle=True)
     assert "no scheduler process was alive" in first.history("missed")[0].message
-
-
-def test_term_inside_with_stops_the_scheduler_cleanly(scheduler):
-    scheduler.add("job", once=now(), call=until_cancelled)
-
-    def be_terminated():
-        with scheduler:
-            eventually(lambda: outcomes(scheduler, "job"))
-            signal.raise_signal(signal.SIGTERM)
-
-    with pytest.raises(SystemExit, match="143"):
-        be_terminated()
-    assert outcomes(scheduler, "job") == ["interrupted"]
-    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
 
 
 def test_until_idle_waits_for_listeners_that_are_getting_on(scheduler, monkeypatch):

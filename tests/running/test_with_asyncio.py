@@ -105,3 +105,32 @@ def test_a_coroutine_may_stop_its_own_scheduler(tmp_path, method, on_host_loop):
     add(scheduler, quit_)
     asyncio.run(scheduler.aio.run()) if on_host_loop else scheduler.run()
     assert outcomes(scheduler, "quit_") == ["succeeded"]
+
+
+def test_a_task_that_a_job_left_behind_waits_when_it_closes_the_scheduler(scheduler):
+    async def main():
+        tasks, closing = [], asyncio.Event()
+
+        async def close_later():
+            await asyncio.to_thread(
+                eventually, lambda: outcomes(scheduler, "leave") == ["succeeded"]
+            )
+            closing.set()
+            await scheduler.aio.close()
+
+        async def leave():
+            tasks.append(asyncio.create_task(close_later()))
+
+        async def other():
+            await closing.wait()
+            await asyncio.to_thread(eventually, lambda: scheduler._running.coordinator.is_stopping)
+
+        add(scheduler, leave)
+        add(scheduler, other)
+        await scheduler.aio.start()
+        await closing.wait()
+        await tasks[0]
+        assert scheduler._running.is_over
+
+    asyncio.run(main())
+    assert outcomes(scheduler, "other") == ["succeeded"]

@@ -4,10 +4,8 @@ import os
 import posix
 import signal
 import subprocess
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from tempfile import TemporaryFile
-from typing import IO, Any
+from collections.abc import Mapping
+from typing import Any
 
 from whenabouts.actions.context import CANCELLED, Attempt, Result
 from whenabouts.actions.orphans import end_orphans, leave_note, remove_note
@@ -33,22 +31,22 @@ def run_command(action: Mapping[str, Any], attempt: Attempt, kill_delay: float) 
     by_shell = isinstance(command, str)
     arguments = [action.get("shell", DEFAULT_SHELL), "-c", command] if by_shell else command
     try:
-        with _input(action.get("stdin", "")) as stdin:
-            child = subprocess.Popen(
-                arguments,
-                bufsize=0,
-                cwd=action.get("cwd"),
-                env=_environment(action, attempt),
-                stdin=stdin,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                # Out of reach of the terminal's Ctrl-C, and one signal reaches all its children.
-                start_new_session=True,
-            )
+        stdin = action.get("stdin", "").encode("utf-8", "surrogateescape")
+        child = subprocess.Popen(
+            arguments,
+            bufsize=0,
+            cwd=action.get("cwd"),
+            env=_environment(action, attempt),
+            stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            # Out of reach of the terminal's Ctrl-C, and one signal reaches all its children.
+            start_new_session=True,
+        )
     except (OSError, ValueError) as error:
         return Result("failed", _start_problem(error, arguments[0], action.get("cwd")))
     note = leave_note(attempt, child.pid)
-    process = Process(child)
+    process = Process(child, stdin)
     try:
         status = process.wait(attempt, kill_delay)
     finally:
@@ -57,19 +55,6 @@ def run_command(action: Mapping[str, Any], attempt: Attempt, kill_delay: float) 
     if status == 0:
         return Result("succeeded", None, output)
     return Result("failed", _exit_problem(status, by_shell), output)
-
-
-@contextmanager
-def _input(text: str) -> Iterator[IO[bytes] | int]:
-    """A nameless file: a pipe would never end while a fork of this process held it open."""
-    if not text:
-        yield subprocess.DEVNULL
-        return
-    in_memory = getattr(os, "memfd_create", None)
-    with open(in_memory("stdin"), "w+b") if in_memory else TemporaryFile() as file:
-        file.write(text.encode("utf-8", "surrogateescape"))
-        file.seek(0)
-        yield file
 
 
 def _environment(action: Mapping[str, Any], attempt: Attempt) -> dict[bytes, bytes]:

@@ -1,10 +1,11 @@
-"""Attending to a started command: keeping its output, and ending it when asked."""
+"""Attending to a started command: feeding it, keeping its output, and ending it when asked."""
 
 import os
 import select
 import subprocess
 import threading
 import time
+from contextlib import suppress
 
 from whenabouts.actions.context import Attempt
 from whenabouts.actions.groups import end_group, exit_descriptor
@@ -14,14 +15,15 @@ _LARGEST_PIPE = 1024 * 1024
 
 
 class Process:
-    """One thread waits for output, the exit and a cancellation, all at once."""
+    """One thread waits for output, room for input, the exit and a cancellation, all at once."""
 
-    def __init__(self, child: "subprocess.Popen[bytes]") -> None:
+    def __init__(self, child: "subprocess.Popen[bytes]", stdin: bytes) -> None:
         assert child.stdout is not None
         self.tail = Tail()
         self._child = child
         self._stdout = child.stdout
         self._output = child.stdout.fileno()
+        self._unsent = memoryview(stdin)
         self._poller = select.poll()
         self._bell: int | None = None
         self._bell_lock = threading.Lock()
@@ -36,6 +38,7 @@ class Process:
             end_group(self._child.pid, 0)
             raise
         finally:
+            self._close_input()
             self._take_last_output()
         return self._child.wait()
 
@@ -43,6 +46,9 @@ class Process:
         """Returns when the command has exited or the attempt is cancelled."""
         os.set_blocking(self._output, False)
         self._poller.register(self._output, select.POLLIN)
+        if self._child.stdin is not None:
+            os.set_blocking(self._child.stdin.fileno(), False)
+            self._poller.register(self._child.stdin, select.POLLOUT)
         rung, self._bell = os.pipe()
         exited = exit_descriptor(self._child.pid)
         ends = [rung] if exited is None else [rung, exited]
@@ -74,11 +80,14 @@ class Process:
         self._ring()
 
     def _serve(self, seconds: float | None) -> bool:
-        """Read the output that has come. True when anything else is ready."""
+        """Move what can be moved through the pipes. True when anything else is ready."""
+        stdin = self._child.stdin
         other = False
         for descriptor, _ in self._poller.poll(None if seconds is None else seconds * 1000):
             if descriptor == self._output and not self._stdout.closed:
                 self._read(OUTPUT_LIMIT)
+            elif stdin is not None and not stdin.closed and descriptor == stdin.fileno():
+                self._write(descriptor)
             else:
                 other = True
         return other
@@ -103,6 +112,22 @@ class Process:
         else:
             self._poller.unregister(self._output)
             self._stdout.close()
+
+    def _write(self, descriptor: int) -> None:
+        try:
+            self._unsent = self._unsent[os.write(descriptor, self._unsent) :]
+        except BlockingIOError:
+            return
+        except BrokenPipeError:
+            self._unsent = self._unsent[:0]
+        if not self._unsent:
+            self._close_input()
+
+    def _close_input(self) -> None:
+        if (stdin := self._child.stdin) is not None and not stdin.closed:
+            with suppress(KeyError):
+                self._poller.unregister(stdin)
+            stdin.close()
 
     def _take_last_output(self) -> None:
         # One read empties the pipe; the second finds its end, unless a background child has it.

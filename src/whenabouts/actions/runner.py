@@ -1,7 +1,7 @@
 """The one door to the actions: whether this process can run one, and running it."""
 
 import threading
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
@@ -25,7 +25,7 @@ HTTP_TIMEOUT = 30.0
 
 _UNKNOWN = Message("action.unknown")
 # A task inherits this from the thread that hands it over, and passes it on to `to_thread`.
-_awaited_by: ContextVar["Runner | None"] = ContextVar("awaited_by", default=None)
+_awaited_by: ContextVar[Sequence["Runner"]] = ContextVar("awaited_by", default=())
 
 
 class Runner:
@@ -84,7 +84,7 @@ class Runner:
 
     def is_awaiting_caller(self) -> bool:
         """Whether the call comes from a coroutine, of a job or a listener, that we wait for."""
-        return _awaited_by.get() is self
+        return self in _awaited_by.get()
 
     def is_on_host_loop(self) -> bool:
         if self.loop is None:
@@ -141,11 +141,12 @@ class Runner:
 
     @contextmanager
     def _awaiting(self) -> Iterator[None]:
-        token = _awaited_by.set(self)
+        token = _awaited_by.set(waiting := [self])
         try:
             yield
         finally:
             _awaited_by.reset(token)
+            waiting.clear()  # A task that the coroutine left behind is not waited for.
 
     def _event_loop(self) -> "AbstractEventLoop":
         from whenabouts.actions.coroutines import PrivateLoop

@@ -1,58 +1,90 @@
 """Turning INT, TERM and HUP into a clean stop."""
 
+import _thread
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+
+Undo = Callable[[], None]
+
+_in_force: list[Undo] = []
+_masks: dict[int, set[int | signal.Signals]] = {}
 
 
 @contextmanager
 def stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
-    """Only the main thread can take signals; elsewhere they stay the host's."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
     numbers = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # Under nohup it is ignored.
         numbers.append(signal.SIGHUP)
-    pid, before = os.getpid(), {number: signal.getsignal(number) for number in numbers}
-
-    def give_back() -> None:
-        for number, handler in before.items():
-            signal.signal(number, handler or signal.SIG_DFL)
-
-    def on_signal(number: int, _: object) -> None:
-        if os.getpid() == pid:
-            stop()
-        else:  # A forked child inherits this handler, and must not become deaf to TERM.
-            give_back()
-            signal.raise_signal(number)
-
-    for number in numbers:
-        signal.signal(number, on_signal)
+    give_back = _take(numbers, stop)
     try:
         yield
     finally:
         give_back()
 
 
-def exit_on_term() -> Callable[[], None]:
-    """Where TERM would kill outright, have it unwind the main thread. Returns the undoing."""
-    is_main, pid = threading.current_thread() is threading.main_thread(), os.getpid()
-    if not is_main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
-        return lambda: None
+def stop_before_term(stop: Callable[[], None]) -> Undo:
+    """Where TERM would kill the process outright, have it do so after `stop`."""
 
-    def restore() -> None:
-        is_main = threading.current_thread() is threading.main_thread()
-        if is_main and signal.getsignal(signal.SIGTERM) is on_term:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    def stop_and_die() -> None:
+        try:
+            stop()
+        finally:
+            os.kill(os.getpid(), signal.SIGTERM)
 
-    def on_term(number: int, _: object) -> None:
-        restore()
-        if os.getpid() != pid:
-            signal.raise_signal(number)
-        raise SystemExit(128 + number)
+    def on_term() -> None:
+        give_back()
+        # The interrupted code may hold a lock that `stop`, or `threading`, needs.
+        _thread.start_new_thread(stop_and_die, ())
 
-    signal.signal(signal.SIGTERM, on_term)
-    return restore
+    is_fatal = signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    give_back = _take([signal.SIGTERM] * is_fatal, on_term)
+    return give_back
+
+
+def _take(numbers: Sequence[int], act: Callable[[], None]) -> Undo:
+    """Only the main thread can take signals; elsewhere they stay the host's."""
+
+    def handler(*_: object) -> None:
+        act()
+
+    def give_back() -> None:
+        if _is_main_thread() and give_back in _in_force:
+            _in_force.remove(give_back)
+            for number in numbers:
+                if signal.getsignal(number) is handler:
+                    signal.signal(number, before[number] or signal.SIG_DFL)
+
+    before = {number: signal.getsignal(number) for number in numbers}
+    if numbers and _is_main_thread():
+        _in_force.append(give_back)
+        for number in numbers:
+            signal.signal(number, handler)
+    return give_back
+
+
+def _is_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
+def _before_fork() -> None:
+    """A child would inherit our handlers, and lose a signal that came before it gave them back."""
+    if _in_force:
+        held = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        _masks[threading.get_ident()] = signal.pthread_sigmask(signal.SIG_BLOCK, held)
+
+
+def _after_fork() -> None:
+    if (mask := _masks.pop(threading.get_ident(), None)) is not None:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _in_child() -> None:
+    for give_back in _in_force[::-1]:
+        give_back()
+    _after_fork()
+
+
+os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_in_child)

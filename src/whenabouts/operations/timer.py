@@ -40,8 +40,13 @@ class Half(NamedTuple):
 def todays_half(job: JobState, kind: RunKind, turn: Turn) -> Half | None:
     if not job.timetable.is_pair:
         raise ScheduleError(Message("timer.not_a_pair", job=job.name))
-    if kind is RunKind.CHECKOUT and (left_over := checkout_left_over(job, turn.now)):
-        return _judged(job, left_over, turn)
+    half = _half_dated_today(job, kind, turn)
+    # Waiting for a check-out of today's runs the one that is left over too.
+    left_over = checkout_left_over(job, turn.now) if kind is RunKind.CHECKOUT else None
+    return _judged(job, left_over, turn) if left_over and (half is None or half.refusal) else half
+
+
+def _half_dated_today(job: JobState, kind: RunKind, turn: Turn) -> Half | None:
     today = day_of(turn.now, job.timetable.zone)
     ahead = job.next if can_fire(job) else None
     # With only a timer to run it, the job may be days behind.

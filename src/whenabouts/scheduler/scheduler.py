@@ -242,15 +242,17 @@ class Scheduler:
         return AsyncTwins(self)
 
     def __enter__(self) -> Self:
-        from whenabouts.operations.signals import exit_on_term
+        from whenabouts.operations.signals import stop_before_term
 
         self.start()
-        self._restore_term = exit_on_term()
+        self._restore_term = stop_before_term(self.stop)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._restore_term()
-        self.close()
+        try:
+            self.close()
+        finally:
+            self._restore_term()
 
     async def __aenter__(self) -> Self:
         await self.aio.start()
