@@ -238,3 +238,29 @@ def test_advice_names_the_job(fake):
     assert "`whenabouts trigger mail`" in fake.explain("mail", "2027-01-09").advice[0]
     fake.pause("mail")
     assert "`whenabouts resume mail`" in fake.explain("mail").advice[0]
+
+
+@pytest.mark.parametrize("passed", ["0s", "9d"])
+def test_after_midnight_the_slot_of_the_day_before_may_still_be_ahead(fake, passed):
+    fake.add("job", call=nothing, daily="23:59..02:00", calendar="weekdays")
+    slot = fake.preview("job", after="2027-01-08T12:00", count=1)[0].at
+    assert slot.day == 9
+    fake.advance(passed)
+    answer = fake.explain("job", slot - MINUTE)
+    assert (answer.decision, answer.slot) == ("skip_early", slot)
+
+
+def test_a_later_absence_does_not_deny_a_run_that_happened(fake):
+    fake.add("job", call=nothing, **NINE)
+    fake.advance("5d")
+    fake.add_absence("2027-01-06", jobs=["job"])
+    answer = fake.explain("job", "2027-01-06T08:00")
+    assert (answer.decision, answer.records[-1].outcome) == ("skip_early", "succeeded")
+
+
+def test_each_day_of_a_merged_skip_names_its_own_absence(fake):
+    fake.add("job", call=nothing, **NINE)
+    fake.add_absence("2027-01-05", jobs=["job"])
+    fake.add_absence("2027-01-06", jobs=["job"], kind="sick_leave")
+    fake.advance("5d")
+    assert "sick leave on 2027-01-06" in fake.explain("job", "2027-01-06T09:00").message

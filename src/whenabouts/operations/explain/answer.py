@@ -25,7 +25,7 @@ from whenabouts.operations.queries import When, zone_for
 from whenabouts.operations.workspace import Workspace, job_name, load, not_found
 from whenabouts.options.declaration import Declaration
 from whenabouts.records import Explanation
-from whenabouts.rules.attempt import Decision, RunKind
+from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.instants import END_OF_TIME, day_text, to_datetime
 from whenabouts.rules.jobs.forecast import next_run, onlooker
 from whenabouts.rules.jobs.state import ACTIVE, COMPLETED, PAUSED, RUNNING, LiveRun
@@ -99,7 +99,8 @@ def _explain(books: Books | None, case: Case, question: Question, *notes: Messag
     job, run = case.job, run_in_question(case, question)
     answer = _from_store(books, case, question, run) if books else None
     answer = answer or _foreseen(case, question, run)
-    if books and run and answer.decision == Decision.SKIP_EARLY and run.slot <= case.turn.now:
+    was_early = run and not question.whole_day and question.at < run.slot <= case.turn.now
+    if books and run and was_early:
         answer = with_sequel(books, case, question, run, answer)
     if books and run and not answer.entries and question.midnight() <= case.turn.now:
         # A slot that is still ahead, or a job that is stopped, has the day's records as evidence.

@@ -141,6 +141,9 @@ def run_in_question(case: Case, question: Question) -> LiveRun | None:
         run = runs_of(job, latest)[0]
         if latest.day == question.day or (not question.whole_day and _reaches(case, run, question)):
             return run
+    spilled = None if question.whole_day else slot_after(job, at)
+    # The day before may have a slot that is drawn past midnight, and still ahead.
+    first = spilled if spilled and spilled.day < question.day else first
     return runs_of(job, first)[0] if first else None
 
 

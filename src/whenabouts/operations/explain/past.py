@@ -11,7 +11,7 @@ from whenabouts.operations.explain.case import Answer, Case, Question, day_start
 from whenabouts.rules.attempt import Decision
 from whenabouts.rules.instants import day_of, day_text
 from whenabouts.rules.jobs.endings import attempt_entry
-from whenabouts.rules.jobs.judging import day_off_message
+from whenabouts.rules.jobs.judging import absence_message, day_off_message
 from whenabouts.rules.jobs.state import (
     COMPLETED,
     FAILURES,
@@ -67,16 +67,25 @@ def what_happened(
 
 
 def with_sequel(
-    books: Books, case: Case, question: Question, run: LiveRun, early: Answer
+    books: Books, case: Case, question: Question, run: LiveRun, judged: Answer
 ) -> Answer:
     """A slot that was not due at the time in question has fallen due since: say how it went."""
     then = question._replace(at=run.slot)
     sequel = what_happened(books, case.job.name, case, then, run)
     sequel = sequel or without_record(books, case, then, run)
-    if sequel is None or sequel.slot != run.slot:
-        return early
-    message = Message("explain.since_then", message=early.message, sequel=sequel.message)
-    return sequel._replace(decision=early.decision, message=message)
+    if sequel is None or sequel.slot != run.slot or not _overrules(sequel, judged):
+        return judged
+    # The record beats a verdict from settings that may have changed since.
+    times = {"at": question.text(question.at), "slot": question.text(run.slot)}
+    early = Message("explain.early", what=subject(run.kind), **times)
+    message = Message("explain.since_then", message=early, sequel=sequel.message)
+    return sequel._replace(decision=Decision.SKIP_EARLY.value, message=message)
+
+
+def _overrules(sequel: Answer, judged: Answer) -> bool:
+    if judged.decision == Decision.SKIP_EARLY:
+        return True
+    return bool(sequel.entries) and sequel.decision != judged.decision
 
 
 def is_unfired(case: Case, run: LiveRun) -> bool:
@@ -192,6 +201,9 @@ def _ended(
                 # The record names the first day off in the row, which may be another day.
                 verdict = case.job.timetable.verdict(day)
                 why = why if verdict.is_working else day_off_message(day, verdict)
+            elif case and last.reason == Decision.SKIP_ABSENT:
+                leave = case.turn.absences.covering(name, day)
+                why = absence_message(leave) if leave else why
         message = Message("explain.skipped", why=why, **fields)
     else:
         advice = Message("explain.do_replay", job=shlex.quote(name))
