@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.cli.conftest import cli, folder  # noqa: F401
+from tests.cli.conftest import cli, folder, start  # noqa: F401
 from whenabouts.testing import FakeScheduler
 
 

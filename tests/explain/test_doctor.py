@@ -4,6 +4,8 @@ from contextlib import closing
 
 import pytest
 
+from tests.waiting import eventually
+from whenabouts import Scheduler
 from whenabouts.operations.doctor.probe import doctor
 
 JOB = '[jobs.a]\ndaily = "09:00..17:00"\nseed = "hush-hush"\n'
@@ -115,3 +117,17 @@ def test_the_report_stays_short_when_many_jobs_are_broken(fake):
     )
     assert len(problems(fake, "actions")) == 6
     assert len(doctor(fake._workspace)) < 20
+
+
+def test_a_module_beside_a_running_app_is_found(cli, folder, start):
+    (folder / "beside.py").write_text(
+        "from whenabouts import Scheduler\nscheduler = Scheduler('jobs.db')\ndef send(): pass\n"
+    )
+    with closing(Scheduler(folder / "jobs.db")) as scheduler:
+        scheduler.add("job", every="1h", call="beside:send")
+        assert statuses(cli("doctor", "--store", "jobs.db", "--json"))["actions"] == "failed"
+        start("run", "--app", "beside:scheduler")
+        eventually(lambda: scheduler.get("job").runnable)
+        assert cli("doctor", "--store", "jobs.db").status == 0
+        scheduler.add("typo", every="2h", call="beside:sned")
+        assert statuses(cli("doctor", "--store", "jobs.db", "--json"))["actions"] == "failed"

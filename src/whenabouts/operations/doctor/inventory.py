@@ -30,6 +30,8 @@ class Inventory:
     schedules: list[Group] = field(default_factory=list)
     actions: list[Group] = field(default_factory=list)
     policies: list[Group] = field(default_factory=list)
+    served: set[str] = field(default_factory=set)
+    """The needs with which some live process has found no fault."""
 
 
 def stored_inventory(census: Census) -> Inventory:
@@ -67,10 +69,11 @@ def machine_checks(workspace: Workspace, inventory: Inventory) -> list[Check]:
     zones = Message("doctor.zones_fine", number=len(sharing(schedules, "timezone")))
     calendars = Message("doctor.calendars_fine", number=len(sharing(schedules, "calendar")))
     fine = Message("doctor.actions_fine", number=len(actions))
+    lacking = action_findings(actions, inventory.policies, workspace.runner, inventory.served)
     checks = [
         *report("zones", zone_findings(schedules), zones),
         *report("calendars", calendar_findings(schedules, now), calendars),
-        *report("actions", action_findings(actions, inventory.policies, workspace.runner), fine),
+        *report("actions", lacking, fine),
     ]
     sampled = [Finding(OK, Message("doctor.sampled", most=MOST_EXAMINED))]
     for check, groups in (("calendars", schedules), ("actions", actions)):

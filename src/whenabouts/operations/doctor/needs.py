@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from whenabouts.actions.command import DEFAULT_SHELL
-from whenabouts.actions.needs import read_need
+from whenabouts.actions.needs import need_of, read_need
 from whenabouts.actions.runner import Runner
 from whenabouts.actions.secrets import expand
 from whenabouts.calendars.definition import working_days
@@ -87,12 +87,15 @@ def calendar_findings(schedules: Sequence[Group], now: int) -> Iterator[Finding]
 
 
 def action_findings(
-    actions: Sequence[Group], policies: Sequence[Group], runner: Runner
+    actions: Sequence[Group], policies: Sequence[Group], runner: Runner, served: set[str]
 ) -> Iterator[Finding]:
     imports: dict[str, Message | None] = {}
     for name, jobs, action, need in actions:
         if need not in imports:
             imports[need] = runner.check(need) if _is_importable(need) else None
+            # `run --app` finds modules in its working folder too.
+            if imports[need] and need in served and "call" in action and "path" not in action:
+                imports[need] = runner.check(need_of(name, {**action, "path": os.getcwd()}))
         if problem := imports[need]:
             yield Finding(FAILED, about(name, jobs, problem), Message("doctor.fix_import"))
         for half in filter(None, (action, action.get("on_checkout"))):

@@ -53,6 +53,7 @@ def doctor(workspace: Workspace, job_file: "JobFile | None" = None) -> list[Chec
             fine = Message("doctor.store_fine", store=label, jobs=total)
             first = report("store", _store_findings(label), fine)
             inventory = stored_inventory(census)
+            inventory.served = _served(books, census)
             last = report("processes", _process_findings(books, census))
             jobs, unreadable = _sample(books)
             fine = Message("doctor.jobs_fine", read=len(jobs), jobs=total)
@@ -95,6 +96,12 @@ def _process_findings(books: Books, census: Census) -> list[Finding]:
     ]
     alive = [Message("doctor.alive", pid=p.pid, host=p.host, queues=list(p.queues)) for p in live]
     return findings + [Finding(OK, message) for message in alive]
+
+
+def _served(books: Books, census: Census) -> set[str]:
+    live = books.transaction.processes.live()
+    lanes = census.groups("queue, need", MOST_EXAMINED) if live else []
+    return {need for *_, queue, need in lanes if not why_unrunnable(live, queue, need, JOB_FORMAT)}
 
 
 def _sample(books: Books) -> tuple[list[JobState], list[Finding]]:
