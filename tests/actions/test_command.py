@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import tracemalloc
+from pathlib import Path
 
 import pytest
 
@@ -174,6 +175,7 @@ def test_a_shared_listing_ends_an_earlier_slot_only_while_its_note_is_there(
     unrelated.series = "another series"
     environment = {**os.environ, "WHENABOUTS_KEY": earlier.key}
     with subprocess.Popen(["sleep", "60"], env=environment, start_new_session=True) as child:
+        eventually(Path(f"/proc/{child.pid}/environ").read_bytes)  # Empty for a moment.
         note = leave_note(earlier, child.pid)
         run("true", unrelated)
         if command_ended:

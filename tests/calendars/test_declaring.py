@@ -7,6 +7,7 @@ import pytest
 from tests.calendars.support import ics
 from whenabouts import Calendar, Schedule, ScheduleError
 from whenabouts.jobfile.load import load_job_file
+from whenabouts.testing import FakeScheduler
 
 
 def schedule(**options):
@@ -20,6 +21,7 @@ def schedule(**options):
         ({"cron": "H 9 * * SUN", "calendar": "US"}, "days off"),
         ({"cron": "0 9 25 12 *", "calendar": "DE"}, "days off"),
         ({"cron": "0 9 * * THU", "calendar": Calendar("RU", weekdays="Mon")}, "days off"),
+        ({"every": "14d", "not_before": "2027-01-02T09:00", "calendar": "weekdays"}, "days off"),
         ({"cron": "*/10 2 * 3 0L"}, "clocks skip"),
         ({"every": "1h", "calendar": {"days_off": "1970-01-01..9000-01-01"}}, "no working day"),
     ],
@@ -84,3 +86,20 @@ def test_a_fault_in_a_table_is_reported_once_at_its_line(tmp_path, line):
     with pytest.raises(ScheduleError, match=r"jobs.toml\D+3\b") as raised:
         load_job_file(path)
     assert "\n" not in str(raised.value)
+
+
+def test_a_job_whose_own_days_are_all_off_is_warned_of():
+    fake = FakeScheduler(now="2027-01-02T09:00", seed="s", timezone="UTC")
+    action = {"calendar": "weekdays", "command": "true"}
+    assert "days off" in fake.add("weekly", every="7d", **action).warnings[0]
+    assert fake.add("weekly", every="1d", **action).warnings == ()
+    jobs = [fake.add(f"job-{number}", cron="0 9 * * H", **action) for number in range(20)]
+    assert {(job.next_run.weekday() > 4, bool(job.warnings)) for job in jobs} == {
+        (True, True),
+        (False, False),
+    }
+
+
+def test_a_weekly_interval_that_a_clock_change_moves_to_a_working_day_is_accepted():
+    weekly = schedule(every="7d", not_before="2027-07-03", calendar="weekdays")
+    assert next(weekly.upcoming(datetime(2027, 7, 1, tzinfo=UTC))).local.weekday() == 4

@@ -7,7 +7,7 @@ from holidays.registry import COUNTRIES, FINANCIAL
 
 from tests.calendars.support import normalised, verdict
 from whenabouts import Calendar, ScheduleError
-from whenabouts.calendars.definition import normalise_calendar
+from whenabouts.calendars.definition import normalise_calendar, working_days
 from whenabouts.calendars.holiday_data import holiday_year
 
 CASES = json.loads((Path(__file__).parents[1] / "cases/calendars.json").read_text())
@@ -100,6 +100,7 @@ def test_the_normalised_form_reads_back_as_itself():
     [
         ({"holidays": "Germany"}, "nearest: DE"),
         ({"holidays": "DE-Bayrn"}, "DE-BY"),
+        ({"holidays": "DE-Bavaria"}, "it has BB, BE, BW, BY"),
         ({"holidays": "NYSX"}, "NYSE"),
         ({"holidays": "DE", "categories": "catolic"}, "nearest: catholic"),
         ({"categories": ["bank"]}, "add holidays"),
@@ -124,3 +125,10 @@ def test_a_calendar_is_a_value_checked_when_built():
     assert len({Calendar("us", days_off=["2027-01-04"]), Calendar("US", days_off="2027-1-4")}) == 1
     with pytest.raises(ScheduleError, match="nearest"):
         Calendar("Frnace")
+
+
+def test_missing_data_is_said_once_for_all_the_years_of_a_search(caplog):
+    holiday_year.cache_clear()
+    calendar = working_days("IL")
+    assert all(calendar(date(year, 1, 7)).problem for year in range(2101, 2110))
+    assert len(caplog.records) == 1

@@ -8,6 +8,7 @@ from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 
 _LONGEST_CODE = 80
+_LONGEST_REGION_CODE = 3
 _SUGGESTIONS = 3
 
 
@@ -41,13 +42,13 @@ def entity_class(code: str) -> Any:
     return getattr(holidays, code.partition("-")[0]).get_entity()
 
 
-def nearest(word: str, meanings: Mapping[str, str]) -> list[str]:
+def nearest(word: str, meanings: Mapping[str, str], likeness: float = 0.5) -> list[str]:
     """What the spellings closest to `word` stand for."""
     import difflib
 
     if word in meanings:
         return [meanings[word]]
-    close = difflib.get_close_matches(word[:_LONGEST_CODE], meanings, 2 * _SUGGESTIONS, 0.5)
+    close = difflib.get_close_matches(word[:_LONGEST_CODE], meanings, 2 * _SUGGESTIONS, likeness)
     return list(dict.fromkeys(meanings[spelling] for spelling in close))[:_SUGGESTIONS]
 
 
@@ -61,7 +62,9 @@ def _read_region(place: str, word: str) -> str:
         return regions[word]
     if not regions:
         raise ScheduleError(Message("calendar.no_regions", code=place))
-    close = [f"{place}-{code}" for code in nearest(word, regions)]
+    # Names in two languages are a little alike by chance, as Bavaria and Saarland are.
+    likeness = 0.5 if len(word) <= _LONGEST_REGION_CODE else 0.75
+    close = [f"{place}-{code}" for code in nearest(word, regions, likeness)]
     key = "calendar.near_region" if close else "calendar.unknown_region"
     raise ScheduleError(Message(key, code=place, nearest=close, choices=list(entity.subdivisions)))
 

@@ -31,6 +31,7 @@ class Verdicts:
     def __init__(self, calendar: str | Mapping[str, Any], aloud: bool = True) -> None:
         table = as_table(calendar)
         self._aloud = aloud
+        self._lacks: set[str] = set()
         self._code: str | None = table.get("holidays")
         self._categories = tuple(table.get("categories", ()))
         self._week = weekday_numbers(table["weekdays"]) if "weekdays" in table else None
@@ -53,7 +54,10 @@ class Verdicts:
             self._say(problem, file.said)
         if self._code:
             data = holiday_year(self._code, self._categories, day.year)
-            self._say(data.problem, data.said)
+            # A search ahead would otherwise say the same of each later year.
+            if data.problem and data.problem.key not in self._lacks:
+                self._lacks.add(data.problem.key)
+                self._say(data.problem, data.said)
             problem = problem or data.problem
         verdict = self._by_holidays_and_week(day, data, problem)
         if problem and self._skips_unknown and verdict.is_working:

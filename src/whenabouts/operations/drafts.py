@@ -62,7 +62,7 @@ class Drafter:
             was.status, was.reason = ACTIVE, None
         job = blank_state(row, self._secret)
         edits.redeclare(was, job, old.action, self._turn)
-        return Draft(row, job, CHANGED, [])
+        return Draft(row, job, CHANGED, _doubts(job))
 
     def declared_row(self, declaration: Declaration, old: JobRow | None) -> JobRow:
         name, schedule, seed = declaration.name, declaration.schedule, declaration.seed
@@ -95,7 +95,7 @@ class Drafter:
             edits.begin(job, self._turn)
             if job.status == ACTIVE and not (job.origin.seed or job.timetable.gap):
                 self._first_slots[row.schedule, row.policy] = job.next
-        return Draft(row, job, change, [])
+        return Draft(row, job, change, _doubts(job))
 
     def _replacing(self, old: JobRow, row: JobRow) -> Draft:
         was = self._read(old)
@@ -104,7 +104,7 @@ class Drafter:
         for run in was.runs if was else ():
             run.counts = False
             draft.job.runs.append(run)
-        return draft._replace(warnings=warnings)
+        return draft._replace(warnings=warnings + draft.warnings)
 
     def _read(self, row: JobRow) -> JobState | None:
         try:
@@ -119,6 +119,17 @@ class Drafter:
                 return find_zone(json.loads(old.schedule)["timezone"])
         self._default_zone = self._default_zone or default_zone()
         return self._default_zone
+
+
+def _doubts(job: JobState) -> list[Message]:
+    """Where the days depend on the job's seed or creation, its options alone cannot show this."""
+    timetable = job.timetable
+    if timetable.calendar is None or job.next is None or timetable.gap:
+        return []
+    is_own = timetable.cadence.needs_anchor or ("cron" in timetable.values and job.origin.seed)
+    if not is_own or timetable.next_working(job.next, job.origin):
+        return []
+    return [Message("job.about", job=job.name, problem=Message("calendar.slots_on_days_off"))]
 
 
 def _declared(row: JobRow) -> tuple[object, ...]:

@@ -16,10 +16,11 @@ from whenabouts.options.review import Review
 from whenabouts.options.zones import default_zone
 from whenabouts.rules.cron import parse_cron
 from whenabouts.rules.feasibility import firing_days, may_work, only_in_clock_gaps
-from whenabouts.rules.instants import day_of, read_moment
+from whenabouts.rules.instants import DAY, day_of, read_moment
 
 # Dates and weekdays meet again in the same way after 28 years.
 _CYCLE = timedelta(days=28 * 366)
+_WEEK = 7 * DAY
 ICS_PAST_LIMITS = ("calendar.ics_explodes", "file.too_large")
 _HASHED = re.compile(r"(?<![A-Z])H")
 
@@ -47,11 +48,13 @@ def refuse_ics_past_limits(calendar: Mapping[str, Any]) -> None:
 def _check_calendar(review: Review, schedule: Mapping[str, Any], table: Mapping[str, Any]) -> None:
     refuse_ics_past_limits(table)
     today = _today()
-    days = _cron_days(schedule)
+    days = _interval_days(schedule) if "every" in schedule else _cron_days(schedule)
     if not _ever_works(table, None, today):
         raise ScheduleError(Message("calendar.no_working_day"))
     if days is not None and not _ever_works(table, days, today):
-        review.refuse("cron", Message("calendar.cron_on_days_off"))
+        review.refuse(
+            "cron" if "cron" in schedule else "every", Message("calendar.cron_on_days_off")
+        )
         return
     verdicts = Verdicts(table, aloud=False)
     once = _date(schedule, "once")
@@ -104,6 +107,16 @@ def _cron_days(schedule: Mapping[str, Any]) -> int | None:
     if text is None or _HASHED.search(" ".join(text.split()[-3:]).replace("@H", "")):
         return None
     return parse_cron(text).days
+
+
+def _interval_days(schedule: Mapping[str, Any]) -> int | None:
+    """Whole weeks from `not_before` keep to its weekday, or to two where clocks change."""
+    if schedule["every"] % _WEEK or "not_before" not in schedule:
+        return None
+    zone = _zone(schedule)
+    start = read_moment(schedule["not_before"], zone)
+    weekdays = {str(day_of(start + week * _WEEK, zone) % 7) for week in range(53)}
+    return parse_cron(f"0 0 * * {','.join(sorted(weekdays))}").days
 
 
 def _date(schedule: Mapping[str, Any], option: str) -> date | None:
