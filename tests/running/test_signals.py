@@ -50,6 +50,29 @@ with scheduler:
         time.sleep(0.01)
 """
 
+# Hooks run newest first, so this one holds a fork up after the scheduler's own has run.
+HANDLER_ARRIVES_DURING_A_FORK = """
+import os
+
+def wait_for_the_handler():
+    while signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+        forking.set()
+        time.sleep(0.01)
+
+def start_slowly(start=scheduler.start):
+    start()
+    forking.wait()
+
+def check_that_term_is_held():
+    if signal.SIGTERM not in signal.pthread_sigmask(signal.SIG_BLOCK, []):
+        print("TERM could have been lost", flush=True)
+        os._exit(1)
+
+forking = threading.Event()
+os.register_at_fork(before=wait_for_the_handler, after_in_child=check_that_term_is_held)
+scheduler.start = start_slowly
+"""
+
 
 def run(program, folder):
     command = [sys.executable, "-c", START + program]
@@ -62,7 +85,11 @@ def test_term_inside_with_ends_the_process_once_its_runs_have_ended(tmp_path):
         assert [record.outcome for record in scheduler.history()] == ["succeeded"]
 
 
-@pytest.mark.parametrize("how", ["scheduler.run(until_idle=True)", INSIDE_WITH])
+@pytest.mark.parametrize(
+    "how",
+    ["scheduler.run(until_idle=True)", INSIDE_WITH, HANDLER_ARRIVES_DURING_A_FORK + INSIDE_WITH],
+    ids=["run", "with", "while with begins"],
+)
 def test_a_child_that_a_job_forks_can_be_terminated_at_once(tmp_path, how):
     assert run(FORKING + how, tmp_path).stdout.split() == [str(-signal.SIGTERM)] * 20
 

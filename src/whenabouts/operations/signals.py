@@ -71,9 +71,9 @@ def _is_main_thread() -> bool:
 
 def _before_fork() -> None:
     """A child would inherit our handlers, and lose a signal that came before it gave them back."""
-    if _in_force:
-        held = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-        _masks[threading.get_ident()] = signal.pthread_sigmask(signal.SIG_BLOCK, held)
+    # Even with none in force yet: the main thread may take them before the fork happens.
+    held = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    _masks[threading.get_ident()] = signal.pthread_sigmask(signal.SIG_BLOCK, held)
 
 
 def _after_fork() -> None:
