@@ -4,9 +4,9 @@ import threading
 
 from whenabouts.engine import log
 from whenabouts.errors import ScheduleError
+from whenabouts.forks import renew_in_children
 from whenabouts.messages import Message
 from whenabouts.operations.declaring import declare_decorated
-from whenabouts.operations.forks import renew_in_children
 from whenabouts.operations.workspace import Workspace
 from whenabouts.options.declaration import Declaration
 

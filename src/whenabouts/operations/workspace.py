@@ -8,8 +8,8 @@ from whenabouts.engine.books import Books, Event, Ledger
 from whenabouts.engine.codec import FAULTS_OF_A_ROW, Stored, corruption
 from whenabouts.engine.reports import Reports
 from whenabouts.errors import JobNotFound, ScheduleError
+from whenabouts.forks import renew_in_children
 from whenabouts.messages import Message
-from whenabouts.operations.forks import renew_in_children
 from whenabouts.options.defaults import Defaults
 from whenabouts.options.problems import nearest, shown
 from whenabouts.options.values import read_name

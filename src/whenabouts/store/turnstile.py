@@ -1,20 +1,21 @@
 """Letting a process's threads at the store a few at a time, in the order that they came."""
 
-import os
 import threading
-import weakref
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from whenabouts.forks import renew_in_children
 
 
 class Turnstile:
     def __init__(self, size: int) -> None:
         self._size = size
-        self.reset()
-        _turnstiles.add(self)
+        self.after_fork()
+        renew_in_children(self)
 
-    def reset(self) -> None:
+    def after_fork(self) -> None:
+        """The threads that held places, or waited for them, are the parent's."""
         self._room = self._size
         self._passed = 0
         self._waiting: deque[threading.Event] = deque()
@@ -51,13 +52,3 @@ class Turnstile:
                 self._waiting.popleft().set()
             else:
                 self._room += 1
-
-
-def _in_child() -> None:
-    """The threads that held places, or waited for them, are the parent's."""
-    for turnstile in _turnstiles:
-        turnstile.reset()
-
-
-_turnstiles = weakref.WeakSet[Turnstile]()
-os.register_at_fork(after_in_child=_in_child)
