@@ -53,8 +53,8 @@ def doctor(workspace: Workspace, job_file: "JobFile | None" = None) -> list[Chec
             fine = Message("doctor.store_fine", store=label, jobs=total)
             first = report("store", _store_findings(label), fine)
             inventory = stored_inventory(census)
-            inventory.served = _served(books, census)
-            last = report("processes", _process_findings(books, census))
+            processes, inventory.served = _probe_processes(books, census)
+            last = report("processes", processes)
             jobs, unreadable = _sample(books)
             fine = Message("doctor.jobs_fine", read=len(jobs), jobs=total)
             last += report("jobs", _job_findings(books, census, unreadable), fine)
@@ -85,23 +85,19 @@ def _store_findings(label: str) -> Iterator[Finding]:
         )
 
 
-def _process_findings(books: Books, census: Census) -> list[Finding]:
+def _probe_processes(books: Books, census: Census) -> tuple[list[Finding], set[str]]:
+    """The findings, and the needs that some live process meets."""
     live = books.transaction.processes.live()
     if not live:
-        return [Finding(DEGRADED, Message("job.no_process"), Message("doctor.fix_start"))]
-    findings = [
-        Finding(FAILED, about(name, jobs, why), Message("doctor.fix_serve"))
-        for name, jobs, queue, need in census.groups("queue, need", MOST_EXAMINED)
-        if (why := why_unrunnable(live, queue, need, JOB_FORMAT))
-    ]
+        return [Finding(DEGRADED, Message("job.no_process"), Message("doctor.fix_start"))], set()
+    findings, served = [], set()
+    for name, jobs, queue, need in census.groups("queue, need", MOST_EXAMINED):
+        if why := why_unrunnable(live, queue, need, JOB_FORMAT):
+            findings.append(Finding(FAILED, about(name, jobs, why), Message("doctor.fix_serve")))
+        else:
+            served.add(need)
     alive = [Message("doctor.alive", pid=p.pid, host=p.host, queues=list(p.queues)) for p in live]
-    return findings + [Finding(OK, message) for message in alive]
-
-
-def _served(books: Books, census: Census) -> set[str]:
-    live = books.transaction.processes.live()
-    lanes = census.groups("queue, need", MOST_EXAMINED) if live else []
-    return {need for *_, queue, need in lanes if not why_unrunnable(live, queue, need, JOB_FORMAT)}
+    return findings + [Finding(OK, message) for message in alive], served
 
 
 def _sample(books: Books) -> tuple[list[JobState], list[Finding]]:
