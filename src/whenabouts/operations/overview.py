@@ -7,13 +7,13 @@ from typing import NamedTuple
 from whenabouts.engine.books import Books
 from whenabouts.engine.entries import row_entry
 from whenabouts.messages import Message
-from whenabouts.operations.lanes.parts import MISSED, MISSES
+from whenabouts.operations.lanes.parts import MISSED
 from whenabouts.operations.queries import check_status
 from whenabouts.operations.views import Views
 from whenabouts.operations.workspace import Workspace
 from whenabouts.records import Job
 from whenabouts.rules.instants import DAY, to_datetime
-from whenabouts.rules.jobs.state import ACTIVE, FAILED, SUCCEEDED
+from whenabouts.rules.jobs.state import ACTIVE, FAILED, MISSES, SUCCEEDED
 from whenabouts.rules.presence import Process, why_unrunnable
 from whenabouts.store.census import OVERDUE_AFTER, Census
 from whenabouts.store.rows import HistoryRow

@@ -6,9 +6,8 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from whenabouts.messages import Message
-from whenabouts.rules.attempt import Decision
 from whenabouts.rules.instants import local_text
-from whenabouts.rules.jobs.state import FAILURES, SKIP_OVERLAP, SKIP_PAUSED, SUCCEEDED, Entry
+from whenabouts.rules.jobs.state import FAILURES, MISSES, SKIP_PAUSED, SUCCEEDED, Entry
 
 FAILURE, MISSED, HALTED, OUTPUT, SUCCESS = "failure", "missed", "halted", "output", "success"
 
@@ -39,7 +38,7 @@ def topic_of(entry: Entry, notify_on: Sequence[str]) -> str | None:
     spoke = OUTPUT in notify_on and bool(entry.output and not entry.output.isspace())
     if entry.outcome in FAILURES:
         return FAILURE if spoke or FAILURE in notify_on else None
-    if entry.reason in (Decision.SKIP_LATE, SKIP_OVERLAP):
+    if entry.reason in MISSES:
         return MISSED if MISSED in notify_on else None
     if entry.reason == SKIP_PAUSED and entry.message and entry.message.key == "job.corrupt":
         return HALTED if MISSED in notify_on else None

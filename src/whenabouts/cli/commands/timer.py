@@ -15,7 +15,7 @@ from whenabouts.messages import Message
 from whenabouts.records import Record, Slot
 from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.instants import local_text, to_datetime
-from whenabouts.rules.jobs.state import FAILURES, SKIP_OVERLAP, JobState
+from whenabouts.rules.jobs.state import FAILURES, MISSES, JobState
 
 if TYPE_CHECKING:
     from whenabouts.operations.timer import Half
@@ -107,7 +107,7 @@ def _perform(
 
 
 def _went_wrong(record: Record) -> bool:
-    return record.outcome in FAILURES or record.reason in (Decision.SKIP_LATE, SKIP_OVERLAP)
+    return record.outcome in FAILURES or record.reason in MISSES
 
 
 def _outlook(job: JobState, kind: RunKind, half: "Half | None") -> Message:

@@ -8,12 +8,10 @@ from itertools import pairwise
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from whenabouts.rules.attempt import Decision
 from whenabouts.rules.instants import MINUTES_A_DAY, wall_minute
-from whenabouts.rules.jobs.state import SKIP_OVERLAP
+from whenabouts.rules.jobs.state import MISSES
 
 DRAWN, EXAMPLE, MISSED = "drawn", "example", "missed"
-MISSES = (Decision.SKIP_LATE.value, SKIP_OVERLAP)
 MOST_COUNTED = 12
 """A cell's moments are counted up to this, so a busy job costs no more than a calm one."""
 

@@ -8,7 +8,7 @@ import msgspec
 
 from whenabouts.messages import Message
 from whenabouts.rules.absences import Absences
-from whenabouts.rules.attempt import FIRST_ATTEMPT
+from whenabouts.rules.attempt import FIRST_ATTEMPT, Decision
 from whenabouts.rules.cadences.base import Moment, Origin
 from whenabouts.rules.instants import END_OF_TIME
 from whenabouts.rules.policy import Policy
@@ -30,6 +30,8 @@ SKIP_PAUSED = "skip_paused"
 SKIP_NO_CHECKIN = "skip_no_checkin"
 SKIP_BY_JOB = "skip_by_job"
 SKIP_CANCELLED = "skip_cancelled"
+MISSES = (Decision.SKIP_LATE.value, SKIP_OVERLAP)
+"""The skips that nobody planned."""
 
 # How a check-out's check-in stands: still live, or ended as SKIPPED, FAILED or SUCCEEDED.
 CHECKIN_LIVE = "live"
