@@ -115,22 +115,27 @@ def runs_of(job: JobState, moment: Moment) -> list[LiveRun]:
 
 
 def run_in_question(case: Case, question: Question) -> LiveRun | None:
-    job, at = case.job, question.at
+    at = min(case.turn.now, question.midnight(2)) if question.whole_day else question.at
+    choose = _half_in_question if case.job.timetable.is_pair else _slot_in_question
+    return choose(case, question, at)
+
+
+def _half_in_question(case: Case, question: Question, at: int) -> LiveRun | None:
+    is_now = not question.whole_day and at == case.turn.now
+    if is_now and (left_over := checkout_left_over(case.job, at)):
+        return left_over
     # Before an edit, the day may have had slots of another cadence.
-    is_pair = job.timetable.is_pair
-    first = next((m for m in slots_of_day(job, question) if m.checkout or not is_pair), None)
-    if question.whole_day:
-        at = min(case.turn.now, question.midnight(2))
-    if is_pair:
-        is_now = not question.whole_day and at == case.turn.now
-        if is_now and (left_over := checkout_left_over(job, at)):
-            return left_over
-        if first is None:
-            return None
-        checkin, checkout = runs_of(job, first)[0], runs_of(job, first)[-1]
-        looks_back = question.past or question.whole_day
-        nearer = not looks_back and checkout.slot - at < at - checkin.window_end
-        return checkout if at >= checkout.slot or (nearer and at > checkin.window_end) else checkin
+    pair = next((moment for moment in slots_of_day(case.job, question) if moment.checkout), None)
+    if pair is None:
+        return None
+    checkin, checkout = runs_of(case.job, pair)
+    looks_back = question.past or question.whole_day
+    nearer = not looks_back and checkout.slot - at < at - checkin.window_end
+    return checkout if at >= checkout.slot or (nearer and at > checkin.window_end) else checkin
+
+
+def _slot_in_question(case: Case, question: Question, at: int) -> LiveRun | None:
+    job = case.job
     latest = last_slot(job, question.midnight(-1), at, question.day)
     for run in job.scheduled_runs():
         # A check-out that is owed from before an edit to another cadence.
@@ -143,7 +148,9 @@ def run_in_question(case: Case, question: Question) -> LiveRun | None:
             return run
     spilled = None if question.whole_day else slot_after(job, at)
     # The day before may have a slot that is drawn past midnight, and still ahead.
-    first = spilled if spilled and spilled.day < question.day else first
+    if spilled and spilled.day < question.day:
+        return runs_of(job, spilled)[0]
+    first = next(slots_of_day(job, question), None)
     return runs_of(job, first)[0] if first else None
 
 

@@ -103,19 +103,24 @@ def _keep_slot(old: JobState, new: JobState, kept: Moment, now: int) -> None:
     timetable = new.timetable
     if new.next is None or type(old.timetable.cadence) is not type(timetable.cadence):
         return
-    if timetable.gap is None:
-        kept = timetable.cadence.adopt(kept, new.next, new.origin)
+    if gap := timetable.gap:
+        start = old.gap_start
+        if start is not None and _has_begun(new, kept) and gap.could_draw(start, kept):
+            new.next, new.gap_start = kept, start
+        return
+    kept = timetable.cadence.adopt(kept, new.next, new.origin)
     if kept.at < now:
         # With less jitter its moment has passed. It is due now, unless a later one has too.
         if timetable.cadence.following(kept, new.origin) != new.next:
             return
         kept = Moment(now, kept.nominal, kept.day)
-    if kept.at < timetable.not_before or kept.day < timetable.first_day:
-        return
-    if timetable.gap is None:
-        new.next = kept if _may_come_next(new, kept) else new.next
-    elif old.gap_start is not None and timetable.gap.could_draw(old.gap_start, kept):
-        new.next, new.gap_start = kept, old.gap_start
+    if _has_begun(new, kept) and _may_come_next(new, kept):
+        new.next = kept
+
+
+def _has_begun(job: JobState, moment: Moment) -> bool:
+    """Whether `not_before` allows the slot."""
+    return moment.at >= job.timetable.not_before and moment.day >= job.timetable.first_day
 
 
 def _start_from_now(job: JobState, turn: Turn) -> None:
