@@ -15,7 +15,7 @@ test: lint
 	$(BIN)/pytest -q -rs -n auto --dist worksteal
 
 test-install: $(VENV)/.dev
-	$(BIN)/pytest -q -m install tests/install
+	$(BIN)/pytest -q -m install tests/system/install
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -24,7 +24,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports --no-logo
 
 simulate: $(VENV)/.dev
-	$(BIN)/python -m tests.simulation --seeds $(SEEDS)
+	$(BIN)/python -m tests.system.simulation --seeds $(SEEDS)
 
 # Verdicts are kept in mutants/, so a second run tries only what has changed.
 mutants: .venv-mutants/.ready

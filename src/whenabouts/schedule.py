@@ -6,19 +6,19 @@ from datetime import datetime
 from itertools import repeat
 from typing import Any, Unpack
 
-from whenabouts.engine.codec import timetable_of, to_text
 from whenabouts.messages import Message, current_language
 from whenabouts.options.definitions import ScheduleOptions
 from whenabouts.options.schedule import normalise_schedule
 from whenabouts.options.show import show_options
 from whenabouts.options.zones import default_zone
+from whenabouts.persistence.jobs import timetable_of, to_text
 from whenabouts.records import Slot
 from whenabouts.rules.absences import Absences
 from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.cadences.base import Origin
 from whenabouts.rules.instants import to_datetime, to_instant
-from whenabouts.rules.jobs.forecast import EXAMPLE_SEED, Planned, forecast, onlooker, pose
-from whenabouts.rules.jobs.state import JobState, Turn
+from whenabouts.rules.job.forecast import EXAMPLE_SEED, Planned, forecast, onlooker, pose
+from whenabouts.rules.job.state import JobState, Turn
 from whenabouts.rules.policy import Policy
 from whenabouts.rules.timetable import Timetable
 from whenabouts.rules.wording import describe_values

@@ -6,21 +6,21 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime, tzinfo
 
-from whenabouts.engine.clock import Clock, FakeClock
+from whenabouts.clock import Clock, FakeClock
+from whenabouts.engine.callables import Needs
 from whenabouts.engine.engine import Engine
-from whenabouts.engine.needs import Needs
 from whenabouts.engine.pruner import prune
+from whenabouts.engine.runtime.watchdog import Watchdog
+from whenabouts.engine.runtime.workers import perform_watched
 from whenabouts.engine.tasks import Task
-from whenabouts.engine.watchdog import Watchdog
-from whenabouts.engine.workers import perform_watched
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.operations.configuring import Length
-from whenabouts.operations.queries import When, zone_for
 from whenabouts.options.moments import parse_length, parse_moment
+from whenabouts.queries.arguments import When, zone_for
 from whenabouts.records import Record
 from whenabouts.rules.instants import END_OF_TIME, SECOND, to_datetime
 from whenabouts.scheduler import Scheduler
+from whenabouts.scheduler.configuring import Length
 
 __all__ = ["FakeScheduler"]
 

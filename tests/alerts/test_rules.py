@@ -7,7 +7,7 @@ from whenabouts.rules import alert_throttle
 from whenabouts.rules.alert_throttle import Throttle
 from whenabouts.rules.alerts import Alert, compose, output_tail, topic_of
 from whenabouts.rules.instants import MINUTE, SECOND
-from whenabouts.rules.jobs.state import Entry
+from whenabouts.rules.job.state import Entry
 
 ALL = ["failure", "missed", "output", "success"]
 FAILED = Entry("a", 0, 0, None, "UTC", None, 1, "k", "failed", None, None, 0, 0, False, None)

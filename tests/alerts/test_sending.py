@@ -102,7 +102,7 @@ def test_a_job_without_notify_loads_nothing_for_alerts():
     script = (
         "import sys; from whenabouts.testing import FakeScheduler as F; s = F()\n"
         "s.add('a', every='1h', command='false'); assert s.advance('1h'); s.close()\n"
-        "print([m for m in sys.modules if m in ('apprise', 'whenabouts.engine.alerts.sending')])"
+        "print([m for m in sys.modules if m in ('apprise', 'whenabouts.alerts.sending')])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
 

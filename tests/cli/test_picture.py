@@ -6,8 +6,8 @@ from rich.cells import cell_len
 
 from tests.cli.conftest import spawn
 from whenabouts import Scheduler
-from whenabouts.operations.days import LEFT_OUT, days_of
-from whenabouts.operations.preview import stored_subjects
+from whenabouts.queries.days import LEFT_OUT, days_of
+from whenabouts.queries.preview import stored_subjects
 from whenabouts.testing import FakeScheduler
 
 MONDAY = ["--after", "2047-01-07", "--seed", "demo"]

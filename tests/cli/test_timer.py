@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 
 from whenabouts import Scheduler
-from whenabouts.engine.clock import Clock
+from whenabouts.clock import Clock
 from whenabouts.rules.instants import to_instant
 
 # With this seed, Thursday 2028-02-24 draws 07:55 and 17:00.

@@ -12,9 +12,9 @@ from whenabouts.rules.absences import Absences, Leave
 from whenabouts.rules.attempt import WorkingDayVerdict
 from whenabouts.rules.cadences.base import Origin
 from whenabouts.rules.instants import HOUR, to_datetime, to_instant
-from whenabouts.rules.jobs.attempts import Ending, advance, claim, finish
-from whenabouts.rules.jobs.edits import begin
-from whenabouts.rules.jobs.state import JobState, Turn
+from whenabouts.rules.job.attempts import Ending, advance, claim, finish
+from whenabouts.rules.job.edits import begin
+from whenabouts.rules.job.state import JobState, Turn
 from whenabouts.rules.policy import Policy
 from whenabouts.rules.timetable import Timetable
 

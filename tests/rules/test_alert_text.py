@@ -5,7 +5,7 @@ from whenabouts.messages import Message
 from whenabouts.rules.alert_throttle import Throttle
 from whenabouts.rules.alerts import Alert, compose, output_tail
 from whenabouts.rules.instants import MINUTE
-from whenabouts.rules.jobs.state import Entry
+from whenabouts.rules.job.state import Entry
 
 FAILED = Entry(
     "a", 0, at("09:00"), None, "Asia/Tokyo", None, 1, "k", "failed", None, None, 0, 0, False, None

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.schedules.support import BERLIN, at
+from tests.scheduler.support import BERLIN, at
 from whenabouts import Schedule
 from whenabouts.rules import (
     Finished,

@@ -1,6 +1,6 @@
 from tests.postgres import execute
 from tests.waiting import eventually
-from whenabouts.engine.clock import Clock
+from whenabouts.clock import Clock
 from whenabouts.rules.presence import Process
 from whenabouts.store.opening import store_at
 from whenabouts.store.rows import HistoryRow, JobRow, Reach

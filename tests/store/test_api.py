@@ -7,7 +7,7 @@ import pytest
 
 from tests.store.support import open_store
 from whenabouts import JobNotFound, ScheduleError, Scheduler
-from whenabouts.operations.doctor.probe import doctor
+from whenabouts.queries.doctor.probe import doctor
 from whenabouts.testing import FakeScheduler
 
 CALL = "os:getpid"

@@ -1,5 +1,5 @@
 from whenabouts.store.rows import HistoryRow
-from whenabouts.store.tallies import Tallies
+from whenabouts.store.tables.history_stats import Tallies
 
 
 def record(job, at, outcome):

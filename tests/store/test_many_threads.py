@@ -6,7 +6,7 @@ from contextlib import closing
 
 from tests.waiting import eventually
 from whenabouts import Scheduler
-from whenabouts.store.turnstile import Turnstile
+from whenabouts.store.semaphore import Turnstile
 
 
 def test_more_threads_than_the_server_has_connections_all_get_through(store_url):

@@ -6,7 +6,7 @@ import pytest
 from tests.postgres import execute
 from tests.waiting import eventually
 from whenabouts import Scheduler, StoreError
-from whenabouts.engine.clock import Clock
+from whenabouts.clock import Clock
 from whenabouts.rules.instants import HOUR
 
 

@@ -88,7 +88,7 @@ def test_the_limit_on_silence_ends_with_its_tick(store):
 def test_a_declaration_in_batches_does_not_deadlock_with_a_tick(
     store, postgres_url, elsewhere, monkeypatch
 ):
-    monkeypatch.setattr("whenabouts.operations.declaring._BATCH", 1)
+    monkeypatch.setattr("whenabouts.operations.declare._BATCH", 1)
     jobs = [{"name": name, "every": "1h", "call": "os:getpid"} for name in "ab"]
     with closing(Scheduler(postgres_url)) as scheduler:
         scheduler.add_many(jobs)

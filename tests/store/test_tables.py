@@ -4,9 +4,9 @@ import pytest
 
 from tests.store.support import DEFAULT, LEASE, add, entry, job, names, process, stored_names
 from whenabouts.rules.absences import Leave
-from whenabouts.store.census import Census
 from whenabouts.store.rows import CLAIMED, Lease, Reach
-from whenabouts.store.tallies import Tallies
+from whenabouts.store.tables.history_stats import Tallies
+from whenabouts.store.tables.job_stats import Census
 
 ODD = ["", "NULL", '"', "\\", '\\"', "{a,b}", "' --", "?", "$1", "%s", " a\n\t", "Ёж 🦔", "true"]
 

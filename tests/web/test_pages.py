@@ -19,7 +19,7 @@ from whenabouts.messages import Message
 from whenabouts.messages.catalogue import entries
 from whenabouts.rules.instants import SECOND, to_instant
 from whenabouts.store.rows import HistoryRow
-from whenabouts.store.tallies import Tallies
+from whenabouts.store.tables.history_stats import Tallies
 from whenabouts.testing import FakeScheduler
 
 

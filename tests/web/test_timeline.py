@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from whenabouts import Scheduler, Skip
-from whenabouts.operations.lanes.building import job_lanes
-from whenabouts.operations.lanes.parts import Period
 from whenabouts.options.definitions import SCHEDULE_OPTIONS
+from whenabouts.queries.timeline.building import job_lanes
+from whenabouts.queries.timeline.parts import Period
 from whenabouts.rules.cadences.periodic import Every
 from whenabouts.store.rows import HistoryRow
 from whenabouts.testing import FakeScheduler

@@ -7,8 +7,8 @@ from uuid import UUID, uuid5
 
 from whenabouts.cli import cells, terminal
 from whenabouts.cli.outlook import Coming
-from whenabouts.engine.codec import to_text
 from whenabouts.messages import Message, current_language
+from whenabouts.persistence.jobs import to_text
 from whenabouts.rules.attempt import Decision
 from whenabouts.rules.cadences.by_day import ByDay
 from whenabouts.rules.instants import to_instant

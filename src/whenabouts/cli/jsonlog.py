@@ -20,9 +20,9 @@ _logger = logging.getLogger("whenabouts")
 
 
 def json_line(record: logging.LogRecord, language: str) -> str:
-    from whenabouts.engine.entries import entry_record
+    from whenabouts.persistence.history import entry_record
     from whenabouts.records import as_json
-    from whenabouts.rules.jobs.state import Entry
+    from whenabouts.rules.job.state import Entry
 
     event = record.msg
     line: dict[str, Any] = {

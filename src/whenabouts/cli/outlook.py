@@ -12,13 +12,13 @@ from whenabouts.cli.places import open_scheduler
 from whenabouts.errors import JobNotFound, ScheduleError, StoreError
 from whenabouts.jobfile.load import load_job_file, read_job_file
 from whenabouts.messages import Message
-from whenabouts.operations.days import opening_day
-from whenabouts.operations.preview import Subject, dated_slots, file_subjects, stored_subjects
 from whenabouts.options.definitions import SCHEDULE_OPTIONS
 from whenabouts.options.problems import read_named
+from whenabouts.queries.days import opening_day
+from whenabouts.queries.preview import Subject, dated_slots, file_subjects, stored_subjects
 from whenabouts.records import Slot
 from whenabouts.rules.instants import to_instant
-from whenabouts.rules.jobs.state import JobState, Turn
+from whenabouts.rules.job.state import JobState, Turn
 from whenabouts.schedule import Schedule
 
 

@@ -11,13 +11,13 @@ from whenabouts.cli import cells, terminal
 from whenabouts.cli.outlook import Outlook
 from whenabouts.cli.track import ASCII, STYLES, UNICODE, Scale, scale_for, track
 from whenabouts.messages import Message, current_language
-from whenabouts.operations.days import LEFT_OUT, Day, days_of, draws_by_day, opening_day
-from whenabouts.operations.preview import Subject, slots_of
+from whenabouts.queries.days import LEFT_OUT, Day, days_of, draws_by_day, opening_day
+from whenabouts.queries.preview import Subject, slots_of
 from whenabouts.records import Slot
 from whenabouts.rules.attempt import Decision
 from whenabouts.rules.cadences.by_day import ByDay
 from whenabouts.rules.instants import END_OF_TIME, day_of, to_datetime
-from whenabouts.rules.jobs.state import PAUSED
+from whenabouts.rules.job.state import PAUSED
 from whenabouts.rules.wording import describe_values
 
 MOST_MOMENTS = 100_000

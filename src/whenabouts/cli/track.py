@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
-from whenabouts.operations.days import Day
+from whenabouts.queries.days import Day
 from whenabouts.records import Slot
 from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.instants import MINUTES_A_DAY

@@ -1,1 +1,1 @@
-"""The running scheduler: the tick, leases, workers, reports and pruning."""
+"""The tick, which fires due slots and records results; leases; pruning."""

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from whenabouts.engine import log
-from whenabouts.engine.books import Books, Event, Ledger
+from whenabouts import log
+from whenabouts.engine.callables import Needs
 from whenabouts.engine.leases import Membership, Standing
-from whenabouts.engine.needs import Needs
 from whenabouts.engine.rescue import rescue
 from whenabouts.engine.settings import Settings
 from whenabouts.engine.tasks import Task
 from whenabouts.engine.tick import Claims, record
 from whenabouts.messages import Message
+from whenabouts.persistence.unit_of_work import Books, Event, Ledger
 from whenabouts.rules.instants import SECOND
 from whenabouts.store.rows import Reach
 from whenabouts.store.transaction import Transaction

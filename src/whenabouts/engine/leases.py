@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from whenabouts.engine.needs import Needs
+from whenabouts.engine.callables import Needs
 from whenabouts.rules.presence import Process
 from whenabouts.store.rows import JOB_FORMAT
 from whenabouts.store.transaction import Transaction

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from whenabouts.engine.books import Ledger
-from whenabouts.engine.codec import FAULTS_OF_A_ROW, policy_of
+from whenabouts.persistence.jobs import FAULTS_OF_A_ROW, policy_of
+from whenabouts.persistence.unit_of_work import Ledger
 from whenabouts.rules.instants import DAY
 from whenabouts.rules.policy import HISTORY_ALWAYS_KEPT, Policy
 from whenabouts.store.rows import JOB_FORMAT

@@ -1,11 +1,11 @@
 """Taking back the runs of processes that are gone."""
 
-from whenabouts.engine.books import Books
-from whenabouts.engine.codec import FAULTS_OF_A_ROW
 from whenabouts.engine.leases import claimant
 from whenabouts.messages import Message
-from whenabouts.rules.jobs.attempts import Ending, finish
-from whenabouts.rules.jobs.state import INTERRUPTED
+from whenabouts.persistence.jobs import FAULTS_OF_A_ROW
+from whenabouts.persistence.unit_of_work import Books
+from whenabouts.rules.job.attempts import Ending, finish
+from whenabouts.rules.job.state import INTERRUPTED
 from whenabouts.store.rows import JOB_FORMAT, JobRow
 
 _UNREADABLE = {"unreadable"}

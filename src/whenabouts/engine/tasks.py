@@ -1,15 +1,15 @@
 """A claimed attempt, on its way from the tick to a worker and back."""
 
+from whenabouts import log
 from whenabouts.actions.context import Attempt
 from whenabouts.actions.runner import Runner
-from whenabouts.engine import log
-from whenabouts.engine.clock import Clock
-from whenabouts.engine.codec import Stored, action_of
+from whenabouts.clock import Clock
 from whenabouts.messages import Message
+from whenabouts.persistence.jobs import Stored, action_of
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.durations import format_duration
-from whenabouts.rules.jobs.attempts import Ending
-from whenabouts.rules.jobs.state import INTERRUPTED, TIMED_OUT, LiveRun
+from whenabouts.rules.job.attempts import Ending
+from whenabouts.rules.job.state import INTERRUPTED, TIMED_OUT, LiveRun
 
 
 class Task:

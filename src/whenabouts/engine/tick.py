@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from whenabouts.engine.books import Books
-from whenabouts.engine.codec import CORRUPT, FAULTS_OF_A_ROW, Stored
-from whenabouts.engine.needs import Needs
+from whenabouts.engine.callables import Needs
 from whenabouts.engine.tasks import Task
-from whenabouts.rules.jobs import attempts
-from whenabouts.rules.jobs.endings import settle
-from whenabouts.rules.jobs.state import PAUSED, JobState, LiveRun
+from whenabouts.persistence.jobs import CORRUPT, FAULTS_OF_A_ROW, Stored
+from whenabouts.persistence.unit_of_work import Books
+from whenabouts.rules.job import attempts
+from whenabouts.rules.job.endings import settle
+from whenabouts.rules.job.state import PAUSED, JobState, LiveRun
 from whenabouts.store.rows import JobRow
 
 

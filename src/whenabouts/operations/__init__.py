@@ -1,1 +1,1 @@
-"""What `Scheduler` does, one kind of request a file."""
+"""Requests that write."""

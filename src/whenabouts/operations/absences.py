@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from datetime import date
 
+from whenabouts.context import Workspace, find_row
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.operations.workspace import Workspace, find_row
 from whenabouts.options.moments import parse_date
 from whenabouts.options.problems import read_named, shown
 from whenabouts.options.values import one_of, read_text

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from whenabouts.engine.books import Books
-from whenabouts.engine.codec import FAULTS_OF_A_ROW, Stored
+from whenabouts.context import Workspace, find_row, load
 from whenabouts.messages import Message
-from whenabouts.operations.views import Views
-from whenabouts.operations.workspace import Workspace, find_row, load
+from whenabouts.persistence.jobs import FAULTS_OF_A_ROW, Stored
+from whenabouts.persistence.unit_of_work import Books
+from whenabouts.queries.jobs import Views
 from whenabouts.records import Job
-from whenabouts.rules.jobs import controls
-from whenabouts.rules.jobs.state import COMPLETED, JobState
+from whenabouts.rules.job import controls
+from whenabouts.rules.job.state import COMPLETED, JobState
 from whenabouts.rules.policy import Policy
 from whenabouts.rules.timetable import EndReason
 from whenabouts.store.rows import DELETED, IDLE, JOB_FORMAT, JobRow

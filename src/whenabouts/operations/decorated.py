@@ -2,12 +2,12 @@
 
 import threading
 
-from whenabouts.engine import log
+from whenabouts import log
+from whenabouts.context import Workspace
 from whenabouts.errors import ScheduleError
 from whenabouts.forks import renew_in_children
 from whenabouts.messages import Message
-from whenabouts.operations.declaring import declare_decorated
-from whenabouts.operations.workspace import Workspace
+from whenabouts.operations.declare import declare_decorated
 from whenabouts.options.declaration import Declaration
 
 

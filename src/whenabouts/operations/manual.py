@@ -4,20 +4,20 @@ from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
 
-from whenabouts.engine.books import Books
+from whenabouts.context import Workspace
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.operations.control import change_job
-from whenabouts.operations.workspace import Workspace
 from whenabouts.options.moments import parse_moment
 from whenabouts.options.problems import shown
 from whenabouts.options.values import read_word
+from whenabouts.persistence.unit_of_work import Books
 from whenabouts.records import Job
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.cadences.base import last_until
 from whenabouts.rules.instants import SECOND, local_text
-from whenabouts.rules.jobs import controls
-from whenabouts.rules.jobs.state import SUCCEEDED, JobState, LiveRun
+from whenabouts.rules.job import controls
+from whenabouts.rules.job.state import SUCCEEDED, JobState, LiveRun
 from whenabouts.store.rows import HistoryRow
 
 _RECORDS_SEARCHED = 1_000

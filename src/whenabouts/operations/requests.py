@@ -6,7 +6,7 @@ from typing import Any
 
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.operations.declaring import Request
+from whenabouts.operations.declare import Request
 from whenabouts.options.declaration import Declaration, declare, declare_like
 from whenabouts.options.defaults import Defaults
 from whenabouts.options.problems import shown

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from whenabouts.messages import Message
 from whenabouts.rules.instants import local_text
-from whenabouts.rules.jobs.state import FAILURES, MISSES, SKIP_PAUSED, SUCCEEDED, Entry
+from whenabouts.rules.job.state import FAILURES, MISSES, SKIP_PAUSED, SUCCEEDED, Entry
 
 FAILURE, MISSED, HALTED, OUTPUT, SUCCESS = "failure", "missed", "halted", "output", "success"
 

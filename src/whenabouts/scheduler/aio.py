@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 from whenabouts.engine.engine import Engine
 
 if TYPE_CHECKING:
-    from whenabouts.operations.running import Running
+    from whenabouts.engine.runtime.running import Running
     from whenabouts.scheduler.scheduler import Scheduler
 
 _P = ParamSpec("_P")

@@ -7,37 +7,33 @@ from datetime import date, datetime, tzinfo
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
 
-from whenabouts.engine.books import Ledger
-from whenabouts.engine.clock import Clock
+from whenabouts.clock import Clock
+from whenabouts.context import Workspace
 from whenabouts.engine.engine import Engine
 from whenabouts.engine.settings import Settings
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.operations import (
-    absences,
-    configuring,
-    control,
-    declaring,
-    manual,
-    preview,
-    queries,
-)
-from whenabouts.operations.configuring import Length
+from whenabouts.operations import absences, control, declare, manual
 from whenabouts.operations.decorated import Decorated
-from whenabouts.operations.queries import When
 from whenabouts.operations.requests import decorated_declaration, request_of, requests_from
-from whenabouts.operations.workspace import Workspace
 from whenabouts.options.defaults import Defaults
 from whenabouts.options.definitions import JobOptions
+from whenabouts.persistence.unit_of_work import Ledger
+from whenabouts.queries import preview
+from whenabouts.queries.arguments import When
+from whenabouts.queries.history import read_history
+from whenabouts.queries.jobs import get_job, list_jobs
 from whenabouts.records import Absence, Applied, Explanation, Job, Record, Slot
 from whenabouts.rules.attempt import RunKind
-from whenabouts.rules.jobs import controls
+from whenabouts.rules.job import controls
 from whenabouts.schedule import Schedule
+from whenabouts.scheduler import configuring
 from whenabouts.scheduler.aio import AsyncTwins
+from whenabouts.scheduler.configuring import Length
 from whenabouts.store.opening import store_at
 
 if TYPE_CHECKING:
-    from whenabouts.operations.running import Running
+    from whenabouts.engine.runtime.running import Running
 
 _Path = str | os.PathLike[str]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -104,22 +100,22 @@ class Scheduler:
         **options: Unpack[JobOptions],
     ) -> Job:
         request = request_of(name, schedule, if_exists, options, self._workspace.defaults)
-        return declaring.add_jobs(self._ready(), [request])[0]
+        return declare.add_jobs(self._ready(), [request])[0]
 
     def add_many(self, jobs: Iterable[Mapping[str, Any]]) -> list[Job]:
         """One transaction. Each mapping holds `name` and what `add` takes."""
         requests = requests_from(jobs, self._workspace.defaults)
-        return declaring.add_jobs(self._ready(), requests)
+        return declare.add_jobs(self._ready(), requests)
 
     def apply(self, file: _Path) -> Applied:
         """Store a job file's jobs, and complete those that were dropped from it."""
         from whenabouts.jobfile.load import load_job_file
 
         job_file = load_job_file(file)
-        return declaring.apply_file(self._ready(), job_file)[0]
+        return declare.apply_file(self._ready(), job_file)[0]
 
     def get(self, name: str) -> Job:
-        return queries.get_job(self._ready(), name)
+        return get_job(self._ready(), name)
 
     def jobs(
         self,
@@ -130,7 +126,7 @@ class Scheduler:
         offset: int = 0,
     ) -> list[Job]:
         """In order of name. `search` is a part of the name; a limit of 0 is none."""
-        return queries.list_jobs(self._ready(), status, search, limit, offset)
+        return list_jobs(self._ready(), status, search, limit, offset)
 
     def history(
         self,
@@ -141,7 +137,7 @@ class Scheduler:
         limit: int = 50,
     ) -> list[Record]:
         """Newest first, a record an attempt. A limit of 0 is none."""
-        return queries.read_history(self._ready(), name, failed, since, limit)
+        return read_history(self._ready(), name, failed, since, limit)
 
     def preview(
         self,
@@ -156,7 +152,7 @@ class Scheduler:
 
     def explain(self, name: str, at: When | None = None) -> Explanation:
         """What would happen at `at` and why; for a past time, what did."""
-        from whenabouts.operations.explain.answer import explain
+        from whenabouts.queries.explain.answer import explain
 
         return explain(self._ready(), name, at)
 
@@ -211,7 +207,7 @@ class Scheduler:
 
         A `file` is applied first, and again whenever it changes.
         """
-        from whenabouts.operations.signals import stopping_on_signals
+        from whenabouts.engine.runtime.signals import stopping_on_signals
 
         running = self._prepare()
         try:
@@ -242,7 +238,7 @@ class Scheduler:
         return AsyncTwins(self)
 
     def __enter__(self) -> Self:
-        from whenabouts.operations.signals import stop_before_term
+        from whenabouts.engine.runtime.signals import stop_before_term
 
         self.start()
         self._restore_term = stop_before_term(self.stop)
@@ -269,7 +265,7 @@ class Scheduler:
         return self._workspace
 
     def _prepare(self) -> "Running":
-        from whenabouts.operations.running import Running
+        from whenabouts.engine.runtime.running import Running
 
         with self._starting:
             if self._running and not self._running.is_over:

@@ -1,10 +1,10 @@
 """One transaction, with the statements for each table."""
 
-from whenabouts.store.absences import AbsenceTable
-from whenabouts.store.history import HistoryTable
-from whenabouts.store.jobs import JobTable
-from whenabouts.store.processes import ProcessTable
 from whenabouts.store.sql import Sql
+from whenabouts.store.tables.absences import AbsenceTable
+from whenabouts.store.tables.history import HistoryTable
+from whenabouts.store.tables.jobs import JobTable
+from whenabouts.store.tables.processes import ProcessTable
 
 
 class Transaction:

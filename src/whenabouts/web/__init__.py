@@ -20,7 +20,7 @@ def create_app(scheduler: "Scheduler", *, token: str | None = None) -> "ASGIApp"
     from whenabouts.web.extra import require_extra
 
     require_extra()
-    from whenabouts.engine import log
+    from whenabouts import log
     from whenabouts.web.app import build_app
     from whenabouts.web.guard.token import choose_token
 

@@ -5,7 +5,7 @@ from starlette.responses import Response
 
 from whenabouts.errors import JobNotFound, ScheduleError
 from whenabouts.messages import Message
-from whenabouts.operations.queries import zone_for
+from whenabouts.queries.arguments import zone_for
 from whenabouts.records import Absence
 from whenabouts.rules.absences import ABSENCE_KINDS
 from whenabouts.scheduler import Scheduler

@@ -5,7 +5,7 @@ from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 from whenabouts.messages import Message
-from whenabouts.operations.lanes.parts import MISSED, sign_of
+from whenabouts.queries.timeline.parts import MISSED, sign_of
 from whenabouts.records import Record
 from whenabouts.rules.wording.phrases import amount
 

@@ -6,12 +6,12 @@ from typing import Any, cast
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from whenabouts.engine.entries import entry_record, row_entry
 from whenabouts.errors import JobNotFound, ScheduleError
 from whenabouts.messages import Message
+from whenabouts.persistence.history import entry_record, row_entry
 from whenabouts.records import Job, Record, Slot
 from whenabouts.rules.attempt import RunKind
-from whenabouts.rules.jobs.state import RUNNING, SUCCEEDED
+from whenabouts.rules.job.state import RUNNING, SUCCEEDED
 from whenabouts.scheduler import Scheduler
 from whenabouts.web import render
 from whenabouts.web.inputs import chosen_action, field, whole_number

@@ -18,10 +18,10 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from whenabouts.rules.instants import SECOND
-from whenabouts.rules.jobs.state import ACTIVE, COMPLETED, PAUSED
+from whenabouts.rules.job.state import ACTIVE, COMPLETED, PAUSED
 from whenabouts.scheduler import Scheduler
-from whenabouts.store.census import Census
-from whenabouts.store.tallies import Tallies
+from whenabouts.store.tables.history_stats import Tallies
+from whenabouts.store.tables.job_stats import Census
 from whenabouts.web.health import is_ticking
 
 _OUTCOMES = ("succeeded", "failed", "timed_out", "interrupted", "skipped")

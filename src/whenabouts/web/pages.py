@@ -4,7 +4,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from whenabouts.operations.overview import CONCERNS_A_PAGE, PAGE_SIZE, overview
+from whenabouts.queries.overview import CONCERNS_A_PAGE, PAGE_SIZE, overview
 from whenabouts.web import render
 from whenabouts.web.absence_page import absence_page
 from whenabouts.web.inputs import whole_number

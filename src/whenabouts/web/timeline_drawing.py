@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from whenabouts.messages import Message
-from whenabouts.operations.lanes.parts import (
+from whenabouts.queries.timeline.parts import (
     DRAWN,
     EXAMPLE,
     MOST_COUNTED,

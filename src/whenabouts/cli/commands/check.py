@@ -57,7 +57,7 @@ def _import_warnings(job_file: "JobFile") -> Iterator[Message]:
 
 
 def _alert_warnings(job_file: "JobFile") -> Iterator[Message]:
-    from whenabouts.engine.alerts.receivers import problem_with
+    from whenabouts.alerts.receivers import problem_with
 
     first_users: dict[str, str] = {}
     for job in job_file.declarations:

@@ -10,7 +10,7 @@ from whenabouts.cli.places import find_file, open_scheduler
 from whenabouts.cli.table import Cell, print_table
 from whenabouts.errors import WhenaboutsError
 from whenabouts.messages import Message
-from whenabouts.operations.doctor.findings import DEGRADED, FAILED, OK, Check, Finding, report
+from whenabouts.queries.doctor.findings import DEGRADED, FAILED, OK, Check, Finding, report
 
 STYLES = {FAILED: "red", DEGRADED: "yellow", OK: "green"}
 
@@ -31,7 +31,7 @@ def doctor(file: str | None, store: str | None, json: bool) -> None:
 
 def _probe(file: str | None, store: str | None) -> list[Check]:
     from whenabouts.jobfile.load import read_job_file
-    from whenabouts.operations.doctor.probe import doctor, file_problems
+    from whenabouts.queries.doctor.probe import doctor, file_problems
 
     path = find_file(file)
     job_file = read_job_file(path) if path else None

@@ -14,7 +14,7 @@ from whenabouts.messages import Message
 from whenabouts.records import Explanation, Record
 
 if TYPE_CHECKING:
-    from whenabouts.operations.workspace import Workspace
+    from whenabouts.context import Workspace
 
 
 @command(Message("explain.help"), more=Message("explain.help_more"))
@@ -45,7 +45,7 @@ def _explanation(
     workspace: "Workspace", path: Path | None, name: str, at: str | None
 ) -> Explanation:
     from whenabouts.jobfile.load import load_job_file
-    from whenabouts.operations.explain.answer import explain, explain_file
+    from whenabouts.queries.explain.answer import explain, explain_file
 
     if path is None:
         return explain(workspace, name, at)

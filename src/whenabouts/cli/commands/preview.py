@@ -57,7 +57,7 @@ def preview(
     **flags: Any,
 ) -> None:
     from whenabouts.cli.outlook import of_jobs, of_schedule
-    from whenabouts.operations.days import draws_by_day
+    from whenabouts.queries.days import draws_by_day
 
     one_format(picture=picture, table=table, ics=ics, json=json)
     options, path = given(flags), find_file(file)

@@ -38,7 +38,7 @@ def service(
 ) -> None:
     from whenabouts.cli.unit import Unit, unit_lines
     from whenabouts.jobfile.load import read_job_file
-    from whenabouts.operations.configuring import with_settings
+    from whenabouts.scheduler.configuring import with_settings
     from whenabouts.web.extra import require_extra
 
     if web:

@@ -15,10 +15,10 @@ from whenabouts.messages import Message
 from whenabouts.records import Record, Slot
 from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.instants import local_text, to_datetime
-from whenabouts.rules.jobs.state import FAILURES, MISSES, JobState
+from whenabouts.rules.job.state import FAILURES, MISSES, JobState
 
 if TYPE_CHECKING:
-    from whenabouts.operations.timer import Half
+    from whenabouts.engine.runtime.timer import Half
     from whenabouts.scheduler import Scheduler
 
 
@@ -48,9 +48,9 @@ checkout = _command(RunKind.CHECKOUT, Message("timer.help_checkout"))
 def _rehearse(
     scheduler: "Scheduler", path: Path | None, name: str, kind: RunKind, force: bool, json: bool
 ) -> int:
+    from whenabouts.engine.runtime import timer
     from whenabouts.jobfile.load import load_job_file
-    from whenabouts.operations import timer
-    from whenabouts.operations.preview import file_subjects
+    from whenabouts.queries.preview import file_subjects
 
     workspace, exact = scheduler._workspace, True
     if path:
@@ -82,7 +82,7 @@ def _rehearse(
 def _perform(
     scheduler: "Scheduler", path: Path | None, name: str, kind: RunKind, force: bool, json: bool
 ) -> int:
-    from whenabouts.operations import timer
+    from whenabouts.engine.runtime import timer
 
     workspace = scheduler._workspace
     if path:

@@ -46,7 +46,7 @@ def log_format_flag(function: F) -> F:
 
 @contextmanager
 def dashboard(scheduler: "Scheduler", address: Address) -> Iterator[None]:
-    from whenabouts.engine import log
+    from whenabouts import log
     from whenabouts.web.serving import serving
 
     with serving(scheduler, *address) as served:
@@ -73,7 +73,7 @@ def web(
     file: str | None,
     store: str | None,
 ) -> None:
-    from whenabouts.operations.signals import stopping_on_signals
+    from whenabouts.engine.runtime.signals import stopping_on_signals
 
     # A queue, because unlike an event it may be touched from a signal handler.
     stops: SimpleQueue[None] = SimpleQueue()

@@ -15,8 +15,8 @@ from whenabouts.store.postgres.listener import Listener
 from whenabouts.store.postgres.session import READING, WRITING, Session
 from whenabouts.store.postgres.url import connection_options, label_of
 from whenabouts.store.schema import current_format
+from whenabouts.store.semaphore import Turnstile
 from whenabouts.store.transaction import Transaction
-from whenabouts.store.turnstile import Turnstile
 
 _MOST_CONNECTIONS = 10
 _PATIENCE = 2.0

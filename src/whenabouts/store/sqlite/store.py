@@ -12,13 +12,13 @@ from whenabouts.rules.instants import Now
 from whenabouts.store.base import Store
 from whenabouts.store.pool import Pool
 from whenabouts.store.schema import current_format
+from whenabouts.store.semaphore import Turnstile
 from whenabouts.store.sqlite import file
 from whenabouts.store.sqlite.dialect import SqliteSql
 from whenabouts.store.sqlite.faults import faults_explained
 from whenabouts.store.sqlite.forks import gate
 from whenabouts.store.sqlite.neighbours import Neighbours
 from whenabouts.store.transaction import Transaction
-from whenabouts.store.turnstile import Turnstile
 
 MEMORY = ":memory:"
 

@@ -1,0 +1,1 @@
+"""Telling the log, listeners and alert receivers how slots ended."""

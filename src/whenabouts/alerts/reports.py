@@ -1,0 +1,111 @@
+"""Telling listeners how slots ended, on a thread of its own so that none delays a job."""
+
+import threading
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING
+
+from whenabouts import log
+from whenabouts.alerts.log_lines import log_events
+from whenabouts.messages import Message, current_language
+from whenabouts.persistence.history import entry_record
+from whenabouts.persistence.unit_of_work import Event, Ledger
+from whenabouts.records import Record
+
+if TYPE_CHECKING:
+    from whenabouts.alerts.sending import Alerts
+
+Listener = Callable[[Record], object]
+
+_MOST_WAITING = 100_000
+_PATIENCE_AT_EXIT = 10.0
+
+
+class Reports:
+    def __init__(self, await_result: Callable[[Awaitable[object]], object]) -> None:
+        self.listeners: list[Listener] = []
+        self.inline = False
+        """Deliver before `publish` returns, as a fake clock needs."""
+        self._await_result = await_result
+        self._waiting: deque[Event] = deque()
+        self._lock = threading.Lock()
+        self._thread: threading.Thread | None = None
+        self._alerts: Alerts | None = None
+        # Alerts are written on other threads, which do not see a command's language.
+        self._language = current_language()
+
+    def publish(self, ledger: Ledger, events: Sequence[Event]) -> None:
+        log_events(events, ledger.bystander())
+        if watched := [event for event in events if event.policy.notify and event.final]:
+            self._alert(ledger, watched)
+        if not self.listeners:
+            return
+        finals = [Event(event.entry, event.policy, True) for event in events if event.final]
+        if self.inline:
+            for event in finals:
+                self._deliver(event)
+        elif len(self._waiting) > _MOST_WAITING:
+            log.error(Message("log.reports_dropped", count=len(finals)))
+        elif finals:
+            self._enqueue(finals)
+
+    def send_due_alerts(self) -> int | None:
+        """For a fake clock. Returns how long it is until more may be due."""
+        return self._alerts.send_due() if self._alerts else None
+
+    def flush(self, has_time: Callable[[], bool] = lambda: False) -> None:
+        """Wait a little for the listeners; while `has_time`, for as long as they get on."""
+        if self._alerts:
+            self._alerts.flush()
+        thread = self._thread
+        while thread and thread.is_alive() and thread is not threading.current_thread():
+            backlog = len(self._waiting)
+            thread.join(_PATIENCE_AT_EXIT)
+            if thread.is_alive() and not (has_time() and len(self._waiting) < backlog):
+                log.warn(Message("log.reports_left", count=len(self._waiting) + 1))
+                return
+
+    def after_fork(self) -> None:
+        """The thread and its backlog are the parent's."""
+        self._thread, self._waiting, self._lock = None, deque(), threading.Lock()
+        if self._alerts:
+            self._alerts.disown()
+            self._alerts = None
+
+    def _alert(self, ledger: Ledger, events: list[Event]) -> None:
+        try:
+            from whenabouts.alerts.sending import Alerts
+
+            with self._lock:
+                alerts = self._alerts = self._alerts or Alerts(
+                    ledger.clock, self._language, self.inline
+                )
+            alerts.take(events)
+        except Exception as error:
+            log.error(Message("log.report_failed", job=events[0].entry.job), exc_info=error)
+
+    def _enqueue(self, events: list[Event]) -> None:
+        with self._lock:
+            self._waiting += events
+            if self._thread is None:
+                name = "whenabouts-reports"
+                self._thread = threading.Thread(target=self._drain, name=name, daemon=True)
+                self._thread.start()
+
+    def _drain(self) -> None:
+        while True:
+            with self._lock:
+                if not self._waiting:
+                    self._thread = None
+                    return
+                event = self._waiting.popleft()
+            self._deliver(event)
+
+    def _deliver(self, event: Event) -> None:
+        record = entry_record(event.entry)
+        for listener in list(self.listeners):
+            try:
+                if isinstance(result := listener(record), Awaitable):
+                    self._await_result(result)
+            except BaseException as error:
+                log.error(Message("log.report_failed", job=record.job), exc_info=error)

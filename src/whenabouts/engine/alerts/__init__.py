@@ -1,1 +1,0 @@
-"""Telling people of failures and misses, through Apprise."""

@@ -1,0 +1,83 @@
+"""Which jobs' functions this process can load."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+
+from whenabouts import log
+from whenabouts.actions.runner import Runner
+from whenabouts.messages import Message
+
+
+class Needs:
+    """Imports run on threads of their own: one may be slow, or may itself use the store.
+
+    Without `on_loaded`, as on a fake clock, they run in `settle` instead.
+    """
+
+    def __init__(self, runner: Runner, on_loaded: Callable[[], None] | None) -> None:
+        self._runner = runner
+        self._on_loaded = on_loaded
+        self._to_load: list[str] = []
+        self._loaded: deque[tuple[str, Message | None]] = deque()
+        self.loading: set[str] = set()
+        self.unable: dict[str, Message] = {}
+        self.able_since: dict[str, int] = {}
+        self.version = 0
+        """Rises with each change to `unable` or `able_since`."""
+
+    def unmet(self) -> list[str]:
+        return [*self.unable, *self.loading]
+
+    def is_met(self, need: str) -> bool:
+        """Answers at once. If only an import can tell, the answer is no until it has."""
+        if need in self.unable or need in self.loading:
+            return False
+        if self._runner.needs_import(need):
+            self._load(need)
+            return False
+        if problem := self._runner.check(need):
+            self._cannot(need, problem)
+        return problem is None
+
+    def try_again(self) -> None:
+        for need in self.unable.keys() - self.loading:
+            if self._runner.needs_import(need):
+                self._load(need)
+            elif self._runner.check(need) is None:
+                self._loaded.append((need, None))
+
+    def settle(self, now: int) -> bool:
+        """Start the imports that were asked for, and take in those that ended. True on news."""
+        while self._to_load:
+            need = self._to_load.pop()
+            if self._on_loaded is None:
+                self._import(need)
+            else:
+                name = "whenabouts-import"
+                threading.Thread(target=self._import, args=[need], name=name, daemon=True).start()
+        news = bool(self._loaded)
+        while self._loaded:
+            need, problem = self._loaded.popleft()
+            self.loading.discard(need)
+            if problem:
+                self._cannot(need, problem)
+            elif self.unable.pop(need, None):
+                self.able_since[need] = now
+                self.version += 1
+        return news
+
+    def _load(self, need: str) -> None:
+        self.loading.add(need)
+        self._to_load.append(need)
+
+    def _import(self, need: str) -> None:
+        self._loaded.append((need, self._runner.check(need)))
+        if self._on_loaded:
+            self._on_loaded()
+
+    def _cannot(self, need: str, problem: Message) -> None:
+        if self.unable.get(need) != problem:
+            log.warn(Message("log.cannot_load", problem=problem))
+            self.unable[need] = problem
+            self.version += 1

@@ -1,0 +1,1 @@
+"""The threads, signals and reloading that drive an engine in real time."""

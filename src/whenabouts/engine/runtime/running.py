@@ -1,0 +1,163 @@
+"""One spell of running: the coordinator's thread and the chores beside it."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+from whenabouts import log
+from whenabouts.actions.orphans import remove_stale_notes
+from whenabouts.context import Workspace
+from whenabouts.engine.engine import Engine
+from whenabouts.engine.pruner import prune
+from whenabouts.engine.runtime.coordinator import Coordinator
+from whenabouts.engine.settings import Settings
+from whenabouts.errors import StoreError
+from whenabouts.messages import Message
+from whenabouts.queries.jobs import Views
+from whenabouts.rules.instants import local_text, to_instant
+from whenabouts.rules.job.state import ACTIVE
+
+if TYPE_CHECKING:
+    from whenabouts.engine.runtime.reloading import FollowedFile
+
+IsDone = Callable[[Engine], bool]
+
+_PRUNE_EVERY = 3600.0
+_PAUSE_BETWEEN_BATCHES = 0.01
+_JOBS_ANNOUNCED = 20
+
+
+class Running:
+    def __init__(self, workspace: Workspace, settings: Settings) -> None:
+        self._workspace = workspace
+        self._settings = settings
+        self._over = threading.Event()
+        self._chores: list[threading.Thread] = []
+        self._thread: threading.Thread | None = None
+        self._failure: BaseException | None = None
+        self.pid = os.getpid()
+        self.coordinator = Coordinator(
+            workspace.ledger, settings, workspace.runner, workspace.report
+        )
+
+    @property
+    def is_over(self) -> bool:
+        return self._over.is_set() or self.pid != os.getpid()
+
+    def start(
+        self,
+        declare: Callable[[], None],
+        is_done: IsDone | None,
+        file: str | os.PathLike[str] | None,
+    ) -> None:
+        """Returns after the first tick. A bad file, or a store that will not open, raises here."""
+        try:
+            followed = None if file is None else _followed(self._workspace, file)
+            declare()
+            if followed:
+                followed.apply()
+            self._announce()
+        except BaseException:
+            self._over.set()
+            raise
+        self._workspace.on_new_functions = self.coordinator.functions_changed
+        started = threading.Event()
+        self._thread = self._spawn("coordinator", lambda: self._coordinate(is_done, started))
+        started.wait()
+        self._repeat("pruner", self._prune, _PRUNE_EVERY)
+        if followed:
+            self._repeat("reloader", followed.look, followed.LOOK_EVERY)
+
+    def stop(self) -> None:
+        if self.pid != os.getpid():
+            return  # The threads are those of the process that this one was forked from.
+        if not self.coordinator.is_stopping:
+            self.coordinator.stop()
+        # A job or a listener may stop its scheduler, but cannot also wait for itself to end.
+        # In a child that a job forked, the job's thread keeps its name but is the main one.
+        thread = threading.current_thread()
+        is_ours = thread.name.startswith("whenabouts-") and thread is not threading.main_thread()
+        runner = self._workspace.runner
+        if not (is_ours or runner.is_awaiting_caller() or runner.is_on_host_loop()):
+            self.wait()
+
+    def _repeat(self, name: str, chore: Callable[[], None], pause: float) -> None:
+        def keep_at_it() -> None:
+            while True:
+                try:
+                    chore()
+                except Exception as error:
+                    log.error(Message("log.chore_failed", chore=name), exc_info=error)
+                if self._over.wait(pause):
+                    return
+
+        self._chores.append(self._spawn(name, keep_at_it))
+
+    def wait(self) -> None:
+        """Until the coordinator has ended. If it died, its exception is raised here."""
+        if self._thread:
+            self._thread.join()
+        self._over.set()
+        for chore in self._chores:
+            chore.join()
+        self._workspace.reports.flush(lambda: not self.coordinator.is_stopping)
+        failure, self._failure = self._failure, None
+        if failure:
+            raise failure
+
+    def _coordinate(self, is_done: IsDone | None, started: threading.Event) -> None:
+        try:
+            self.coordinator.run(is_done, started)
+            if self._settings.only_job is None:
+                log.info(Message("log.stopped"))
+        except BaseException as error:
+            self._failure = error
+            log.error(Message("log.died"), exc_info=error)
+        finally:
+            started.set()
+            self._over.set()
+
+    def _prune(self) -> None:
+        def carry_on() -> bool:
+            self._over.wait(_PAUSE_BETWEEN_BATCHES)
+            # A short run, as from a timer, still does a share: or nothing would ever be pruned.
+            return not self._over.is_set() or next(share, None) is not None
+
+        share = iter(range(100))
+        remove_stale_notes()
+        try:
+            prune(self._workspace.ledger, carry_on)
+        except StoreError as error:
+            log.warn(Message("log.prune_failed", problem=error.reason))
+
+    def _announce(self) -> None:
+        settings, store = self._settings, self._workspace.ledger.store.label
+        with self._workspace.reading() as books:
+            if not log.logger.isEnabledFor(logging.INFO) or settings.only_job:
+                return
+            rows = books.transaction.jobs.page(ACTIVE, None, _JOBS_ANNOUNCED, 0)
+            views = Views(books)
+            jobs = [views.of_row(row) for row in rows]
+        queues, workers = list(settings.queues), settings.workers
+        log.info(Message("log.started", store=store, workers=workers, queues=queues))
+        for job in jobs:
+            if job.queue not in queues:
+                if not job.runnable:
+                    log.info(Message("log.other_queue", job=job.name, queue=job.queue))
+            elif job.next_run:
+                at = local_text(to_instant(job.next_run), ZoneInfo(job.timezone))
+                log.info(Message("log.planned", job=job.name, schedule=job.schedule, at=at))
+
+    def _spawn(self, name: str, work: Callable[[], None]) -> threading.Thread:
+        thread = threading.Thread(target=work, name=f"whenabouts-{name}", daemon=True)
+        thread.start()
+        return thread
+
+
+def _followed(workspace: Workspace, file: str | os.PathLike[str]) -> "FollowedFile":
+    from whenabouts.engine.runtime.reloading import FollowedFile
+
+    return FollowedFile(workspace, file)

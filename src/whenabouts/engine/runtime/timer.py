@@ -1,0 +1,124 @@
+"""Today's check-in or check-out, run by a process that a system timer starts for it."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from whenabouts.context import Workspace, find_row, load
+from whenabouts.engine.engine import Engine
+from whenabouts.engine.runtime.running import Running
+from whenabouts.engine.runtime.signals import stopping_on_signals
+from whenabouts.engine.settings import Settings
+from whenabouts.errors import ScheduleError
+from whenabouts.messages import Message
+from whenabouts.persistence.history import entry_record, row_entry
+from whenabouts.records import Record
+from whenabouts.rules.attempt import RunKind
+from whenabouts.rules.instants import day_of
+from whenabouts.rules.job import controls
+from whenabouts.rules.job.firing import can_fire
+from whenabouts.rules.job.judging import (
+    MAY_START,
+    Refusal,
+    checkout_for,
+    checkout_left_over,
+    judge,
+    refusal,
+    run_for,
+)
+from whenabouts.rules.job.state import JobState, LiveRun, Turn
+
+
+class Half(NamedTuple):
+    """One half of today's pair."""
+
+    run: LiveRun
+    is_over: bool
+    refusal: Refusal | None = None
+    """Why it will not start, when its moment comes or else now."""
+
+
+def todays_half(job: JobState, kind: RunKind, turn: Turn) -> Half | None:
+    if not job.timetable.is_pair:
+        raise ScheduleError(Message("timer.not_a_pair", job=job.name))
+    half = _half_dated_today(job, kind, turn)
+    # Waiting for a check-out of today's runs the one that is left over too.
+    left_over = checkout_left_over(job, turn.now) if kind is RunKind.CHECKOUT else None
+    return _judged(job, left_over, turn) if left_over and (half is None or half.refusal) else half
+
+
+def _half_dated_today(job: JobState, kind: RunKind, turn: Turn) -> Half | None:
+    today = day_of(turn.now, job.timetable.zone)
+    ahead = job.next if can_fire(job) else None
+    # With only a timer to run it, the job may be days behind.
+    while ahead and ahead.day < today:
+        ahead = job.timetable.next_day(ahead, job.origin)
+    if ahead and not job.timetable.in_time(ahead):
+        ahead = None
+    moment = next((m for m in (job.last, ahead) if m and m.day == today), None)
+    if moment is None or moment.checkout is None:
+        return None
+    is_checkin = kind is RunKind.CHECKIN
+    run = run_for(job, moment) if is_checkin else checkout_for(job, moment, moment.checkout)
+    if moment is job.last:
+        live = [other for other in job.runs if other.key == run.key]
+        if not live:
+            return Half(run, is_over=True)
+        run = live[0]
+    return _judged(job, run, turn)
+
+
+def _judged(job: JobState, run: LiveRun, turn: Turn) -> Half:
+    reason = judge(job, run, max(turn.now, run.slot), turn.absences)
+    will_start = run.began_at is not None or reason in MAY_START
+    return Half(run, False, None if will_start else refusal(job, run, reason, turn))
+
+
+def stored_half(workspace: Workspace, name: str, kind: RunKind) -> tuple[JobState, Half | None]:
+    with workspace.reading() as books:
+        job = load(books, find_row(books, name)).job
+        return job, todays_half(job, kind, books.turn)
+
+
+def force_half(workspace: Workspace, name: str, kind: RunKind) -> Half:
+    with workspace.writing() as books:
+        stored = load(books, find_row(books, name, lock=True))
+        run = controls.trigger(stored.job, kind.value, True, books.turn)
+        books.save(stored)
+    return Half(run, is_over=False)
+
+
+def see_through(workspace: Workspace, settings: Settings, job: JobState, half: Half | None) -> None:
+    """Run this half until it has ended. One that will be skipped is not waited for."""
+    awaited = None
+    if half and not half.is_over:
+        is_due = half.run.slot <= workspace.ledger.clock.now()
+        awaited = half.run if is_due or not half.refusal else None
+    only_key: str | None = awaited.key if awaited else ""
+    if awaited and awaited.checkin:
+        only_key = None  # A check-out waits for its check-in, so one still in its window may run.
+    settings = replace(settings, queues=(job.policy.queue,), only_job=job.name, only_key=only_key)
+
+    def is_done(engine: Engine) -> bool:
+        if awaited is None or engine.needs.unable:
+            return True
+        with workspace.reading() as books:
+            rows = books.transaction.jobs.named([job.name])
+            return not any(_is_ahead(books.load(row).job, awaited) for row in rows)
+
+    running = Running(workspace, settings)
+    with stopping_on_signals(running.coordinator.stop):
+        running.start(lambda: None, is_done, None)
+        running.wait()
+
+
+def records_of(workspace: Workspace, name: str, run: LiveRun) -> list[Record]:
+    """Newest first."""
+    with workspace.reading() as books:
+        rows = books.transaction.history.with_key(name, run.key)
+    return [entry_record(row_entry(row)) for row in rows]
+
+
+def _is_ahead(job: JobState, run: LiveRun) -> bool:
+    if any(other.key == run.key for other in job.runs):
+        return True
+    return not run.manual and can_fire(job) and job.next is not None and job.next.day <= run.day

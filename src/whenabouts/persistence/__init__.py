@@ -1,0 +1,1 @@
+"""The unit of work: from stored rows to job states, and back."""

@@ -1,0 +1,136 @@
+"""What a declaration would make of a job. Nothing is written here, so `preview` can ask too."""
+
+import json
+import os
+from contextlib import suppress
+from itertools import count
+from typing import NamedTuple
+
+from whenabouts.actions.needs import need_of
+from whenabouts.messages import Message
+from whenabouts.options.declaration import Declaration
+from whenabouts.options.zones import default_zone, find_zone
+from whenabouts.persistence.jobs import CORRUPT, FAULTS_OF_A_ROW, blank_state, read_state, to_text
+from whenabouts.rules.cadences.base import Moment
+from whenabouts.rules.draws import job_seed
+from whenabouts.rules.job import controls, edits
+from whenabouts.rules.job.attempts import advance
+from whenabouts.rules.job.state import ACTIVE, JobState, Turn
+from whenabouts.rules.timetable import EndReason
+from whenabouts.store.rows import DELETED, IDLE, JOB_FORMAT, JobRow
+
+ADDED, CHANGED, UNCHANGED = "added", "changed", "unchanged"
+
+
+class Draft(NamedTuple):
+    row: JobRow
+    """Its declared columns are final; its progress is still to be taken from `job`."""
+    job: JobState
+    change: str
+    warnings: list[Message]
+
+
+class Drafter:
+    def __init__(
+        self, turn: Turn, store_secret: bytes, given_secret: bytes | None, source: str | None
+    ) -> None:
+        self._turn = turn
+        self._secret = store_secret
+        self._given_secret = given_secret
+        self._source = source
+        self._default_zone = ""
+        self._generations = count(int.from_bytes(os.urandom(8)) >> 1)
+        self._first_slots: dict[tuple[str, str], Moment | None] = {}
+        """New jobs on one schedule that draws nothing all begin with the same slot."""
+
+    def draft(self, declaration: Declaration, old: JobRow | None, replace: bool = False) -> Draft:
+        if old is None:
+            return self._new(self.declared_row(declaration, None))
+        if replace or old.status == DELETED:
+            return self._replacing(old, self.declared_row(declaration, None)._replace(id=old.id))
+        row = self.declared_row(declaration, old)
+        was = self._read(old)
+        same = _declared(row) == _declared(old)
+        if was and same and old.reason not in (EndReason.REMOVED, CORRUPT):
+            return Draft(row, was, UNCHANGED, [])
+        # When only its options were damaged, the job's count and runs are still good.
+        was = was or self._read(row)
+        if was is None:
+            return self._new(self.declared_row(declaration, None)._replace(id=old.id), CHANGED)
+        if was.reason == CORRUPT:
+            advance(was, self._turn)
+            was.status, was.reason = ACTIVE, None
+        job = blank_state(row, self._secret)
+        edits.redeclare(was, job, old.action, self._turn)
+        return Draft(row, job, CHANGED, _doubts(job))
+
+    def declared_row(self, declaration: Declaration, old: JobRow | None) -> JobRow:
+        name, schedule, seed = declaration.name, declaration.schedule, declaration.seed
+        if "timezone" not in schedule:
+            schedule = {**schedule, "timezone": self._zone(old)}
+        if seed is None and self._given_secret:
+            seed = job_seed(self._given_secret, name)
+        declared = (
+            name,
+            JOB_FORMAT,
+            declaration.policy.get("queue", "default"),
+            need_of(name, declaration.action),
+            self._source,
+            to_text(schedule),
+            to_text(declaration.policy) if declaration.policy else "{}",
+            to_text(declaration.action),
+            seed.hex() if seed else None,
+        )
+        if old is None:
+            fresh = (0, 0, ACTIVE, None, None, IDLE, "")
+            return JobRow._make(
+                (*fresh, *declared, f"{next(self._generations):016x}", self._turn.now)
+            )
+        return JobRow._make((*old[:7], *declared, old.generation, old.created_at))
+
+    def _new(self, row: JobRow, change: str = ADDED) -> Draft:
+        job = blank_state(row, self._secret)
+        job.next = self._first_slots.get((row.schedule, row.policy))
+        if job.next is None:
+            edits.begin(job, self._turn)
+            if job.status == ACTIVE and not (job.origin.seed or job.timetable.gap):
+                self._first_slots[row.schedule, row.policy] = job.next
+        return Draft(row, job, change, _doubts(job))
+
+    def _replacing(self, old: JobRow, row: JobRow) -> Draft:
+        was = self._read(old)
+        warnings = controls.end(was, EndReason.CANCELLED, self._turn) if was else []
+        draft = self._new(row, ADDED if old.status == DELETED else CHANGED)
+        for run in was.runs if was else ():
+            run.counts = False
+            draft.job.runs.append(run)
+        return draft._replace(warnings=warnings + draft.warnings)
+
+    def _read(self, row: JobRow) -> JobState | None:
+        try:
+            return read_state(row, self._secret)
+        except FAULTS_OF_A_ROW:
+            return None
+
+    def _zone(self, old: JobRow | None) -> str:
+        """A job that names no zone keeps the one that it was first stored with."""
+        if old is not None:
+            with suppress(*FAULTS_OF_A_ROW):
+                return find_zone(json.loads(old.schedule)["timezone"])
+        self._default_zone = self._default_zone or default_zone()
+        return self._default_zone
+
+
+def _doubts(job: JobState) -> list[Message]:
+    """Where the days depend on the job's seed or creation, its options alone cannot show this."""
+    timetable = job.timetable
+    if timetable.calendar is None or job.next is None or timetable.gap:
+        return []
+    is_own = timetable.cadence.needs_anchor or ("cron" in timetable.values and job.origin.seed)
+    if not is_own or timetable.next_working(job.next, job.origin):
+        return []
+    return [Message("job.about", job=job.name, problem=Message("calendar.slots_on_days_off"))]
+
+
+def _declared(row: JobRow) -> tuple[object, ...]:
+    return row.schedule, row.policy, row.action, row.seed, row.queue, row.need

@@ -1,0 +1,128 @@
+"""Between a job's row and its state."""
+
+import json
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from whenabouts.calendars.definition import working_days
+from whenabouts.errors import WhenaboutsError
+from whenabouts.messages import Message
+from whenabouts.rules.cadences.base import Moment, Origin
+from whenabouts.rules.draws import job_seed
+from whenabouts.rules.job.state import ACTIVE, COMPLETED, PAUSED, JobState, LiveRun, Streak
+from whenabouts.rules.policy import Policy
+from whenabouts.rules.timetable import Timetable
+from whenabouts.store.rows import DELETED, JobRow
+
+CORRUPT = "corrupt"
+FAULTS_OF_A_ROW = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+)
+"""What reading or working on a corrupt job raises. A fault of the store is never among them."""
+
+
+class _State(msgspec.Struct, array_like=True, gc=False):
+    """The `state` column, by position: a new field goes at the end, with a default."""
+
+    next: Moment | None
+    last: Moment | None
+    run_count: int
+    runs: list[LiveRun]
+    streak: Streak | None
+    gaps_fired: int
+    gap_start: int | None
+    manual_runs: int
+    last_draw: Moment | None = None
+
+
+# Each firing reads a state and writes two. msgspec is quicker at that, and checks the types.
+_read_state = msgspec.json.Decoder(_State).decode
+_read_table = msgspec.json.Decoder(dict[str, Any]).decode
+_write_json = msgspec.json.Encoder(order="sorted").encode
+
+
+class Stored:
+    """A job's state beside the row that it was read from. The rest is as last saved."""
+
+    __slots__ = ("job", "progress", "revision", "row")
+
+    def __init__(self, row: JobRow, job: JobState) -> None:
+        self.row = row
+        self.job = job
+        self.revision = row.revision
+        self.progress: tuple[object, ...] = row[2:7]
+
+
+def to_text(value: object) -> str:
+    """JSON in which equal values are equal text."""
+    try:
+        return _write_json(value).decode()
+    except UnicodeEncodeError:  # A path that is not valid UTF-8.
+        return json.dumps(value, separators=(",", ":"), sort_keys=True)
+
+
+def _from_text(text: str) -> dict[str, Any]:
+    try:
+        return _read_table(text)
+    except msgspec.DecodeError:
+        return {**json.loads(text)}
+
+
+def build_timetable(values: Mapping[str, Any]) -> Timetable:
+    return Timetable(values, working_days(values["calendar"]) if "calendar" in values else None)
+
+
+@lru_cache(maxsize=1024)
+def timetable_of(schedule: str) -> Timetable:
+    return build_timetable(_from_text(schedule))
+
+
+@lru_cache(maxsize=256)
+def policy_of(policy: str) -> Policy:
+    return Policy.from_values(_from_text(policy))
+
+
+@lru_cache(maxsize=256)
+def action_of(action: str) -> Mapping[str, Any]:
+    return _from_text(action)
+
+
+def blank_state(row: JobRow, secret: bytes) -> JobState:
+    """The job as its row declares it, with nothing done yet."""
+    timetable = timetable_of(row.schedule)
+    if row.seed is not None:
+        seed = bytes.fromhex(row.seed)
+    else:
+        seed = job_seed(secret, row.name) if timetable.cadence.needs_seed else b""
+    origin = Origin(seed, row.created_at)
+    seed_given = row.seed is not None
+    return JobState(row.name, timetable, policy_of(row.policy), origin, seed_given, row.generation)
+
+
+def read_state(row: JobRow, secret: bytes) -> JobState:
+    job = blank_state(row, secret)
+    job.status, job.reason = COMPLETED if row.status == DELETED else row.status, row.reason
+    if job.status not in (ACTIVE, PAUSED, COMPLETED):
+        raise ValueError(f"unknown status {row.status!r}")
+    stored = msgspec.structs.astuple(_read_state(row.state))
+    job.next, job.last, job.run_count, job.runs, job.streak, *rest = stored
+    job.gaps_fired, job.gap_start, job.manual_runs, job.last_draw = rest
+    return job
+
+
+def state_text(job: JobState) -> str:
+    rest = (job.gaps_fired, job.gap_start, job.manual_runs, job.last_draw)
+    return to_text((job.next, job.last, job.run_count, job.runs, job.streak, *rest))
+
+
+def corruption(error: Exception) -> Message:
+    problem = error.reason if isinstance(error, WhenaboutsError) else repr(error)[:200]
+    return Message("job.corrupt", problem=problem)

@@ -1,0 +1,115 @@
+"""A job's coming days, as a timeline needs them."""
+
+from collections.abc import Iterator
+from datetime import date, datetime
+from typing import NamedTuple
+
+from whenabouts.messages import Message
+from whenabouts.queries.preview import Subject, dated_slots
+from whenabouts.records import Slot
+from whenabouts.rules.attempt import Decision, RunKind
+from whenabouts.rules.cadences.by_day import ByDay, unwrapped
+from whenabouts.rules.instants import day_of, to_datetime, wall_minute
+from whenabouts.rules.job.state import PAUSED, SKIP_PAUSED, JobState, Turn
+from whenabouts.rules.timetable import Timetable
+
+LEFT_OUT = "left_out"
+_SATURDAY = 5
+_RANGES = {"daily": None, "between": None, "checkin": RunKind.CHECKIN, "checkout": RunKind.CHECKOUT}
+
+
+class Band(NamedTuple):
+    """A range that moments are drawn from. Both ends are in UTC and belong to it."""
+
+    opens: datetime
+    closes: datetime
+    kind: RunKind | None
+
+
+class Day(NamedTuple):
+    date: date
+    bands: tuple[Band, ...]
+    """Given on a closed day too. A range across midnight closes on the next date."""
+    slots: tuple[Slot, ...]
+    closed: str | None
+    """The skip reason of a pause, an absence or a day off, or `LEFT_OUT` for `chance`."""
+    name: str | None
+    """What closed the day, in the reader's language."""
+    problem: Message | None
+    """Set when part of the calendar could not answer for this date."""
+    upcoming: Slot | None
+    """The first slot of a later day."""
+
+
+def days_of(
+    subject: Subject,
+    turn: Turn,
+    first: date,
+    last: date,
+    after: int | None = None,
+    skipped: bool = False,
+) -> Iterator[Day]:
+    """Each date from `first` to `last` in the job's zone, with its slots later than `after`."""
+    job, timetable = subject.job, subject.job.timetable
+    if after is None:
+        after = wall_minute(first.toordinal(), 0, timetable.zone) - 1
+    coming = dated_slots(subject, after, turn, skipped)
+    ahead = next(coming, None)
+    for day in range(first.toordinal(), last.toordinal() + 1):
+        slots = []
+        while ahead and ahead[0] <= day:
+            if ahead[0] == day:
+                slots.append(ahead[1])
+            ahead = next(coming, None)
+        closed, name = closure_of(job, day, turn)
+        yield Day(
+            date.fromordinal(day),
+            bands_of(timetable, day),
+            tuple(slots),
+            closed,
+            name,
+            timetable.verdict(day).problem,
+            ahead[1] if ahead else None,
+        )
+
+
+def draws_by_day(timetable: Timetable) -> bool:
+    return isinstance(timetable.cadence, ByDay) or "between" in timetable.values
+
+
+def opening_day(timetable: Timetable, after: int) -> int:
+    """The first date that can have a slot after `after`: last night's range may still be open."""
+    start = max(after, timetable.not_before)
+    today = day_of(start, timetable.zone)
+    still_open = any(band.closes > to_datetime(start) for band in bands_of(timetable, today - 1))
+    return today - still_open
+
+
+def bands_of(timetable: Timetable, day: int) -> tuple[Band, ...]:
+    if not timetable.first_day <= day <= timetable.last_day:
+        return ()
+    bands = []
+    for option, kind in _RANGES.items():
+        if hours := timetable.values.get(option):
+            opens, closes = (wall_minute(day, end, timetable.zone) for end in unwrapped(hours))
+            opens, closes = max(opens, timetable.not_before), min(closes, timetable.not_after)
+            if opens <= closes:
+                bands.append(Band(to_datetime(opens), to_datetime(closes), kind))
+    return tuple(bands)
+
+
+def closure_of(job: JobState, day: int, turn: Turn) -> tuple[str | None, str | None]:
+    if job.status == PAUSED:
+        return SKIP_PAUSED, Message("picture.paused").render()
+    if leave := turn.absences.covering(job.name, day):
+        kind = Message(f"skip.{leave.kind}")
+        name = Message("picture.absence", kind=kind, note=leave.note) if leave.note else kind
+        return Decision.SKIP_ABSENT, name.render()
+    verdict, cadence = job.timetable.verdict(day), job.timetable.cadence
+    if not verdict.is_working:
+        weekend = date.fromordinal(day).weekday() >= _SATURDAY
+        plain = Message("picture.weekend" if weekend else "picture.not_working")
+        return Decision.SKIP_NON_WORKING_DAY, verdict.name or plain.render()
+    if isinstance(cadence, ByDay) and not cadence.has_draw(day, job.origin.seed):
+        return LEFT_OUT, Message("picture.chance").render()
+    return None, None

@@ -1,0 +1,156 @@
+"""Whether this machine has what jobs need: zones, calendar data, functions and programs."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from whenabouts.actions.command import DEFAULT_SHELL
+from whenabouts.actions.needs import need_of, read_need
+from whenabouts.actions.runner import Runner
+from whenabouts.actions.secrets import expand
+from whenabouts.alerts.receivers import problem_with
+from whenabouts.calendars.definition import working_days
+from whenabouts.errors import ScheduleError
+from whenabouts.messages import Message
+from whenabouts.options.zones import default_zone
+from whenabouts.queries.doctor.findings import DEGRADED, FAILED, Finding, about
+from whenabouts.rules.instants import day_of
+
+_DAYS_AHEAD = 366
+_MOST_CALENDARS = 300
+_PLAIN_WORD = re.compile(r"[\w./+-]+")
+_KNOWN_SHELLS = ("sh", "dash", "bash")
+_SHELL_WORDS = frozenset(
+    ". alias break case cd command continue declare echo eval exec exit export false for "  # noqa: SIM905
+    "function hash if kill let local printf pushd pwd read readonly return select set shift "
+    "bg builtin coproc dirs disown enable fg getopts history jobs mapfile popd readarray times "
+    "shopt source test time trap true type typeset ulimit umask unset until wait while".split()
+)
+
+
+class Group(NamedTuple):
+    """Jobs that share some options."""
+
+    name: str
+    jobs: int
+    options: Mapping[str, Any]
+    need: str = ""
+
+
+def sharing(schedules: Sequence[Group], option: str) -> list[Group]:
+    """One group for each value of the option."""
+    groups: dict[str, Group] = {}
+    for group in schedules:
+        if option in group.options:
+            key = json.dumps(group.options[option], sort_keys=True)
+            known = groups.get(key, group._replace(jobs=0))
+            groups[key] = known._replace(jobs=known.jobs + group.jobs)
+    return list(groups.values())
+
+
+def zone_findings(schedules: Sequence[Group]) -> Iterator[Finding]:
+    try:
+        default_zone()
+    except ScheduleError as error:
+        yield Finding(DEGRADED, error.context or error.reason, Message("doctor.fix_default_zone"))
+    for name, jobs, options, _ in sharing(schedules, "timezone"):
+        try:
+            ZoneInfo(options["timezone"])
+        except (KeyError, ValueError, TypeError, OSError):
+            problem = Message("doctor.no_zone", zone=str(options["timezone"]))
+            yield Finding(FAILED, about(name, jobs, problem), Message("doctor.fix_zone"))
+
+
+def calendar_findings(schedules: Sequence[Group], now: int) -> Iterator[Finding]:
+    fix, calendars = Message("doctor.fix_calendar"), sharing(schedules, "calendar")
+    today = day_of(now, ZoneInfo("UTC"))
+    for name, jobs, options, _ in calendars[:_MOST_CALENDARS]:
+        try:
+            verdict_on = working_days(options["calendar"])
+            for day in map(date.fromordinal, range(today, today + _DAYS_AHEAD)):
+                if problem := verdict_on(day).problem:
+                    problem = Message("doctor.from_day", date=day.isoformat(), problem=problem)
+                    yield Finding(DEGRADED, about(name, jobs, problem), fix)
+                    break
+        except (ValueError, TypeError, LookupError, AttributeError) as error:
+            problem = Message("job.corrupt", problem=type(error).__name__)
+            problem = error.reason if isinstance(error, ScheduleError) else problem
+            yield Finding(FAILED, about(name, jobs, problem), fix)
+    if len(calendars) > _MOST_CALENDARS:
+        yield Finding("ok", Message("doctor.sampled", most=_MOST_CALENDARS))
+
+
+def action_findings(
+    actions: Sequence[Group], policies: Sequence[Group], runner: Runner, served: set[str]
+) -> Iterator[Finding]:
+    imports: dict[str, Message | None] = {}
+    for name, jobs, action, need in actions:
+        if need not in imports:
+            imports[need] = runner.check(need) if _is_importable(need) else None
+            # `run --app` finds modules in its working folder too.
+            if imports[need] and need in served and "call" in action and "path" not in action:
+                imports[need] = runner.check(need_of(name, {**action, "path": os.getcwd()}))
+        if problem := imports[need]:
+            yield Finding(FAILED, about(name, jobs, problem), Message("doctor.fix_import"))
+        for half in filter(None, (action, action.get("on_checkout"))):
+            if "command" in half and (problem := _command_problem(half)):
+                yield Finding(FAILED, about(name, jobs, problem), Message("doctor.fix_command"))
+            if problem := _unset([half.get("http"), half.get("headers")]):
+                yield Finding(FAILED, about(name, jobs, problem), Message("doctor.fix_variable"))
+    for name, jobs, policy, _ in policies:
+        if problem := _unset(policy.get("notify")):
+            yield Finding(DEGRADED, about(name, jobs, problem), Message("doctor.fix_variable"))
+        for problem in filter(None, map(problem_with, policy.get("notify") or ())):
+            yield Finding(DEGRADED, about(name, jobs, problem), Message("alert.fix"))
+
+
+def _is_importable(need: str) -> bool:
+    """Only its own program has a closure or a script's function; `processes` speaks for those."""
+    try:
+        wanted = read_need(need)
+    except (ValueError, TypeError):
+        return True
+    return all(w.job is None and not w.reference.startswith("__main__:") for w in wanted)
+
+
+def _unset(templates: object) -> Message | None:
+    try:
+        expand(json.dumps(templates))
+    except ScheduleError as error:
+        return error.reason
+    return None
+
+
+def _command_problem(action: Mapping[str, Any]) -> Message | None:
+    cwd, command = action.get("cwd") or os.curdir, action["command"]
+    if not os.path.isdir(cwd):
+        return Message("doctor.no_cwd", cwd=cwd)
+    programs = command[:1]
+    if isinstance(command, str):
+        programs = [action.get("shell", DEFAULT_SHELL)]
+        # Another shell has built-in commands of its own.
+        if os.path.basename(programs[0]) in _KNOWN_SHELLS:
+            programs += _first_program(command)
+    folders = os.get_exec_path({**os.environ, **action.get("env", {})})
+    path = os.pathsep.join(os.path.join(cwd, folder) for folder in folders)
+    for program in programs:
+        if not shutil.which(os.path.join(cwd, program) if "/" in program else program, path=path):
+            return Message("doctor.no_program", program=program)
+    return None
+
+
+def _first_program(line: str) -> list[str]:
+    """The program that a shell line starts with, where that is plain without running a shell."""
+    try:
+        words = shlex.split(line, comments=True)
+    except ValueError:
+        return []
+    if not words or (len(words) > 1 and words[1].startswith("(")):
+        return []
+    return words[:1] if _PLAIN_WORD.fullmatch(words[0]) and words[0] not in _SHELL_WORDS else []

@@ -1,0 +1,190 @@
+"""The dry run: what the engine would decide for an attempt at the time in question."""
+
+import shlex
+from dataclasses import replace
+
+from msgspec import structs
+
+from whenabouts.messages import Message
+from whenabouts.queries.explain.case import Answer, Case, Question, slot_after
+from whenabouts.queries.preview import Subject, slots_of
+from whenabouts.rules.attempt import Decision, RunKind
+from whenabouts.rules.cadences.base import Moment
+from whenabouts.rules.cadences.by_day import ByDay
+from whenabouts.rules.instants import day_of, day_text, to_instant
+from whenabouts.rules.job.judging import MAY_START, OVERLAP, is_owed, judge, refusal, run_for
+from whenabouts.rules.job.overlap import overlapped_until
+from whenabouts.rules.job.state import (
+    ACTIVE,
+    COMPLETED,
+    PAUSED,
+    SKIP_DEADLINE,
+    SKIP_PAUSED,
+    JobState,
+    LiveRun,
+)
+
+NOT_BEFORE, SKIP_CHANCE, NOT_DRAWN = "skip_not_before", "skip_chance", "not_drawn"
+_DAY_CLOSED = (Decision.SKIP_ABSENT, Decision.SKIP_NON_WORKING_DAY)
+
+
+def subject(kind: str | None) -> Message:
+    return Message(f"explain.the_{kind or 'slot'}")
+
+
+def advice_for(reason: str | None, name: str) -> Message | None:
+    job = shlex.quote(name)
+    return {
+        Decision.SKIP_LATE: Message("explain.do_late", job=job),
+        Decision.SKIP_ABSENT: Message("explain.do_absent", job=job),
+        Decision.SKIP_NON_WORKING_DAY: Message("explain.do_day_off", job=job),
+        SKIP_PAUSED: Message("explain.do_resume", job=job),
+        SKIP_DEADLINE: Message("explain.do_deadline"),
+        "skip_overlap": Message("explain.do_overlap"),
+    }.get(reason or "")
+
+
+def advice_on_day(reason: str | None, job: JobState, day: int) -> Message | None:
+    """Advice that fits the job as it is now, which may not be as it was at the skip."""
+    if reason == SKIP_PAUSED and job.status != PAUSED:
+        return None
+    if reason == Decision.SKIP_NON_WORKING_DAY:
+        verdict = job.timetable.verdict(day)
+        if verdict.is_working:
+            return Message("explain.do_working_now", job=shlex.quote(job.name))
+        if verdict.source == "on_unknown":
+            return Message("explain.do_restore", job=shlex.quote(job.name))
+    return advice_for(reason, job.name)
+
+
+def stopped(job: JobState) -> Answer | None:
+    if job.status == PAUSED:
+        return Answer(
+            SKIP_PAUSED, Message("explain.paused"), advice=advice_for(SKIP_PAUSED, job.name)
+        )
+    if job.status == COMPLETED:
+        message = Message("explain.completed", why=Message(f"job.ended_{job.reason}"))
+        return Answer(COMPLETED, message, advice=Message("explain.do_completed"))
+    return None
+
+
+def dry_run(case: Case, question: Question, run: LiveRun | None) -> Answer:
+    job = case.job
+    if not question.past and (answer := stopped(job)):
+        return answer
+    if run is None:
+        return _without_slot(case, question)
+    answer = _beyond_limits(case, run) or _judged(case, question, run)
+    return answer._replace(slot=run.slot, kind=run.kind)
+
+
+def _judged(case: Case, question: Question, run: LiveRun) -> Answer:
+    at = run.slot if question.whole_day else question.at
+    # The store does not say since when a job has been paused, so the past is judged without it.
+    job = structs.replace(case.job, status=ACTIVE)
+    decision = judge(job, run, at, case.turn.absences)
+    fields = {"what": subject(run.kind), "slot": question.text(run.slot)}
+    is_ahead = run.slot > case.turn.now and run not in job.runs
+    if decision in MAY_START and is_ahead and overlapped_until(job, run.slot):
+        decision, message = OVERLAP.reason, Message("explain.no_run", why=OVERLAP.message)
+    elif decision in MAY_START:
+        if case.stored and case.obstacle and run.slot <= case.turn.now:
+            message = Message("explain.due", why=case.obstacle, **fields)
+        elif question.whole_day:
+            message = Message("explain.run_that_day", **fields)
+        else:
+            message = Message("explain.run", at=question.text(at), **fields)
+    elif decision == Decision.SKIP_EARLY:
+        message = Message("explain.early", at=question.text(at), **fields)
+    elif decision == Decision.SKIP_LATE:
+        message = Message("explain.late", end=question.text(run.window_end), **fields)
+        if run.slot > case.turn.now:
+            return Answer(str(decision), message)
+    else:
+        why = refusal(job, run, decision, replace(case.turn, now=at)).message
+        message = Message("explain.no_run", why=why)
+    return Answer(str(decision), message, advice=advice_on_day(decision, job, run.day))
+
+
+def _beyond_limits(case: Case, run: LiveRun) -> Answer | None:
+    job, timetable = case.job, case.job.timetable
+    if run in job.runs or (run.checkin is not None and is_owed(job, run)):
+        return None
+    moment = Moment(run.slot, run.slot, run.day)
+    if run.kind == RunKind.CHECKIN:
+        moment = slot_after(job, run.slot - 1) or moment
+    if not timetable.in_time(moment):
+        return _past_deadline(job)
+    capped = "max_runs" in timetable.values and run.slot > case.turn.now
+    if capped and next(slots_of(Subject(job), run.slot - 1, case.turn, True), None) is None:
+        message = Message("explain.capped", most=timetable.max_runs)
+        return Answer(COMPLETED, message, advice=Message("explain.do_completed"))
+    return None
+
+
+def _past_deadline(job: JobState) -> Answer:
+    message = Message("explain.deadline", limit=job.timetable.values["not_after"])
+    return Answer(SKIP_DEADLINE, message, advice=advice_for(SKIP_DEADLINE, job.name))
+
+
+def _without_slot(case: Case, question: Question) -> Answer:
+    job, timetable, day = structs.replace(case.job, status=ACTIVE), case.job.timetable, question.day
+    at, date = question.at, day_text(day)
+    if day < timetable.first_day or question.midnight(1) <= timetable.not_before:
+        return Answer(
+            NOT_BEFORE, Message("explain.not_before", limit=timetable.values["not_before"])
+        )
+    imagined = Moment(at, at, day)
+    if not timetable.in_time(imagined):
+        return _past_deadline(job)
+    if answer := _created_after_draw(case, question):
+        return answer
+    run = run_for(job, imagined)
+    if (decision := judge(job, run, at, case.turn.absences)) in _DAY_CLOSED:
+        why = refusal(job, run, decision, replace(case.turn, now=at)).message
+        message = Message("explain.no_run", why=why)
+        return Answer(str(decision), message, advice=advice_on_day(decision, job, run.day))
+    cadence = timetable.cadence
+    if isinstance(cadence, ByDay) and not cadence.has_draw(day, job.origin.seed):
+        return Answer(SKIP_CHANCE, Message("explain.chance", date=date, chance=cadence.chance))
+    if at < timetable.not_before:
+        return Answer(
+            NOT_BEFORE, Message("explain.not_before", limit=timetable.values["not_before"])
+        )
+    if not question.past and (following := _run_after(case, at)) is not None:
+        message = Message("explain.no_slot_until", date=date, slot=question.text(following))
+        return Answer(Decision.SKIP_EARLY.value, message, following)
+    if timetable.gap and not question.past:
+        return Answer(NOT_DRAWN, Message("explain.not_drawn"))
+    return Answer("no_slot", Message("explain.no_slot", date=date))
+
+
+def _run_after(case: Case, instant: int) -> int | None:
+    """The first slot that will not be skipped, if it has been drawn."""
+    slot = next(slots_of(Subject(case.job), instant, case.turn, False), None)
+    return to_instant(slot.at) if slot and slot.exact else None
+
+
+def _created_after_draw(case: Case, question: Question) -> Answer | None:
+    """For a day with no slot: the answer, if the job was stored too late to have one."""
+    timetable, origin = case.job.timetable, case.job.origin
+    if not isinstance(timetable.cadence, ByDay):
+        return None
+    drawn = timetable.after(question.midnight() - 1, origin)
+    while drawn and drawn.day < question.day:
+        drawn = timetable.after(drawn.at, origin)
+    if drawn is None or drawn.day != question.day or drawn.at > origin.anchor:
+        return None
+    message = Message(
+        "explain.created_after_draw",
+        date=day_text(question.day),
+        created=question.text(origin.anchor),
+    )
+    first = _run_after(case, origin.anchor)
+    if first is None or question.day < day_of(case.turn.now, question.zone):
+        return Answer("no_slot", message)
+    if day_of(first, question.zone) == question.day + 1:
+        message = Message("explain.begins_tomorrow", message=message, slot=question.text(first))
+    else:
+        message = Message("explain.begins", message=message, slot=question.text(first))
+    return Answer(Decision.SKIP_EARLY.value, message, first)

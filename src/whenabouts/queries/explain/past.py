@@ -1,0 +1,211 @@
+"""What became of a slot that has fallen due: from history, and from the runs still live."""
+
+import shlex
+from collections import Counter
+
+from whenabouts.messages import Message
+from whenabouts.persistence.history import row_entry
+from whenabouts.persistence.unit_of_work import Books
+from whenabouts.queries.explain.ahead import advice_on_day, subject
+from whenabouts.queries.explain.case import Answer, Case, Question, day_start, slot_after
+from whenabouts.rules.attempt import Decision
+from whenabouts.rules.instants import day_of, day_text
+from whenabouts.rules.job.endings import attempt_entry
+from whenabouts.rules.job.judging import absence_message, day_off_message
+from whenabouts.rules.job.state import (
+    COMPLETED,
+    FAILURES,
+    RUNNING,
+    SKIPPED,
+    SUCCEEDED,
+    Entry,
+    LiveRun,
+)
+from whenabouts.rules.policy import HISTORY_ALWAYS_KEPT
+
+_RECORDS_READ = 2_000
+_ATTEMPTS_SHOWN = 20
+
+
+def recorded(books: Books, name: str, first: int, last: int, most: int) -> list[Entry]:
+    """Oldest first."""
+    return [row_entry(row) for row in books.transaction.history.of_slots(name, first, last, most)][
+        ::-1
+    ]
+
+
+def what_happened(
+    books: Books, name: str, case: Case | None, question: Question, run: LiveRun | None
+) -> Answer | None:
+    """None when no slot had fired. A job that was removed has no `case`."""
+    start, end = question.midnight(), question.at
+    if question.whole_day:
+        start = day_start(case.job, question) if case else start
+        end = max(question.midnight(1) - 1, run.slot if run else 0)
+    elif run:
+        start = min(start, run.slot)
+    entries = recorded(books, name, start, end, _RECORDS_READ)
+    slots = _last_word_on_each(entries, start, run, case is not None)
+    live = [r for r in case.job.scheduled_runs() if start <= r.slot <= end] if case else []
+    under_way = {r.slot: r for r in live if r.slot <= books.turn.now}
+    if not slots and not under_way:
+        return None
+    slot = max([*slots, *under_way])
+    if question.whole_day:
+        slot = max([*slots, *under_way], key=lambda at: (_concern(slots.get(at)), at))
+    troubled = question.whole_day and _concern(slots.get(slot)) > 0
+    if case and run and slot < run.slot <= end and is_unfired(case, run) and not troubled:
+        return None
+    attempts = recorded(books, name, slot, slot, _ATTEMPTS_SHOWN)
+    if case and slot in under_way:
+        answer = _live(case, question, under_way[slot], attempts)
+    else:
+        answer = _ended(name, case, question, slot, attempts or [slots[slot]])
+    if question.whole_day and len(slots) > 1:
+        answer = answer._replace(notes=(*answer.notes, _tally(slots, len(entries))))
+    return answer
+
+
+def with_sequel(
+    books: Books, case: Case, question: Question, run: LiveRun, judged: Answer
+) -> Answer:
+    """A slot that was not due at the time in question has fallen due since: say how it went."""
+    then = question._replace(at=run.slot)
+    sequel = what_happened(books, case.job.name, case, then, run)
+    sequel = sequel or without_record(books, case, then, run)
+    if sequel is None or sequel.slot != run.slot or not _overrules(sequel, judged):
+        return judged
+    # The record beats a verdict from settings that may have changed since.
+    times = {"at": question.text(question.at), "slot": question.text(run.slot)}
+    early = Message("explain.early", what=subject(run.kind), **times)
+    message = Message("explain.since_then", message=early, sequel=sequel.message)
+    return sequel._replace(decision=Decision.SKIP_EARLY.value, message=message)
+
+
+def _overrules(sequel: Answer, judged: Answer) -> bool:
+    if judged.decision == Decision.SKIP_EARLY:
+        return True
+    return bool(sequel.entries) and sequel.decision != judged.decision
+
+
+def is_unfired(case: Case, run: LiveRun) -> bool:
+    job = case.job
+    if job.status == COMPLETED or job.next is None or not job.timetable.in_time(job.next):
+        return False
+    return job.next.at <= run.slot <= case.turn.now
+
+
+def without_record(
+    books: Books, case: Case, question: Question, run: LiveRun | None
+) -> Answer | None:
+    """Why history is silent about a time that has passed, if there is more to it than the rules."""
+    job, end = case.job, question.midnight(1) - 1 if question.whole_day else question.at
+    due = run if run and (question.whole_day or run.slot <= end) else None
+    if due and is_unfired(case, due):
+        why = case.obstacle or Message("explain.not_taken")
+        message = Message(
+            "explain.due", what=subject(due.kind), slot=question.text(due.slot), why=why
+        )
+        return Answer("overdue", message, due.slot, due.kind)
+    if end < job.origin.anchor:
+        message = Message("explain.not_created", created=question.text(job.origin.anchor))
+        return Answer("not_created", message)
+    history = books.transaction.history
+    old = end < case.turn.now - job.policy.keep_history
+    if old and (due or job.timetable.gap) and not history.of_slots(job.name, 0, end, 1):
+        kept = history.newest(job.name, limit=HISTORY_ALWAYS_KEPT)
+        if len(kept) == HISTORY_ALWAYS_KEPT:
+            message = Message("explain.pruned", date=day_text(question.day))
+            return Answer(
+                "pruned", message, due.slot if due else None, advice=Message("explain.do_keep")
+            )
+    if job.status == COMPLETED and (job.last is None or job.last.at < end):
+        why = Message(f"job.ended_{job.reason}")
+        return Answer(COMPLETED, Message("explain.completed", why=why))
+    if due and due.slot <= case.turn.now:
+        message = Message("explain.no_record", slot=question.text(due.slot))
+        return Answer("no_record", message, due.slot, due.kind)
+    return None
+
+
+def _last_word_on_each(
+    entries: list[Entry], start: int, run: LiveRun | None, has_schedule: bool
+) -> dict[int, Entry]:
+    """By slot. A merged skip stands for the slot in question, if it holds it."""
+    slots: dict[int, Entry] = {}
+    for entry in entries:
+        last = entry.last_slot or entry.slot
+        if entry.manual and entry.slot not in slots:
+            continue  # A triggered run is no slot; a replay follows a record of its own.
+        if run and entry.slot <= run.slot <= last:
+            slots[run.slot] = entry
+        elif entry.slot >= start or not has_schedule:
+            slots[entry.slot] = entry
+        elif run and last < run.slot:
+            slots[last] = entry
+    return slots
+
+
+def _concern(entry: Entry | None) -> int:
+    """Of a whole day, the slot to speak of is the one that went worst."""
+    return 0 if entry is None else 2 * (entry.outcome in FAILURES) + (entry.outcome == SKIPPED)
+
+
+def _tally(slots: dict[int, Entry], records: int) -> Message:
+    counts = Counter(entry.outcome for entry in slots.values())
+    failed = sum(counts[outcome] for outcome in FAILURES)
+    tally = Message("explain.tally", good=counts[SUCCEEDED], failed=failed, skips=counts[SKIPPED])
+    if records < _RECORDS_READ:
+        return tally
+    return Message("explain.tally_cut", tally=tally, most=_RECORDS_READ)
+
+
+def _live(case: Case, question: Question, run: LiveRun, attempts: list[Entry]) -> Answer:
+    fields = {"what": subject(run.kind), "slot": question.text(run.slot), "attempt": run.attempt}
+    if run.claim is not None:
+        attempts.append(attempt_entry(case.job, run, RUNNING, run.claimed_at))
+        since = question.text(run.claimed_at or run.slot)
+        decision, message = RUNNING, Message("explain.running", since=since, **fields)
+        if case.obstacle:
+            message = Message("explain.but", message=message, why=case.obstacle)
+    elif run.began_at is not None:
+        at = question.text(run.ready_at)
+        decision, message = Decision.RETRY.value, Message("explain.retry", at=at, **fields)
+    else:
+        why = case.obstacle or Message("explain.not_taken")
+        decision, message = "waiting", Message("explain.due", why=why, **fields)
+    return Answer(decision, message, run.slot, run.kind, tuple(attempts))
+
+
+def _ended(
+    name: str, case: Case | None, question: Question, slot: int, attempts: list[Entry]
+) -> Answer:
+    last = attempts[-1]
+    fields = {"what": subject(last.kind), "slot": question.text(slot)}
+    decision, advice = last.outcome, None
+    why = last.message or Message(f"cli_words.{last.outcome}")
+    notes: tuple[Message, ...] = ()
+    if last.outcome == SUCCEEDED:
+        started = question.text(last.started_at or slot)
+        message = Message("explain.succeeded", started=started, **fields)
+    elif last.outcome == SKIPPED:
+        decision = last.reason or SKIPPED
+        if case:
+            drawn = slot_after(case.job, slot - 1)
+            day = drawn.day if drawn and drawn.at == slot else day_of(slot, question.zone)
+            advice = advice_on_day(last.reason, case.job, day)
+        if last.last_slot:
+            span = {"first": question.text(last.slot), "last": question.text(last.last_slot)}
+            notes = (Message("explain.merged", **span),)
+            if case and last.reason == Decision.SKIP_NON_WORKING_DAY:
+                # The record names the first day off in the row, which may be another day.
+                verdict = case.job.timetable.verdict(day)
+                why = why if verdict.is_working else day_off_message(day, verdict)
+            elif case and last.reason == Decision.SKIP_ABSENT:
+                leave = case.turn.absences.covering(name, day)
+                why = absence_message(leave) if leave else why
+        message = Message("explain.skipped", why=why, **fields)
+    else:
+        advice = Message("explain.do_replay", job=shlex.quote(name))
+        message = Message("explain.failed", attempt=last.attempt, why=why, **fields)
+    return Answer(decision, message, slot, last.kind, tuple(attempts), advice, notes)

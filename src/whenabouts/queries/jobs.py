@@ -1,0 +1,157 @@
+"""Jobs as users see them."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from whenabouts.actions.credentials import mask_credentials
+from whenabouts.actions.needs import describe_action
+from whenabouts.context import Workspace, find_row, load
+from whenabouts.errors import ScheduleError
+from whenabouts.messages import Message, current_language
+from whenabouts.options.show import show_options
+from whenabouts.options.values import read_text
+from whenabouts.persistence.jobs import CORRUPT, FAULTS_OF_A_ROW, action_of, timetable_of
+from whenabouts.persistence.unit_of_work import Books
+from whenabouts.progress import counted
+from whenabouts.queries.arguments import check_status, read_count
+from whenabouts.records import Job
+from whenabouts.rules.instants import to_datetime
+from whenabouts.rules.job.forecast import next_run, onlooker
+from whenabouts.rules.job.state import COMPLETED, JobState
+from whenabouts.rules.presence import why_unrunnable
+from whenabouts.rules.wording import describe_values
+from whenabouts.store.rows import JobRow
+
+
+def get_job(workspace: Workspace, name: str) -> Job:
+    with workspace.reading() as books:
+        return Views(books).of_row(find_row(books, name))
+
+
+def list_jobs(
+    workspace: Workspace, status: str | None, search: str | None, limit: int, offset: int
+) -> list[Job]:
+    check_status(status)
+    page = (search and read_text(search), read_count("limit", limit), read_count("offset", offset))
+    with workspace.reading() as books:
+        views = Views(books)
+        rows = books.transaction.jobs.page(status, *page)
+        return [views.of_row(row) for row in counted(rows, Message("progress.reading_jobs"))]
+
+
+class ShownOptions(Mapping[str, Any]):
+    """Worked out when first read, which most callers never do."""
+
+    __slots__ = ("_shown", "_texts")
+
+    def __init__(self, row: JobRow) -> None:
+        self._texts = (row.schedule, row.policy, row.action)
+        self._shown: dict[str, Any] = {}
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        self._shown = self._shown or mask_credentials(show_options(*map(json.loads, self._texts)))
+        return self._shown
+
+    def __getitem__(self, name: str) -> Any:
+        return self._options[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._options)
+
+    def __len__(self) -> int:
+        return len(self._options)
+
+    def __repr__(self) -> str:
+        return repr(self._options)
+
+
+class Views:
+    def __init__(self, books: Books) -> None:
+        self._books = books
+        self._language = current_language()
+        self._live = books.transaction.processes.live()
+        self._turn = onlooker(books.turn.now, books.turn.absences)
+        self._obstacles: dict[tuple[str, str], str | None] = {}
+
+    def of_row(self, row: JobRow, warnings: Sequence[Message] = ()) -> Job:
+        try:
+            return self.of_state(row, load(self._books, row).job, warnings)
+        except ScheduleError as error:
+            return self._unreadable(row, error.reason)
+        except FAULTS_OF_A_ROW as error:
+            return self._unreadable(row, Message("job.corrupt", problem=repr(error)))
+
+    def of_state(
+        self,
+        row: JobRow,
+        job: JobState,
+        warnings: Sequence[Message] = (),
+        action: Mapping[str, Any] | None = None,
+    ) -> Job:
+        """`action` spares reading the row's again."""
+        started = running = 0
+        for run in job.runs:
+            started += run.counts and run.began_at is not None
+            running += run.claim is not None
+        obstacle = message = self._obstacle(row)
+        if job.status == COMPLETED:
+            message = Message(f"job.ended_{job.reason}").render(self._language)
+        elif job.reason == CORRUPT:
+            message = Message("job.was_corrupt").render(self._language)
+        at = next_run(job, self._turn)
+        return Job(
+            name=row.name,
+            status=job.status,
+            schedule=_in_words(row.schedule, self._language),
+            timezone=job.timetable.zone.key,
+            next_run=None if at is None else to_datetime(at),
+            run_count=job.run_count + started,
+            reason=job.reason,
+            message=message,
+            runnable=obstacle is None,
+            running=running,
+            queue=row.queue,
+            action=_masked_line(describe_action(action or action_of(row.action))),
+            source=row.source,
+            created_at=to_datetime(row.created_at),
+            options=ShownOptions(row),
+            warnings=tuple([each.render(self._language) for each in warnings]) if warnings else (),
+        )
+
+    def _obstacle(self, row: JobRow) -> str | None:
+        lane = (row.queue, row.need)
+        if lane not in self._obstacles:
+            why = why_unrunnable(self._live, row.queue, row.need, row.format)
+            self._obstacles[lane] = why.render(self._language) if why else None
+        return self._obstacles[lane]
+
+    def _unreadable(self, row: JobRow, problem: Message) -> Job:
+        created_at = row.created_at if isinstance(row.created_at, int) else 0
+        return Job(
+            name=str(row.name),
+            status=str(row.status),
+            schedule="?",
+            timezone="UTC",
+            next_run=None,
+            run_count=0,
+            reason=row.reason,
+            message=problem.render(self._language),
+            runnable=False,
+            running=0,
+            queue=str(row.queue),
+            action="?",
+            source=row.source,
+            created_at=to_datetime(created_at),
+            options={},
+        )
+
+
+_masked_line = lru_cache(maxsize=1024)(mask_credentials)
+
+
+@lru_cache(maxsize=1024)
+def _in_words(schedule: str, language: str) -> str:
+    return describe_values(timetable_of(schedule).values, language)

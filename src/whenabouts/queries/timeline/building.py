@@ -1,0 +1,129 @@
+"""Jobs as lanes of a timeline. The work for a lane is bounded, however busy its job is."""
+
+from collections import Counter
+from collections.abc import Iterable
+from itertools import pairwise
+from zoneinfo import ZoneInfo
+
+from whenabouts.context import Workspace, load
+from whenabouts.errors import ScheduleError
+from whenabouts.messages import current_language
+from whenabouts.options.values import read_text
+from whenabouts.persistence.unit_of_work import Books
+from whenabouts.queries.arguments import zone_for
+from whenabouts.queries.preview import Subject
+from whenabouts.queries.timeline.ahead import look_ahead, sampled_cells, scenery
+from whenabouts.queries.timeline.parts import MISSED, Cell, Lane, Mark, Period, Stretch
+from whenabouts.queries.timeline.past import HistoryReader, Past
+from whenabouts.rules.attempt import Decision, RunKind
+from whenabouts.rules.instants import DAY, day_of
+from whenabouts.rules.job.forecast import onlooker
+from whenabouts.rules.job.state import FAILURES, Turn
+from whenabouts.rules.wording import describe_values
+from whenabouts.schedule import Schedule
+from whenabouts.store.rows import JobRow
+
+_MOST_MARKS = 60
+_JOBS_ASKED_FOR_A_ZONE = 50
+_CLOSED = (Decision.SKIP_ABSENT, Decision.SKIP_NON_WORKING_DAY)
+
+
+def usual_zone(workspace: Workspace) -> ZoneInfo:
+    """The scheduler's own zone if it was given one, else the commonest among its first jobs."""
+    if workspace.defaults.options.get("timezone"):
+        return zone_for(workspace, None)
+    with workspace.reading() as books:
+        rows = books.transaction.jobs.page(None, None, _JOBS_ASKED_FOR_A_ZONE, 0)
+    zones = Counter(zone_for(workspace, row) for row in rows)
+    return zones.most_common(1)[0][0] if zones else zone_for(workspace, None)
+
+
+def job_lanes(
+    workspace: Workspace, period: Period, search: str, limit: int, offset: int
+) -> tuple[list[Lane], bool]:
+    """A page of lanes in order of name, and whether more follow."""
+    with workspace.reading() as books:
+        rows = books.transaction.jobs.page(None, search and read_text(search), limit + 1, offset)
+        history = HistoryReader(books, period)
+        return [_job_lane(books, row, history, period) for row in rows[:limit]], len(rows) > limit
+
+
+def schedule_lane(schedule: Schedule, period: Period, now: int) -> Lane:
+    job, exact, turn = schedule._posed(now)
+    return _lane(Subject(job, exact), onlooker(now, turn.absences), period, Past([], []))
+
+
+def _job_lane(books: Books, row: JobRow, history: HistoryReader, period: Period) -> Lane:
+    try:
+        job = load(books, row).job
+    except ScheduleError as error:
+        return Lane(str(row.name), error.reason.render(), str(row.status))
+    past = history.past(row, *_reach(period, job.timetable.is_pair))
+    turn = onlooker(books.turn.now, books.turn.absences)
+    return _lane(Subject(job), turn, period, past, history.sample(row.name))
+
+
+def _reach(period: Period, is_pair: bool) -> tuple[int, int]:
+    """Seen from another zone, a pair may have one of its ends outside the period."""
+    margin = DAY if is_pair else 0
+    return period.start - margin, period.end + margin
+
+
+def _lane(
+    subject: Subject, turn: Turn, period: Period, past: Past, sample: Iterable[Cell | Stretch] = ()
+) -> Lane:
+    job, timetable = subject.job, subject.job.timetable
+    words = describe_values(timetable.values, current_language())
+    lane = Lane(job.name, words, job.status, timetable.zone)
+    ahead = look_ahead(subject, turn, *_reach(period, timetable.is_pair))
+    lane.bands, lane.closures = scenery(job, turn, period, ahead.last)
+    marks, skips = list(ahead.marks), list(past.skips)
+    if past.is_whole:
+        marks += [mark for mark in past.marks if not _is_shaded(mark, lane)]
+    else:
+        for part in sample:
+            if isinstance(part, Cell):
+                lane.cells.append(part)
+            elif part not in skips:
+                skips.append(part)
+    lane.skips = [s for s in skips if not (s.reason in _CLOSED and _covers(lane, s.start))]
+    marks.sort(key=lambda mark: mark.at)
+    lane.sessions = _sessions(marks, timetable.zone)
+    lane.marks = [mark for mark in marks if period.start <= mark.at < period.end]
+    if ahead.known_until < period.end:
+        # The cell in which the walk stopped is sampled whole, so that it is not drawn in halves.
+        since = max(period.cell_of(max(ahead.known_until, period.start))[0], turn.now)
+        lane.marks = [mark for mark in lane.marks if mark.at < since]
+        lane.cells += sampled_cells(subject, turn, period, since)
+    if lane.cells or len(lane.marks) > _MOST_MARKS:
+        lane.cells, lane.marks = sorted(lane.cells + _counted(lane.marks, period, turn.now)), []
+    return lane
+
+
+def _is_shaded(mark: Mark, lane: Lane) -> bool:
+    """A closed day already says why its slots were skipped."""
+    return mark.state == "skipped" and _covers(lane, mark.at)
+
+
+def _covers(lane: Lane, instant: int) -> bool:
+    return any(c.start <= instant < c.end and c.reason in _CLOSED for c in lane.closures)
+
+
+def _sessions(marks: list[Mark], zone: ZoneInfo) -> list[Stretch]:
+    return [
+        Stretch(first.at, second.at)
+        for first, second in pairwise(marks)
+        if (first.kind, second.kind) == (RunKind.CHECKIN, RunKind.CHECKOUT)
+        and {first.state, second.state}.isdisjoint(("skipped", MISSED))
+        and day_of(first.at, zone) == day_of(second.at, zone)
+    ]
+
+
+def _counted(marks: list[Mark], period: Period, now: int) -> list[Cell]:
+    counts: Counter[tuple[int, int, str]] = Counter()
+    for mark in marks:
+        start, end = period.cell_of(mark.at)
+        if start < now < end:
+            start, end = (start, now) if mark.at <= now else (now, end)
+        counts[start, end, "failed" if mark.state in FAILURES else mark.state] += 1
+    return [Cell(*place, number, True) for place, number in counts.items()]

@@ -1,0 +1,130 @@
+"""Attempts: claiming them, ending them, and knowing when the job next needs a look."""
+
+import msgspec
+
+from whenabouts.messages import Message
+from whenabouts.rules.instants import END_OF_TIME, local_text
+from whenabouts.rules.job.endings import attempt_entry, end_run, settle, skip_run
+from whenabouts.rules.job.firing import can_fire, fire, sweep
+from whenabouts.rules.job.judging import Refusal
+from whenabouts.rules.job.overlap import is_blocked, is_held
+from whenabouts.rules.job.state import (
+    CHECKIN_LIVE,
+    FAILURES,
+    INTERRUPTED,
+    SKIP_BY_JOB,
+    SKIP_CANCELLED,
+    SKIPPED,
+    JobState,
+    LiveRun,
+    Note,
+    Turn,
+)
+from whenabouts.rules.policy import MOST_CRASH_RERUNS
+
+
+class Ending(msgspec.Struct, frozen=True, gc=False):
+    outcome: str
+    started_at: int
+    finished_at: int
+    message: Message | None = None
+    output: str | None = None
+
+
+def advance(job: JobState, turn: Turn, backlog: int = 0) -> None:
+    """Bring a job up to now: afterwards, each waiting run that is due may start."""
+    if job.runs:
+        sweep(job, turn)
+    fire(job, turn.now, turn, backlog)
+    sweep(job, turn)
+    settle(job, turn.now, turn)
+
+
+def startable(job: JobState, now: int, most_at_once: int, key: str | None = None) -> LiveRun | None:
+    """The next run that may start; with `key`, only that one."""
+    for run in job.runs if key is None else [run for run in job.runs if run.key == key]:
+        if run.claim is None and run.ready_at <= now and not is_blocked(job, run, most_at_once):
+            return run
+    return None
+
+
+def claim(run: LiveRun, token: str, now: int) -> None:
+    run.claim, run.claimed_at = token, now
+    if run.began_at is None:
+        run.began_at = now
+
+
+def claimed_run(job: JobState, key: str, token: str) -> LiveRun | None:
+    """The fence: only the holder of a run's present claim may end it."""
+    for run in job.runs:
+        if run.key == key and run.claim == token:
+            return run
+    return None
+
+
+def release(job: JobState, run: LiveRun, turn: Turn) -> None:
+    """Give back a claim whose attempt never started."""
+    run.claim = run.claimed_at = None
+    if run.failures + run.crashes == 0:
+        run.began_at = None
+    if run.last_try:
+        skip_run(job, run, Refusal(SKIP_CANCELLED, Message("skip.cancelled")), turn)
+
+
+def finish(job: JobState, run: LiveRun, ending: Ending, turn: Turn) -> None:
+    outcome, started_at, finished_at, message, output = msgspec.structs.astuple(ending)
+    if outcome != INTERRUPTED:
+        # Slots that fell due while it ran overlapped it, even if no process looked at the time.
+        fire(job, min(finished_at - 1, turn.now), turn)
+    again_at = None
+    if outcome in FAILURES:
+        again_at, prospect = _next_attempt(job, run, ending)
+        if prospect:
+            message = Message("run.and_then", what=message, then=prospect) if message else prospect
+    reason = SKIP_BY_JOB if outcome == SKIPPED else None
+    entry = attempt_entry(job, run, outcome, started_at, finished_at, reason, message, output)
+    turn.notes.append(Note(job, entry, again_at is None))
+    if again_at is None:
+        end_run(job, run, outcome)
+        settle(job, finished_at, turn)
+        return
+    run.claim = run.claimed_at = None
+    run.ready_at = again_at
+    if outcome == INTERRUPTED:
+        run.crashes += 1
+    else:
+        run.attempt += 1
+        run.failures += 1
+
+
+def _next_attempt(job: JobState, run: LiveRun, ending: Ending) -> tuple[int | None, Message | None]:
+    """When the run is tried again, if it is, and what to say of that."""
+    policy, at = job.policy, ending.finished_at
+    if run.last_try:
+        return None, None
+    if ending.outcome == INTERRUPTED:
+        if policy.on_crash == "fail":
+            return None, Message("run.no_rerun_by_policy")
+        if run.crashes >= MOST_CRASH_RERUNS:
+            return None, Message("run.no_rerun_left", reruns=MOST_CRASH_RERUNS)
+    elif run.failures + 1 >= policy.attempts:
+        return None, None
+    else:
+        at += policy.retry_delay(run.failures + 1)
+    if at > min(run.window_end, run.deadline):
+        past_deadline = run.deadline < run.window_end
+        return None, Message("run.past_deadline" if past_deadline else "run.past_window")
+    at = max(at, run.slot)
+    return at, Message("run.again_at", at=local_text(at, job.timetable.zone))
+
+
+def wake_at(job: JobState, most_at_once: int) -> int | None:
+    """When something next happens to the job, other than a running attempt's end."""
+    soonest = END_OF_TIME
+    if job.next and can_fire(job) and not is_held(job, job.next.at):
+        soonest = job.next.at
+    for run in job.runs:
+        if run.claim is None and run.checkin != CHECKIN_LIVE:
+            blocked = is_blocked(job, run, most_at_once)
+            soonest = min(soonest, max(run.ready_at, run.window_end + 1 if blocked else 0))
+    return soonest if soonest < END_OF_TIME else None

@@ -1,0 +1,172 @@
+"""Declaring a job, and declaring it again."""
+
+from whenabouts.messages import Message
+from whenabouts.rules.attempt import Decision
+from whenabouts.rules.cadences.base import SHORT_GRACE, Moment, Origin
+from whenabouts.rules.cadences.by_day import ByDay, day_nominal
+from whenabouts.rules.cadences.once import Once
+from whenabouts.rules.instants import local_text
+from whenabouts.rules.job.attempts import advance
+from whenabouts.rules.job.endings import draw_gap, note_skip, settle, skip_run
+from whenabouts.rules.job.judging import Refusal, is_owed, run_for
+from whenabouts.rules.job.state import (
+    ACTIVE,
+    COMPLETED,
+    SKIP_CANCELLED,
+    SKIPPED,
+    JobState,
+    LiveRun,
+    Turn,
+)
+from whenabouts.rules.timetable import EndReason
+
+# Due slots of the old schedule are kept as waiting runs, which are stored with the job.
+MOST_SLOTS_KEPT = 1_000
+_LIMITS = ("max_runs", "not_after")
+
+
+def begin(job: JobState, turn: Turn) -> None:
+    """Give a new job its first slot."""
+    _start_from_now(job, turn)
+    settle(job, turn.now, turn)
+
+
+def redeclare(old: JobState, new: JobState, old_action: str, turn: Turn) -> None:
+    """Carry what `old` has done and owes over to `new`, which has the changed options."""
+    redraws = old.origin.seed != new.origin.seed and bool(old.origin.seed and new.origin.seed)
+    redraws |= old.seed_given != new.seed_given and new.timetable.gap is not None
+    same_slots = not redraws and _slot_values(old) == _slot_values(new)
+    advance(old, turn, MOST_SLOTS_KEPT)
+    for name in ("status", "reason", "last", "run_count", "gaps_fired", "manual_runs", "runs"):
+        setattr(new, name, getattr(old, name))
+    new.last_draw = old.last if old.last and _is_draw_of_day(old.last) else old.last_draw
+    for run in new.scheduled_runs():
+        _carry_run(old, new, run, old_action)
+        if run.checkin == SKIPPED and run.began_at is None and not new.timetable.is_pair:
+            skip_run(new, run, Refusal(SKIP_CANCELLED, Message("skip.no_longer_a_pair")), turn)
+    if old.reason == EndReason.CANCELLED:
+        return
+    kept = old.next if old.next and old.next.at > turn.now else None
+    if same_slots and old.status != COMPLETED and old.next and old.timetable.in_time(old.next):
+        kept = old.next  # It may be due, and wait for a running attempt's place under the cap.
+    if same_slots and (kept or (old.status != COMPLETED and old.next is None)):
+        new.next, new.gap_start, new.streak = kept, old.gap_start, old.streak
+    else:
+        _start_from_now(new, turn)
+        if kept and not redraws and old.timetable.zone is new.timetable.zone:
+            _keep_slot(old, new, kept, turn.now)
+    if new.status == COMPLETED:
+        _revive(old, new, turn)
+    if new.places_taken() > new.timetable.max_runs:
+        _drop_beyond_cap(new, turn)
+    settle(new, turn.now, turn)
+
+
+def _slot_values(job: JobState) -> dict[str, object]:
+    return {name: value for name, value in job.timetable.values.items() if name not in _LIMITS}
+
+
+def _carry_run(old: JobState, new: JobState, run: LiveRun, old_action: str) -> None:
+    if run.kind and not new.timetable.is_pair:
+        run.action = run.action or old_action
+    if not is_owed(old, run):
+        moment = Moment(run.slot, run.slot, run.day)
+        run.deadline = new.timetable.deadline(moment)
+        if new.policy.grace != old.policy.grace and run.checkin is None:
+            run.window_end = new.timetable.window_end(moment, new.policy.grace)
+
+
+def _drop_beyond_cap(job: JobState, turn: Turn) -> None:
+    """Slots that are due outlive an edit, but not a cap that leaves them no place."""
+    most = job.timetable.max_runs
+    capped = Refusal(SKIP_CANCELLED, Message("skip.capped", most=most))
+    taken = job.run_count
+    for run in job.scheduled_runs():
+        taken += run.counts
+        if run.counts and taken > most and run.began_at is None and not is_owed(job, run):
+            skip_run(job, run, capped, turn)
+
+
+def _revive(old: JobState, new: JobState, turn: Turn) -> None:
+    """A completed job comes back only if the change lifts what ended it."""
+    before, after = old.timetable.values, new.timetable.values
+    same_gap = all(before.get(name) == after.get(name) for name in ("random", "not_after"))
+    # Drawing again until a gap fits before the deadline would bias it.
+    if old.reason == EndReason.DEADLINE and old.timetable.gap and same_gap:
+        return
+    lifted = not new.timetable.end_reason(new.next, new.run_count)
+    if lifted or old.reason == EndReason.REMOVED:
+        new.status, new.reason = ACTIVE, None
+
+
+def _keep_slot(old: JobState, new: JobState, kept: Moment, now: int) -> None:
+    timetable = new.timetable
+    if new.next is None or type(old.timetable.cadence) is not type(timetable.cadence):
+        return
+    if gap := timetable.gap:
+        start = old.gap_start
+        if start is not None and _has_begun(new, kept) and gap.could_draw(start, kept):
+            new.next, new.gap_start = kept, start
+        return
+    kept = timetable.cadence.adopt(kept, new.next, new.origin)
+    if kept.at < now:
+        # With less jitter its moment has passed. It is due now, unless a later one has too.
+        if timetable.cadence.following(kept, new.origin) != new.next:
+            return
+        kept = Moment(now, kept.nominal, kept.day)
+    if _has_begun(new, kept) and _may_come_next(new, kept):
+        new.next = kept
+
+
+def _has_begun(job: JobState, moment: Moment) -> bool:
+    """Whether `not_before` allows the slot."""
+    return moment.at >= job.timetable.not_before and moment.day >= job.timetable.first_day
+
+
+def _start_from_now(job: JobState, turn: Turn) -> None:
+    timetable, last = job.timetable, job.last
+    cadence = timetable.cadence
+    if timetable.gap:
+        if not job.scheduled_runs():
+            draw_gap(job, turn.now, turn)
+        return
+    if isinstance(cadence, Once):
+        job.next = timetable.after(last.at if last else timetable.not_before - 1, job.origin)
+        _skip_if_missed(job, turn)
+        return
+    start = turn.now - 1 if timetable.not_before == turn.now else turn.now
+    job.next = first_after(job, max(start, last.at) if last else start, job.origin)
+
+
+def first_after(job: JobState, instant: int, origin: Origin) -> Moment | None:
+    """The first slot after `instant` that does not repeat one that the job has fired."""
+    moment = job.timetable.after(instant, origin)
+    while moment and not _may_come_next(job, moment):
+        moment = job.timetable.cadence.following(moment, origin)
+    return moment
+
+
+def _may_come_next(job: JobState, moment: Moment) -> bool:
+    cadence, last = job.timetable.cadence, job.last
+    if last is None:
+        return True
+    # The last slot may have been named by another kind of cadence.
+    if not isinstance(cadence, ByDay):
+        last = Moment(last.at, last.at, last.day) if _is_draw_of_day(last) else last
+    elif not _is_draw_of_day(last):
+        drawn = job.last_draw.nominal if job.last_draw else 0
+        last = Moment(last.at, max(drawn, day_nominal(last.day, -1)), last.day)
+    return cadence.may_follow(last, moment)
+
+
+def _is_draw_of_day(moment: Moment) -> bool:
+    return day_nominal(moment.day, 0) <= moment.nominal < day_nominal(moment.day, 2_000)
+
+
+def _skip_if_missed(job: JobState, turn: Turn) -> None:
+    moment, grace = job.next, job.policy.grace
+    if moment and turn.now > moment.at + (SHORT_GRACE if grace is None else grace):
+        message = Message("skip.declared_late", at=local_text(turn.now, job.timetable.zone))
+        missed = Refusal(Decision.SKIP_LATE.value, message)
+        note_skip(job, run_for(job, moment), moment.at, missed, turn)
+        job.last, job.next = moment, None

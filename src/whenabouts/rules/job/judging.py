@@ -1,0 +1,153 @@
+"""Whether a slot may start, and if not, why. The engine, `preview` and `explain` all ask here."""
+
+from typing import NamedTuple
+
+from whenabouts.messages import Message
+from whenabouts.rules.absences import Absences, Leave
+from whenabouts.rules.attempt import Decision, RunKind, WorkingDayVerdict, precedence
+from whenabouts.rules.cadences.base import Moment
+from whenabouts.rules.instants import END_OF_TIME, day_of, day_text, local_text
+from whenabouts.rules.job.state import (
+    CHECKIN_LIVE,
+    PAUSED,
+    SKIP_DEADLINE,
+    SKIP_NO_CHECKIN,
+    SKIP_OVERLAP,
+    SKIP_PAUSED,
+    SKIPPED,
+    SUCCEEDED,
+    JobState,
+    LiveRun,
+    Turn,
+)
+
+MAY_START = (Decision.RUN, Decision.RETRY)
+TOO_LATE = (Decision.SKIP_LATE, SKIP_DEADLINE)
+CLOSED = (SKIP_PAUSED, Decision.SKIP_ABSENT, Decision.SKIP_NON_WORKING_DAY)
+
+
+class Refusal(NamedTuple):
+    reason: str
+    message: Message
+
+
+OVERLAP = Refusal(SKIP_OVERLAP, Message("skip.overlap"))
+
+
+def run_for(job: JobState, moment: Moment) -> LiveRun:
+    """The run that a slot becomes; for a pair, the check-in."""
+    timetable = job.timetable
+    kind = RunKind.CHECKIN.value if timetable.is_pair else None
+    return LiveRun(
+        job.key(moment.nominal, kind),
+        moment.at,
+        moment.day,
+        moment.at,
+        timetable.window_end(moment, job.policy.grace),
+        timetable.deadline(moment),
+        True,
+        kind=kind,
+    )
+
+
+def checkout_for(job: JobState, moment: Moment, at: int) -> LiveRun:
+    timetable, kind = job.timetable, RunKind.CHECKOUT.value
+    grace = job.policy.checkout_grace or job.policy.grace
+    if grace is not None:
+        window_end = min(at + grace, END_OF_TIME)
+    else:
+        following = timetable.cadence.following(moment, job.origin)
+        checkin = timetable.next_working(following, job.origin)
+        window_end = checkin.at - 1 if checkin else END_OF_TIME
+    key, deadline = job.key(moment.nominal, kind), timetable.deadline(moment)
+    return LiveRun(key, at, moment.day, at, window_end, deadline, kind=kind, checkin=CHECKIN_LIVE)
+
+
+def is_owed(job: JobState, run: LiveRun) -> bool:
+    """Whether this is a check-out whose check-in has started."""
+    if run.checkin != CHECKIN_LIVE:
+        return run.checkin not in (None, SKIPPED)
+    return any(
+        other.kind == RunKind.CHECKIN and other.day == run.day and other.began_at is not None
+        for other in job.scheduled_runs()
+    )
+
+
+def checkout_left_over(job: JobState, now: int) -> LiveRun | None:
+    """A check-out of an earlier day that may still run, until today's check-in is due."""
+    today = day_of(now, job.timetable.zone)
+    if any(moment and moment.day == today and moment.at <= now for moment in (job.last, job.next)):
+        return None
+    earlier = [run for run in job.scheduled_runs() if run.day < today and now <= run.window_end]
+    return next((run for run in earlier if is_owed(job, run)), None)
+
+
+def absence_for(job: JobState, run: LiveRun, now: int, absences: Absences) -> Leave | None:
+    """The absence on the slot's date, or on a later one to which the attempt has slipped."""
+    if not absences.concern(job.name):
+        return None
+    zone = job.timetable.zone
+    today = day_of(now, zone)
+    slipped = today > day_of(run.slot, zone)
+    leave = absences.covering(job.name, run.day)
+    return leave or (absences.covering(job.name, today) if slipped else None)
+
+
+def judge(job: JobState, run: LiveRun, now: int, absences: Absences) -> str:
+    """A `Decision` or a further skip reason, for the run's next attempt at `now`."""
+    if run.manual:
+        absent = not run.forced and absence_for(job, run, now, absences)
+        return Decision.SKIP_ABSENT if absent else Decision.RUN
+    if job.status == PAUSED:
+        return SKIP_PAUSED
+    owed = run.checkin is not None and is_owed(job, run)
+    if not owed and absence_for(job, run, now, absences):
+        return Decision.SKIP_ABSENT
+    working = owed or job.timetable.verdict(run.day).is_working
+    closes = min(run.window_end, run.deadline)
+    decision = precedence(now, run.slot, closes, working, run.failures + 1, job.policy.attempts)
+    if decision is Decision.SKIP_LATE and run.deadline < run.window_end:
+        return SKIP_DEADLINE
+    unmet = run.checkin not in (None, CHECKIN_LIVE, SUCCEEDED)
+    if unmet and job.policy.checkout_needs_checkin and decision in MAY_START:
+        return SKIP_NO_CHECKIN
+    return decision
+
+
+def refusal(job: JobState, run: LiveRun, reason: str, turn: Turn) -> Refusal:
+    """Put words to a reason from `judge`."""
+    if reason == Decision.SKIP_LATE:
+        message = turn.why_late(job, run.slot)
+    elif reason == Decision.SKIP_NON_WORKING_DAY:
+        message = day_off_message(run.day, job.timetable.verdict(run.day))
+    elif reason == SKIP_DEADLINE:
+        message = Message("skip.deadline", deadline=local_text(run.deadline, job.timetable.zone))
+    elif reason == SKIP_PAUSED:
+        message = Message("skip.paused")
+    elif reason == SKIP_NO_CHECKIN:
+        message = Message("skip.no_checkin")
+    else:
+        leave = absence_for(job, run, max(turn.now, run.slot), turn.absences)
+        message = absence_message(leave) if leave else Message("skip.gave_up")
+    return Refusal(str(reason), message)
+
+
+def day_off_message(day: int, verdict: WorkingDayVerdict) -> Message:
+    date, source = day_text(day), verdict.source
+    if verdict.name:
+        message = Message("skip.holiday", date=date, name=verdict.name, source=source)
+    else:
+        message = Message("skip.not_working", date=date, source=source)
+    if verdict.problem:
+        return Message("skip.with_note", message=message, note=verdict.problem)
+    return message
+
+
+def absence_message(leave: Leave) -> Message:
+    first, last = day_text(leave.first), day_text(leave.last)
+    kind = Message(f"skip.{leave.kind}")
+    if first == last:
+        message = Message("skip.absent_one_day", kind=kind, date=first)
+    else:
+        message = Message("skip.absent", kind=kind, first=first, last=last)
+    return Message("skip.with_note", message=message, note=leave.note) if leave.note else message

@@ -1,0 +1,1 @@
+"""The SQL for each table, written once for both databases."""

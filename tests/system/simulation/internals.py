@@ -1,0 +1,161 @@
+"""All that the simulation knows of the package's insides."""
+
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from msgspec import structs
+
+from whenabouts import Scheduler, StoreError
+from whenabouts.clock import FakeClock
+from whenabouts.engine.callables import Needs
+from whenabouts.engine.engine import Engine
+from whenabouts.engine.settings import Settings
+from whenabouts.messages import Message
+from whenabouts.persistence.unit_of_work import Ledger
+from whenabouts.store.rows import IDLE
+from whenabouts.store.sqlite.store import MemoryStore
+from whenabouts.store.transaction import Transaction
+
+FENCE = "whenabouts.rules.job.attempts.claimed_run"
+REVISION_CHECK = "whenabouts.engine.tick.is_unchanged"
+
+BEFORE_COMMIT, AFTER_COMMIT = "before the commit", "after the commit"
+
+
+class Row(NamedTuple):
+    life: str
+    """Changes when the job is replaced."""
+    busy: bool
+    """A slot of it is due, claimed or awaiting a retry."""
+    revision: int
+
+
+class Machine:
+    """A clock and a store."""
+
+    def __init__(self, now, unit):
+        self.clock = FakeClock(now)
+        self._store = MemoryStore(self.clock.now)
+        self._unit = unit
+
+    def ledger(self):
+        return Ledger(Connection(self._store), self.clock, self._unit)
+
+    def client(self):
+        scheduler = Scheduler(":memory:")
+        scheduler._workspace.ledger = ledger = self.ledger()
+        return scheduler, ledger.store
+
+    def rows(self):
+        found = self._query("SELECT name, generation, activity, revision FROM whenabouts_jobs")
+        return {name: Row(life, doing != IDLE, n) for name, life, doing, n in found}
+
+    def history(self, after=0):
+        """In the order written, which a clock that is set back does not change."""
+        return self._query(
+            "SELECT job, key, kind, slot, coalesce(last_slot, slot), outcome, started_at, manual, "
+            f"output FROM whenabouts_history ORDER BY id LIMIT -1 OFFSET {after}"
+        )
+
+    def _query(self, sql):
+        with self._store.read() as transaction:
+            return transaction.sql.rows(sql)
+
+
+def life_of(key):
+    return key.partition("-")[0]
+
+
+class Connection:
+    """One process's way to the store. `fault` spoils its next write."""
+
+    def __init__(self, store):
+        self._store = store
+        self.fault = None
+        """A statement's number, BEFORE_COMMIT or AFTER_COMMIT."""
+        self.landed = False
+
+    def __getattr__(self, name):
+        return getattr(self._store, name)
+
+    @contextmanager
+    def write(self, *arguments, **options):
+        fault, self.fault, self.landed = self.fault, None, False
+        with self._store.write(*arguments, **options) as transaction:
+            breaks = isinstance(fault, int)
+            yield Transaction(_Breaking(transaction.sql, fault)) if breaks else transaction
+            if fault == BEFORE_COMMIT:
+                raise _outage()
+        self.landed = True
+        if fault == AFTER_COMMIT:
+            raise _outage()
+
+
+class _Breaking:
+    def __init__(self, sql, statements):
+        self._sql = sql
+        self._left = statements
+
+    def __getattr__(self, name):
+        found = getattr(self._sql, name)
+        if callable(found) and name != "listed":
+            self._left -= 1
+            if self._left < 0:
+                raise _outage()
+        return found
+
+
+def _outage():
+    return StoreError(Message("store.failed", store="simulation", problem="injected"))
+
+
+class _Runner:
+    def __init__(self, result=None):
+        self._result = result
+
+    def needs_import(self, need):
+        return False
+
+    def check(self, need):
+        return None
+
+    def perform(self, *_):
+        return self._result
+
+
+class Work:
+    """A claimed attempt."""
+
+    def __init__(self, task, clock):
+        self.task, self._clock = task, clock
+        attempt = task.attempt
+        self.job, self.key, self.slot = attempt.job, attempt.key, attempt.slot
+        self.kind = attempt.kind and str(attempt.kind)
+        self.manual = task.slot == 0
+
+    def start(self, outcome, output):
+        """False if the task declined to start."""
+        self.task.perform(_Runner((outcome, None, output)), self._clock)
+        return self.task.ending is not None
+
+    def finish(self, outcome):
+        ending = self.task.ending
+        finished_at = max(self._clock.now(), ending.started_at)
+        self.task.ending = structs.replace(ending, outcome=outcome, finished_at=finished_at)
+
+
+class Node:
+    """A real engine, with its own memory and connection."""
+
+    def __init__(self, machine, workers, lease):
+        ledger = machine.ledger()
+        self.connection, self._clock = ledger.store, machine.clock
+        settings = Settings(workers=workers, lease=lease)
+        self._engine = Engine(ledger, settings, Needs(_Runner(), None), lambda events: None)
+
+    def tick(self, finished, free, ahead=0, leave=False):
+        """What it claimed, and whether it lost its lease."""
+        if leave:
+            self._engine.membership.stopped_at = self._clock.now()
+        tick = self._engine.tick([work.task for work in finished], free, ahead, leave)
+        return [Work(task, self._clock) for task in tick.claimed], tick.lost_lease

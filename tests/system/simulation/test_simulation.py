@@ -1,0 +1,55 @@
+from collections import Counter
+
+import pytest
+
+from tests.system.simulation.__main__ import main
+from tests.system.simulation.internals import FENCE, REVISION_CHECK
+from tests.system.simulation.oracle import BrokenPromise
+from tests.system.simulation.world import simulate
+
+CHUNK = 75
+EVENTS = {"crash", "stop", "stall", "lost lease", "lost answer", "rollback", "release", "decline"}
+EVENTS |= {"jump back", "jump forward", "add", "pause", "resume", "cancel", "remove", "trigger"}
+EVENTS |= {"replay", "add_absence", "remove_absence", "start"}
+
+
+@pytest.mark.parametrize("first", range(0, 225, CHUNK))
+def test_the_promises_hold_through_every_kind_of_fault(first):
+    seen = Counter()
+    for seed in range(first, first + CHUNK):
+        seen += simulate(seed).seen
+    assert seen.keys() >= EVENTS
+
+
+def test_a_seed_replays_exactly():
+    one, other = simulate(7), simulate(7)
+    assert one.trace == other.trace != simulate(8).trace
+    assert one.machine.history() == other.machine.history()
+
+
+def first_failure():
+    for seed in range(CHUNK):
+        try:
+            simulate(seed)
+        except BrokenPromise as error:
+            return seed, str(error)
+    pytest.fail("the simulation saw nothing wrong")
+
+
+def test_it_catches_an_engine_without_the_fence(monkeypatch):
+    def whoever_holds_it(job, key, token):
+        return next((run for run in job.runs if run.key == key), None)
+
+    monkeypatch.setattr(FENCE, whoever_holds_it)
+    assert "stale" in first_failure()[1]
+
+
+def test_it_catches_an_engine_without_the_revision_check_and_says_how_to_replay(
+    monkeypatch, capsys
+):
+    monkeypatch.setattr(REVISION_CHECK, lambda stored, revision: True)
+    seed, promise = first_failure()
+    assert main(["--first", str(seed), "--seeds", "1"]) == 1
+    printed = capsys.readouterr().out
+    assert promise in printed
+    assert f"python -m tests.system.simulation --first {seed} --seeds 1" in printed
