@@ -11,7 +11,7 @@ from benchmarks.harness import Row, isolated, medians, sized
 
 WARM_UP = 5
 JOBS = max(10, sized(50))
-_PATIENCE = 30
+_TIMEOUT = 30
 
 _pipe = None
 
@@ -94,7 +94,7 @@ def _worker(serve, *arguments):
     process = context.Process(target=serve, args=(far, *arguments))
 
     def receive():
-        stores.require(near.poll(_PATIENCE), "the worker is silent")
+        stores.require(near.poll(_TIMEOUT), "the worker is silent")
         return near.recv()
 
     process.start()

@@ -11,16 +11,16 @@ from whenabouts.messages import Message
 from whenabouts.options.defaults import Defaults
 from whenabouts.options.problems import nearest, shown
 from whenabouts.options.values import read_name
-from whenabouts.persistence.jobs import FAULTS_OF_A_ROW, Stored, corruption
-from whenabouts.persistence.unit_of_work import Books, Event, Ledger
+from whenabouts.persistence.jobs import FAULTS_OF_A_ROW, LoadedJob, corruption
+from whenabouts.persistence.unit_of_work import Event, StoreHandle, UnitOfWork
 from whenabouts.store.rows import DELETED, JOB_FORMAT, JobRow
 
 _NAMES_COMPARED = 2_000
 
 
-class Workspace:
-    def __init__(self, ledger: Ledger, defaults: Defaults) -> None:
-        self.ledger = ledger
+class SchedulerContext:
+    def __init__(self, handle: StoreHandle, defaults: Defaults) -> None:
+        self.handle = handle
         self.defaults = defaults
         self.runner = Runner()
         self.reports = Reports(self.runner.await_result)
@@ -29,27 +29,27 @@ class Workspace:
         renew_in_children(self.reports)
 
     @contextmanager
-    def reading(self) -> Iterator[Books]:
-        with self.ledger.store.read() as transaction:
-            yield self.ledger.books(transaction)
+    def reading(self) -> Iterator[UnitOfWork]:
+        with self.handle.store.read() as transaction:
+            yield self.handle.unit_of_work(transaction)
 
     @contextmanager
-    def writing(self) -> Iterator[Books]:
-        with self.ledger.store.write(wake=True) as transaction:
-            self.ledger.check_clock(transaction)
-            books = self.ledger.books(transaction)
-            yield books
-            books.flush()
-        self.report(books.events)
+    def writing(self) -> Iterator[UnitOfWork]:
+        with self.handle.store.write(wake=True) as transaction:
+            self.handle.check_clock(transaction)
+            work = self.handle.unit_of_work(transaction)
+            yield work
+            work.flush()
+        self.report(work.events)
 
     def close(self) -> None:
         self.reports.flush()
         self.runner.close()
-        self.ledger.store.close()
+        self.handle.store.close()
 
     def report(self, events: list[Event]) -> None:
         if events:
-            self.reports.publish(self.ledger, events)
+            self.reports.publish(self.handle, events)
 
 
 def job_name(name: object) -> str:
@@ -60,15 +60,15 @@ def job_name(name: object) -> str:
         raise JobNotFound(Message("job.not_found", job=shown(name))) from None
 
 
-def find_row(books: Books, name: str, lock: bool = False) -> JobRow:
-    for row in books.transaction.jobs.named([job_name(name)], lock):
+def find_row(work: UnitOfWork, name: str, lock: bool = False) -> JobRow:
+    for row in work.transaction.jobs.named([job_name(name)], lock):
         if row.status != DELETED:
             return row
-    raise not_found(books, name)
+    raise not_found(work, name)
 
 
-def not_found(books: Books, name: str) -> JobNotFound:
-    rows = books.transaction.jobs.page(None, None, _NAMES_COMPARED, 0)
+def not_found(work: UnitOfWork, name: str) -> JobNotFound:
+    rows = work.transaction.jobs.page(None, None, _NAMES_COMPARED, 0)
     return not_among(name, [row.name for row in rows])
 
 
@@ -78,11 +78,11 @@ def not_among(name: str, names: list[str]) -> JobNotFound:
     return JobNotFound(Message("job.not_found", job=shown(name)))
 
 
-def load(books: Books, row: JobRow) -> Stored:
+def load(work: UnitOfWork, row: JobRow) -> LoadedJob:
     """Refuses a job that this version cannot read."""
     try:
         if row.format <= JOB_FORMAT:
-            return books.load(row)
+            return work.load(row)
         problem = Message("job.needs_newer")
     except FAULTS_OF_A_ROW as error:
         problem = corruption(error)

@@ -17,8 +17,14 @@ from whenabouts.rules.absences import Absences
 from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.cadences.base import Origin
 from whenabouts.rules.instants import to_datetime, to_instant
-from whenabouts.rules.job.forecast import EXAMPLE_SEED, Planned, forecast, onlooker, pose
-from whenabouts.rules.job.state import JobState, Turn
+from whenabouts.rules.job.forecast import (
+    EXAMPLE_SEED,
+    Planned,
+    fast_forward,
+    forecast,
+    forecast_context,
+)
+from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.rules.policy import Policy
 from whenabouts.rules.timetable import Timetable
 from whenabouts.rules.wording import describe_values
@@ -57,17 +63,17 @@ class Schedule:
     def upcoming(self, after: datetime, *, skipped: bool = False) -> Iterator[Slot]:
         """The slots strictly after `after` that would run; with `skipped`, the others too."""
         start = to_instant(after)
-        job, exact, turn = self._posed(start)
-        return map(public_slot, repeat(job), forecast(job, start, turn, skipped), repeat(exact))
+        job, exact, context = self._fast_forwarded(start)
+        return map(public_slot, repeat(job), forecast(job, start, context, skipped), repeat(exact))
 
-    def _posed(self, start: int) -> tuple[JobState, bool, Turn]:
+    def _fast_forwarded(self, start: int) -> tuple[JobState, bool, TransitionContext]:
         """As a job that has run until `start`, and whether its slots are exact."""
         timetable, seeded = timetable_of(self._text), self._own_seed is not None
         origin = Origin(self._own_seed or EXAMPLE_SEED, start)
         job = JobState("", timetable, _POLICY, origin, seeded, "")
-        turn = onlooker(start, _NO_ABSENCES) if timetable.gap else _TIMELESS
-        pose(job, start, turn)
-        return job, is_exact_unstored(job, start, seeded), turn
+        context = forecast_context(start, _NO_ABSENCES) if timetable.gap else _TIMELESS
+        fast_forward(job, start, context)
+        return job, is_exact_unstored(job, start, seeded), context
 
     def __repr__(self) -> str:
         shown = show_options(self._timetable.values, {}, {})
@@ -89,7 +95,7 @@ class Schedule:
 
 _POLICY, _NO_ABSENCES, _RUN = Policy(), Absences(), Decision.RUN
 # Only a forecast of `random` gaps reads the time of its turn, or draws from it.
-_TIMELESS = onlooker(0, _NO_ABSENCES)
+_TIMELESS = forecast_context(0, _NO_ABSENCES)
 
 
 def is_exact_unstored(job: JobState, after: int, seed_known: bool) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime, tzinfo
 
 from whenabouts.clock import Clock, FakeClock
-from whenabouts.engine.callables import Needs
+from whenabouts.engine.callables import CallableLoader
 from whenabouts.engine.engine import Engine
 from whenabouts.engine.pruner import prune
 from whenabouts.engine.runtime.watchdog import Watchdog
@@ -41,7 +41,7 @@ class FakeScheduler(Scheduler):
         self._clock: FakeClock = FakeClock(0)
         super().__init__(store, timezone=timezone, seed=seed, workers=workers, queues=queues)
         self._clock.jump(Clock().now() // SECOND * SECOND if now is None else self._instant(now))
-        self._workspace.reports.inline = True
+        self._context.reports.inline = True
         self._engine: Engine | None = None
         self._watchdog = Watchdog(lambda: None)
         self._claimed: deque[Task] = deque()
@@ -55,7 +55,7 @@ class FakeScheduler(Scheduler):
     def advance(self, length: Length) -> list[Record]:
         """Run all that falls due in this time, in order, and return the history, newest first."""
         self.sleep(length)
-        prune(self._workspace.ledger)
+        prune(self._context.handle)
         return self.history(limit=0)
 
     def sleep(self, length: Length) -> None:
@@ -83,23 +83,23 @@ class FakeScheduler(Scheduler):
         if self._engine and not self._under_way:
             self._engine.tick([], None, leave=True)
             self._engine = None
-            self._workspace.reports.flush()
+            self._context.reports.flush()
 
     def _instant(self, moment: When) -> int:
-        return parse_moment(moment, zone_for(self._workspace, None))
+        return parse_moment(moment, zone_for(self._context, None))
 
     def _run_until(self, end: int) -> Engine:
-        workspace = self._ready()
+        context = self._ready()
         # No heartbeat renews the lease between ticks, so it must outlast any of them.
         settings = replace(self._settings, lease=END_OF_TIME)
         engine = self._engine = self._engine or Engine(
-            workspace.ledger, settings, Needs(workspace.runner, None), workspace.report
+            context.handle, settings, CallableLoader(context.runner, None), context.report
         )
         engine.needs.try_again()
         while True:
             self._work(engine)
             moments = [at for at in (engine.wake_at, *map(_timeout_at, self._under_way)) if at]
-            if (pause := workspace.reports.send_due_alerts()) is not None:
+            if (pause := context.reports.send_due_alerts()) is not None:
                 moments.append(self._clock.now() + pause)
             upcoming = [at for at in moments if self._clock.now() < at <= end]
             if not upcoming:
@@ -116,7 +116,7 @@ class FakeScheduler(Scheduler):
         while True:
             while self._claimed:
                 self._perform(self._claimed.popleft())
-            engine.needs.settle(clock.now())
+            engine.needs.run_imports(clock.now())
             free = self._settings.workers - len(self._under_way)
             finished, self._finished = self._finished, []
             self._claimed += engine.tick(finished, free).claimed
@@ -127,7 +127,7 @@ class FakeScheduler(Scheduler):
     def _perform(self, task: Task) -> None:
         self._under_way.append(task)
         try:
-            perform_watched(task, self._workspace.runner, self._clock, self._watchdog)
+            perform_watched(task, self._context.runner, self._clock, self._watchdog)
         finally:
             self._under_way.remove(task)
             self._finished.append(task)

@@ -6,7 +6,7 @@ from whenabouts.actions.needs import reference_of
 from whenabouts.rules.instants import to_instant
 
 SLOT = datetime(2027, 1, 4, 6, 41, tzinfo=UTC)
-PATIENCE = 30
+TIMEOUT = 30
 
 
 def attempt(kind=None, key="key-1", rerun=False):
@@ -24,7 +24,7 @@ def call(runner, function, **kwargs):
 
 
 def eventually(condition):
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.01)

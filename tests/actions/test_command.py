@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.actions.support import PATIENCE, attempt, eventually
+from tests.actions.support import TIMEOUT, attempt, eventually
 from whenabouts.actions.groups import members
 from whenabouts.actions.orphans import leave_note
 from whenabouts.actions.output import OUTPUT_LIMIT
@@ -122,7 +122,7 @@ def test_cancelling_ends_the_whole_group(run, runner, worker, tmp_path, line, de
     group = group_in(tmp_path)
     assert members(group)
     current.cancel()
-    assert list(running.result(PATIENCE).message.fields.values()) == [ending]
+    assert list(running.result(TIMEOUT).message.fields.values()) == [ending]
     assert members(group) == []
 
 
@@ -200,7 +200,7 @@ def test_a_fork_of_the_host_keeps_no_command_from_being_cancelled(run, tmp_path)
     worker.start()
     group_in(tmp_path)
     eventually(lambda: current._stop)
-    fork = multiprocessing.get_context("fork").Process(target=signal.pause)
+    fork = multiprocessing.get_context("fork").CommandProcess(target=signal.pause)
     fork.start()
     try:
         current.cancel()

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from tests.actions.support import PATIENCE, attempt, call, registered
+from tests.actions.support import TIMEOUT, attempt, call, registered
 from whenabouts.actions import coroutines
 
 
@@ -21,9 +21,9 @@ def test_a_cancelled_coroutine_has_cleaned_up_before_the_result(runner, worker):
             cleaned.append(True)
 
     running = worker.submit(runner.perform, registered(runner, job), current)
-    assert started.wait(PATIENCE)
+    assert started.wait(TIMEOUT)
     current.cancel()
-    assert running.result(PATIENCE).message.key == "action.cancelled"
+    assert running.result(TIMEOUT).message.key == "action.cancelled"
     assert cleaned == [True]
 
 
@@ -56,7 +56,7 @@ def test_a_host_loop_that_ends_frees_the_worker(runner, worker, monkeypatch, clo
     loop.run_forever()
     if closed:
         loop.close()
-    assert running.result(PATIENCE).message.key == "action.loop_stopped"
+    assert running.result(TIMEOUT).message.key == "action.loop_stopped"
     loop.close()
 
 

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.actions.support import PATIENCE, attempt, eventually
+from tests.actions.support import TIMEOUT, attempt, eventually
 from whenabouts.actions.output import OUTPUT_LIMIT
 
 SECRET = "s3cr3t/t0k+n ю"
@@ -126,8 +126,8 @@ def cancel_a_silent_request(runner, worker, server):
     running = worker.submit(runner.perform, {"http": server.url + "/silent"}, current, True)
     eventually(lambda: server.seen)
     current.cancel()
-    assert running.result(PATIENCE).message.key == "action.cancelled"
-    assert server.hung_up.wait(PATIENCE)
+    assert running.result(TIMEOUT).message.key == "action.cancelled"
+    assert server.hung_up.wait(TIMEOUT)
 
 
 def test_a_jobs_own_timeout_replaces_the_default_and_hangs_up(runner, worker, server):
@@ -136,7 +136,7 @@ def test_a_jobs_own_timeout_replaces_the_default_and_hangs_up(runner, worker, se
 
 def test_nothing_is_sent_when_a_slow_lookup_ends_after_the_limit(send, runner, server, monkeypatch):
     answer, lookup = threading.Event(), socket.getaddrinfo
-    monkeypatch.setattr(socket, "getaddrinfo", lambda *a: answer.wait(PATIENCE) and lookup(*a))
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *a: answer.wait(TIMEOUT) and lookup(*a))
     runner.HTTP_TIMEOUT = 0.05
     assert send(server.url).outcome == "timed_out"
     answer.set()

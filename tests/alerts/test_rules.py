@@ -7,10 +7,10 @@ from whenabouts.rules import alert_throttle
 from whenabouts.rules.alert_throttle import Throttle
 from whenabouts.rules.alerts import Alert, compose, output_tail, topic_of
 from whenabouts.rules.instants import MINUTE, SECOND
-from whenabouts.rules.job.state import Entry
+from whenabouts.rules.job.state import HistoryEntry
 
 ALL = ["failure", "missed", "output", "success"]
-FAILED = Entry("a", 0, 0, None, "UTC", None, 1, "k", "failed", None, None, 0, 0, False, None)
+FAILED = HistoryEntry("a", 0, 0, None, "UTC", None, 1, "k", "failed", None, None, 0, 0, False, None)
 
 
 def alert(job="a", topic="failure", receiver="r"):
@@ -67,7 +67,7 @@ def test_a_crowd_of_jobs_makes_a_digest_and_its_repeats_hide_no_newcomer():
 
 @pytest.mark.parametrize("seed", range(20))
 def test_every_record_is_told_once_and_then_forgotten(seed, monkeypatch):
-    monkeypatch.setattr(alert_throttle, "MOST_STREAKS", 25)
+    monkeypatch.setattr(alert_throttle, "MAX_STREAKS", 25)
     chance, throttle, now, sent = random.Random(seed), Throttle(), 0, []
     for _ in range(2000):
         now += chance.choice([0] * 60 + [SECOND, MINUTE, 5 * MINUTE, 10 * MINUTE])

@@ -112,7 +112,7 @@ def test_a_dense_schedule_is_counted(cli):
 def test_a_picture_that_stops_early_says_why(cli, monkeypatch):
     capped = cli("preview", *OFFICE, "--max-runs", 3).out
     assert (len(rows(capped)), capped.splitlines()[-1]) == (3, "Nothing comes after this.")
-    monkeypatch.setattr("whenabouts.cli.picture.MOST_MOMENTS", 5)
+    monkeypatch.setattr("whenabouts.cli.picture.MAX_MOMENTS", 5)
     assert "already holds 5 moments" in cli("preview", *OFFICE).out
 
 
@@ -167,7 +167,7 @@ def test_a_bad_request_is_refused(cli, words, complaint):
 def test_days_give_their_bands_as_instants_across_a_clock_change():
     with FakeScheduler(now="2047-03-01", timezone="Europe/Berlin", seed="demo") as scheduler:
         scheduler.add("night", daily="22:00..06:00", chance=0.5, command="true")
-        (subject,), turn = stored_subjects(scheduler._workspace, "night")
+        (subject,), turn = stored_subjects(scheduler._context, "night")
     days = list(days_of(subject, turn, date(2047, 3, 30), date(2047, 4, 20)))
     assert days[0].bands == (
         (datetime(2047, 3, 30, 21, tzinfo=UTC), datetime(2047, 3, 31, 4, tzinfo=UTC), None),

@@ -64,7 +64,7 @@ def live_through(s, options, random):
 def test_the_promises_hold_through_random_operations_downtime_and_failures(seed):
     random = Random(seed)
     chosen = {
-        name: random.choice(among) for name, among in POLICIES.items() if random.random() < 0.5
+        name: random.choice(in_list) for name, in_list in POLICIES.items() if random.random() < 0.5
     }
     options = {**random.choice(CADENCES), **chosen}
     foreseen = foresee(options)

@@ -17,7 +17,7 @@ def statuses(reply):
 
 
 def problems(scheduler, name):
-    checks = doctor(scheduler._workspace)
+    checks = doctor(scheduler._context)
     return [(c.status, c.message) for c in checks if c.check == name and c.status != "ok"]
 
 
@@ -116,7 +116,7 @@ def test_the_report_stays_short_when_many_jobs_are_broken(fake):
         {"name": f"j{n}", "command": [f"no-{n}"], "daily": "9:00..17:00"} for n in range(300)
     )
     assert len(problems(fake, "actions")) == 6
-    assert len(doctor(fake._workspace)) < 20
+    assert len(doctor(fake._context)) < 20
 
 
 def test_a_module_beside_a_running_app_is_found(cli, folder, start):

@@ -8,13 +8,13 @@ import pytest
 
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.rules.absences import Absences, Leave
+from whenabouts.rules.absences import Absences, AbsenceSpan
 from whenabouts.rules.attempt import WorkingDayVerdict
 from whenabouts.rules.cadences.base import Origin
 from whenabouts.rules.instants import HOUR, to_datetime, to_instant
-from whenabouts.rules.job.attempts import Ending, advance, claim, finish
+from whenabouts.rules.job.attempts import AttemptResult, advance, claim, finish
 from whenabouts.rules.job.edits import begin
-from whenabouts.rules.job.state import JobState, Turn
+from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.rules.policy import Policy
 from whenabouts.rules.timetable import Timetable
 
@@ -42,7 +42,7 @@ def weekdays(day):
 
 
 def away(first, last=None, jobs=("job",), note=""):
-    return Leave(1, on(first), on(last or first), "vacation", note, jobs)
+    return AbsenceSpan(1, on(first), on(last or first), "vacation", note, jobs)
 
 
 def why_late(job, slot):
@@ -50,7 +50,7 @@ def why_late(job, slot):
 
 
 def turn(now, *leaves, unit=0.5):
-    return Turn(now, Absences(leaves), lambda: unit, why_late)
+    return TransitionContext(now, Absences(leaves), lambda: unit, why_late)
 
 
 def timetable(calendar=None, **values):
@@ -85,7 +85,7 @@ def started(job, now):
 
 def finished(job, run, outcome, now, message=None):
     moment = turn(now)
-    finish(job, run, Ending(outcome, run.claimed_at, now, message), moment)
+    finish(job, run, AttemptResult(outcome, run.claimed_at, now, message), moment)
     return moment
 
 
@@ -93,12 +93,12 @@ def told(moment):
     """A line a record, such as `04 02:00..04 05:00 skip_late`."""
     return [
         f"{shown(e.slot)}{f'..{shown(e.last_slot)}' if e.last_slot else ''} {e.reason or e.outcome}"
-        for e in (note.entry for note in moment.notes)
+        for e in (note.entry for note in moment.records)
     ]
 
 
 def said(moment):
-    return [note.entry.message for note in moment.notes]
+    return [note.entry.message for note in moment.records]
 
 
 def waiting(job):

@@ -5,9 +5,9 @@ from whenabouts.messages import Message
 from whenabouts.rules.alert_throttle import Throttle
 from whenabouts.rules.alerts import Alert, compose, output_tail
 from whenabouts.rules.instants import MINUTE
-from whenabouts.rules.job.state import Entry
+from whenabouts.rules.job.state import HistoryEntry
 
-FAILED = Entry(
+FAILED = HistoryEntry(
     "a", 0, at("09:00"), None, "Asia/Tokyo", None, 1, "k", "failed", None, None, 0, 0, False, None
 )
 SLOT = "Slot: 2027-01-04 09:00:00 JST (Asia/Tokyo)"

@@ -3,9 +3,9 @@ from tests.waiting import eventually
 from whenabouts.clock import Clock
 from whenabouts.rules.presence import Process
 from whenabouts.store.opening import store_at
-from whenabouts.store.rows import HistoryRow, JobRow, Reach
+from whenabouts.store.rows import ClaimFilter, HistoryRow, JobRow
 
-DEFAULT = Reach(["default"])
+DEFAULT = ClaimFilter(["default"])
 LEASE = 60_000_000
 
 

@@ -74,7 +74,7 @@ def test_a_job_dropped_from_its_file_is_completed(scheduler, tmp_path):
 def test_doctor_finds_a_sound_store_sound(scheduler):
     scheduler.add("a", daily="09:00..17:00", call=CALL)
     scheduler.advance("1d")
-    statuses = {check.check: check.status for check in doctor(scheduler._workspace)}
+    statuses = {check.check: check.status for check in doctor(scheduler._context)}
     assert [statuses[name] for name in ("store", "jobs", "processes")] == ["ok"] * 3
 
 

@@ -1,5 +1,5 @@
 from whenabouts.store.rows import HistoryRow
-from whenabouts.store.tables.history_stats import Tallies
+from whenabouts.store.tables.history_stats import HistoryStats
 
 
 def record(job, at, outcome):
@@ -11,7 +11,7 @@ def test_a_glimpse_keeps_to_its_times_and_its_limit(store):
         transaction.history.add([record("a", at, "failed") for at in range(10)])
         transaction.history.add([record("b", 3, "timed_out"), record("b", 4, "succeeded")])
     with store.read() as transaction:
-        tallies = Tallies(transaction.sql)
+        tallies = HistoryStats(transaction.sql)
         rows = transaction.history.oldest("a", 2, 8, 3)
         assert [(row.at, row.output) for row in rows] == [(2, None), (3, None), (4, None)]
         assert tallies.first_failures(2, 8, 100) == {"a": 6, "b": 1}

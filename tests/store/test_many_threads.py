@@ -6,7 +6,7 @@ from contextlib import closing
 
 from tests.waiting import eventually
 from whenabouts import Scheduler
-from whenabouts.store.semaphore import Turnstile
+from whenabouts.store.semaphore import FairSemaphore
 
 
 def test_more_threads_than_the_server_has_connections_all_get_through(store_url):
@@ -24,7 +24,7 @@ def test_more_threads_than_the_server_has_connections_all_get_through(store_url)
 
 
 def test_threads_pass_in_the_order_that_they_came():
-    turnstile, order = Turnstile(1), []
+    turnstile, order = FairSemaphore(1), []
 
     def enter(number):
         with turnstile.passing(60) as admitted:
@@ -38,7 +38,7 @@ def test_threads_pass_in_the_order_that_they_came():
 
 
 def test_a_thread_that_gives_up_waiting_takes_no_place():
-    turnstile = Turnstile(1)
+    turnstile = FairSemaphore(1)
     with turnstile.passing(0) as first, turnstile.passing(0) as second:
         assert (first, second) == (True, False)
     with turnstile.passing(0) as first, turnstile.passing(0) as second:

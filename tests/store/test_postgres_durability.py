@@ -12,8 +12,8 @@ from whenabouts.rules.instants import HOUR
 
 def test_commits_are_synchronous_whatever_the_database_says(postgres_url):
     url = f"{postgres_url}?options=-csynchronous_commit%3Doff"
-    with closing(Scheduler(url)) as scheduler, scheduler._workspace.writing() as books:
-        assert books.transaction.sql.rows("SHOW synchronous_commit") == [("on",)]
+    with closing(Scheduler(url)) as scheduler, scheduler._context.writing() as work:
+        assert work.transaction.sql.rows("SHOW synchronous_commit") == [("on",)]
 
 
 def test_a_claim_that_a_lost_commit_brings_back_is_rescued(postgres_url):

@@ -36,7 +36,7 @@ def test_rows_that_another_transaction_holds_are_passed_over(store):
 
 
 def test_a_long_wait_for_a_lock_is_reported(store, monkeypatch):
-    monkeypatch.setattr("whenabouts.store.postgres.session.PATIENCE", 0.05)
+    monkeypatch.setattr("whenabouts.store.postgres.session.TIMEOUT", 0.05)
     add(store, job("a"))
     with store.write() as holder:
         holder.jobs.lock_revisions([1])

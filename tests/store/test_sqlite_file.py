@@ -30,7 +30,7 @@ def test_the_constructor_and_the_decorator_open_nothing(tmp_path, path):
 def test_a_store_is_private_logged_ahead_and_fully_synced(path):
     with closing(Scheduler(path)) as scheduler:
         scheduler.add("tidy", every="1h", command="true")
-        with scheduler._workspace.ledger.store.read() as transaction:
+        with scheduler._context.handle.store.read() as transaction:
             assert transaction.sql.rows("PRAGMA journal_mode") == [("wal",)]
             assert transaction.sql.rows("PRAGMA synchronous") == [(2,)]
         files = [file for file in path.parent.iterdir() if file.is_file()]

@@ -3,10 +3,10 @@
 import pytest
 
 from tests.store.support import DEFAULT, LEASE, add, entry, job, names, process, stored_names
-from whenabouts.rules.absences import Leave
-from whenabouts.store.rows import CLAIMED, Lease, Reach
-from whenabouts.store.tables.history_stats import Tallies
-from whenabouts.store.tables.job_stats import Census
+from whenabouts.rules.absences import AbsenceSpan
+from whenabouts.store.rows import CLAIMED, ClaimFilter, Lease
+from whenabouts.store.tables.history_stats import HistoryStats
+from whenabouts.store.tables.job_stats import JobStats
 
 ODD = ["", "NULL", '"', "\\", '\\"', "{a,b}", "' --", "?", "$1", "%s", " a\n\t", "Ёж 🦔", "true"]
 
@@ -99,13 +99,13 @@ def test_due_jobs_are_those_within_reach_the_longest_overdue_first(store):
         jobs = transaction.jobs
         assert names(jobs.lock_due(DEFAULT, 10, 9)) == ["first", "second"]
         assert names(jobs.lock_due(DEFAULT, 10, 9, 1)) == ["second"]
-        assert names(jobs.lock_due(Reach(["default", "slow"]), 10, 2)) == ["first", "slow"]
-        assert names(jobs.lock_due(Reach(["default"], ["f"]), 10, 9)) == ["first"]
-        assert jobs.next_wake(Reach(["default"], only_job="second")) == (5, "f")
-        assert jobs.next_wake(Reach(["none"])) is None
+        assert names(jobs.lock_due(ClaimFilter(["default", "slow"]), 10, 2)) == ["first", "slow"]
+        assert names(jobs.lock_due(ClaimFilter(["default"], ["f"]), 10, 9)) == ["first"]
+        assert jobs.next_wake(ClaimFilter(["default"], only_job="second")) == (5, "f")
+        assert jobs.next_wake(ClaimFilter(["none"])) is None
         assert names(jobs.claimed()) == ["first"]
         assert jobs.any_under_way(DEFAULT)
-        assert not jobs.any_under_way(Reach(["slow"]))
+        assert not jobs.any_under_way(ClaimFilter(["slow"]))
         assert sorted(jobs.needs(["default"], 9)) == ["", "f"]
 
 
@@ -146,7 +146,7 @@ def test_a_process_is_renewed_expires_and_is_forgotten(store):
 
 def test_each_change_of_absences_changes_their_version(store):
     with store.write() as transaction:
-        absences, leave = transaction.absences, Leave(0, 1, 2, "freeze", "Ёж", ("a",))
+        absences, leave = transaction.absences, AbsenceSpan(0, 1, 2, "freeze", "Ёж", ("a",))
         first = absences.add(leave)
         before = absences.version()
         absences.remove(first.id)
@@ -159,11 +159,11 @@ def test_the_census_counts_and_groups(store):
     add(store, job("a"), job("B", reason="corrupt"), job("c", format=2, wake_at=None))
     with store.write() as transaction:
         transaction.history.add([entry("a", 5, outcome="failed"), entry("a", 6)])
-        census = Census(transaction.sql)
+        census = JobStats(transaction.sql)
         assert census.total() == 3
         assert [census.corrupt(), census.newer()] == [(1, "B"), (1, "c")]
         assert [census.overdue(11), census.overdue(10)] == [(2, "B"), (0, "")]
-        assert Tallies(transaction.sql).failures(0) == [("a", 1)]
+        assert HistoryStats(transaction.sql).failures(0) == [("a", 1)]
         assert census.groups("queue, need", 5) == [("B", 2, "default", "")]
 
 

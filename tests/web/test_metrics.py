@@ -59,8 +59,8 @@ def test_downtime_shows_as_backlog_and_then_as_lateness(fake, serve, connect):
 
 
 def test_a_dashboard_alone_follows_another_scheduler(store_url, serve, connect):
-    onlooker = Scheduler(store_url)
-    client = connect(*serve(onlooker))
+    forecast_context = Scheduler(store_url)
+    client = connect(*serve(forecast_context))
     assert client.get("/healthz").status_code == 503
     with Scheduler(store_url) as worker:
         worker.add("x", once="2099-01-01T00:00Z", command="true")
@@ -68,13 +68,13 @@ def test_a_dashboard_alone_follows_another_scheduler(store_url, serve, connect):
         eventually(lambda: scrape(client)["runs_total succeeded"] == 1)
         assert client.get("/healthz").json() == {"status": "ok"}
     assert (client.get("/healthz").status_code, scrape(client)["healthy"]) == (503, 0)
-    onlooker.close()
+    forecast_context.close()
 
 
 def test_a_record_that_commits_out_of_order_is_counted(postgres_url, serve, connect):
     scheduler = Scheduler(postgres_url)
-    client, store = connect(*serve(scheduler)), scheduler._workspace.ledger.store
-    now = scheduler._workspace.ledger.clock.now()
+    client, store = connect(*serve(scheduler)), scheduler._context.handle.store
+    now = scheduler._context.handle.clock.now()
     row = HistoryRow(
         "x", now, now, None, "UTC", None, 1, "k", "failed", None, None, now, now, 0, ""
     )
@@ -91,7 +91,7 @@ def test_health_follows_this_process_even_while_another_ticks(tmp_path, serve, c
     with Scheduler(tmp_path / "jobs.db"), Scheduler(tmp_path / "jobs.db", lease="3s") as ours:
         client = connect(serve(ours).url)
         eventually(lambda: client.get("/healthz").status_code == 200)
-        with ours._workspace.ledger.store.write():
+        with ours._context.handle.store.write():
             eventually(lambda: client.get("/healthz").status_code == 503)
         eventually(lambda: client.get("/healthz").status_code == 200)
         ours.stop()

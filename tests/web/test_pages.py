@@ -19,7 +19,7 @@ from whenabouts.messages import Message
 from whenabouts.messages.catalogue import entries
 from whenabouts.rules.instants import SECOND, to_instant
 from whenabouts.store.rows import HistoryRow
-from whenabouts.store.tables.history_stats import Tallies
+from whenabouts.store.tables.history_stats import HistoryStats
 from whenabouts.testing import FakeScheduler
 
 
@@ -36,7 +36,7 @@ def concerns(response):
 
 
 def change_rows(scheduler, sql):
-    with scheduler._workspace.ledger.store.write() as transaction:
+    with scheduler._context.handle.store.write() as transaction:
         transaction.sql.run(sql)
 
 
@@ -48,8 +48,8 @@ def add_history(scheduler, job, *records):
         for number, (key, outcome, output) in enumerate(records)
         for at in [start + number * SECOND]
     ]
-    with scheduler._workspace.writing() as books:
-        books.transaction.history.add(rows)
+    with scheduler._context.writing() as work:
+        work.transaction.history.add(rows)
 
 
 @pytest.fixture
@@ -330,8 +330,8 @@ def test_the_last_output_does_not_depend_on_the_page_size(blank, visit, silent, 
 
 
 def test_failures_are_found_without_reading_all_of_history(company, monkeypatch):
-    with company._workspace.reading() as books:
-        sql, plans = books.transaction.sql, []
+    with company._context.reading() as work:
+        sql, plans = work.transaction.sql, []
         rows = sql.rows
 
         def explain(query, parameters):
@@ -340,6 +340,6 @@ def test_failures_are_found_without_reading_all_of_history(company, monkeypatch)
 
         with monkeypatch.context() as patch:
             patch.setattr(sql, "rows", explain)
-            Tallies(sql).failures(0)
-            Tallies(sql).setbacks(0)
+            HistoryStats(sql).failures(0)
+            HistoryStats(sql).setbacks(0)
     assert ["SCAN whenabouts_history" in plan for plan in plans] == [False, False]

@@ -136,7 +136,7 @@ def test_stuck_requests_hold_up_neither_jobs_nor_health(scheduler, site, connect
     with ThreadPoolExecutor(50) as pool:
         try:
             answers = [pool.submit(client.get, "/api/absences") for _ in range(50)]
-            eventually(lambda: len(stuck) == middleware.MOST_AT_ONCE)
+            eventually(lambda: len(stuck) == middleware.MAX_AT_ONCE)
             assert client.get("/healthz").status_code == 503
             scheduler.start()
             scheduler.trigger("backup")
@@ -148,7 +148,7 @@ def test_stuck_requests_hold_up_neither_jobs_nor_health(scheduler, site, connect
 
 
 def test_a_body_that_never_comes_is_given_up_on(site, monkeypatch):
-    monkeypatch.setattr(guard_body, "PATIENCE", 0.05)
+    monkeypatch.setattr(guard_body, "TIMEOUT", 0.05)
     with socket.create_connection(("127.0.0.1", httpx.URL(site.url).port), 60) as connection:
         connection.sendall(
             b"POST /api/absences HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n"

@@ -49,7 +49,7 @@ def tips(response, shape):
 
 
 def lane(scheduler):
-    (only,), _ = job_lanes(scheduler._workspace, WEEK, "", 1, 0)
+    (only,), _ = job_lanes(scheduler._context, WEEK, "", 1, 0)
     return only
 
 
@@ -143,8 +143,8 @@ def test_one_failure_in_a_long_history_is_seen(scheduler):
         for at in range(WEEK.start, WEEK.at(600), 5 * SECOND)
     ]
     rows[2_000] = broken = rows[2_000]._replace(outcome="timed_out")
-    with scheduler._workspace.writing() as books:
-        books.transaction.history.add(rows)
+    with scheduler._context.writing() as unit:
+        unit.transaction.history.add(rows)
     (cell,) = [cell for cell in lane(scheduler).cells if cell.state == "failed"]
     assert cell.start <= broken.at < cell.end
 

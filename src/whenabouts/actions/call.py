@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from types import AsyncGeneratorType, GeneratorType
 from typing import Any
 
-from whenabouts.actions.context import SUCCEEDED, Attempt, Result, Run
+from whenabouts.actions.context import SUCCEEDED, ActionResult, Attempt, Run
 from whenabouts.actions.needs import reference_of
 from whenabouts.messages import Message
 
@@ -37,11 +37,11 @@ class Call:
             return self.function(*[Run(attempt)] * positional, **keywords)
         return self.function(**keywords)
 
-    def judge(self, returned: object) -> Result:
+    def judge(self, returned: object) -> ActionResult:
         """The result of a function that returned something not to be awaited."""
         if isinstance(returned, GeneratorType | AsyncGeneratorType):
             reference = reference_of(self.function)[0]
-            return Result("failed", Message("action.generator", reference=reference))
+            return ActionResult("failed", Message("action.generator", reference=reference))
         return SUCCEEDED
 
 

@@ -7,10 +7,10 @@ import subprocess
 from collections.abc import Mapping
 from typing import Any
 
-from whenabouts.actions.context import CANCELLED, Attempt, Result
+from whenabouts.actions.context import CANCELLED, ActionResult, Attempt
 from whenabouts.actions.orphans import end_orphans, leave_note, remove_note
 from whenabouts.actions.output import as_field, as_output
-from whenabouts.actions.process import Process
+from whenabouts.actions.process import CommandProcess
 from whenabouts.messages import Message
 from whenabouts.rules.instants import to_datetime, utc_text
 
@@ -19,10 +19,10 @@ DEFAULT_SHELL = "/bin/sh"
 _SHELL_STATUSES = {126: "action.exit_not_executable", 127: "action.exit_not_found"}
 
 
-def run_command(action: Mapping[str, Any], attempt: Attempt, kill_delay: float) -> Result:
+def run_command(action: Mapping[str, Any], attempt: Attempt, kill_delay: float) -> ActionResult:
     if signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN:
         # The system would throw the exit status away, and every command would seem to succeed.
-        return Result("failed", Message("action.children_ignored"))
+        return ActionResult("failed", Message("action.children_ignored"))
     if attempt.rerun or attempt.series:
         end_orphans(attempt, kill_delay)
         if attempt.cancelled:
@@ -44,17 +44,17 @@ def run_command(action: Mapping[str, Any], attempt: Attempt, kill_delay: float) 
             start_new_session=True,
         )
     except (OSError, ValueError) as error:
-        return Result("failed", _start_problem(error, arguments[0], action.get("cwd")))
+        return ActionResult("failed", _start_problem(error, arguments[0], action.get("cwd")))
     note = leave_note(attempt, child.pid)
-    process = Process(child, stdin)
+    process = CommandProcess(child, stdin)
     try:
         status = process.wait(attempt, kill_delay)
     finally:
         remove_note(note)
     output = as_output(process.tail.text())
     if status == 0:
-        return Result("succeeded", None, output)
-    return Result("failed", _exit_problem(status, by_shell), output)
+        return ActionResult("succeeded", None, output)
+    return ActionResult("failed", _exit_problem(status, by_shell), output)
 
 
 def _environment(action: Mapping[str, Any], attempt: Attempt) -> dict[bytes, bytes]:

@@ -87,12 +87,12 @@ class Run:
         )
 
 
-class Result(NamedTuple):
+class ActionResult(NamedTuple):
     outcome: str
     """`succeeded`, `failed`, `timed_out`, `interrupted` or `skipped`."""
     message: Message | None = None
     output: str | None = None
 
 
-SUCCEEDED = Result("succeeded")
-CANCELLED = Result("failed", Message("action.cancelled"))
+SUCCEEDED = ActionResult("succeeded")
+CANCELLED = ActionResult("failed", Message("action.cancelled"))

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
-from whenabouts.actions.context import CANCELLED, Attempt, Result
+from whenabouts.actions.context import CANCELLED, ActionResult, Attempt
 from whenabouts.actions.output import result_of
 from whenabouts.messages import Message
 
@@ -16,8 +16,8 @@ LOOK_EVERY = 0.25
 LOOKS_AT_A_STOPPED_LOOP = 8
 LONGEST_SILENCE = 0.5
 
-_LOOP_CANCELLED = Result("interrupted", Message("run.loop_cancelled"))
-_LOOP_STOPPED = Result("failed", Message("action.loop_stopped"))
+_LOOP_CANCELLED = ActionResult("interrupted", Message("run.loop_cancelled"))
+_LOOP_STOPPED = ActionResult("failed", Message("action.loop_stopped"))
 
 
 class PrivateLoop:
@@ -73,7 +73,7 @@ class Awaiting:
     def __init__(
         self,
         awaitable: Awaitable[Any],
-        judge: Callable[[object], Result],
+        judge: Callable[[object], ActionResult],
         attempt: Attempt,
         loop: asyncio.AbstractEventLoop,
     ) -> None:
@@ -88,7 +88,7 @@ class Awaiting:
         # Taken by the loop to begin, or by the worker to make sure that it never does.
         self._first_move = threading.Lock()
 
-    def result(self) -> Result:
+    def result(self) -> ActionResult:
         """Blocks until the awaitable has ended, its clean-up included, or its loop has."""
         self._on_loop(self._start)
         self._attempt.on_cancel(lambda: self._on_loop(self._cancel))

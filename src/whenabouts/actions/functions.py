@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from whenabouts.actions.call import Call
 from whenabouts.actions.importing import import_function
-from whenabouts.actions.needs import Wanted, read_need, reference_of
+from whenabouts.actions.needs import CallableRef, read_need, reference_of
 from whenabouts.messages import Message
 
 _read_need = lru_cache(maxsize=4096)(read_need)
@@ -71,7 +71,7 @@ class Functions:
     def needs_import(self, need: str) -> bool:
         return not all(map(self._at_hand, _read_need(need)))
 
-    def _at_hand(self, wanted: Wanted) -> bool:
+    def _at_hand(self, wanted: CallableRef) -> bool:
         reference, path, job = wanted
         return job is not None or self._known(reference, path) is not None
 

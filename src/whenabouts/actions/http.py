@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
-from whenabouts.actions.context import CANCELLED, Attempt, Result
+from whenabouts.actions.context import CANCELLED, ActionResult, Attempt
 from whenabouts.actions.exchange import Exchange
 from whenabouts.actions.output import OUTPUT_LIMIT, as_field, as_output, error_text
 from whenabouts.actions.request import build_request, shown_url
@@ -15,12 +15,14 @@ from whenabouts.messages import Message
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
-def send_request(action: Mapping[str, Any], attempt: Attempt, seconds: float | None) -> Result:
+def send_request(
+    action: Mapping[str, Any], attempt: Attempt, seconds: float | None
+) -> ActionResult:
     """`seconds` limits the whole exchange, from the name look-up to the body's last byte."""
     try:
         request = build_request(action, attempt.key)
     except ScheduleError as error:
-        return Result("failed", error.reason)
+        return ActionResult("failed", error.reason)
     exchange = Exchange(request, seconds)
     attempt.on_cancel(exchange.end)
     try:
@@ -32,17 +34,17 @@ def send_request(action: Mapping[str, Any], attempt: Attempt, seconds: float | N
 
     if exchange.complete and exchange.status is not None:
         outcome, message = _judge(exchange.status, exchange.location, request.secrets)
-        return Result(outcome, message, _output(exchange, request.secrets))
+        return ActionResult(outcome, message, _output(exchange, request.secrets))
     # A body that broke off may end in half a secret, which nothing could recognise.
     output = None if request.secrets else _output(exchange, set())
     url = shown_url(action)
     if not in_time:
         message = Message("action.http_timeout", url=url, seconds=f"{seconds:g}")
-        return Result("timed_out", message, output)
+        return ActionResult("timed_out", message, output)
     if exchange.error is None:
         return CANCELLED._replace(output=output)
     cause = as_field(hide(error_text(_root_cause(exchange.error)), request.secrets))
-    return Result("failed", Message("action.http_failed", url=url, error=cause), output)
+    return ActionResult("failed", Message("action.http_failed", url=url, error=cause), output)
 
 
 def _judge(code: int, location: str | None, secrets: set[str]) -> tuple[str, Message]:

@@ -13,7 +13,7 @@ from whenabouts.actions.secrets import mask_url
 _UNBOUND = object()
 
 
-class Wanted(NamedTuple):
+class CallableRef(NamedTuple):
     """One function of a need."""
 
     reference: str
@@ -41,8 +41,8 @@ def _line(reference: str, path: str | None, job: str | None) -> str:
     return json.dumps([reference, path, job])
 
 
-def read_need(need: str) -> list[Wanted]:
-    return [Wanted(*json.loads(line)) for line in need.splitlines()]
+def read_need(need: str) -> list[CallableRef]:
+    return [CallableRef(*json.loads(line)) for line in need.splitlines()]
 
 
 def reference_of(function: Callable[..., Any], decorating: bool = False) -> tuple[str, bool]:

@@ -2,7 +2,7 @@
 
 import os
 
-from whenabouts.actions.context import Result
+from whenabouts.actions.context import ActionResult
 from whenabouts.errors import Skip
 from whenabouts.messages import Message
 
@@ -62,14 +62,14 @@ def error_text(error: BaseException) -> str:
     return f"{name}: {text}" if text else name
 
 
-def result_of(error: BaseException) -> Result:
+def result_of(error: BaseException) -> ActionResult:
     """The result of a function that raised."""
     if isinstance(error, Skip):
         why = as_field(_text_of(error))
         message = Message("action.skipped", why=why) if why else Message("action.skipped_silently")
-        return Result("skipped", message)
+        return ActionResult("skipped", message)
     message = Message("action.raised", error=as_field(error_text(error)))
-    return Result("failed", message, as_output(_traceback_text(error)))
+    return ActionResult("failed", message, as_output(_traceback_text(error)))
 
 
 def _traceback_text(error: BaseException) -> str:

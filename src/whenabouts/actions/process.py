@@ -14,7 +14,7 @@ from whenabouts.actions.output import OUTPUT_LIMIT, Tail
 _LARGEST_PIPE = 1024 * 1024
 
 
-class Process:
+class CommandProcess:
     """One thread waits for output, room for input, the exit and a cancellation, all at once."""
 
     def __init__(self, child: "subprocess.Popen[bytes]", stdin: bytes) -> None:
@@ -25,7 +25,7 @@ class Process:
         self._output = child.stdout.fileno()
         self._unsent = memoryview(stdin)
         self._poller = select.poll()
-        self._bell: int | None = None
+        self._wake_read: int | None = None
         self._bell_lock = threading.Lock()
 
     def wait(self, attempt: Attempt, kill_delay: float) -> int:
@@ -49,7 +49,7 @@ class Process:
         if self._child.stdin is not None:
             os.set_blocking(self._child.stdin.fileno(), False)
             self._poller.register(self._child.stdin, select.POLLOUT)
-        rung, self._bell = os.pipe()
+        rung, self._wake_read = os.pipe()
         exited = exit_descriptor(self._child.pid)
         ends = [rung] if exited is None else [rung, exited]
         try:
@@ -70,10 +70,10 @@ class Process:
     def _ring(self) -> None:
         """Wake the waiting thread. Closing alone would not, once a fork has copied the pipe."""
         with self._bell_lock:
-            if self._bell is not None:
-                os.write(self._bell, b".")
-                os.close(self._bell)
-                self._bell = None
+            if self._wake_read is not None:
+                os.write(self._wake_read, b".")
+                os.close(self._wake_read)
+                self._wake_read = None
 
     def _ring_at_exit(self) -> None:
         self._child.wait()

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 from whenabouts.actions.call import Call
-from whenabouts.actions.context import CANCELLED, SUCCEEDED, Attempt, Result
+from whenabouts.actions.context import CANCELLED, SUCCEEDED, ActionResult, Attempt
 from whenabouts.actions.functions import Functions
 from whenabouts.actions.output import result_of
 from whenabouts.messages import Message
@@ -64,7 +64,7 @@ class Runner:
 
     def perform(
         self, action: Mapping[str, Any], attempt: Attempt, has_timeout: bool = False
-    ) -> Result:
+    ) -> ActionResult:
         """Run the action on this thread until it has really ended. Never raises."""
         if attempt.cancelled:
             return CANCELLED
@@ -76,7 +76,7 @@ class Runner:
                 return self._perform_outside(action, attempt, has_timeout)
             call = self._functions.find(attempt.job, role, action)
             if isinstance(call, Message):
-                return Result("failed", call)
+                return ActionResult("failed", call)
             returned = call.start(action.get("kwargs"), attempt)
             return SUCCEEDED if returned is None else self._finish(call, returned, attempt)
         except BaseException as error:
@@ -120,7 +120,7 @@ class Runner:
 
     def _perform_outside(
         self, action: Mapping[str, Any], attempt: Attempt, has_timeout: bool
-    ) -> Result:
+    ) -> ActionResult:
         if "command" in action:
             from whenabouts.actions.command import run_command
 
@@ -129,9 +129,9 @@ class Runner:
             from whenabouts.actions.http import send_request
 
             return send_request(action, attempt, None if has_timeout else self.HTTP_TIMEOUT)
-        return Result("failed", _UNKNOWN)
+        return ActionResult("failed", _UNKNOWN)
 
-    def _finish(self, call: Call, returned: object, attempt: Attempt) -> Result:
+    def _finish(self, call: Call, returned: object, attempt: Attempt) -> ActionResult:
         if not isinstance(returned, Awaitable):
             return call.judge(returned)
         from whenabouts.actions.coroutines import Awaiting

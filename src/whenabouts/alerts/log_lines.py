@@ -10,20 +10,21 @@ from whenabouts.persistence.unit_of_work import Event
 from whenabouts.rules.attempt import Decision
 from whenabouts.rules.instants import SECOND, local_text
 from whenabouts.rules.job.forecast import next_run
-from whenabouts.rules.job.state import COMPLETED, FAILURES, SKIPPED, JobState, Turn
+from whenabouts.rules.job.state import JobState, TransitionContext
+from whenabouts.rules.statuses import FAILURES, Outcome, Status
 
 
-def log_events(events: Sequence[Event], turn: Turn) -> None:
+def log_events(events: Sequence[Event], context: TransitionContext) -> None:
     chatty = logger.isEnabledFor(logging.INFO)
     for event in events:
         entry = event.entry
         worrying = entry.outcome in FAILURES or entry.reason == Decision.SKIP_LATE or not event.job
         if not event.repeats and (chatty or worrying):
             level = logging.WARNING if worrying else logging.INFO
-            logger.log(level, _line(event, turn), extra={"entry": entry})
+            logger.log(level, _line(event, context), extra={"entry": entry})
 
 
-def _line(event: Event, turn: Turn) -> Message:
+def _line(event: Event, context: TransitionContext) -> Message:
     entry, zone = event.entry, ZoneInfo(event.entry.timezone)
     job = Message(f"log.{entry.kind}", job=entry.job) if entry.kind else entry.job
     slot = local_text(entry.slot, zone)
@@ -31,18 +32,18 @@ def _line(event: Event, turn: Turn) -> Message:
         slot = f"{slot} .. {local_text(entry.last_slot, zone)}"
     details = [entry.message] if entry.message else []
     if event.final and event.job:
-        details += _outlook(event.job, turn)
+        details += _outlook(event.job, context)
     more: Message | str = ""
     for detail in details:
         more = Message("log.more", before=more, detail=detail)
-    if entry.outcome == SKIPPED:
+    if entry.outcome == Outcome.SKIPPED:
         return Message("log.skipped", job=job, slot=slot, more=more)
     seconds = round(((entry.finished_at or 0) - (entry.started_at or 0)) / SECOND, 2)
     return Message(f"log.{entry.outcome}", job=job, slot=slot, seconds=seconds, more=more)
 
 
-def _outlook(job: JobState, turn: Turn) -> list[Message]:
-    if job.status == COMPLETED:
+def _outlook(job: JobState, context: TransitionContext) -> list[Message]:
+    if job.status == Status.COMPLETED:
         return [Message("log.completed", why=Message(f"job.ended_{job.reason}"))]
-    at = next_run(job, turn)
+    at = next_run(job, context)
     return [] if at is None else [Message("log.next", at=local_text(at, job.timetable.zone))]

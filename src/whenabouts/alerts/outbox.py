@@ -9,9 +9,9 @@ from whenabouts.alerts.receivers import label, send
 from whenabouts.messages import Message
 from whenabouts.rules.alerts import Alert, compose
 
-MOST_THREADS = 64
-MOST_FOR_ONE = 200
-MOST_RECEIVERS = 10_000
+MAX_THREADS = 64
+MAX_FOR_ONE = 200
+MAX_RECEIVERS = 10_000
 
 
 class Outbox:
@@ -31,24 +31,24 @@ class Outbox:
             if dropped:
                 _complain(dropped, Message("alert.backlog"))
 
-    def wait(self, patience: float) -> None:
+    def wait(self, timeout: float) -> None:
         """Until all is sent. Alerts that were given up on once are not waited for again."""
         with self._changed:
-            if not self._awaited or self._changed.wait_for(lambda: not self._waiting, patience):
+            if not self._awaited or self._changed.wait_for(lambda: not self._waiting, timeout):
                 return
             self._awaited = False
             receivers = sorted({label(receiver) for receiver in self._waiting})
-        log.error(Message("alert.unsent", receivers=receivers, seconds=round(patience)))
+        log.error(Message("alert.unsent", receivers=receivers, seconds=round(timeout)))
 
     def _add(self, alert: Alert) -> Alert | None:
         """Returns the alert that there was no room for, if any."""
         self._awaited = True
         if (queue := self._waiting.get(alert.receiver)) is not None:
             queue.append(alert)
-            return queue.popleft() if len(queue) > MOST_FOR_ONE else None
-        if len(self._waiting) >= MOST_RECEIVERS:
+            return queue.popleft() if len(queue) > MAX_FOR_ONE else None
+        if len(self._waiting) >= MAX_RECEIVERS:
             return alert
-        if self._threads < MOST_THREADS:
+        if self._threads < MAX_THREADS:
             try:
                 threading.Thread(target=self._work, name="whenabouts-sender", daemon=True).start()
                 self._threads += 1

@@ -46,7 +46,7 @@ def label(receiver: str) -> str:
 def problem_with(receiver: str) -> Message | None:
     """Why nothing could be sent there. It contacts nobody, and leaves unset variables to others."""
     try:
-        with _hushed():
+        with _capture_logs():
             _open(receiver)
     except ScheduleError as error:
         if error.reason.key != "action.unset_variable":
@@ -56,7 +56,7 @@ def problem_with(receiver: str) -> Message | None:
 
 def send(receiver: str, topic: str, title: str, body: str) -> Message | None:
     """Returns what went wrong, if anything did."""
-    with _hushed() as records:
+    with _capture_logs() as records:
         try:
             client = _open(receiver)
         except ScheduleError as error:
@@ -92,7 +92,7 @@ def _open(receiver: str) -> "Apprise":
 
 
 @contextmanager
-def _hushed() -> Iterator[list[logging.LogRecord]]:
+def _capture_logs() -> Iterator[list[logging.LogRecord]]:
     """Keeps what libraries log on our behalf from all handlers. The host's own use is untouched."""
     for name in _TALKERS:
         logging.getLogger(name).addFilter(_is_not_ours)

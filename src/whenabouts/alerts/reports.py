@@ -9,7 +9,7 @@ from whenabouts import log
 from whenabouts.alerts.log_lines import log_events
 from whenabouts.messages import Message, current_language
 from whenabouts.persistence.history import entry_record
-from whenabouts.persistence.unit_of_work import Event, Ledger
+from whenabouts.persistence.unit_of_work import Event, StoreHandle
 from whenabouts.records import Record
 
 if TYPE_CHECKING:
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 Listener = Callable[[Record], object]
 
-_MOST_WAITING = 100_000
-_PATIENCE_AT_EXIT = 10.0
+_MAX_WAITING = 100_000
+_EXIT_TIMEOUT = 10.0
 
 
 class Reports:
@@ -34,17 +34,17 @@ class Reports:
         # Alerts are written on other threads, which do not see a command's language.
         self._language = current_language()
 
-    def publish(self, ledger: Ledger, events: Sequence[Event]) -> None:
-        log_events(events, ledger.bystander())
+    def publish(self, handle: StoreHandle, events: Sequence[Event]) -> None:
+        log_events(events, handle.forecast_context())
         if watched := [event for event in events if event.policy.notify and event.final]:
-            self._alert(ledger, watched)
+            self._alert(handle, watched)
         if not self.listeners:
             return
         finals = [Event(event.entry, event.policy, True) for event in events if event.final]
         if self.inline:
             for event in finals:
                 self._deliver(event)
-        elif len(self._waiting) > _MOST_WAITING:
+        elif len(self._waiting) > _MAX_WAITING:
             log.error(Message("log.reports_dropped", count=len(finals)))
         elif finals:
             self._enqueue(finals)
@@ -60,7 +60,7 @@ class Reports:
         thread = self._thread
         while thread and thread.is_alive() and thread is not threading.current_thread():
             backlog = len(self._waiting)
-            thread.join(_PATIENCE_AT_EXIT)
+            thread.join(_EXIT_TIMEOUT)
             if thread.is_alive() and not (has_time() and len(self._waiting) < backlog):
                 log.warn(Message("log.reports_left", count=len(self._waiting) + 1))
                 return
@@ -72,13 +72,13 @@ class Reports:
             self._alerts.disown()
             self._alerts = None
 
-    def _alert(self, ledger: Ledger, events: list[Event]) -> None:
+    def _alert(self, handle: StoreHandle, events: list[Event]) -> None:
         try:
             from whenabouts.alerts.sending import Alerts
 
             with self._lock:
                 alerts = self._alerts = self._alerts or Alerts(
-                    ledger.clock, self._language, self.inline
+                    handle.clock, self._language, self.inline
                 )
             alerts.take(events)
         except Exception as error:

@@ -11,7 +11,7 @@ from whenabouts.rules.alert_throttle import Throttle
 from whenabouts.rules.alerts import Alert, output_tail, topic_of
 from whenabouts.rules.instants import SECOND
 
-PATIENCE = 10.0
+TIMEOUT = 10.0
 """Seconds that a stopping process waits for receivers."""
 
 
@@ -36,7 +36,7 @@ class Alerts:
             if not self._inline and self._throttle.next_look() != planned:
                 self._wake_timer()
         if self._inline:
-            self._outbox.wait(PATIENCE)
+            self._outbox.wait(TIMEOUT)
 
     def send_due(self) -> int | None:
         """Returns how long it is until this should be called again."""
@@ -45,14 +45,14 @@ class Alerts:
             self._outbox.post(self._throttle.release(now))
             look = self._throttle.next_look()
         if self._inline:
-            self._outbox.wait(PATIENCE)
+            self._outbox.wait(TIMEOUT)
         return None if look is None else look - now
 
     def flush(self) -> None:
         with self._changed:
             self._outbox.post(self._throttle.release_all(self._clock.monotonic()))
             self._changed.notify()
-        self._outbox.wait(PATIENCE)
+        self._outbox.wait(TIMEOUT)
 
     def disown(self) -> None:
         """In a forked child, which must not send its parent's alerts as it exits."""

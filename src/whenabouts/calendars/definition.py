@@ -28,7 +28,7 @@ _READERS: dict[str, Callable[[object], Any]] = {
 }
 _LISTS = ("weekdays", "days_off", "working")
 _LONGEST_KEY = 40
-_MOST_FAULTS = 50
+_MAX_FAULTS = 50
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ def faults_by_key(given: Mapping[Any, Any]) -> list[tuple[str, Message]]:
             continue
         for item in raw if key in _LISTS and isinstance(raw, list) else [raw]:
             try:
-                if item is not None and len(faults) < _MOST_FAULTS:
+                if item is not None and len(faults) < _MAX_FAULTS:
                     _READERS[key](item)
             except ScheduleError as error:
                 faults.append((key, error.reason))

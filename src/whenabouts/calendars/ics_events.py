@@ -23,12 +23,12 @@ _RAPID_RULE = re.compile(r"(?im)^(?:RRULE|EXRULE)\b.*\bFREQ=(?:SECONDLY|MINUTELY
 _EVENT_BEGINS = re.compile(r"(?im)^BEGIN:VEVENT$")
 _EVENT_ENDS = re.compile(r"(?im)^END:VEVENT$")
 _TIMING = {"DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", "RECURRENCE-ID", None}
-_MOST_REPEATS = 200_000
-_MOST_REPEATS_A_YEAR = 20_000
+_MAX_REPEATS = 200_000
+_MAX_REPEATS_A_YEAR = 20_000
 _SAMPLE = 12
 # A rule that matches no day is searched to the year 9999, so it is tried out close to that.
 _TRIAL_YEARS = range(9960, 9900, -1)
-_MOST_BARREN_RULES = 20
+_MAX_BARREN_RULES = 20
 
 
 class _Repeats(NamedTuple):
@@ -122,7 +122,7 @@ class AllDayEvents:
         sample = list(islice(rrulestr(endless.to_ical().decode(), dtstart=trial), _SAMPLE))
         if not sample:
             self._barren_rules += 1
-            if self._barren_rules > _MOST_BARREN_RULES:
+            if self._barren_rules > _MAX_BARREN_RULES:
                 raise self._explosion()
             return None
         a_year = 365 * len(sample) / ((sample[-1] - trial).days + 1) if len(sample) > 1 else 1
@@ -136,7 +136,7 @@ class AllDayEvents:
         begun = [rule for rule in self._repeats if rule.first_year <= year]
         walked = sum((min(year, last) - first + 1) * rate for first, last, rate in begun)
         this_year = sum(rule.a_year for rule in begun if rule.last_year >= year)
-        if walked > _MOST_REPEATS or this_year > _MOST_REPEATS_A_YEAR:
+        if walked > _MAX_REPEATS or this_year > _MAX_REPEATS_A_YEAR:
             raise self._explosion()
 
     def _explosion(self) -> ScheduleError:

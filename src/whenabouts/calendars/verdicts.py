@@ -99,8 +99,8 @@ class _Days:
     def __init__(self, items: Iterable[str]) -> None:
         spans = sorted(map(span_of, items))
         self._firsts = [first for first, _ in spans]
-        self._reach = list(accumulate((last for _, last in spans), max))
+        self._claim_filter = list(accumulate((last for _, last in spans), max))
 
     def __contains__(self, day: date) -> bool:
         begun = bisect_right(self._firsts, day)
-        return begun > 0 and day <= self._reach[begun - 1]
+        return begun > 0 and day <= self._claim_filter[begun - 1]

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from whenabouts.cli.parsing import F, UsageError, flag
-from whenabouts.cli.suggestions import among, files
+from whenabouts.cli.suggestions import files, one_of
 from whenabouts.messages import LANGUAGES, Message
 
 # Past this a number is a slip of the finger, and SQL's LIMIT may not hold it.
@@ -44,7 +44,7 @@ class OneOf(_Value):
     def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> Any:
         from click.shell_completion import CompletionItem
 
-        return [CompletionItem(word) for word in among(self.choices)(ctx, param, incomplete)]
+        return [CompletionItem(word) for word in one_of(self.choices)(ctx, param, incomplete)]
 
 
 class Language(OneOf):

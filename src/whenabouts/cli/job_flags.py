@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 from whenabouts.cli.parsing import F, UsageError, flag
-from whenabouts.cli.suggestions import among, files
+from whenabouts.cli.suggestions import files, one_of
 from whenabouts.messages import Message
 from whenabouts.options.definitions import Option
-from whenabouts.options.kinds import PATH, Flag
+from whenabouts.options.kinds import PATH, FlagStyle
 
 SECTIONS = {
     "schedule": Message("cli_help.schedule_options"),
@@ -23,8 +23,8 @@ def job_flags(options: Iterable[Option]) -> Callable[[F], F]:
 
     def decorate(function: F) -> F:
         for option in reversed(list(options)):
-            is_switch = option.kind.flag is Flag.SWITCH
-            is_single = option.kind.flag in (Flag.TEXT, Flag.JSON)
+            is_switch = option.kind.flag is FlagStyle.SWITCH
+            is_single = option.kind.flag in (FlagStyle.TEXT, FlagStyle.JSON)
             function = flag(
                 f"--{option.name.replace('_', '-')}",
                 about=option.help,
@@ -33,7 +33,7 @@ def job_flags(options: Iterable[Option]) -> Callable[[F], F]:
                 is_flag=is_switch or None,
                 multiple=not is_switch,
                 callback=_only_value if is_single else None,
-                shell_complete=files if option.kind is PATH else among(option.kind.choices),
+                shell_complete=files if option.kind is PATH else one_of(option.kind.choices),
             )(function)
         return function
 

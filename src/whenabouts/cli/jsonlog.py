@@ -22,7 +22,7 @@ _logger = logging.getLogger("whenabouts")
 def json_line(record: logging.LogRecord, language: str) -> str:
     from whenabouts.persistence.history import entry_record
     from whenabouts.records import as_json
-    from whenabouts.rules.job.state import Entry
+    from whenabouts.rules.job.state import HistoryEntry
 
     event = record.msg
     line: dict[str, Any] = {
@@ -35,7 +35,7 @@ def json_line(record: logging.LogRecord, language: str) -> str:
             line["job"] = job
     else:
         line |= {"event": "other", "message": record.getMessage(), "logger": record.name}
-    if isinstance(entry := getattr(record, "entry", None), Entry):
+    if isinstance(entry := getattr(record, "entry", None), HistoryEntry):
         fields = as_json(entry_record(entry, language))
         del fields["output"]
         fields["detail"] = fields.pop("message")

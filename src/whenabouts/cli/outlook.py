@@ -18,7 +18,7 @@ from whenabouts.queries.days import opening_day
 from whenabouts.queries.preview import Subject, dated_slots, file_subjects, stored_subjects
 from whenabouts.records import Slot
 from whenabouts.rules.instants import to_instant
-from whenabouts.rules.job.state import JobState, Turn
+from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.schedule import Schedule
 
 
@@ -30,7 +30,7 @@ class Coming(NamedTuple):
 
 class Outlook(NamedTuple):
     subjects: list[Subject]
-    turn: Turn
+    context: TransitionContext
     after: int
 
     def coming(self, count: int, days: int | None, skipped: bool) -> list[Coming]:
@@ -40,7 +40,7 @@ class Outlook(NamedTuple):
 
     def _stream(self, subject: Subject, days: int | None, skipped: bool) -> Iterator[Coming]:
         end = days and opening_day(subject.job.timetable, self.after) + days
-        for day, slot in dated_slots(subject, self.after, self.turn, skipped):
+        for day, slot in dated_slots(subject, self.after, self.context, skipped):
             if end and day >= end:
                 return
             yield Coming(subject.job, day, slot)
@@ -57,8 +57,8 @@ def of_schedule(options: dict[str, Any], path: Path | None, after: str | None) -
     schedule = Schedule(**options)
     terminal.warn(*schedule.warnings)
     start = to_instant(read_after(after, schedule.timezone))
-    job, exact, turn = schedule._posed(start)
-    return Outlook([Subject(job, exact)], turn, start)
+    job, exact, context = schedule._fast_forwarded(start)
+    return Outlook([Subject(job, exact)], context, start)
 
 
 def of_jobs(name: str | None, path: Path | None, store: str | None, after: str | None) -> Outlook:
@@ -69,8 +69,8 @@ def of_jobs(name: str | None, path: Path | None, store: str | None, after: str |
 
         def stored() -> Outlook:
             start = start_in(zone_meant(scheduler, name, path))
-            subjects, turn = stored_subjects(scheduler._workspace, name)
-            return Outlook(subjects, turn, turn.now if start is None else start)
+            subjects, context = stored_subjects(scheduler._context, name)
+            return Outlook(subjects, context, context.now if start is None else start)
 
         if path is None:
             return stored()
@@ -86,5 +86,5 @@ def of_jobs(name: str | None, path: Path | None, store: str | None, after: str |
         terminal.warn(*job_file.warnings)
         declared = next((job.schedule for job in job_file.declarations if job.name == name), {})
         start = start_in(declared.get("timezone") or zone_meant(scheduler, name, path))
-        subjects, turn = file_subjects(scheduler._workspace, job_file, name, start)
-        return Outlook(subjects, turn, turn.now if start is None else start)
+        subjects, context = file_subjects(scheduler._context, job_file, name, start)
+        return Outlook(subjects, context, context.now if start is None else start)

@@ -17,16 +17,16 @@ from whenabouts.records import Slot
 from whenabouts.rules.attempt import Decision
 from whenabouts.rules.cadences.by_day import ByDay
 from whenabouts.rules.instants import END_OF_TIME, day_of, to_datetime
-from whenabouts.rules.job.state import PAUSED
+from whenabouts.rules.statuses import Status
 from whenabouts.rules.wording import describe_values
 
-MOST_MOMENTS = 100_000
-MOST_CLOSED_DAYS = 14
+MAX_MOMENTS = 100_000
+MAX_CLOSED_DAYS = 14
 NARROWEST, USUAL, WIDEST = 50, 80, 120
 MARGIN = len("Mon 28 Dec  ")
 GAP = "  "
 # Drawn times are the point of the picture; a long list of regular ones is only noise.
-MOST_DRAWN_LISTED, MOST_REGULAR_LISTED = 48, 6
+MAX_DRAWN_LISTED, MAX_REGULAR_LISTED = 48, 6
 PLAIN_PUNCTUATION = str.maketrans("–—‘’“”\xa0", "--''\"\" ")
 KEY = {
     "band": Message("picture.key_band"),
@@ -44,12 +44,14 @@ def print_picture(
     first = opening_day(timetable, outlook.after)
     last = min(first + length - 1, day_of(END_OF_TIME, timetable.zone))
     span = date.fromordinal(first), date.fromordinal(max(first, last))
-    coming = days_of(subject, outlook.turn, *span, outlook.after, skipped)
+    coming = days_of(subject, outlook.context, *span, outlook.after, skipped)
     days, closing = _gather(coming, count)
     if days and closing is None and not any(day.slots for day in days):
         # No run is ahead: either the job is over, or each of its slots falls on a closed day.
-        if job.status != PAUSED and any(slots_of(subject, outlook.after, outlook.turn, True)):
-            days += islice(coming, min(length, MOST_CLOSED_DAYS) - 1 if count else None)
+        if job.status != Status.PAUSED and any(
+            slots_of(subject, outlook.after, outlook.context, True)
+        ):
+            days += islice(coming, min(length, MAX_CLOSED_DAYS) - 1 if count else None)
             closing = Message("picture.all_skipped")
         else:
             days = []
@@ -58,7 +60,7 @@ def print_picture(
         min(max(terminal.width() or USUAL, NARROWEST), WIDEST),
         UNICODE if _can_print("".join(UNICODE.values())) else ASCII,
         timetable.zone,
-        MOST_DRAWN_LISTED if draws_by_day(timetable) else MOST_REGULAR_LISTED,
+        MAX_DRAWN_LISTED if draws_by_day(timetable) else MAX_REGULAR_LISTED,
         to_datetime(outlook.after),
         isinstance(timetable.cadence, ByDay),
     )
@@ -83,7 +85,7 @@ def _gather(coming: Iterable[Day], count: int | None) -> tuple[list[Day], Messag
             return days, None
         if day.upcoming is None:
             return days, Message("picture.ends") if moments else None
-        if moments >= MOST_MOMENTS:
+        if moments >= MAX_MOMENTS:
             return days, Message("picture.too_dense", number=moments)
     upcoming = None if moments else days[-1].upcoming
     return days, Message("picture.next", at=cells.clock(upcoming.local)) if upcoming else None

@@ -11,8 +11,8 @@ from whenabouts.cli import terminal
 from whenabouts.cli.jsonlog import json_line, only_through
 from whenabouts.messages import Message, current_language
 
-MOST_LINES_WAITING = 100_000
-PATIENCE_AT_EXIT = 5.0
+MAX_LINES_WAITING = 100_000
+EXIT_TIMEOUT = 5.0
 
 
 class LineHandler(logging.Handler):
@@ -27,14 +27,14 @@ class LineHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         try:
-            if self._lines.qsize() < MOST_LINES_WAITING:
+            if self._lines.qsize() < MAX_LINES_WAITING:
                 self._lines.put(self.format(record))
         except Exception:
             self.handleError(record)
 
     def finish(self) -> None:
         self._lines.put(None)
-        self._writer.join(PATIENCE_AT_EXIT)
+        self._writer.join(EXIT_TIMEOUT)
 
     def _write(self) -> None:
         while (line := self._lines.get()) is not None:

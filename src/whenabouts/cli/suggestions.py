@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 
 Suggest = Callable[[click.Context, click.Parameter, str], list[Any]]
 
-PATIENCE = 2.0
+TIMEOUT = 2.0
 """Seconds. A server that is down must not freeze the prompt."""
 
 
-def among(choices: Iterable[str]) -> Suggest:
+def one_of(choices: Iterable[str]) -> Suggest:
     return lambda _context, _parameter, typed: [c for c in choices if c.startswith(typed)]
 
 
@@ -47,7 +47,7 @@ def job_names(context: click.Context, _: click.Parameter, typed: str) -> list[st
 
     gatherer = threading.Thread(target=gather, daemon=True)
     gatherer.start()
-    gatherer.join(PATIENCE)
+    gatherer.join(TIMEOUT)
     return sorted({n for n in list(names) if n and n.startswith(typed) and terminal.inert(n) == n})
 
 

@@ -9,10 +9,10 @@ from whenabouts.actions.runner import Runner
 from whenabouts.messages import Message
 
 
-class Needs:
+class CallableLoader:
     """Imports run on threads of their own: one may be slow, or may itself use the store.
 
-    Without `on_loaded`, as on a fake clock, they run in `settle` instead.
+    Without `on_loaded`, as on a fake clock, they run in `run_imports` instead.
     """
 
     def __init__(self, runner: Runner, on_loaded: Callable[[], None] | None) -> None:
@@ -47,7 +47,7 @@ class Needs:
             elif self._runner.check(need) is None:
                 self._loaded.append((need, None))
 
-    def settle(self, now: int) -> bool:
+    def run_imports(self, now: int) -> bool:
         """Start the imports that were asked for, and take in those that ended. True on news."""
         while self._to_load:
             need = self._to_load.pop()

@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from whenabouts import log
-from whenabouts.engine.callables import Needs
-from whenabouts.engine.leases import Membership, Standing
+from whenabouts.engine.callables import CallableLoader
+from whenabouts.engine.leases import LeaseStatus, Membership
 from whenabouts.engine.rescue import rescue
 from whenabouts.engine.settings import Settings
 from whenabouts.engine.tasks import Task
 from whenabouts.engine.tick import Claims, record
 from whenabouts.messages import Message
-from whenabouts.persistence.unit_of_work import Books, Event, Ledger
+from whenabouts.persistence.unit_of_work import Event, StoreHandle, UnitOfWork
 from whenabouts.rules.instants import SECOND
-from whenabouts.store.rows import Reach
+from whenabouts.store.rows import ClaimFilter
 from whenabouts.store.transaction import Transaction
 
 _SWEEP_SIZE = 256
@@ -40,12 +40,12 @@ class Tick(NamedTuple):
 class Engine:
     def __init__(
         self,
-        ledger: Ledger,
+        handle: StoreHandle,
         settings: Settings,
-        needs: Needs,
+        needs: CallableLoader,
         report: Callable[[list[Event]], None],
     ) -> None:
-        self._ledger = ledger
+        self._handle = handle
         self._settings = settings
         self._report = report
         self.needs = needs
@@ -68,19 +68,19 @@ class Engine:
         """
         self.unrecorded += finished
         try:
-            with self._ledger.store.write(wake=leave) as transaction:
-                books = self._ledger.books(transaction, self._settings.most_at_once)
-                self._take_stock(self.membership.standing(transaction, books.turn.now))
-                self._ledger.check_clock(transaction)
-                self.membership.renew(transaction, books.turn.now)
-                fenced = record(books, self.unrecorded) if self.unrecorded else []
-                books.flush()
-                self._rescue_if_due(books)
-                claimed = [] if free is None else self._claim(books, free, ahead)
+            with self._handle.store.write(wake=leave) as transaction:
+                work = self._handle.unit_of_work(transaction, self._settings.max_at_once)
+                self._resolve_last_commit(self.membership.standing(transaction, work.context.now))
+                self._handle.check_clock(transaction)
+                self.membership.renew(transaction, work.context.now)
+                fenced = record(work, self.unrecorded) if self.unrecorded else []
+                work.flush()
+                self._rescue_if_due(work)
+                claimed = [] if free is None else self._claim(work, free, ahead)
                 if leave:
                     transaction.processes.end(self.membership.id)
                 self._look_ahead(transaction)
-                commit = Commit(len(self.unrecorded), books.events, claimed, fenced)
+                commit = Commit(len(self.unrecorded), work.events, claimed, fenced)
                 self._in_doubt = commit
         except BaseException:
             for task in self.unrecorded:
@@ -93,19 +93,19 @@ class Engine:
 
     def look(self) -> None:
         """Learn of other processes' changes without writing."""
-        with self._ledger.store.read() as transaction:
+        with self._handle.store.read() as transaction:
             self._look_ahead(transaction)
 
     def is_idle(self) -> bool:
         """Whether no job that this process takes on is due, running or awaiting a retry."""
-        with self._ledger.store.read() as transaction:
+        with self._handle.store.read() as transaction:
             # Jobs whose function is still being imported count too.
-            reach = self._reach()._replace(unmet_needs=list(self.needs.unable))
-            upcoming = transaction.jobs.next_wake(reach)
-            due = upcoming is not None and upcoming[0] <= self._ledger.clock.now()
-            return not (due or transaction.jobs.any_under_way(reach))
+            claimable = self._claim_filter()._replace(unmet_needs=list(self.needs.unable))
+            upcoming = transaction.jobs.next_wake(claimable)
+            due = upcoming is not None and upcoming[0] <= self._handle.clock.now()
+            return not (due or transaction.jobs.any_under_way(claimable))
 
-    def _take_stock(self, standing: Standing) -> None:
+    def _resolve_last_commit(self, standing: LeaseStatus) -> None:
         doubted, self._in_doubt = self._in_doubt, None
         if doubted and standing.last_tick_landed:
             self._act_on(doubted)
@@ -117,35 +117,35 @@ class Engine:
         if standing.lapsed:
             # What kept us from renewing (an outage, a suspend, a clock set forward) may have
             # kept the others too. They get time to show that they are alive.
-            self.rescue_at = self._ledger.clock.monotonic() + 2 * self._settings.heartbeat
+            self.rescue_at = self._handle.clock.monotonic() + 2 * self._settings.heartbeat
 
-    def _rescue_if_due(self, books: Books) -> None:
-        now = self._ledger.clock.monotonic()
+    def _rescue_if_due(self, work: UnitOfWork) -> None:
+        now = self._handle.clock.monotonic()
         if now >= self.rescue_at:
-            next_expiry = rescue(books)
-            books.flush()
+            next_expiry = rescue(work)
+            work.flush()
             pause = min(self._settings.heartbeat, next_expiry or self._settings.heartbeat)
             self.rescue_at = now + max(pause + 1, _SHORTEST_PAUSE)
 
-    def _claim(self, books: Books, free: int, ahead: int) -> list[Task]:
-        jobs, now = books.transaction.jobs, books.turn.now
+    def _claim(self, work: UnitOfWork, free: int, ahead: int) -> list[Task]:
+        jobs, now = work.transaction.jobs, work.context.now
         if free + ahead > 0:
             self._sweep_offset = 0
-            rows = jobs.lock_due(self._reach(), now, free + ahead)
+            rows = jobs.lock_due(self._claim_filter(), now, free + ahead)
         else:
             # Every worker is busy, yet windows close and slots overlap: page through the due jobs.
-            rows = jobs.lock_due(self._reach(), now, _SWEEP_SIZE, self._sweep_offset)
+            rows = jobs.lock_due(self._claim_filter(), now, _SWEEP_SIZE, self._sweep_offset)
             self._sweep_offset = self._sweep_offset + len(rows) if len(rows) == _SWEEP_SIZE else 0
         claims = Claims(
-            books, self.needs, self.membership.claim, free, ahead, self._settings.only_key
+            work, self.needs, self.membership.claim, free, ahead, self._settings.only_key
         )
         for row in rows:
             claims.take(row)
-        books.flush()
+        work.flush()
         return claims.tasks
 
     def _look_ahead(self, transaction: Transaction) -> None:
-        upcoming = transaction.jobs.next_wake(self._reach())
+        upcoming = transaction.jobs.next_wake(self._claim_filter())
         self.wake_at = upcoming[0] if upcoming else None
         if upcoming:
             self.needs.is_met(upcoming[1])  # Starts its import, so that it is not late for it.
@@ -158,5 +158,5 @@ class Engine:
         if commit.events:
             self._report(commit.events)
 
-    def _reach(self) -> Reach:
-        return Reach(self._settings.queues, self.needs.unmet(), self._settings.only_job)
+    def _claim_filter(self) -> ClaimFilter:
+        return ClaimFilter(self._settings.queues, self.needs.unmet(), self._settings.only_job)

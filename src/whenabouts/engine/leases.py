@@ -4,13 +4,13 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from whenabouts.engine.callables import Needs
+from whenabouts.engine.callables import CallableLoader
 from whenabouts.rules.presence import Process
 from whenabouts.store.rows import JOB_FORMAT
 from whenabouts.store.transaction import Transaction
 
 
-class Standing(NamedTuple):
+class LeaseStatus(NamedTuple):
     last_tick_landed: bool
     """Settles a commit whose answer was lost."""
     lapsed: bool
@@ -24,7 +24,7 @@ def claimant(claim: str) -> str:
 
 
 class Membership:
-    def __init__(self, lease: int, queues: Sequence[str], needs: Needs) -> None:
+    def __init__(self, lease: int, queues: Sequence[str], needs: CallableLoader) -> None:
         self._lease = lease
         self._queues = queues
         self._needs = needs
@@ -43,7 +43,7 @@ class Membership:
         """Differs for each process start and each tick, so no claim is ever made twice."""
         return f"{self.id}/{self._ticks}"
 
-    def standing(self, transaction: Transaction, now: int) -> Standing:
+    def standing(self, transaction: Transaction, now: int) -> LeaseStatus:
         """Opens each tick. It locks our row, so nobody ends our lease until the tick commits."""
         lease = transaction.processes.lock_lease(self.id, self._lease)
         self._store_now = transaction.sql.now()
@@ -61,7 +61,7 @@ class Membership:
             self._started_at = now
         if not landed:
             self._published = -1
-        return Standing(landed, lapsed, lost)
+        return LeaseStatus(landed, lapsed, lost)
 
     def renew(self, transaction: Transaction, now: int) -> None:
         processes = transaction.processes

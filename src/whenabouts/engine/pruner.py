@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from whenabouts.persistence.jobs import FAULTS_OF_A_ROW, policy_of
-from whenabouts.persistence.unit_of_work import Ledger
+from whenabouts.persistence.unit_of_work import StoreHandle
 from whenabouts.rules.instants import DAY
 from whenabouts.rules.policy import HISTORY_ALWAYS_KEPT, Policy
 from whenabouts.store.rows import JOB_FORMAT
@@ -12,9 +12,9 @@ _BATCH = 1_000
 _PROCESSES_KEPT = 30 * DAY
 
 
-def prune(ledger: Ledger, carry_on: Callable[[], bool] = lambda: True) -> None:
+def prune(handle: StoreHandle, carry_on: Callable[[], bool] = lambda: True) -> None:
     """`carry_on` is asked between batches, and may pause."""
-    store, now = ledger.store, ledger.clock.now()
+    store, now = handle.store, handle.clock.now()
     with store.read() as transaction:
         names = transaction.history.jobs_with_more_than(HISTORY_ALWAYS_KEPT)
         rows = {row.name: row for row in transaction.jobs.named(names)}

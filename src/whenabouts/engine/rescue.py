@@ -3,43 +3,45 @@
 from whenabouts.engine.leases import claimant
 from whenabouts.messages import Message
 from whenabouts.persistence.jobs import FAULTS_OF_A_ROW
-from whenabouts.persistence.unit_of_work import Books
-from whenabouts.rules.job.attempts import Ending, finish
-from whenabouts.rules.job.state import INTERRUPTED
+from whenabouts.persistence.unit_of_work import UnitOfWork
+from whenabouts.rules.job.attempts import AttemptResult, finish
+from whenabouts.rules.statuses import Outcome
 from whenabouts.store.rows import JOB_FORMAT, JobRow
 
 _UNREADABLE = {"unreadable"}
 
 
-def rescue(books: Books) -> int | None:
+def rescue(work: UnitOfWork) -> int | None:
     """Record their attempts as interrupted. Returns how long until the next lease runs out."""
-    jobs, processes = books.transaction.jobs, books.transaction.processes
-    store_now = books.transaction.sql.now()
+    jobs, processes = work.transaction.jobs, work.transaction.processes
+    store_now = work.transaction.sql.now()
     processes.end_expired(store_now)
     # Claims are read first, so one made since by a process that just joined is never suspected.
     claimed = [row for row in jobs.claimed() if row.format <= JOB_FORMAT]
     living = {process.id: process.expires_at for process in processes.not_ended()}
-    dead = {row.id: gone for row in claimed if (gone := _claimants(books, row) - living.keys())}
+    dead = {row.id: gone for row in claimed if (gone := _claimants(work, row) - living.keys())}
     for row in jobs.lock_free(list(dead)) if dead else ():
         try:
-            _interrupt(books, row, dead[row.id])
+            _interrupt(work, row, dead[row.id])
         except FAULTS_OF_A_ROW as error:
-            books.quarantine(row, error)
+            work.quarantine(row, error)
     return min((expires_at - store_now for expires_at in living.values()), default=None)
 
 
-def _claimants(books: Books, row: JobRow) -> set[str]:
+def _claimants(work: UnitOfWork, row: JobRow) -> set[str]:
     try:
-        return {claimant(run.claim) for run in books.load(row).job.runs if run.claim}
+        return {claimant(run.claim) for run in work.load(row).job.runs if run.claim}
     except FAULTS_OF_A_ROW:
         return _UNREADABLE
 
 
-def _interrupt(books: Books, row: JobRow, dead: set[str]) -> None:
-    stored, now = books.load(row), books.turn.now
+def _interrupt(work: UnitOfWork, row: JobRow, dead: set[str]) -> None:
+    stored, now = work.load(row), work.context.now
     for run in list(stored.job.runs):
         if run.claim and claimant(run.claim) in dead:
             started_at = run.claimed_at or now
-            ending = Ending(INTERRUPTED, started_at, max(now, started_at), Message("run.crashed"))
-            finish(stored.job, run, ending, books.turn)
-    books.save(stored)
+            result = AttemptResult(
+                Outcome.INTERRUPTED, started_at, max(now, started_at), Message("run.crashed")
+            )
+            finish(stored.job, run, result, work.context)
+    work.save(stored)

@@ -21,6 +21,6 @@ class Settings:
         return min(self.lease // 3, _SLOWEST_HEARTBEAT)
 
     @property
-    def most_at_once(self) -> int:
+    def max_at_once(self) -> int:
         """For one job with `overlap = "allow"`: if it hangs, workers are left for the others."""
         return max(2, self.workers * 3 // 4)

@@ -5,11 +5,12 @@ from whenabouts.actions.context import Attempt
 from whenabouts.actions.runner import Runner
 from whenabouts.clock import Clock
 from whenabouts.messages import Message
-from whenabouts.persistence.jobs import Stored, action_of
+from whenabouts.persistence.jobs import LoadedJob, action_of
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.durations import format_duration
-from whenabouts.rules.job.attempts import Ending
-from whenabouts.rules.job.state import INTERRUPTED, TIMED_OUT, LiveRun
+from whenabouts.rules.job.attempts import AttemptResult
+from whenabouts.rules.job.state import LiveRun
+from whenabouts.rules.statuses import Outcome
 
 
 class Task:
@@ -17,9 +18,9 @@ class Task:
         "action",
         "attempt",
         "claim",
-        "ending",
         "job_id",
         "last_start",
+        "result",
         "slot",
         "started_at",
         "stop",
@@ -27,7 +28,7 @@ class Task:
         "timeout",
     )
 
-    def __init__(self, stored: Stored, run: LiveRun, claim: str) -> None:
+    def __init__(self, stored: LoadedJob, run: LiveRun, claim: str) -> None:
         kind = RunKind(run.kind) if run.kind else None
         self.attempt = Attempt(
             stored.row.name, run.slot, kind, run.attempt, run.key, run.crashes > 0
@@ -44,7 +45,7 @@ class Task:
         self.timeout = stored.job.policy.timeout
         self.stop: tuple[str, Message] | None = None
         self.started_at: int | None = None
-        self.ending: Ending | None = None
+        self.result: AttemptResult | None = None
         """None when it comes back means that it never started."""
 
     def perform(self, runner: Runner, clock: Clock) -> None:
@@ -56,20 +57,24 @@ class Task:
         outcome, message, output = runner.perform(self.action, self.attempt, bool(self.timeout))
         if (stop := self.stop) is not None:
             outcome, message = stop
-        self.ending = Ending(outcome, started_at, max(clock.now(), started_at), message, output)
+        self.result = AttemptResult(
+            outcome, started_at, max(clock.now(), started_at), message, output
+        )
 
     def time_out(self) -> None:
         if self.stop is None and "call" in self.action:
             log.warn(Message("log.overdue", job=self.attempt.job))
-        self._end(TIMED_OUT, Message("run.timed_out", timeout=format_duration(self.timeout or 0)))
+        self._end(
+            Outcome.TIMED_OUT, Message("run.timed_out", timeout=format_duration(self.timeout or 0))
+        )
 
     def interrupt(self, why: Message) -> None:
-        self._end(INTERRUPTED, why)
+        self._end(Outcome.INTERRUPTED, why)
 
     def give_up(self, now: int) -> None:
         """Count a stopped attempt as ended though its function has not returned."""
-        if self.ending is None and self.started_at is not None and self.stop is not None:
-            self.ending = Ending(self.stop[0], self.started_at, now, self.stop[1])
+        if self.result is None and self.started_at is not None and self.stop is not None:
+            self.result = AttemptResult(self.stop[0], self.started_at, now, self.stop[1])
 
     def _end(self, outcome: str, why: Message) -> None:
         if self.stop is None:

@@ -2,70 +2,71 @@
 
 from collections.abc import Sequence
 
-from whenabouts.engine.callables import Needs
+from whenabouts.engine.callables import CallableLoader
 from whenabouts.engine.tasks import Task
-from whenabouts.persistence.jobs import CORRUPT, FAULTS_OF_A_ROW, Stored
-from whenabouts.persistence.unit_of_work import Books
+from whenabouts.persistence.jobs import FAULTS_OF_A_ROW, LoadedJob
+from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.rules.job import attempts
-from whenabouts.rules.job.endings import settle
-from whenabouts.rules.job.state import PAUSED, JobState, LiveRun
+from whenabouts.rules.job.endings import plan_next
+from whenabouts.rules.job.state import JobState, LiveRun
+from whenabouts.rules.statuses import PauseReason, Status
 from whenabouts.store.rows import JobRow
 
 
-def record(books: Books, finished: Sequence[Task]) -> list[Task]:
+def record(work: UnitOfWork, finished: Sequence[Task]) -> list[Task]:
     """Write down how tasks ended. Returns those that ran and were no longer ours to record."""
     by_job: dict[int, list[Task]] = {}
     for task in finished:
         by_job.setdefault(task.job_id, []).append(task)
     fenced = []
-    current = _current_jobs(books, by_job)
+    current = _current_jobs(work, by_job)
     for job_id, tasks in by_job.items():
         stored = current.get(job_id)
         if stored is None:
             fenced += tasks
             continue
         try:
-            fenced += [task for task in tasks if not _record(books, stored.job, task)]
-            books.save(stored)
+            fenced += [task for task in tasks if not _record(work, stored.job, task)]
+            work.save(stored)
         except FAULTS_OF_A_ROW as error:
-            books.quarantine(stored.row, error)
-    return [task for task in fenced if task.ending]
+            work.quarantine(stored.row, error)
+    return [task for task in fenced if task.result]
 
 
-def is_unchanged(stored: Stored, revision: int) -> bool:
+def is_unchanged(stored: LoadedJob, revision: int) -> bool:
     """The revision check: anything else would overwrite an edit made while the attempt ran."""
     return stored.revision == revision
 
 
-def _current_jobs(books: Books, by_job: dict[int, list[Task]]) -> dict[int, Stored]:
+def _current_jobs(work: UnitOfWork, by_job: dict[int, list[Task]]) -> dict[int, LoadedJob]:
     current, changed = {}, []
-    for job_id, revision in books.transaction.jobs.lock_revisions(list(by_job)).items():
+    for job_id, revision in work.transaction.jobs.lock_revisions(list(by_job)).items():
         stored = by_job[job_id][0].stored
         if is_unchanged(stored, revision):
             current[job_id] = stored
-            books.note_need(stored.row)
+            work.note_need(stored.row)
         else:
             changed.append(job_id)
-    for row in books.transaction.jobs.with_ids(changed) if changed else ():
+    for row in work.transaction.jobs.with_ids(changed) if changed else ():
         try:
-            current[row.id] = books.load(row)
+            current[row.id] = work.load(row)
         except FAULTS_OF_A_ROW:
             # The row was damaged under a running attempt, whose result must not be lost with it.
             job = by_job[row.id][0].stored.job
-            job.status, job.reason = PAUSED, CORRUPT
-            current[row.id] = Stored(row, job)
+            job.status, job.reason = Status.PAUSED, PauseReason.CORRUPT
+            current[row.id] = LoadedJob(row, job)
     return current
 
 
-def _record(books: Books, job: JobState, task: Task) -> bool:
+def _record(work: UnitOfWork, job: JobState, task: Task) -> bool:
     run = attempts.claimed_run(job, task.attempt.key, task.claim)
     if run is None:
         return False
-    if task.ending is None:
-        attempts.release(job, run, books.turn)
-        settle(job, books.turn.now, books.turn)
+    if task.result is None:
+        attempts.release(job, run, work.context)
+        plan_next(job, work.context.now, work.context)
     else:
-        attempts.finish(job, run, task.ending, books.turn)
+        attempts.finish(job, run, task.result, work.context)
     return True
 
 
@@ -73,10 +74,16 @@ class Claims:
     """Fires due jobs, and claims their runs while there is room."""
 
     def __init__(
-        self, books: Books, needs: Needs, claim: str, free: int, ahead: int, only_key: str | None
+        self,
+        work: UnitOfWork,
+        needs: CallableLoader,
+        claim: str,
+        free: int,
+        ahead: int,
+        only_key: str | None,
     ) -> None:
         self._only_key = only_key
-        self._books = books
+        self._work = work
         self._needs = needs
         self._claim = claim
         self._free = free
@@ -84,22 +91,22 @@ class Claims:
         self.tasks: list[Task] = []
 
     def take(self, row: JobRow) -> None:
-        books, claimed = self._books, len(self.tasks)
+        work, claimed = self._work, len(self.tasks)
         try:
             if not self._needs.is_met(row.need):
                 return
-            stored = books.load(row)
-            job, now = stored.job, books.turn.now
-            attempts.advance(job, books.turn)
+            stored = work.load(row)
+            job, now = stored.job, work.context.now
+            attempts.advance(job, work.context)
             while (
-                run := attempts.startable(job, now, books.most_at_once, self._only_key)
+                run := attempts.startable(job, now, work.max_at_once, self._only_key)
             ) and self._fits(job, run):
                 attempts.claim(run, self._claim, now)
                 self.tasks.append(Task(stored, run, self._claim))
-            books.save(stored)
+            work.save(stored)
         except FAULTS_OF_A_ROW as error:
             del self.tasks[claimed:]
-            books.quarantine(row, error)
+            work.quarantine(row, error)
 
     def _fits(self, job: JobState, run: LiveRun) -> bool:
         if len(self.tasks) < self._free:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from whenabouts.errors import ScheduleError
 from whenabouts.jobfile.crontab_accounts import Account, require_own
-from whenabouts.jobfile.crontab_lines import Entry, Variable, read_line
+from whenabouts.jobfile.crontab_lines import CrontabEntry, Variable, read_line
 from whenabouts.jobfile.crontab_names import job_names
 from whenabouts.jobfile.syntax import parse_toml
 from whenabouts.jobfile.writing import toml_comment, toml_key, toml_value
@@ -34,7 +34,7 @@ class Imported(NamedTuple):
 
 @dataclass
 class _Job:
-    entry: Entry
+    entry: CrontabEntry
     body: str
 
 
@@ -56,7 +56,7 @@ class _Reader:
             return
         try:
             found = read_line(line, self.system)
-            job = self._job(found) if isinstance(found, Entry) else None
+            job = self._job(found) if isinstance(found, CrontabEntry) else None
             remarks = list(self._set(found) if isinstance(found, Variable) else _remarks(found))
         except ScheduleError as error:
             job, remarks = None, [Message("crontab.left_out", problem=error.reason)]
@@ -99,7 +99,7 @@ class _Reader:
         except ScheduleError as error:
             raise ScheduleError(error.context or error.reason) from None
 
-    def _job(self, entry: Entry) -> _Job:
+    def _job(self, entry: CrontabEntry) -> _Job:
         if entry.schedule.lower() == "@reboot":
             raise ScheduleError(Message("crontab.reboot"))
         parse_cron(entry.schedule)
@@ -151,7 +151,7 @@ def import_crontab(text: str, name: str, account: Account, system: bool = False)
     return Imported(job_file, reader.warnings)
 
 
-def _remarks(entry: Entry) -> Iterator[Message]:
+def _remarks(entry: CrontabEntry) -> Iterator[Message]:
     """Where a job that is carried over may still surprise."""
     yield from parse_cron(entry.schedule).warnings
     for flag in entry.flags:

@@ -7,7 +7,7 @@ import shutil
 from typing import NamedTuple
 
 from whenabouts.errors import ScheduleError
-from whenabouts.jobfile.crontab_lines import Entry
+from whenabouts.jobfile.crontab_lines import CrontabEntry
 from whenabouts.messages import Message
 from whenabouts.options.problems import escaped
 
@@ -33,7 +33,7 @@ def is_system_path(path: str) -> bool:
     return path == "/etc/crontab" or os.path.dirname(path) == "/etc/cron.d"
 
 
-def require_own(entry: Entry, account: Account, search_path: str) -> None:
+def require_own(entry: CrontabEntry, account: Account, search_path: str) -> None:
     """Refuses another user's job, and a line of the other kind of crontab."""
     if entry.user is None:
         first, *rest = entry.command.split(maxsplit=1)

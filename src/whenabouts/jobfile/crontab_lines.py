@@ -19,7 +19,7 @@ class Variable(NamedTuple):
     value: str
 
 
-class Entry(NamedTuple):
+class CrontabEntry(NamedTuple):
     schedule: str
     user: str | None
     flags: str
@@ -28,7 +28,7 @@ class Entry(NamedTuple):
     stdin: str
 
 
-def read_line(line: str, system: bool) -> Variable | Entry:
+def read_line(line: str, system: bool) -> Variable | CrontabEntry:
     """`line` is no comment, and does not begin with a space."""
     if found := _VARIABLE.fullmatch(line):
         return Variable(_unquoted(found[1]), _unquoted(found[2].strip()))
@@ -48,7 +48,7 @@ def read_line(line: str, system: bool) -> Variable | Entry:
     if not command.strip():
         raise ScheduleError(Message("crontab.no_command"))
     letters = set(flags + "q" * len(dash)) & set("nqs")
-    return Entry(" ".join(schedule.split()), user, "".join(sorted(letters)), command, stdin)
+    return CrontabEntry(" ".join(schedule.split()), user, "".join(sorted(letters)), command, stdin)
 
 
 def _start(pattern: re.Pattern[str], text: str) -> str:

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import dropwhile, takewhile
 
-from whenabouts.jobfile.crontab_lines import Entry
+from whenabouts.jobfile.crontab_lines import CrontabEntry
 
 _LONGEST = 40
-_MOST_WORDS = 3
+_MAX_WORDS = 3
 _CHARACTERS_READ = 1000
 _STEP_END = re.compile(r"&&|\|\||[;|]|\s#")
 _PREPARATION = re.compile(r"cd|test|\[+|sleep|\.|source|export|umask|command")
@@ -23,7 +23,7 @@ _SCRIPT_ENDING = re.compile(r"\.(?:sh|py|php|pl|rb|js)$")
 _PLAIN_WORD = re.compile(r"[^\W\d_]{1,16}")
 
 
-def job_names(entries: Sequence[Entry]) -> list[str]:
+def job_names(entries: Sequence[CrontabEntry]) -> list[str]:
     stems = [_stem(entry.command) for entry in entries]
     uses = Counter(stems)
     taken: Counter[str] = Counter()
@@ -41,7 +41,7 @@ def _stem(command: str) -> str:
         words = list(dropwhile(_is_preamble, filter(None, (w.strip("(){}") for w in step.split()))))
         if words and not _PREPARATION.fullmatch(words[0]):
             program = _SCRIPT_ENDING.sub("", _base_name(words[0]))
-            arguments = takewhile(_PLAIN_WORD.fullmatch, words[1:_MOST_WORDS])
+            arguments = takewhile(_PLAIN_WORD.fullmatch, words[1:_MAX_WORDS])
             parts = re.findall(r"[^\W_]+", " ".join([program, *arguments]).lower())
             if parts:
                 return "-".join(parts)[:_LONGEST].rstrip("-")
@@ -56,7 +56,7 @@ def _base_name(word: str) -> str:
     return word.strip("'\"").rpartition("/")[2]
 
 
-def _mark(entry: Entry) -> str:
+def _mark(entry: CrontabEntry) -> str:
     if entry.schedule.startswith("@"):
         return entry.schedule[1:].lower()
     text = "\n".join([entry.schedule.lower(), entry.command, entry.stdin])

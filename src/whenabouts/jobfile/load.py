@@ -8,7 +8,7 @@ from typing import Any
 
 from whenabouts.errors import ScheduleError
 from whenabouts.jobfile.findings import Findings
-from whenabouts.jobfile.settings import Settings, read_store
+from whenabouts.jobfile.settings import FileSettings, read_store
 from whenabouts.jobfile.syntax import BrokenTomlError, parse_toml
 from whenabouts.messages import Message
 from whenabouts.options.arguments import DEEPEST
@@ -81,7 +81,7 @@ def _read(path: str | os.PathLike[str]) -> tuple[JobFile, list[ScheduleError]]:
         errors = error.errors if isinstance(error, BrokenTomlError) else [error]
     else:
         findings = Findings(name, text)
-        settings = Settings(document, folder, findings)
+        settings = FileSettings(document, folder, findings)
         job_file.source = settings.source or job_file.source
         job_file.store, job_file.defaults = settings.store, settings.defaults
         job_file.declarations = _declarations(settings, findings)
@@ -90,7 +90,7 @@ def _read(path: str | os.PathLike[str]) -> tuple[JobFile, list[ScheduleError]]:
     return job_file, errors
 
 
-def _declarations(settings: Settings, findings: Findings) -> list[Declaration]:
+def _declarations(settings: FileSettings, findings: Findings) -> list[Declaration]:
     declared: dict[str, Declaration] = {}
     for name, table in counted(settings.jobs.items(), Message("progress.checking")):
         path = ("jobs", name)

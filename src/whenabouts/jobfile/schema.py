@@ -57,9 +57,9 @@ def _contents(kind: kinds.Kind) -> Schema:
         return _only({name: _option(option) for name, option in ACTION_OPTIONS.items()})
     if kind is kinds.COMMAND:
         return {"items": _SPELT, "minItems": 1}
-    if kind.flag is kinds.Flag.PAIRS:
+    if kind.flag is kinds.FlagStyle.PAIRS:
         return {"additionalProperties": _SPELT}
-    if kind.flag is kinds.Flag.REPEATED:
+    if kind.flag is kinds.FlagStyle.REPEATED:
         return {"items": {"enum": list(kind.choices)} if kind.choices else _TEXT}
     if kind.choices:
         return {"enum": list(kind.choices)}

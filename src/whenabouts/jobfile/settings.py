@@ -23,7 +23,7 @@ _JOBS_MISSPELT = ("job", "task", "tasks")
 _Value = TypeVar("_Value")
 
 
-class Settings:
+class FileSettings:
     def __init__(self, document: Mapping[str, Any], folder: str, findings: Findings) -> None:
         self._findings = findings
         self._top = findings.with_canonical_keys((), document)

@@ -33,8 +33,8 @@ _ODD_SPACE = "[\u00a0\u2000-\u200a\u202f\u3000]"
 _SPACE_BETWEEN_VALUES = re.compile(rf"""({STRING_OR_COMMENT}|["'].*)|{_ODD_SPACE}""", re.DOTALL)
 _WHOLE_ENTRY = re.compile(r"""\s*+[\w-]++\s*+=(?!.*(?:[\[{]|"{3}|'{3}))""")
 # Each further syntax error costs one more parse of the text.
-_MOST_ERRORS = 20
-_MOST_PARSED_AGAIN = 2_000_000
+_MAX_ERRORS = 20
+_MAX_PARSED_AGAIN = 2_000_000
 
 
 class BrokenTomlError(ScheduleError):
@@ -52,7 +52,7 @@ def parse_toml(text: str, name: str) -> dict[str, Any]:
     while isinstance(parsed := _parse(text), tuple):
         line, cause = parsed
         errors.append(ScheduleError(cause, located(name, line, cause)))
-        if line is None or len(errors) >= min(_MOST_ERRORS, _MOST_PARSED_AGAIN / len(text)):
+        if line is None or len(errors) >= min(_MAX_ERRORS, _MAX_PARSED_AGAIN / len(text)):
             raise BrokenTomlError(errors)
         lines = text.split("\n", line)
         # Without a header or the start of a longer value, sound lines would look broken too.

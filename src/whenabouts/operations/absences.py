@@ -4,21 +4,21 @@ import re
 from collections.abc import Iterable
 from datetime import date
 
-from whenabouts.context import Workspace, find_row
+from whenabouts.context import SchedulerContext, find_row
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.options.moments import parse_date
 from whenabouts.options.problems import read_named, shown
 from whenabouts.options.values import one_of, read_text
 from whenabouts.records import Absence
-from whenabouts.rules.absences import ABSENCE_KINDS, Leave
+from whenabouts.rules.absences import ABSENCE_KINDS, AbsenceSpan
 
 _LONGEST_NOTE = 1_000
 _BETWEEN_DATES = re.compile(r"\.\.+|[–—…]|\s-\s")
 
 
 def add_absence(
-    workspace: Workspace,
+    scheduler: SchedulerContext,
     first: str | date,
     last: str | date | None,
     jobs: str | Iterable[str] | None,
@@ -37,29 +37,29 @@ def add_absence(
     names = [jobs] if isinstance(jobs, str) else list(jobs or ())
     if jobs is not None and not names:
         raise ScheduleError(Message("absence.no_jobs"))
-    with workspace.writing() as books:
-        covered = tuple(dict.fromkeys(find_row(books, name).name for name in names))
-        leave = Leave(0, start.toordinal(), end.toordinal(), kind, note, covered)
-        return _absence(books.transaction.absences.add(leave))
+    with scheduler.writing() as work:
+        covered = tuple(dict.fromkeys(find_row(work, name).name for name in names))
+        absence = AbsenceSpan(0, start.toordinal(), end.toordinal(), kind, note, covered)
+        return _absence(work.transaction.absences.add(absence))
 
 
-def list_absences(workspace: Workspace) -> list[Absence]:
-    with workspace.reading() as books:
-        return [_absence(leave) for leave in books.transaction.absences.all()]
+def list_absences(scheduler: SchedulerContext) -> list[Absence]:
+    with scheduler.reading() as work:
+        return [_absence(absence) for absence in work.transaction.absences.all()]
 
 
-def remove_absence(workspace: Workspace, absence_id: int) -> Absence:
-    with workspace.writing() as books:
-        for leave in books.transaction.absences.all():
-            if leave.id == absence_id:
-                books.transaction.absences.remove(leave.id)
-                return _absence(leave)
+def remove_absence(scheduler: SchedulerContext, absence_id: int) -> Absence:
+    with scheduler.writing() as work:
+        for absence in work.transaction.absences.all():
+            if absence.id == absence_id:
+                work.transaction.absences.remove(absence.id)
+                return _absence(absence)
     raise ScheduleError(Message("absence.not_found", id=shown(absence_id)))
 
 
-def _absence(leave: Leave) -> Absence:
-    first, last = date.fromordinal(leave.first), date.fromordinal(leave.last)
-    return Absence(leave.id, first, last, leave.kind, leave.note, leave.jobs or None)
+def _absence(absence: AbsenceSpan) -> Absence:
+    first, last = date.fromordinal(absence.first), date.fromordinal(absence.last)
+    return Absence(absence.id, first, last, absence.kind, absence.note, absence.jobs or None)
 
 
 def _with_underscores(kind: object) -> str:

@@ -3,20 +3,19 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from whenabouts.context import Workspace
+from whenabouts.context import SchedulerContext
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.operations.control import end_row
 from whenabouts.options.declaration import Declaration
 from whenabouts.options.problems import shown
 from whenabouts.persistence.drafts import ADDED, CHANGED, UNCHANGED, Draft, Drafter
-from whenabouts.persistence.unit_of_work import Books
+from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.progress import counted_of
 from whenabouts.queries.jobs import Views
 from whenabouts.records import Applied, Job
 from whenabouts.rules.job.forecast import EXAMPLE_SEED
-from whenabouts.rules.job.state import COMPLETED
-from whenabouts.rules.timetable import EndReason
+from whenabouts.rules.statuses import EndReason, Status
 from whenabouts.store.rows import DELETED, JOB_FORMAT, JobRow
 
 if TYPE_CHECKING:
@@ -29,61 +28,63 @@ Request = tuple[Declaration, str]
 """A declaration, and its `if_exists`."""
 
 
-def add_jobs(workspace: Workspace, requests: Sequence[Request]) -> list[Job]:
+def add_jobs(scheduler: SchedulerContext, requests: Sequence[Request]) -> list[Job]:
     """All or nothing. A job that would be left completed is refused."""
     _check(requests)
-    if len(requests) == 1 and not workspace.ledger.store.exists():
+    if len(requests) == 1 and not scheduler.handle.store.exists():
         # A mistyped `add` must not leave an empty store behind.
         drafter = Drafter(
-            workspace.ledger.bystander(), EXAMPLE_SEED, workspace.defaults.secret, None
+            scheduler.handle.forecast_context(), EXAMPLE_SEED, scheduler.defaults.secret, None
         )
         _refuse_if_completed(drafter.draft(requests[0][0], None))
     jobs = []
-    with workspace.writing() as books:
-        views = Views(books)
-        for declaration, draft in _store(books, workspace.defaults.secret, None, requests):
+    with scheduler.writing() as work:
+        views = Views(work)
+        for declaration, draft in _store(work, scheduler.defaults.secret, None, requests):
             if draft is None:
                 raise ScheduleError(_newer(declaration.name))
             _refuse_if_completed(draft)
             warnings = (*declaration.warnings, *draft.warnings)
             jobs.append(views.of_state(draft.row, draft.job, warnings, declaration.action))
         # Before the commit, so that this process never finds a job without its function.
-        register(workspace, [declaration for declaration, _ in requests])
+        register(scheduler, [declaration for declaration, _ in requests])
     return jobs
 
 
-def declare_decorated(workspace: Workspace, declarations: Sequence[Declaration]) -> list[Message]:
+def declare_decorated(
+    scheduler: SchedulerContext, declarations: Sequence[Declaration]
+) -> list[Message]:
     requests = [(declaration, "update") for declaration in declarations]
     warnings = [warning for declaration in declarations for warning in declaration.warnings]
-    with workspace.writing() as books:
-        for declaration, draft in _store(books, workspace.defaults.secret, None, requests):
+    with scheduler.writing() as work:
+        for declaration, draft in _store(work, scheduler.defaults.secret, None, requests):
             warnings += _warnings(declaration, draft)
     return warnings
 
 
-def apply_file(workspace: Workspace, job_file: "JobFile") -> tuple[Applied, list[Message]]:
+def apply_file(scheduler: SchedulerContext, job_file: "JobFile") -> tuple[Applied, list[Message]]:
     requests = [(declaration, "update") for declaration in job_file.declarations]
     names: dict[str, list[str]] = {ADDED: [], CHANGED: [], UNCHANGED: []}
-    secret, warnings = job_file.defaults.secret or workspace.defaults.secret, [*job_file.warnings]
+    secret, warnings = job_file.defaults.secret or scheduler.defaults.secret, [*job_file.warnings]
     declared, removed = {declaration.name for declaration in job_file.declarations}, []
-    with workspace.writing() as books:
-        drafts = _store(books, secret, job_file.source, requests)
+    with scheduler.writing() as work:
+        drafts = _store(work, secret, job_file.source, requests)
         for declaration, draft in counted_of(drafts, len(requests), Message("progress.storing")):
             names[draft.change if draft else UNCHANGED].append(declaration.name)
             warnings += _warnings(declaration, draft)
-        for row in books.transaction.jobs.from_source(job_file.source, lock=True):
-            is_over = row.status in (COMPLETED, DELETED)
+        for row in work.transaction.jobs.from_source(job_file.source, lock=True):
+            is_over = row.status in (Status.COMPLETED, DELETED)
             if row.name not in declared and not is_over and row.format <= JOB_FORMAT:
-                warnings += end_row(books, row, EndReason.REMOVED)
+                warnings += end_row(work, row, EndReason.REMOVED)
                 removed.append(row.name)
     added, changed, unchanged = map(tuple, names.values())
     texts = tuple(warning.render() for warning in warnings)
     return Applied(added, changed, unchanged, tuple(removed), texts), warnings
 
 
-def register(workspace: Workspace, declarations: Sequence[Declaration]) -> None:
+def register(scheduler: SchedulerContext, declarations: Sequence[Declaration]) -> None:
     """Only a function that no import can find is held on to for each job."""
-    runner, handed = workspace.runner, set[Callable[..., Any]]()
+    runner, handed = scheduler.runner, set[Callable[..., Any]]()
     for declaration in declarations:
         name, action, functions = declaration.name, declaration.action, declaration.functions
         if action.get("local") or action.get("on_checkout", {}).get("local"):
@@ -93,7 +94,7 @@ def register(workspace: Workspace, declarations: Sequence[Declaration]) -> None:
             handed.update(functions.values())
             runner.register(name, functions)
         runner.forget(name)
-    workspace.on_new_functions()
+    scheduler.on_new_functions()
 
 
 def _check(requests: Sequence[Request]) -> None:
@@ -108,11 +109,11 @@ def _check(requests: Sequence[Request]) -> None:
 
 
 def _store(
-    books: Books, secret: bytes | None, source: str | None, requests: Sequence[Request]
+    work: UnitOfWork, secret: bytes | None, source: str | None, requests: Sequence[Request]
 ) -> Iterator[tuple[Declaration, Draft | None]]:
     """No draft means that a newer version wrote the job, and it was left alone."""
-    jobs, drafter = books.transaction.jobs, Drafter(books.turn, books.secret, secret, source)
-    books.transaction.sql.lock_declarations()
+    jobs, drafter = work.transaction.jobs, Drafter(work.context, work.secret, secret, source)
+    work.transaction.sql.lock_declarations()
     if source is not None or len(requests) > _BATCH:
         jobs.lock_together([declaration.name for declaration, _ in requests], source)
     for start in range(0, len(requests), _BATCH):
@@ -128,10 +129,10 @@ def _store(
             if old and if_exists == "error" and old.status != DELETED:
                 raise ScheduleError(Message("job.exists", job=declaration.name))
             if old:
-                books.note_need(old)
+                work.note_need(old)
             draft = drafter.draft(declaration, old, replace=if_exists == "replace")
             if draft.change != UNCHANGED:
-                row = JobRow._make((*draft.row[:2], *books.progress(draft.job), *draft.row[7:]))
+                row = JobRow._make((*draft.row[:2], *work.progress(draft.job), *draft.row[7:]))
                 (updates if old else inserts).append(row)
             elif draft.row != old:
                 updates.append(draft.row)  # Only its source differs.
@@ -145,13 +146,13 @@ def _store(
 def _warnings(declaration: Declaration, draft: Draft | None) -> list[Message]:
     if draft is None:
         return [_newer(declaration.name)]
-    if draft.job.status == COMPLETED:
+    if draft.job.status == Status.COMPLETED:
         return [*draft.warnings, _left_completed(draft)]
     return draft.warnings
 
 
 def _refuse_if_completed(draft: Draft) -> None:
-    if draft.job.status == COMPLETED:
+    if draft.job.status == Status.COMPLETED:
         raise ScheduleError(_left_completed(draft))
 
 

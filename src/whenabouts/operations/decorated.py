@@ -3,7 +3,7 @@
 import threading
 
 from whenabouts import log
-from whenabouts.context import Workspace
+from whenabouts.context import SchedulerContext
 from whenabouts.errors import ScheduleError
 from whenabouts.forks import renew_in_children
 from whenabouts.messages import Message
@@ -12,8 +12,8 @@ from whenabouts.options.declaration import Declaration
 
 
 class Decorated:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, scheduler: SchedulerContext) -> None:
+        self._scheduler = scheduler
         self._names: set[str] = set()
         self._waiting: list[Declaration] = []
         self._in_use = False
@@ -28,8 +28,8 @@ class Decorated:
             if declaration.name in self._names:
                 raise ScheduleError(Message("job.decorated_twice", job=declaration.name))
             self._names.add(declaration.name)
-            self._workspace.runner.register(declaration.name, declaration.functions)
-            self._workspace.on_new_functions()
+            self._scheduler.runner.register(declaration.name, declaration.functions)
+            self._scheduler.on_new_functions()
             self._waiting.append(declaration)
             if self._in_use:
                 self.store()
@@ -39,7 +39,7 @@ class Decorated:
             self._in_use = True
             waiting, self._waiting = self._waiting, []
             try:
-                warnings = declare_decorated(self._workspace, waiting) if waiting else []
+                warnings = declare_decorated(self._scheduler, waiting) if waiting else []
             except BaseException:
                 self._waiting = waiting
                 raise

@@ -4,56 +4,57 @@ from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
 
-from whenabouts.context import Workspace
+from whenabouts.context import SchedulerContext
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.operations.control import change_job
 from whenabouts.options.moments import parse_moment
 from whenabouts.options.problems import shown
 from whenabouts.options.values import read_word
-from whenabouts.persistence.unit_of_work import Books
+from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.records import Job
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.cadences.base import last_until
 from whenabouts.rules.instants import SECOND, local_text
 from whenabouts.rules.job import controls
-from whenabouts.rules.job.state import SUCCEEDED, JobState, LiveRun
+from whenabouts.rules.job.state import JobState, LiveRun
+from whenabouts.rules.statuses import Outcome
 from whenabouts.store.rows import HistoryRow
 
 _RECORDS_SEARCHED = 1_000
 
 
-def trigger(workspace: Workspace, name: str, kind: str | None, force: bool) -> Job:
+def trigger(scheduler: SchedulerContext, name: str, kind: str | None, force: bool) -> Job:
     if kind is not None and kind not in list(RunKind):
         raise ScheduleError(Message("job.bad_kind", value=shown(kind)))
 
-    def change(job: JobState, books: Books) -> list[Message]:
-        controls.trigger(job, kind and str(kind), force, books.turn)
+    def change(job: JobState, work: UnitOfWork) -> list[Message]:
+        controls.trigger(job, kind and str(kind), force, work.context)
         return []
 
-    return change_job(workspace, name, change)
+    return change_job(scheduler, name, change)
 
 
-def replay(workspace: Workspace, name: str, slot: str | datetime | None, force: bool) -> Job:
-    def change(job: JobState, books: Books) -> list[Message]:
-        row = _newest_missed(job, books) if slot is None else _asked_for(job, books, slot)
-        earlier = books.transaction.history.with_key(job.name, row.key, row.slot)
-        if any(record.outcome == SUCCEEDED for record in earlier):
+def replay(scheduler: SchedulerContext, name: str, slot: str | datetime | None, force: bool) -> Job:
+    def change(job: JobState, work: UnitOfWork) -> list[Message]:
+        row = _newest_missed(job, work) if slot is None else _asked_for(job, work, slot)
+        earlier = work.transaction.history.with_key(job.name, row.key, row.slot)
+        if any(record.outcome == Outcome.SUCCEEDED for record in earlier):
             at = local_text(row.slot, job.timetable.zone)
             raise ScheduleError(Message("job.slot_succeeded", job=job.name, slot=at))
         made = [record.attempt for record in earlier if record.started_at is not None]
-        run = LiveRun(row.key, row.slot, 0, books.turn.now, kind=row.kind)
+        run = LiveRun(row.key, row.slot, 0, work.context.now, kind=row.kind)
         run.attempt += max(made, default=0)
-        controls.run_by_hand(job, run, force, books.turn)
+        controls.run_by_hand(job, run, force, work.context)
         return []
 
-    return change_job(workspace, name, change)
+    return change_job(scheduler, name, change)
 
 
-def _newest_missed(job: JobState, books: Books) -> HistoryRow:
+def _newest_missed(job: JobState, work: UnitOfWork) -> HistoryRow:
     settled = {run.key for run in job.runs}
-    for row in books.transaction.history.newest(job.name, limit=_RECORDS_SEARCHED):
-        if row.outcome == SUCCEEDED:
+    for row in work.transaction.history.newest(job.name, limit=_RECORDS_SEARCHED):
+        if row.outcome == Outcome.SUCCEEDED:
             settled.add(row.key)
             continue
         for slot in _slots_of(job, row):
@@ -79,8 +80,8 @@ def _fired_until(job: JobState) -> int:
     return job.last.at if job.last else 0
 
 
-def _asked_for(job: JobState, books: Books, slot: str | datetime) -> HistoryRow:
-    history = books.transaction.history
+def _asked_for(job: JobState, work: UnitOfWork, slot: str | datetime) -> HistoryRow:
+    history = work.transaction.history
     if isinstance(slot, str):
         for row in history.with_key(job.name, read_word(slot)):
             return row

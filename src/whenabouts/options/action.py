@@ -15,15 +15,17 @@ from whenabouts.options.values import read_text
 Functions = dict[str, Callable[..., Any]]
 
 
-def settle_actions(
+def normalise_actions(
     review: Review, folder: str | None, decorating: bool
 ) -> tuple[dict[str, Any], Functions]:
     """The action with its `on_checkout`, and the functions that were given as objects."""
     functions: Functions = {}
-    action = _settle(review, folder, functions, "main", decorating)
+    action = _normalise(review, folder, functions, "main", decorating)
     if "on_checkout" in action:
         second = Review(review.job, action["on_checkout"], ACTION_OPTIONS, prefix="on_checkout.")
-        checkout = action["on_checkout"] = _settle(second, folder, functions, "on_checkout", False)
+        checkout = action["on_checkout"] = _normalise(
+            second, folder, functions, "on_checkout", False
+        )
         if "command" in checkout:
             for key in shared_with_checkout(action, checkout):
                 if second.given.get(key) is None:
@@ -39,25 +41,25 @@ def shared_with_checkout(action: dict[str, Any], checkout: dict[str, Any]) -> li
     return [key for key in keys if key in action]
 
 
-def _settle(
+def _normalise(
     review: Review, folder: str | None, functions: Functions, role: str, decorating: bool
 ) -> dict[str, Any]:
     action = review.groups["action"]
     review.require("action", "option.no_action")
     if callable(function := action.get("call")):
         functions[role] = function
-        _settle_function(review, action, decorating)
+        _normalise_function(review, action, decorating)
     elif "call" in action and folder is not None:
         action["path"] = folder
     elif "command" in action:
-        _settle_command(review, action, folder)
+        _normalise_command(review, action, folder)
     elif "http" in action:
         review.warn_of_unset_variables("http", [action["http"]])
         review.warn_of_unset_variables("headers", action.get("headers", {}).values())
     return action
 
 
-def _settle_function(review: Review, action: dict[str, Any], decorating: bool) -> None:
+def _normalise_function(review: Review, action: dict[str, Any], decorating: bool) -> None:
     function = action["call"]
     action["call"], local = reference_of(function, decorating)
     if local:
@@ -68,7 +70,7 @@ def _settle_function(review: Review, action: dict[str, Any], decorating: bool) -
             review.refuse("kwargs" if "kwargs" in action else "call", problem)
 
 
-def _settle_command(review: Review, action: dict[str, Any], folder: str | None) -> None:
+def _normalise_command(review: Review, action: dict[str, Any], folder: str | None) -> None:
     if "shell" in action and not isinstance(action["command"], str):
         review.refuse("shell", Message("option.shell_with_list"))
     cwd = os.path.expanduser(action.get("cwd", ""))

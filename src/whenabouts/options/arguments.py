@@ -12,13 +12,13 @@ LARGEST_KWARGS = 64 * 1024
 LARGEST_BODY = 32 * 1024 * 1024
 DEEPEST = 32
 # No value takes more bytes than this for each unit that `_Copier` counts.
-_MOST_BYTES_A_UNIT = 26
+_MAX_BYTES_A_UNIT = 26
 
 
 def read_kwargs(value: object) -> dict[str, Any]:
     copier = _Copier(LARGEST_KWARGS)
     kwargs: dict[str, Any] = copier.copy(read_table(value), 1)
-    may_be_too_large = copier.units * _MOST_BYTES_A_UNIT > LARGEST_KWARGS
+    may_be_too_large = copier.units * _MAX_BYTES_A_UNIT > LARGEST_KWARGS
     if may_be_too_large and len(_compact(kwargs).encode()) > LARGEST_KWARGS:
         raise refusal("too_large", limit=LARGEST_KWARGS // 1024)
     return kwargs

@@ -7,13 +7,13 @@ import msgspec
 
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.options.action import Functions, settle_actions
+from whenabouts.options.action import Functions, normalise_actions
 from whenabouts.options.arguments import read_kwargs
 from whenabouts.options.defaults import Defaults
 from whenabouts.options.definitions import OPTIONS
 from whenabouts.options.problems import Problem, shown
 from whenabouts.options.review import Review
-from whenabouts.options.schedule import expanded_seed, settle_schedule
+from whenabouts.options.schedule import expanded_seed, normalise_cadence
 from whenabouts.options.values import read_name
 
 __all__ = ["Declaration", "Defaults", "Problem", "declare", "examine"]
@@ -68,12 +68,12 @@ def examine(
     except ScheduleError as error:
         message = Message("option.job_name", job=shown(name), problem=error.reason)
         review.problems.insert(0, Problem(None, message, error.reason))
-    schedule = settle_schedule(review, defaults)
+    schedule = normalise_cadence(review, defaults)
     seed = _take_seed(review, schedule) if "seed" in schedule else None
     policy = review.groups["policy"]
     if "notify" in policy and options.get("notify") is not None:
         review.warn_of_unset_variables("notify", policy["notify"])
-    action, functions = settle_actions(review, defaults.folder, decorating)
+    action, functions = normalise_actions(review, defaults.folder, decorating)
     warnings = tuple([warning.message for warning in review.warnings])
     return Declaration(name, schedule, policy, action, seed, functions, warnings), review
 

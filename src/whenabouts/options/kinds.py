@@ -15,7 +15,7 @@ from whenabouts.rules.durations import format_duration
 from whenabouts.rules.instants import MINUTE, SECOND
 
 
-class Flag(StrEnum):
+class FlagStyle(StrEnum):
     TEXT = auto()
     SWITCH = auto()
     REPEATED = auto()
@@ -35,7 +35,7 @@ class Kind:
     read: Callable[[Any], Any]
     metavar: str
     show: Callable[[Any], Any] = _as_it_is
-    flag: Flag = Flag.TEXT
+    flag: FlagStyle = FlagStyle.TEXT
     json_types: tuple[str, ...] = ("string",)
     choices: tuple[str, ...] = ()
     secret: bool = False
@@ -83,7 +83,7 @@ def _entries(read: Callable[[object], dict[str, str]]) -> Kind:
     def show(entries: dict[str, str]) -> dict[str, str]:
         return {name: _masked(text) for name, text in entries.items()}
 
-    return Kind(read, "KEY=VALUE", show, Flag.PAIRS, ("object",), secret=True)
+    return Kind(read, "KEY=VALUE", show, FlagStyle.PAIRS, ("object",), secret=True)
 
 
 _NUMBER = ("number", "string")
@@ -94,7 +94,7 @@ _EVENTS = ("failure", "missed", "output", "success")
 TEXT = Kind(values.read_text, "TEXT")
 QUEUE = Kind(values.read_queue, "NAME")
 PATH = Kind(targets.read_path, "PATH")
-SWITCH = Kind(values.read_switch, "", flag=Flag.SWITCH, json_types=("boolean", "string"))
+SWITCH = Kind(values.read_switch, "", flag=FlagStyle.SWITCH, json_types=("boolean", "string"))
 COUNT = Kind(values.read_count, "N", json_types=_INTEGER)
 CAP = Kind(values.read_cap, "N", json_types=_INTEGER)
 CHANCE = Kind(values.read_chance, "P", json_types=_NUMBER)
@@ -126,10 +126,12 @@ SESSION = _length(length_of(1, MINUTE, "schedule.session_length_not_positive"))
 GRACE = _length(or_unlimited(length_of(1, too_short="schedule.grace_not_positive")))
 LIMIT = _length(or_unlimited(length_of(1)))
 
-NOTIFY = Kind(targets.read_notify, "URL", _masked_urls, Flag.REPEATED, _ONE_OR_MORE, secret=True)
-EVENTS = Kind(values.some_of(_EVENTS), "EVENT", list, Flag.REPEATED, _ONE_OR_MORE, _EVENTS)
+NOTIFY = Kind(
+    targets.read_notify, "URL", _masked_urls, FlagStyle.REPEATED, _ONE_OR_MORE, secret=True
+)
+EVENTS = Kind(values.some_of(_EVENTS), "EVENT", list, FlagStyle.REPEATED, _ONE_OR_MORE, _EVENTS)
 CALL = Kind(targets.read_call, "MODULE:NAME")
-KWARGS = Kind(arguments.read_kwargs, "JSON", flag=Flag.JSON, json_types=("object",))
+KWARGS = Kind(arguments.read_kwargs, "JSON", flag=FlagStyle.JSON, json_types=("object",))
 COMMAND = Kind(targets.read_command, "COMMAND", json_types=_ONE_OR_MORE)
 ENV = _entries(targets.read_env)
 URL = Kind(targets.read_url, "URL", mask_url)
@@ -137,5 +139,5 @@ METHOD = Kind(targets.read_method, "METHOD")
 HEADERS = _entries(targets.read_headers)
 BODY = Kind(arguments.read_body, "TEXT", json_types=("string", "object", "array"))
 ACTION = Kind(
-    targets.read_second_action, "JSON", flag=Flag.JSON, json_types=("object",), secret=True
+    targets.read_second_action, "JSON", flag=FlagStyle.JSON, json_types=("object",), secret=True
 )

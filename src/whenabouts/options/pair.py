@@ -16,7 +16,7 @@ from whenabouts.rules.instants import MINUTE, clock_time
 _PARTS = [option for option in OPTIONS.values() if option.selects == PAIR]
 
 
-def settle_pair(review: Review) -> None:
+def normalise_pair(review: Review) -> None:
     schedule = review.groups["schedule"]
     for part in _PARTS:
         schedule.setdefault(part.name, copy(part.normal_default))

@@ -13,7 +13,7 @@ from whenabouts.options.defaults import Defaults
 from whenabouts.options.definitions import PAIR, SCHEDULE_OPTIONS
 from whenabouts.options.kinds import LENGTH_RANGE
 from whenabouts.options.moments import is_date
-from whenabouts.options.pair import settle_pair
+from whenabouts.options.pair import normalise_pair
 from whenabouts.options.problems import escaped, refusal
 from whenabouts.options.reachability import check_reachable
 from whenabouts.options.review import Review
@@ -30,7 +30,7 @@ def normalise_schedule(
     """The schedule, its seed and its warnings. The input may be an end user's: no `${NAME}`."""
     defaults = defaults or Defaults()
     review = Review(None, options, SCHEDULE_OPTIONS, defaults.options)
-    schedule = settle_schedule(review, defaults)
+    schedule = normalise_cadence(review, defaults)
     if review.problems:
         raise review.problems[0].error()
     seed = schedule.pop("seed", None)
@@ -47,11 +47,11 @@ def expanded_seed(seed: str | bytes) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
-def settle_schedule(review: Review, defaults: Defaults) -> dict[str, Any]:
+def normalise_cadence(review: Review, defaults: Defaults) -> dict[str, Any]:
     schedule = review.groups["schedule"]
     cadence = review.require("schedule", "option.no_cadence")
     if cadence == PAIR:
-        settle_pair(review)
+        normalise_pair(review)
         schedule.setdefault("calendar", "weekdays")
     elif "cron" in schedule:
         for warning in parse_cron(schedule["cron"]).warnings:
@@ -59,9 +59,9 @@ def settle_schedule(review: Review, defaults: Defaults) -> dict[str, Any]:
     elif "random" in schedule:
         _clamp(review, schedule)
     elif "daily" in schedule:
-        _settle_times(review, schedule)
+        _normalise_times(review, schedule)
     if "calendar" in schedule:
-        _settle_calendar(review, schedule, defaults)
+        _normalise_calendar(review, schedule, defaults)
     if "not_before" in schedule and "not_after" in schedule:
         _check_bounds(review, schedule)
     if "timezone" not in review.unread:
@@ -78,7 +78,7 @@ def _clamp(review: Review, schedule: dict[str, Any]) -> None:
         review.warn("random", Message("option.clamped", range=LENGTH_RANGE.show(clamped)))
 
 
-def _settle_times(review: Review, schedule: dict[str, Any]) -> None:
+def _normalise_times(review: Review, schedule: dict[str, Any]) -> None:
     if "times" in schedule:
         try:
             check_schedule(schedule)
@@ -92,7 +92,7 @@ def _settle_times(review: Review, schedule: dict[str, Any]) -> None:
     schedule.pop("min_gap", None)
 
 
-def _settle_calendar(review: Review, schedule: dict[str, Any], defaults: Defaults) -> None:
+def _normalise_calendar(review: Review, schedule: dict[str, Any], defaults: Defaults) -> None:
     given = schedule.pop("calendar")
     try:
         calendar = defaults.calendar(given)

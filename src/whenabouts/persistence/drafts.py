@@ -10,13 +10,13 @@ from whenabouts.actions.needs import need_of
 from whenabouts.messages import Message
 from whenabouts.options.declaration import Declaration
 from whenabouts.options.zones import default_zone, find_zone
-from whenabouts.persistence.jobs import CORRUPT, FAULTS_OF_A_ROW, blank_state, read_state, to_text
+from whenabouts.persistence.jobs import FAULTS_OF_A_ROW, blank_state, read_state, to_text
 from whenabouts.rules.cadences.base import Moment
 from whenabouts.rules.draws import job_seed
 from whenabouts.rules.job import controls, edits
 from whenabouts.rules.job.attempts import advance
-from whenabouts.rules.job.state import ACTIVE, JobState, Turn
-from whenabouts.rules.timetable import EndReason
+from whenabouts.rules.job.state import JobState, TransitionContext
+from whenabouts.rules.statuses import EndReason, PauseReason, Status
 from whenabouts.store.rows import DELETED, IDLE, JOB_FORMAT, JobRow
 
 ADDED, CHANGED, UNCHANGED = "added", "changed", "unchanged"
@@ -32,9 +32,13 @@ class Draft(NamedTuple):
 
 class Drafter:
     def __init__(
-        self, turn: Turn, store_secret: bytes, given_secret: bytes | None, source: str | None
+        self,
+        context: TransitionContext,
+        store_secret: bytes,
+        given_secret: bytes | None,
+        source: str | None,
     ) -> None:
-        self._turn = turn
+        self._context = context
         self._secret = store_secret
         self._given_secret = given_secret
         self._source = source
@@ -51,18 +55,18 @@ class Drafter:
         row = self.declared_row(declaration, old)
         was = self._read(old)
         same = _declared(row) == _declared(old)
-        if was and same and old.reason not in (EndReason.REMOVED, CORRUPT):
+        if was and same and old.reason not in (EndReason.REMOVED, PauseReason.CORRUPT):
             return Draft(row, was, UNCHANGED, [])
         # When only its options were damaged, the job's count and runs are still good.
         was = was or self._read(row)
         if was is None:
             return self._new(self.declared_row(declaration, None)._replace(id=old.id), CHANGED)
-        if was.reason == CORRUPT:
-            advance(was, self._turn)
-            was.status, was.reason = ACTIVE, None
+        if was.reason == PauseReason.CORRUPT:
+            advance(was, self._context)
+            was.status, was.reason = Status.ACTIVE, None
         job = blank_state(row, self._secret)
-        edits.redeclare(was, job, old.action, self._turn)
-        return Draft(row, job, CHANGED, _doubts(job))
+        edits.redeclare(was, job, old.action, self._context)
+        return Draft(row, job, CHANGED, _calendar_warnings(job))
 
     def declared_row(self, declaration: Declaration, old: JobRow | None) -> JobRow:
         name, schedule, seed = declaration.name, declaration.schedule, declaration.seed
@@ -82,9 +86,9 @@ class Drafter:
             seed.hex() if seed else None,
         )
         if old is None:
-            fresh = (0, 0, ACTIVE, None, None, IDLE, "")
+            fresh = (0, 0, Status.ACTIVE, None, None, IDLE, "")
             return JobRow._make(
-                (*fresh, *declared, f"{next(self._generations):016x}", self._turn.now)
+                (*fresh, *declared, f"{next(self._generations):016x}", self._context.now)
             )
         return JobRow._make((*old[:7], *declared, old.generation, old.created_at))
 
@@ -92,14 +96,14 @@ class Drafter:
         job = blank_state(row, self._secret)
         job.next = self._first_slots.get((row.schedule, row.policy))
         if job.next is None:
-            edits.begin(job, self._turn)
-            if job.status == ACTIVE and not (job.origin.seed or job.timetable.gap):
+            edits.begin(job, self._context)
+            if job.status == Status.ACTIVE and not (job.origin.seed or job.timetable.gap):
                 self._first_slots[row.schedule, row.policy] = job.next
-        return Draft(row, job, change, _doubts(job))
+        return Draft(row, job, change, _calendar_warnings(job))
 
     def _replacing(self, old: JobRow, row: JobRow) -> Draft:
         was = self._read(old)
-        warnings = controls.end(was, EndReason.CANCELLED, self._turn) if was else []
+        warnings = controls.end(was, EndReason.CANCELLED, self._context) if was else []
         draft = self._new(row, ADDED if old.status == DELETED else CHANGED)
         for run in was.runs if was else ():
             run.counts = False
@@ -121,7 +125,7 @@ class Drafter:
         return self._default_zone
 
 
-def _doubts(job: JobState) -> list[Message]:
+def _calendar_warnings(job: JobState) -> list[Message]:
     """Where the days depend on the job's seed or creation, its options alone cannot show this."""
     timetable = job.timetable
     if timetable.calendar is None or job.next is None or timetable.gap:

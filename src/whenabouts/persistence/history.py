@@ -10,23 +10,23 @@ from whenabouts.persistence.jobs import to_text
 from whenabouts.records import Record
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.instants import to_datetime
-from whenabouts.rules.job.state import Entry
+from whenabouts.rules.job.state import HistoryEntry
 from whenabouts.store.rows import HistoryRow
 
-_MESSAGE = Entry._fields.index("message")
+_MESSAGE = HistoryEntry._fields.index("message")
 
 
-def entry_row(entry: Entry) -> HistoryRow:
+def entry_row(entry: HistoryEntry) -> HistoryRow:
     if entry.message is None:
         return cast(HistoryRow, entry)  # Only a message is written differently.
     message = to_text(message_data(entry.message))
     return HistoryRow._make((*entry[:_MESSAGE], message, *entry[_MESSAGE + 1 :]))
 
 
-def row_entry(row: HistoryRow) -> Entry:
+def row_entry(row: HistoryRow) -> HistoryEntry:
     times = row.started_at, row.finished_at
     message = _read_message(row.message) if row.message else None
-    return Entry._make((*row[:_MESSAGE], message, *times, bool(row.manual), row.output))
+    return HistoryEntry._make((*row[:_MESSAGE], message, *times, bool(row.manual), row.output))
 
 
 def _read_message(text: str) -> Message:
@@ -36,7 +36,7 @@ def _read_message(text: str) -> Message:
         return Message("run.unreadable_message")
 
 
-def entry_record(entry: Entry, language: str | None = None) -> Record:
+def entry_record(entry: HistoryEntry, language: str | None = None) -> Record:
     return Record(
         job=entry.job,
         slot=to_datetime(entry.slot),

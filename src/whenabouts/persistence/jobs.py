@@ -12,12 +12,12 @@ from whenabouts.errors import WhenaboutsError
 from whenabouts.messages import Message
 from whenabouts.rules.cadences.base import Moment, Origin
 from whenabouts.rules.draws import job_seed
-from whenabouts.rules.job.state import ACTIVE, COMPLETED, PAUSED, JobState, LiveRun, Streak
+from whenabouts.rules.job.state import JobState, LiveRun, Streak
 from whenabouts.rules.policy import Policy
+from whenabouts.rules.statuses import Status
 from whenabouts.rules.timetable import Timetable
 from whenabouts.store.rows import DELETED, JobRow
 
-CORRUPT = "corrupt"
 FAULTS_OF_A_ROW = (
     ValueError,
     TypeError,
@@ -49,7 +49,7 @@ _read_table = msgspec.json.Decoder(dict[str, Any]).decode
 _write_json = msgspec.json.Encoder(order="sorted").encode
 
 
-class Stored:
+class LoadedJob:
     """A job's state beside the row that it was read from. The rest is as last saved."""
 
     __slots__ = ("job", "progress", "revision", "row")
@@ -109,8 +109,8 @@ def blank_state(row: JobRow, secret: bytes) -> JobState:
 
 def read_state(row: JobRow, secret: bytes) -> JobState:
     job = blank_state(row, secret)
-    job.status, job.reason = COMPLETED if row.status == DELETED else row.status, row.reason
-    if job.status not in (ACTIVE, PAUSED, COMPLETED):
+    job.status, job.reason = Status.COMPLETED if row.status == DELETED else row.status, row.reason
+    if job.status not in (Status.ACTIVE, Status.PAUSED, Status.COMPLETED):
         raise ValueError(f"unknown status {row.status!r}")
     stored = msgspec.structs.astuple(_read_state(row.state))
     job.next, job.last, job.run_count, job.runs, job.streak, *rest = stored

@@ -4,31 +4,31 @@ from contextlib import suppress
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
-from whenabouts.context import Workspace
+from whenabouts.context import SchedulerContext
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.options.problems import shown
 from whenabouts.options.values import is_integer
 from whenabouts.options.zones import default_zone, find_zone
 from whenabouts.persistence.jobs import FAULTS_OF_A_ROW, timetable_of
-from whenabouts.rules.job.state import ACTIVE, COMPLETED, PAUSED
+from whenabouts.rules.statuses import Status
 from whenabouts.store.rows import JobRow
 
 When = str | date | datetime
 _LARGEST_COUNT = 1 << 60
 
 
-def zone_for(workspace: Workspace, row: JobRow | None) -> ZoneInfo:
+def zone_for(scheduler: SchedulerContext, row: JobRow | None) -> ZoneInfo:
     """The zone of a time that is given without an offset."""
     if row is not None:
         with suppress(*FAULTS_OF_A_ROW):
             return timetable_of(row.schedule).zone
-    given = workspace.defaults.options.get("timezone")
+    given = scheduler.defaults.options.get("timezone")
     return ZoneInfo(find_zone(given) if given else default_zone())
 
 
 def check_status(status: str | None) -> None:
-    if status not in (None, ACTIVE, PAUSED, COMPLETED):
+    if status not in (None, Status.ACTIVE, Status.PAUSED, Status.COMPLETED):
         raise ScheduleError(Message("job.bad_status", value=shown(status)))
 
 

@@ -10,7 +10,8 @@ from whenabouts.records import Slot
 from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.cadences.by_day import ByDay, unwrapped
 from whenabouts.rules.instants import day_of, to_datetime, wall_minute
-from whenabouts.rules.job.state import PAUSED, SKIP_PAUSED, JobState, Turn
+from whenabouts.rules.job.state import JobState, TransitionContext
+from whenabouts.rules.statuses import SkipReason, Status
 from whenabouts.rules.timetable import Timetable
 
 LEFT_OUT = "left_out"
@@ -43,7 +44,7 @@ class Day(NamedTuple):
 
 def days_of(
     subject: Subject,
-    turn: Turn,
+    context: TransitionContext,
     first: date,
     last: date,
     after: int | None = None,
@@ -53,7 +54,7 @@ def days_of(
     job, timetable = subject.job, subject.job.timetable
     if after is None:
         after = wall_minute(first.toordinal(), 0, timetable.zone) - 1
-    coming = dated_slots(subject, after, turn, skipped)
+    coming = dated_slots(subject, after, context, skipped)
     ahead = next(coming, None)
     for day in range(first.toordinal(), last.toordinal() + 1):
         slots = []
@@ -61,7 +62,7 @@ def days_of(
             if ahead[0] == day:
                 slots.append(ahead[1])
             ahead = next(coming, None)
-        closed, name = closure_of(job, day, turn)
+        closed, name = closure_of(job, day, context)
         yield Day(
             date.fromordinal(day),
             bands_of(timetable, day),
@@ -98,12 +99,14 @@ def bands_of(timetable: Timetable, day: int) -> tuple[Band, ...]:
     return tuple(bands)
 
 
-def closure_of(job: JobState, day: int, turn: Turn) -> tuple[str | None, str | None]:
-    if job.status == PAUSED:
-        return SKIP_PAUSED, Message("picture.paused").render()
-    if leave := turn.absences.covering(job.name, day):
-        kind = Message(f"skip.{leave.kind}")
-        name = Message("picture.absence", kind=kind, note=leave.note) if leave.note else kind
+def closure_of(
+    job: JobState, day: int, context: TransitionContext
+) -> tuple[str | None, str | None]:
+    if job.status == Status.PAUSED:
+        return SkipReason.PAUSED, Message("picture.paused").render()
+    if absence := context.absences.covering(job.name, day):
+        kind = Message(f"skip.{absence.kind}")
+        name = Message("picture.absence", kind=kind, note=absence.note) if absence.note else kind
         return Decision.SKIP_ABSENT, name.render()
     verdict, cadence = job.timetable.verdict(day), job.timetable.cadence
     if not verdict.is_working:

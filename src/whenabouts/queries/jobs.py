@@ -7,37 +7,38 @@ from typing import Any
 
 from whenabouts.actions.credentials import mask_credentials
 from whenabouts.actions.needs import describe_action
-from whenabouts.context import Workspace, find_row, load
+from whenabouts.context import SchedulerContext, find_row, load
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message, current_language
 from whenabouts.options.show import show_options
 from whenabouts.options.values import read_text
-from whenabouts.persistence.jobs import CORRUPT, FAULTS_OF_A_ROW, action_of, timetable_of
-from whenabouts.persistence.unit_of_work import Books
+from whenabouts.persistence.jobs import FAULTS_OF_A_ROW, action_of, timetable_of
+from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.progress import counted
 from whenabouts.queries.arguments import check_status, read_count
 from whenabouts.records import Job
 from whenabouts.rules.instants import to_datetime
-from whenabouts.rules.job.forecast import next_run, onlooker
-from whenabouts.rules.job.state import COMPLETED, JobState
+from whenabouts.rules.job.forecast import forecast_context, next_run
+from whenabouts.rules.job.state import JobState
 from whenabouts.rules.presence import why_unrunnable
+from whenabouts.rules.statuses import PauseReason, Status
 from whenabouts.rules.wording import describe_values
 from whenabouts.store.rows import JobRow
 
 
-def get_job(workspace: Workspace, name: str) -> Job:
-    with workspace.reading() as books:
-        return Views(books).of_row(find_row(books, name))
+def get_job(scheduler: SchedulerContext, name: str) -> Job:
+    with scheduler.reading() as work:
+        return Views(work).of_row(find_row(work, name))
 
 
 def list_jobs(
-    workspace: Workspace, status: str | None, search: str | None, limit: int, offset: int
+    scheduler: SchedulerContext, status: str | None, search: str | None, limit: int, offset: int
 ) -> list[Job]:
     check_status(status)
     page = (search and read_text(search), read_count("limit", limit), read_count("offset", offset))
-    with workspace.reading() as books:
-        views = Views(books)
-        rows = books.transaction.jobs.page(status, *page)
+    with scheduler.reading() as work:
+        views = Views(work)
+        rows = work.transaction.jobs.page(status, *page)
         return [views.of_row(row) for row in counted(rows, Message("progress.reading_jobs"))]
 
 
@@ -69,16 +70,16 @@ class ShownOptions(Mapping[str, Any]):
 
 
 class Views:
-    def __init__(self, books: Books) -> None:
-        self._books = books
+    def __init__(self, work: UnitOfWork) -> None:
+        self._work = work
         self._language = current_language()
-        self._live = books.transaction.processes.live()
-        self._turn = onlooker(books.turn.now, books.turn.absences)
+        self._live = work.transaction.processes.live()
+        self._context = forecast_context(work.context.now, work.context.absences)
         self._obstacles: dict[tuple[str, str], str | None] = {}
 
     def of_row(self, row: JobRow, warnings: Sequence[Message] = ()) -> Job:
         try:
-            return self.of_state(row, load(self._books, row).job, warnings)
+            return self.of_state(row, load(self._work, row).job, warnings)
         except ScheduleError as error:
             return self._unreadable(row, error.reason)
         except FAULTS_OF_A_ROW as error:
@@ -97,11 +98,11 @@ class Views:
             started += run.counts and run.began_at is not None
             running += run.claim is not None
         obstacle = message = self._obstacle(row)
-        if job.status == COMPLETED:
+        if job.status == Status.COMPLETED:
             message = Message(f"job.ended_{job.reason}").render(self._language)
-        elif job.reason == CORRUPT:
+        elif job.reason == PauseReason.CORRUPT:
             message = Message("job.was_corrupt").render(self._language)
-        at = next_run(job, self._turn)
+        at = next_run(job, self._context)
         return Job(
             name=row.name,
             status=job.status,

@@ -4,20 +4,20 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from whenabouts.context import Workspace
+from whenabouts.context import SchedulerContext
 from whenabouts.messages import Message
 from whenabouts.persistence.history import row_entry
-from whenabouts.persistence.unit_of_work import Books
+from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.queries.arguments import check_status
 from whenabouts.queries.jobs import Views
 from whenabouts.queries.timeline.parts import MISSED
 from whenabouts.records import Job
 from whenabouts.rules.instants import DAY, to_datetime
-from whenabouts.rules.job.state import ACTIVE, FAILED, MISSES, SUCCEEDED
 from whenabouts.rules.presence import Process, why_unrunnable
+from whenabouts.rules.statuses import MISSES, Outcome, Status
 from whenabouts.store.rows import HistoryRow
-from whenabouts.store.tables.history_stats import Setback, Tallies
-from whenabouts.store.tables.job_stats import OVERDUE_AFTER, Census
+from whenabouts.store.tables.history_stats import HistoryStats, Setback
+from whenabouts.store.tables.job_stats import OVERDUE_AFTER, JobStats
 
 PAGE_SIZE = 25
 CONCERNS_A_PAGE = 6
@@ -49,7 +49,7 @@ class Attention(NamedTuple):
     """False when there may be more than `jobs`."""
 
 
-class Result(NamedTuple):
+class RecentResult(NamedTuple):
     outcome: str
     reason: str | None
     slot: datetime
@@ -69,18 +69,22 @@ class Overview(NamedTuple):
     listed: int
     """How many the search and the status leave, on all pages."""
     page: int
-    jobs: list[tuple[Job, list[Result]]]
+    jobs: list[tuple[Job, list[RecentResult]]]
     """Each with its latest results, oldest first."""
 
 
 def overview(
-    workspace: Workspace, status: str | None, search: str | None, page: int, concerns_page: int
+    scheduler: SchedulerContext,
+    status: str | None,
+    search: str | None,
+    page: int,
+    concerns_page: int,
 ) -> Overview:
     """A page past the end gives the last one, since jobs can go while it is being read."""
     check_status(status)
-    with workspace.reading() as books:
-        transaction, views = books.transaction, Views(books)
-        census, live = Census(transaction.sql), transaction.processes.live()
+    with scheduler.reading() as work:
+        transaction, views = work.transaction, Views(work)
+        census, live = JobStats(transaction.sql), transaction.processes.live()
         totals = transaction.jobs.count_by_status(None)
         matches = transaction.jobs.count_by_status(search) if search else totals
         listed = matches[status] if status else sum(matches.values())
@@ -88,11 +92,11 @@ def overview(
         offset = (page - 1) * PAGE_SIZE
         wanted = min(PAGE_SIZE, listed - offset)
         rows = transaction.jobs.page(status, search, wanted, offset) if wanted else []
-        jobs = [(views.of_row(row), _results(books, row.name)) for row in rows]
-        setbacks = Tallies(transaction.sql).setbacks(books.turn.now - DAY)
-        obstacles = list(_obstacles(books, census, live, totals[ACTIVE]))
+        jobs = [(views.of_row(row), _results(work, row.name)) for row in rows]
+        setbacks = HistoryStats(transaction.sql).setbacks(work.context.now - DAY)
+        obstacles = list(_obstacles(work, census, live, totals[Status.ACTIVE]))
         return Overview(
-            _attention(books, obstacles, setbacks, concerns_page),
+            _attention(work, obstacles, setbacks, concerns_page),
             len(live),
             totals,
             census.running(),
@@ -109,25 +113,27 @@ def _within(page: int, total: int, size: int) -> int:
     return max(min(page, -(-total // size)), 1)
 
 
-def _results(books: Books, job: str) -> list[Result]:
-    newest = books.transaction.history.results(job, _RESULTS_SHOWN)
-    return [Result(outcome, reason, to_datetime(slot)) for outcome, reason, slot in newest[::-1]]
+def _results(work: UnitOfWork, job: str) -> list[RecentResult]:
+    newest = work.transaction.history.results(job, _RESULTS_SHOWN)
+    return [
+        RecentResult(outcome, reason, to_datetime(slot)) for outcome, reason, slot in newest[::-1]
+    ]
 
 
 def _obstacles(
-    books: Books, census: Census, live: Sequence[Process], active: int
+    work: UnitOfWork, census: JobStats, live: Sequence[Process], active: int
 ) -> Iterator[Concern]:
     if not live:
         # That explains every job that cannot run or is overdue.
         if active:
-            yield Concern(FAILED, Message("web.no_process"), Message("web.fix_start"))
+            yield Concern(Outcome.FAILED, Message("web.no_process"), Message("web.fix_start"))
         corrupt, name = census.corrupt()
         if corrupt:
-            yield Concern(FAILED, Message("job.was_corrupt"), None, name, corrupt - 1)
+            yield Concern(Outcome.FAILED, Message("job.was_corrupt"), None, name, corrupt - 1)
         return
     served = sorted({queue for process in live for queue in process.queues})
     unmet = sorted({need for process in live for need in process.unable})
-    suspects = census.suspects(served, unmet, books.turn.now - OVERDUE_AFTER)
+    suspects = census.suspects(served, unmet, work.context.now - OVERDUE_AFTER)
     found: dict[str, Concern] = {}
     for name, jobs, queue, need, format, corrupt, overdue in suspects:
         problem = (
@@ -135,16 +141,16 @@ def _obstacles(
         )
         if problem := problem or (Message("doctor.overdue") if overdue else None):
             # One line for each kind of problem, however many queues or functions have it.
-            first = found.get(problem.key, Concern(FAILED, problem, None, name, -1))
+            first = found.get(problem.key, Concern(Outcome.FAILED, problem, None, name, -1))
             found[problem.key] = first._replace(others=first.others + jobs)
     yield from found.values()
 
 
 def _attention(
-    books: Books, obstacles: list[Concern], setbacks: list[Setback], page: int
+    work: UnitOfWork, obstacles: list[Concern], setbacks: list[Setback], page: int
 ) -> Attention:
     misses = list(
-        map(_Miss._make, Tallies(books.transaction.sql).misses(books.turn.now - DAY, MISSES))
+        map(_Miss._make, HistoryStats(work.transaction.sql).misses(work.context.now - DAY, MISSES))
     )
     unmended = [setback for setback in setbacks if not setback.is_mended]
     ranked: list[Concern | Setback | _Miss] = [
@@ -159,19 +165,23 @@ def _attention(
     stuck, unnamed = {c.job for c in obstacles if c.job}, sum(c.others for c in obstacles)
     others = len(({each.job for each in unmended} | {each.job for each in misses}) - stuck)
     jobs, is_exact = len(stuck) + max(unnamed, others), not (unnamed and others)
-    return Attention([_concern(books, each) for each in shown], page, len(ranked), jobs, is_exact)
+    return Attention([_concern(work, each) for each in shown], page, len(ranked), jobs, is_exact)
 
 
-def _concern(books: Books, found: Concern | Setback | _Miss) -> Concern:
-    history = books.transaction.history
+def _concern(work: UnitOfWork, found: Concern | Setback | _Miss) -> Concern:
+    history = work.transaction.history
     if isinstance(found, _Miss):
         why = _cause(history.skips_at(found.job, found.at, MISSES))
         return Concern(MISSED, Message("web.misses"), why, found.job)
     if isinstance(found, Setback):
         why = _cause(history.failures_at(found.job, found.at))
         if found.is_mended:
-            return Concern(SUCCEEDED, Message("web.mended", count=found.failures), why, found.job)
-        return Concern(FAILED, Message("web.failures", count=found.failures), why, found.job)
+            return Concern(
+                Outcome.SUCCEEDED, Message("web.mended", count=found.failures), why, found.job
+            )
+        return Concern(
+            Outcome.FAILED, Message("web.failures", count=found.failures), why, found.job
+        )
     return found
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 ABSENCE_KINDS = ("vacation", "sick_leave", "day_off", "freeze")
 
 
-class Leave(NamedTuple):
+class AbsenceSpan(NamedTuple):
     """An absence, with its dates as ordinals. No jobs means every job."""
 
     id: int
@@ -18,20 +18,20 @@ class Leave(NamedTuple):
 
 
 class Absences:
-    def __init__(self, leaves: Iterable[Leave] = ()) -> None:
-        self._for_all: list[Leave] = []
-        self._by_job: dict[str, list[Leave]] = {}
-        for leave in leaves:
-            if not leave.jobs:
-                self._for_all.append(leave)
-            for job in leave.jobs:
-                self._by_job.setdefault(job, []).append(leave)
+    def __init__(self, spans: Iterable[AbsenceSpan] = ()) -> None:
+        self._for_all: list[AbsenceSpan] = []
+        self._by_job: dict[str, list[AbsenceSpan]] = {}
+        for absence in spans:
+            if not absence.jobs:
+                self._for_all.append(absence)
+            for job in absence.jobs:
+                self._by_job.setdefault(job, []).append(absence)
 
     def concern(self, job: str) -> bool:
         return bool(self._for_all) or job in self._by_job
 
-    def covering(self, job: str, day: int) -> Leave | None:
-        for leave in (*self._by_job.get(job, ()), *self._for_all):
-            if leave.first <= day <= leave.last:
-                return leave
+    def covering(self, job: str, day: int) -> AbsenceSpan | None:
+        for absence in (*self._by_job.get(job, ()), *self._for_all):
+            if absence.first <= day <= absence.last:
+                return absence
         return None

@@ -14,9 +14,9 @@ from whenabouts.rules.instants import MINUTE
 PAUSES = (MINUTE, 5 * MINUTE, 15 * MINUTE, 60 * MINUTE)
 CALM = 10 * MINUTE
 """A job with no news for this long after a pause begins again with the shortest one."""
-MOST_A_MINUTE = 10
-MOST_NAMED = 30
-MOST_STREAKS = 20_000
+MAX_A_MINUTE = 10
+MAX_NAMED = 30
+MAX_STREAKS = 20_000
 
 _StreakKey = tuple[str, str, str, str]
 _CrowdKey = tuple[str, str, bool]
@@ -58,7 +58,7 @@ class Throttle:
         key = (alert.receiver, alert.topic, alert.entry.job, alert.entry.kind or "")
         streak = self._streaks.get(key)
         if streak is None:
-            if len(self._streaks) < MOST_STREAKS:
+            if len(self._streaks) < MAX_STREAKS:
                 self._streaks[key] = _Streak(now + PAUSES[0])
                 heappush(self._looks, (now + PAUSES[0], key))
             return ready + self._ration(alert, now, first=True)
@@ -108,7 +108,7 @@ class Throttle:
     def _ration(self, alert: Alert, now: int, first: bool) -> list[Alert]:
         # Repeats have a ration of their own, so that old news cannot crowd out new.
         crowd = self._crowds.setdefault((alert.receiver, alert.topic, first), _Crowd(now + MINUTE))
-        if crowd.sent < MOST_A_MINUTE:
+        if crowd.sent < MAX_A_MINUTE:
             crowd.sent += 1
             return [alert]
         crowd.digest = _added(crowd.digest or alert._replace(records=0), alert)
@@ -118,7 +118,7 @@ class Throttle:
 def _added(digest: Alert, alert: Alert) -> Alert:
     jobs, more_jobs = digest.jobs, digest.more_jobs
     if alert.entry.job not in jobs:
-        if len(jobs) < MOST_NAMED:
+        if len(jobs) < MAX_NAMED:
             jobs = (*jobs, alert.entry.job)
         else:
             more_jobs = True

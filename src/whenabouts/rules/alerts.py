@@ -7,12 +7,13 @@ from zoneinfo import ZoneInfo
 
 from whenabouts.messages import Message
 from whenabouts.rules.instants import local_text
-from whenabouts.rules.job.state import FAILURES, MISSES, SKIP_PAUSED, SUCCEEDED, Entry
+from whenabouts.rules.job.state import HistoryEntry
+from whenabouts.rules.statuses import FAILURES, MISSES, Outcome, SkipReason
 
 FAILURE, MISSED, HALTED, OUTPUT, SUCCESS = "failure", "missed", "halted", "output", "success"
 
-MOST_LINES = 20
-MOST_CHARACTERS = 1200
+MAX_LINES = 20
+MAX_CHARACTERS = 1200
 """With the rest of the text, this fits the 2,000 characters that some chat services allow."""
 
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -25,7 +26,7 @@ class Alert(NamedTuple):
     receiver: str
     """The URL as it was declared, with any `${NAME}` still in it."""
     topic: str
-    entry: Entry
+    entry: HistoryEntry
     """The newest of the records that it stands for."""
     records: int = 1
     jobs: tuple[str, ...] = ()
@@ -33,24 +34,24 @@ class Alert(NamedTuple):
     more_jobs: bool = False
 
 
-def topic_of(entry: Entry, notify_on: Sequence[str]) -> str | None:
+def topic_of(entry: HistoryEntry, notify_on: Sequence[str]) -> str | None:
     """What a slot's last record is news of, or None if nobody asked to hear it."""
     spoke = OUTPUT in notify_on and bool(entry.output and not entry.output.isspace())
     if entry.outcome in FAILURES:
         return FAILURE if spoke or FAILURE in notify_on else None
     if entry.reason in MISSES:
         return MISSED if MISSED in notify_on else None
-    if entry.reason == SKIP_PAUSED and entry.message and entry.message.key == "job.corrupt":
+    if entry.reason == SkipReason.PAUSED and entry.message and entry.message.key == "job.corrupt":
         return HALTED if MISSED in notify_on else None
     if spoke:
         return OUTPUT
-    return SUCCESS if entry.outcome == SUCCEEDED and SUCCESS in notify_on else None
+    return SUCCESS if entry.outcome == Outcome.SUCCEEDED and SUCCESS in notify_on else None
 
 
 def output_tail(output: str | None) -> str | None:
     text = (output or "").rstrip()
-    tail = "\n".join(text[-MOST_CHARACTERS:].splitlines()[-MOST_LINES:])
-    was_cut = len(text) > MOST_CHARACTERS or len(text.splitlines()) > MOST_LINES
+    tail = "\n".join(text[-MAX_CHARACTERS:].splitlines()[-MAX_LINES:])
+    was_cut = len(text) > MAX_CHARACTERS or len(text.splitlines()) > MAX_LINES
     return f"…\n{tail}" if was_cut else tail or None
 
 
@@ -76,7 +77,7 @@ def compose(alert: Alert, language: str) -> tuple[str, str]:
     return _plain(title.render(language)), _plain("\n".join(text))
 
 
-def _details(entry: Entry) -> list[Message]:
+def _details(entry: HistoryEntry) -> list[Message]:
     zone = ZoneInfo(entry.timezone)
     slot = local_text(entry.slot, zone)
     if entry.last_slot:

@@ -11,8 +11,8 @@ SHORTEST_WAIT = timedelta(minutes=1)
 LONGEST_WAIT = timedelta(days=366)
 
 # Today plus or minus this much is still a date that `datetime` and a 64-bit column can hold.
-_MOST_DAYS = 365_000
-_MOST_CHARACTERS = 200
+_MAX_DAYS = 365_000
+_MAX_CHARACTERS = 200
 
 _SPELLINGS = {
     SECOND // 1000: "ms msec millisecond milliseconds мс",
@@ -45,8 +45,8 @@ def parse_duration(text: str) -> timedelta:
         seen.add(unit)
         whole, _, fraction = number.partition(".")
         total += int(whole + fraction) * unit // 10 ** len(fraction)
-    if total > _MOST_DAYS * DAY:
-        raise ScheduleError(Message("duration.overflow", value=text, days=_MOST_DAYS))
+    if total > _MAX_DAYS * DAY:
+        raise ScheduleError(Message("duration.overflow", value=text, days=_MAX_DAYS))
     return timedelta(microseconds=total)
 
 
@@ -99,8 +99,8 @@ def _trimmed(text: object) -> str:
     if not isinstance(text, str):
         raise ScheduleError(Message("duration.not_text", type=type(text).__name__))
     text = text.strip()
-    if len(text) > _MOST_CHARACTERS:
-        raise ScheduleError(Message("duration.too_long", limit=_MOST_CHARACTERS))
+    if len(text) > _MAX_CHARACTERS:
+        raise ScheduleError(Message("duration.too_long", limit=_MAX_CHARACTERS))
     if not text:
         raise ScheduleError(Message("duration.empty"))
     return text

@@ -6,7 +6,8 @@ from typing import Protocol
 
 from whenabouts.rules.cadences.base import Origin
 from whenabouts.rules.instants import DAY, to_datetime, to_instant
-from whenabouts.rules.timetable import EndReason, Timetable, last_start
+from whenabouts.rules.statuses import EndReason
+from whenabouts.rules.timetable import Timetable, last_start
 from whenabouts.rules.wording import describe_values
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from whenabouts.rules.instants import DAY, END_OF_TIME, SECOND
 
-MOST_CRASH_RERUNS = 3
+MAX_CRASH_RERUNS = 3
 HISTORY_ALWAYS_KEPT = 1_000
 
 

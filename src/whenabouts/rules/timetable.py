@@ -1,7 +1,6 @@
 """A cadence with its zone, calendar, dates and cap."""
 
 from datetime import date
-from enum import StrEnum, auto
 from zoneinfo import ZoneInfo
 
 from whenabouts.rules.attempt import WorkingDayVerdict
@@ -9,20 +8,13 @@ from whenabouts.rules.cadences import CADENCES
 from whenabouts.rules.cadences.base import Moment, Origin, Values, WorkingDays
 from whenabouts.rules.cadences.gap import RandomGap
 from whenabouts.rules.instants import END_OF_TIME, SECOND, read_moment, wall_minute
+from whenabouts.rules.statuses import EndReason
 
 _ANY_DAY = WorkingDayVerdict(True, "every day")
 _DATE_LENGTH = len("2027-01-31")
 _NO_LAST_DAY = date.max.toordinal()
 _NO_CAP = 1 << 62
 _CLOSED_DAYS_SEARCHED = 400
-
-
-class EndReason(StrEnum):
-    MAX_RUNS = auto()
-    DEADLINE = auto()
-    EXHAUSTED = auto()
-    CANCELLED = auto()
-    REMOVED = auto()
 
 
 def last_start(deadline: int) -> int:

@@ -68,7 +68,7 @@ class AsyncTwins:
 
         scheduler = self._scheduler
         running = scheduler._prepare()
-        loop = scheduler._workspace.runner.loop = asyncio.get_running_loop()
+        loop = scheduler._context.runner.loop = asyncio.get_running_loop()
         declare, is_done = scheduler._decorated.store, Engine.is_idle if until_idle else None
         starting = loop.run_in_executor(None, running.start, declare, is_done, None)
         try:

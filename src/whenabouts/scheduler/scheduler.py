@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
 
 from whenabouts.clock import Clock
-from whenabouts.context import Workspace
+from whenabouts.context import SchedulerContext
 from whenabouts.engine.engine import Engine
 from whenabouts.engine.settings import Settings
 from whenabouts.errors import ScheduleError
@@ -18,7 +18,7 @@ from whenabouts.operations.decorated import Decorated
 from whenabouts.operations.requests import decorated_declaration, request_of, requests_from
 from whenabouts.options.defaults import Defaults
 from whenabouts.options.definitions import JobOptions
-from whenabouts.persistence.unit_of_work import Ledger
+from whenabouts.persistence.unit_of_work import StoreHandle
 from whenabouts.queries import preview
 from whenabouts.queries.arguments import When
 from whenabouts.queries.history import read_history
@@ -62,9 +62,9 @@ class Scheduler:
         create: bool = True,
     ) -> None:
         location = configuring.default_store() if store is None else store
-        ledger = self._ledger_at(location, create)
-        self._workspace = Workspace(ledger, configuring.scheduler_defaults(timezone, seed))
-        self._decorated = Decorated(self._workspace)
+        handle = self._handle_at(location, create)
+        self._context = SchedulerContext(handle, configuring.scheduler_defaults(timezone, seed))
+        self._decorated = Decorated(self._context)
         self._settings = Settings()
         self._running: Running | None = None
         self._starting = threading.Lock()
@@ -85,7 +85,7 @@ class Scheduler:
             raise ScheduleError(Message("job.bare_decorator"))
 
         def decorate(function: _Function) -> _Function:
-            defaults = self._workspace.defaults
+            defaults = self._context.defaults
             self._decorated.add(decorated_declaration(function, name, schedule, options, defaults))
             return function
 
@@ -99,12 +99,12 @@ class Scheduler:
         if_exists: Literal["update", "replace", "error"] = "update",
         **options: Unpack[JobOptions],
     ) -> Job:
-        request = request_of(name, schedule, if_exists, options, self._workspace.defaults)
+        request = request_of(name, schedule, if_exists, options, self._context.defaults)
         return declare.add_jobs(self._ready(), [request])[0]
 
     def add_many(self, jobs: Iterable[Mapping[str, Any]]) -> list[Job]:
         """One transaction. Each mapping holds `name` and what `add` takes."""
-        requests = requests_from(jobs, self._workspace.defaults)
+        requests = requests_from(jobs, self._context.defaults)
         return declare.add_jobs(self._ready(), requests)
 
     def apply(self, file: _Path) -> Applied:
@@ -157,11 +157,11 @@ class Scheduler:
         return explain(self._ready(), name, at)
 
     def pause(self, name: str) -> Job:
-        return control.change_job(self._ready(), name, lambda j, b: controls.pause(j, b.turn))
+        return control.change_job(self._ready(), name, lambda j, b: controls.pause(j, b.context))
 
     def resume(self, name: str) -> Job:
         """Does not catch up, and does not revive a completed job."""
-        return control.change_job(self._ready(), name, lambda j, b: controls.resume(j, b.turn))
+        return control.change_job(self._ready(), name, lambda j, b: controls.resume(j, b.context))
 
     def cancel(self, name: str) -> Job:
         """Complete the job. A running attempt finishes; waiting slots and retries are dropped."""
@@ -199,7 +199,7 @@ class Scheduler:
 
     def on_report(self, listener: _Listener) -> _Listener:
         """Have `listener` called with the last record of each slot that this process ends."""
-        self._workspace.reports.listeners.append(listener)
+        self._context.reports.listeners.append(listener)
         return listener
 
     def run(self, *, until_idle: bool = False, file: _Path | None = None) -> None:
@@ -230,8 +230,8 @@ class Scheduler:
         """Stop, and let go of the store. A later call opens it again."""
         self.stop()
         # Closing would cancel the coroutine that asked for it.
-        if not self._workspace.runner.is_awaiting_caller():
-            self._workspace.close()
+        if not self._context.runner.is_awaiting_caller():
+            self._context.close()
 
     @cached_property
     def aio(self) -> AsyncTwins:
@@ -257,12 +257,12 @@ class Scheduler:
     async def __aexit__(self, *_: object) -> None:
         await self.aio.close()
 
-    def _ledger_at(self, location: _Path, create: bool) -> Ledger:
-        return Ledger(store_at(location, create, self._clock.now), self._clock)
+    def _handle_at(self, location: _Path, create: bool) -> StoreHandle:
+        return StoreHandle(store_at(location, create, self._clock.now), self._clock)
 
-    def _ready(self) -> Workspace:
+    def _ready(self) -> SchedulerContext:
         self._decorated.store()
-        return self._workspace
+        return self._context
 
     def _prepare(self) -> "Running":
         from whenabouts.engine.runtime.running import Running
@@ -270,14 +270,14 @@ class Scheduler:
         with self._starting:
             if self._running and not self._running.is_over:
                 raise ScheduleError(Message("job.already_running"))
-            self._running = Running(self._workspace, self._settings)
+            self._running = Running(self._context, self._settings)
             return self._running
 
     def _configure(self, store: _Path | None = None, **settings: object) -> None:
         """For the command line, whose flags override what an application set."""
         self._settings = configuring.with_settings(self._settings, **settings)
         if store is not None:
-            self._workspace.ledger = self._ledger_at(store, create=True)
+            self._context.handle = self._handle_at(store, create=True)
 
     def _use_defaults(self, defaults: Defaults) -> None:
-        self._workspace.defaults = defaults
+        self._context.defaults = defaults

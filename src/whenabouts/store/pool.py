@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any, Generic, Protocol, TypeVar
 
-_MOST_IDLE = 4
+_MAX_IDLE = 4
 
 
 class Closable(Protocol):
@@ -29,7 +29,7 @@ class Pool(Generic[Connection]):
             return self._connect()
 
     def give_back(self, connection: Connection) -> None:
-        if len(self._idle) < _MOST_IDLE:
+        if len(self._idle) < _MAX_IDLE:
             self._idle.append(connection)
         else:
             connection.close()

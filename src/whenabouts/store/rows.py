@@ -56,7 +56,7 @@ class HistoryRow(NamedTuple):
     output: str | None
 
 
-class Reach(NamedTuple):
+class ClaimFilter(NamedTuple):
     """The jobs that a process takes on."""
 
     queues: Sequence[str]

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from whenabouts.forks import renew_in_children
 
 
-class Turnstile:
+class FairSemaphore:
     def __init__(self, size: int) -> None:
         self._size = size
         self.after_fork()
@@ -22,13 +22,13 @@ class Turnstile:
         self._lock = threading.Lock()
 
     @contextmanager
-    def passing(self, patience: float) -> Iterator[bool]:
-        """Gives False, with no place, once nobody has got through for `patience` seconds."""
+    def passing(self, timeout: float) -> Iterator[bool]:
+        """Gives False, with no place, once nobody has got through for `timeout` seconds."""
         ticket, passed = self._queue_up(), -1
         try:
             while ticket and passed != self._passed and not ticket.is_set():
                 passed = self._passed
-                ticket.wait(patience)
+                ticket.wait(timeout)
             admitted = ticket is None or ticket.is_set()
             yield admitted
             self._passed += admitted

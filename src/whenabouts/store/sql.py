@@ -8,13 +8,13 @@ from typing import Any
 class Sql(ABC):
     """Statements are written once, with `?` for each parameter."""
 
-    among: str
+    in_list: str
     """Follows a column; tests it against the one parameter that `listed` makes."""
     matches: str
     """Follows a column; tests it against the one parameter that `pattern` makes."""
     lock = ""
     """Follows a query; holds its rows until the transaction ends."""
-    lock_free_rows = ""
+    skip_locked = ""
     """The same, passing over rows that another transaction holds."""
 
     @abstractmethod

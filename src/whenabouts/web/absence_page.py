@@ -53,7 +53,7 @@ def _remove(request: Request) -> Absence:
 
 def _show(request: Request, refusal: str | None = None) -> Response:
     scheduler: Scheduler = request.state.scheduler
-    today = render.now(request).astimezone(zone_for(scheduler._workspace, None)).date()
+    today = render.now(request).astimezone(zone_for(scheduler._context, None)).date()
     absences = sorted(scheduler.absences(), key=lambda absence: absence.first)
     ahead = [absence for absence in absences if absence.last >= today]
     over = [absence for absence in reversed(absences) if absence.last < today]

@@ -14,7 +14,7 @@ from whenabouts.records import as_json
 from whenabouts.rules.attempt import RunKind
 from whenabouts.scheduler import Scheduler
 from whenabouts.web.api_parameters import Parameters
-from whenabouts.web.faults import Refusal, json_response
+from whenabouts.web.faults import HttpError, json_response
 from whenabouts.web.inputs import whole_number
 from whenabouts.web.places import prefix
 
@@ -100,7 +100,7 @@ def one_job(request: Request) -> Response:
         return operation(request, name)
     if request.method == "POST" and not word and "/" in name:
         known = [word for word, methods in _OF_A_JOB.items() if "POST" in methods]
-        raise Refusal(404, Message("api.no_such_operation", known=known))
+        raise HttpError(404, Message("api.no_such_operation", known=known))
     raise HTTPException(405, headers={"Allow": ", ".join(operations)})
 
 

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from whenabouts.messages import Message
 from whenabouts.options.problems import read_named, shown
 from whenabouts.options.values import read_switch, read_text
-from whenabouts.web.faults import Refusal
+from whenabouts.web.faults import HttpError
 from whenabouts.web.inputs import LARGEST_NUMBER, whole_number
 
 
@@ -65,5 +65,5 @@ class Parameters:
         raise _refusal("api.bad_names", value=shown(value))
 
 
-def _refusal(key: str, **fields: Any) -> Refusal:
-    return Refusal(400, Message(key, **fields))
+def _refusal(key: str, **fields: Any) -> HttpError:
+    return HttpError(400, Message(key, **fields))

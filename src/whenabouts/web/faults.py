@@ -16,7 +16,7 @@ from whenabouts.web.render import error_page
 _NOT_FOUND = {"absence.not_found", "job.no_such_slot"}
 
 
-class Refusal(WhenaboutsError):
+class HttpError(WhenaboutsError):
     def __init__(self, status: int, reason: Message) -> None:
         super().__init__(reason)
         self.status = status
@@ -51,13 +51,13 @@ def explain_fault(request: Request, error: Exception) -> Response:
         reason = Message("api.no_such_path", path=own_path(request))
     elif error.status_code == 405:
         reason = Message("api.bad_method", method=request.method, path=own_path(request))
-    response = fault_response(request, Refusal(error.status_code, reason))
+    response = fault_response(request, HttpError(error.status_code, reason))
     response.headers.update(error.headers or {})
     return response
 
 
 def _status_of(error: WhenaboutsError) -> int:
-    if isinstance(error, Refusal):
+    if isinstance(error, HttpError):
         return error.status
     if isinstance(error, JobNotFound) or error.reason.key in _NOT_FOUND:
         return 404

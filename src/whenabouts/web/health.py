@@ -12,7 +12,7 @@ from whenabouts.web.faults import json_response
 
 _MISSED_BEATS = 3
 _LEAST_SILENCE = 3 * SECOND
-_PATIENCE = 3
+_TIMEOUT = 3
 
 
 def is_ticking(scheduler: Scheduler) -> bool:
@@ -22,13 +22,13 @@ def is_ticking(scheduler: Scheduler) -> bool:
     last = scheduler._running.coordinator.last_success
     if last is None or scheduler._running.is_over:
         return False
-    silence = scheduler._workspace.ledger.clock.monotonic() - last
+    silence = scheduler._context.handle.clock.monotonic() - last
     return silence <= max(_MISSED_BEATS * scheduler._settings.heartbeat, _LEAST_SILENCE)
 
 
 def _any_process_ticks(scheduler: Scheduler) -> bool:
     """A lease is renewed by each tick, and is timed by the store's clock."""
-    with suppress(StoreError), scheduler._workspace.ledger.store.read() as transaction:
+    with suppress(StoreError), scheduler._context.handle.store.read() as transaction:
         return bool(transaction.processes.live())
     return False
 
@@ -44,7 +44,7 @@ class Health:
         if self._scheduler._running is not None:
             healthy = is_ticking(self._scheduler)
         else:
-            with anyio.move_on_after(_PATIENCE):
+            with anyio.move_on_after(_TIMEOUT):
                 healthy = await anyio.to_thread.run_sync(
                     is_ticking, self._scheduler, abandon_on_cancel=True, limiter=self._threads
                 )

@@ -11,7 +11,7 @@ from whenabouts.messages import Message
 from whenabouts.persistence.history import entry_record, row_entry
 from whenabouts.records import Job, Record, Slot
 from whenabouts.rules.attempt import RunKind
-from whenabouts.rules.job.state import RUNNING, SUCCEEDED
+from whenabouts.rules.statuses import Outcome
 from whenabouts.scheduler import Scheduler
 from whenabouts.web import render
 from whenabouts.web.inputs import chosen_action, field, whole_number
@@ -19,7 +19,7 @@ from whenabouts.web.inputs import chosen_action, field, whole_number
 _ACTIONS = ("pause", "resume", "trigger", "replay", "cancel")
 _SLOTS_SHOWN = 6
 _USUAL_RECORDS = 15
-_MOST_RECORDS = 500
+_MAX_RECORDS = 500
 _SEARCHED_FOR_OUTPUT = 1_000
 _OUTPUT_IN_A_ROW = 4_000
 
@@ -72,7 +72,7 @@ def _ask(request: Request, name: str, question: Message, yes: Message) -> Respon
 def _show(request: Request, name: str, status: int = 200, **context: Any) -> Response:
     scheduler: Scheduler = request.state.scheduler
     query = request.query_params
-    limit = whole_number("limit", query.get("limit", _USUAL_RECORDS), most=_MOST_RECORDS)
+    limit = whole_number("limit", query.get("limit", _USUAL_RECORDS), most=_MAX_RECORDS)
     failed = bool(query.get("failed"))
     # One more than is shown tells whether there are older ones.
     newest = scheduler.history(name, limit=limit + 1)
@@ -96,15 +96,15 @@ def _show(request: Request, name: str, status: int = 200, **context: Any) -> Res
         spoke=_last_output(scheduler, newest[0].job) if newest else None,
         failed=failed,
         has_older=len(records) > limit,
-        next_limit=min(limit * 4, _MOST_RECORDS) if limit < _MOST_RECORDS else None,
+        next_limit=min(limit * 4, _MAX_RECORDS) if limit < _MAX_RECORDS else None,
         most_output=_OUTPUT_IN_A_ROW,
         **{"question": None, **context},
     )
 
 
 def _last_output(scheduler: Scheduler, name: str) -> Record | None:
-    with scheduler._workspace.reading() as books:
-        row = books.transaction.history.last_with_output(name, _SEARCHED_FOR_OUTPUT)
+    with scheduler._context.reading() as work:
+        row = work.transaction.history.last_with_output(name, _SEARCHED_FOR_OUTPUT)
     return entry_record(row_entry(row)) if row else None
 
 
@@ -121,7 +121,9 @@ def _slots(scheduler: Scheduler, name: str) -> list[Slot]:
 
 def _replayable(records: list[Record], newest: list[Record]) -> set[int]:
     """The positions of the last records of slots that have not succeeded."""
-    settled = {record.key for record in newest if record.outcome in (SUCCEEDED, RUNNING)}
+    settled = {
+        record.key for record in newest if record.outcome in (Outcome.SUCCEEDED, Outcome.RUNNING)
+    }
     positions = set()
     for position, record in enumerate(records):
         if record.key not in settled:

@@ -18,10 +18,10 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from whenabouts.rules.instants import SECOND
-from whenabouts.rules.job.state import ACTIVE, COMPLETED, PAUSED
+from whenabouts.rules.statuses import Status
 from whenabouts.scheduler import Scheduler
-from whenabouts.store.tables.history_stats import Tallies
-from whenabouts.store.tables.job_stats import Census
+from whenabouts.store.tables.history_stats import HistoryStats
+from whenabouts.store.tables.job_stats import JobStats
 from whenabouts.web.health import is_ticking
 
 _OUTCOMES = ("succeeded", "failed", "timed_out", "interrupted", "skipped")
@@ -50,7 +50,7 @@ class HistoryTail:
         # On PostgreSQL a lower id may commit after a higher one. Each gap has when it was seen.
         self._gaps: dict[int, int] = {}
 
-    def unread(self, tallies: Tallies) -> list[int]:
+    def unread(self, tallies: HistoryStats) -> list[int]:
         if self._last is None:
             self._last = tallies.last_record_before(self._start)
         return tallies.records_among(list(self._gaps)) + tallies.records_after(self._last, _BATCH)
@@ -70,7 +70,7 @@ class Histogram:
         self._about = about
         self._sums = [0] * (len(_BUCKETS) + 2)
 
-    def measure(self, tallies: Tallies, ids: list[int]) -> list[int]:
+    def measure(self, tallies: HistoryStats, ids: list[int]) -> list[int]:
         return tallies.spread(self._measure, [round(bound * SECOND) for bound in _BUCKETS], ids)
 
     def add(self, sums: list[int]) -> None:
@@ -87,7 +87,7 @@ class StoreCollector(Collector):
     def __init__(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
         self._lock = threading.Lock()
-        self._tail = HistoryTail(scheduler._workspace.ledger.clock.now())
+        self._tail = HistoryTail(scheduler._context.handle.clock.now())
         self._outcomes: Counter[str] = Counter()
         self._skips: Counter[str] = Counter()
         self._histograms = [
@@ -102,14 +102,14 @@ class StoreCollector(Collector):
             return [*self._totals(), *self._gauges()]
 
     def _count_new_records(self) -> int:
-        ledger = self._scheduler._workspace.ledger
-        with ledger.store.read() as transaction:
-            tallies = Tallies(transaction.sql)
+        handle = self._scheduler._context.handle
+        with handle.store.read() as transaction:
+            tallies = HistoryStats(transaction.sql)
             ids = self._tail.unread(tallies)
             outcomes = tallies.outcomes(ids)
             spreads = [histogram.measure(tallies, ids) for histogram in self._histograms]
         # Only now, so that a store that fails halfway has nothing counted twice.
-        self._tail.mark_read(ids, ledger.clock.monotonic())
+        self._tail.mark_read(ids, handle.clock.monotonic())
         for outcome, reason, count in outcomes:
             self._outcomes[outcome] += count
             if outcome == "skipped":
@@ -130,15 +130,15 @@ class StoreCollector(Collector):
         yield from (runs, skips, *(histogram.family() for histogram in self._histograms))
 
     def _gauges(self) -> Iterator[Metric]:
-        ledger = self._scheduler._workspace.ledger
-        now = ledger.clock.now()
-        with ledger.store.read() as transaction:
-            census = Census(transaction.sql)
+        handle = self._scheduler._context.handle
+        now = handle.clock.now()
+        with handle.store.read() as transaction:
+            census = JobStats(transaction.sql)
             statuses, running = transaction.jobs.count_by_status(None), census.running()
             due, since = census.due(now)
             processes = len(transaction.processes.live())
         jobs = GaugeMetricFamily("whenabouts_jobs", "Jobs in the store.", labels=["status"])
-        for status in (ACTIVE, PAUSED, COMPLETED):
+        for status in (Status.ACTIVE, Status.PAUSED, Status.COMPLETED):
             jobs.add_metric([status], statuses.get(status, 0))
         yield jobs
         waited = 0 if since is None else (now - since) / SECOND

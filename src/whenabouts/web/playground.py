@@ -81,12 +81,12 @@ def playground(request: Request) -> Response:
 
 
 def _result(request: Request, typed: Mapping[str, str]) -> dict[str, Any]:
-    workspace = request.state.scheduler._workspace
+    workspace = request.state.scheduler._context
     options: dict[str, Any] = dict(typed)
     name = read_named("name", options.pop("name", "my-job"), read_name)
     options["timezone"] = options.get("timezone") or usual_zone(workspace).key
     schedule = Schedule(**options)
-    now, zone = workspace.ledger.clock.now(), ZoneInfo(schedule.timezone)
+    now, zone = workspace.handle.clock.now(), ZoneInfo(schedule.timezone)
     moment = to_datetime(now, zone)
     slots = list(islice(schedule.upcoming(moment), _MOMENTS_LISTED))
     period = Period(moment.date(), _DAYS_DRAWN, zone)

@@ -19,7 +19,7 @@ from whenabouts.web import formats
 from whenabouts.web.places import prefix
 
 _NOTICE_COOKIE = "whenabouts_notice"
-_MOST_NOTICE_BYTES = 2_700  # A browser drops a cookie over 4 KiB, and base 64 adds a third.
+_MAX_NOTICE_BYTES = 2_700  # A browser drops a cookie over 4 KiB, and base 64 adds a third.
 
 _templates = Environment(
     loader=PackageLoader("whenabouts.web"),
@@ -45,7 +45,7 @@ def job_url(request: Request, name: str, /, **query: object) -> str:
 
 
 def now(request: Request) -> datetime:
-    return to_datetime(request.state.scheduler._workspace.ledger.clock.now())
+    return to_datetime(request.state.scheduler._context.handle.clock.now())
 
 
 def page(request: Request, template: str, status: int = 200, **context: Any) -> Response:
@@ -78,7 +78,7 @@ def error_page(request: Request, status: int, text: str) -> Response:
 def redirect(request: Request, address: str, done: str, warnings: Iterable[str] = ()) -> Response:
     """After a form: the next page says what was done, once."""
     notices = [done, *warnings]
-    room = _MOST_NOTICE_BYTES // len(notices)
+    room = _MAX_NOTICE_BYTES // len(notices)
     text = json.dumps([_cut(notice, room) for notice in notices], ensure_ascii=False)
     value = urlsafe_b64encode(text.encode()).decode().rstrip("=")
     response = RedirectResponse(address, 303)

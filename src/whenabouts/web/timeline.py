@@ -22,7 +22,7 @@ WEEK = 7
 
 
 def timeline(request: Request) -> Response:
-    workspace = request.state.scheduler._workspace
+    workspace = request.state.scheduler._context
     asked = {
         name: text
         for name in ("week", "day", "zone", "q", "page")
@@ -33,7 +33,7 @@ def timeline(request: Request) -> Response:
         zone = ZoneInfo(read_named("zone", asked["zone"], find_zone))
     else:
         zone = usual_zone(workspace)
-    now = workspace.ledger.clock.now()
+    now = workspace.handle.clock.now()
     period = _period(asked, to_datetime(now, zone).date(), zone)
     offset = (page - 1) * JOBS_A_PAGE
     lanes, more = job_lanes(workspace, period, asked.get("q", ""), JOBS_A_PAGE, offset)

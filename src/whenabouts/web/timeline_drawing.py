@@ -9,7 +9,7 @@ from whenabouts.messages import Message
 from whenabouts.queries.timeline.parts import (
     DRAWN,
     EXAMPLE,
-    MOST_COUNTED,
+    MAX_COUNTED,
     Cell,
     Lane,
     Mark,
@@ -152,7 +152,7 @@ class Drawing:
             state=self.state_name(state),
             number=number,
         )
-        rise = (_HIGHEST_BAR - _LOWEST_BAR) * min(number, MOST_COUNTED) // MOST_COUNTED
+        rise = (_HIGHEST_BAR - _LOWEST_BAR) * min(number, MAX_COUNTED) // MAX_COUNTED
         return Shape(
             start,
             self._x(start),

@@ -208,7 +208,7 @@ def test_slots_that_fall_due_while_it_stops_are_not_blamed_on_busy_workers(path)
 
 
 def test_until_idle_waits_for_listeners_that_are_getting_on(scheduler, monkeypatch):
-    monkeypatch.setattr(reports, "_PATIENCE_AT_EXIT", 0.5)
+    monkeypatch.setattr(reports, "_EXIT_TIMEOUT", 0.5)
     told = []
     scheduler.on_report(lambda record: (time.sleep(0.01), told.append(record)))
     scheduler.add_many({"name": f"job-{n}", "once": now(), "call": "os:getpid"} for n in range(150))
@@ -217,7 +217,7 @@ def test_until_idle_waits_for_listeners_that_are_getting_on(scheduler, monkeypat
 
 
 def test_reports_that_are_left_behind_are_counted_in_the_log(scheduler, monkeypatch, caplog):
-    monkeypatch.setattr(reports, "_PATIENCE_AT_EXIT", 0.01)
+    monkeypatch.setattr(reports, "_EXIT_TIMEOUT", 0.01)
     release = threading.Event()
     scheduler.on_report(lambda _: release.wait())
     scheduler.add_many({"name": name, "once": now(), "call": "os:getpid"} for name in "abc")

@@ -15,7 +15,7 @@ from tests.rules.support import (
 from whenabouts.messages import Message
 from whenabouts.rules.instants import END_OF_TIME, HOUR, MINUTE, SECOND
 from whenabouts.rules.job.attempts import (
-    Ending,
+    AttemptResult,
     claim,
     claimed_run,
     finish,
@@ -23,7 +23,7 @@ from whenabouts.rules.job.attempts import (
     startable,
     wake_at,
 )
-from whenabouts.rules.job.state import Entry, LiveRun
+from whenabouts.rules.job.state import HistoryEntry, LiveRun
 from whenabouts.rules.policy import Policy
 
 WHY = Message("run.raised")
@@ -59,7 +59,7 @@ def again(clock):
 )
 def test_a_record_says_what_follows_the_attempt(options, outcome, message, final):
     job = begun(every=HOUR, **options)
-    (note,) = finished(job, started(job, at("01:00")), outcome, at("01:01")).notes
+    (note,) = finished(job, started(job, at("01:00")), outcome, at("01:01")).records
     assert (note.job, note.entry.message, note.final) == (job, message, final)
     assert (job.run_count, len(job.runs)) == (final, not final)
 
@@ -67,9 +67,9 @@ def test_a_record_says_what_follows_the_attempt(options, outcome, message, final
 def test_a_record_holds_the_whole_attempt():
     job, now = begun(every=HOUR, attempts=2), turn(at("01:03"))
     run = started(job, at("01:01"))
-    finish(job, run, Ending("failed", at("01:02"), at("01:03"), WHY, "out"), now)
+    finish(job, run, AttemptResult("failed", at("01:02"), at("01:03"), WHY, "out"), now)
     message = Message("run.and_then", what=WHY, then=again("01:03:30"))
-    assert now.notes[0].entry == Entry(
+    assert now.records[0].entry == HistoryEntry(
         "job",
         at("01:02"),
         at("01:00"),
@@ -112,7 +112,7 @@ def test_each_failure_spends_an_attempt_and_lengthens_the_wait():
     assert (run.attempt, run.failures, run.ready_at) == (2, 1, at("01:01"))
     finished(job, started(job, at("01:01")), "failed", at("01:01"))
     assert (run.attempt, run.failures, run.ready_at) == (3, 2, at("01:03"))
-    assert finished(job, started(job, at("01:03")), "failed", at("01:03")).notes[0].final
+    assert finished(job, started(job, at("01:03")), "failed", at("01:03")).records[0].final
 
 
 @pytest.mark.parametrize(("backoff", "wait"), [(SECOND, END_OF_TIME), (0, 0)])

@@ -18,7 +18,7 @@ from whenabouts.rules.instants import HOUR
 from whenabouts.rules.job.controls import end, pause, resume, run_by_hand, trigger
 from whenabouts.rules.job.judging import absence_message
 from whenabouts.rules.job.state import LiveRun
-from whenabouts.rules.timetable import EndReason
+from whenabouts.rules.statuses import EndReason
 
 DROPPED = [Message("job.checkout_dropped", job="job", at="2027-01-04 17:00:00 JST")]
 
@@ -36,7 +36,7 @@ def test_ending_a_job_drops_what_waits_and_lets_the_attempt_finish(reason):
     run = started(job, at("08:02"))
     assert end(job, reason, now) == DROPPED
     assert (told(now), said(now)) == (["04 17:00 skip_cancelled"], [Message(f"skip.{reason}")])
-    assert finished(job, run, "failed", at("08:04")).notes[0].final
+    assert finished(job, run, "failed", at("08:04")).records[0].final
     assert (job.status, job.reason) == ("completed", reason)
 
 

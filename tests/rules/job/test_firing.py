@@ -66,8 +66,8 @@ def test_downtime_is_accounted_for_a_day_at_a_time_where_days_differ():
 
 def test_skips_for_one_cause_extend_one_record():
     job = begun(every=HOUR, grace=MINUTE)
-    (first,) = advanced(job, at("01:30")).notes
-    (second,) = advanced(job, at("03:30")).notes
+    (first,) = advanced(job, at("01:30")).records
+    (second,) = advanced(job, at("03:30")).records
     assert (first.job, first.extends, first.entry.at) == (job, None, at("01:00"))
     assert (first.entry.finished_at, first.entry.message) == (
         at("01:30"),
@@ -76,14 +76,14 @@ def test_skips_for_one_cause_extend_one_record():
     assert (second.extends, second.entry.at) == (at("01:00"), at("03:00"))
     assert second.entry.key == first.entry.key
     assert job.streak == Streak("skip.late_busy", first.entry.key, at("01:00"), at("03:00"))
-    (third,) = advanced(job, at("04:00"), away(4)).notes
+    (third,) = advanced(job, at("04:00"), away(4)).records
     assert (third.extends, job.streak.cause) == (None, "skip_absent")
 
 
 def test_a_skipped_retry_follows_its_attempts_in_history_and_counts_as_a_run():
     job = begun(every=HOUR, attempts=2)
     finished(job, started(job, at("01:00")), "failed", at("01:00"))
-    (note,) = advanced(job, at("01:10"), away(4)).notes
+    (note,) = advanced(job, at("01:10"), away(4)).records
     assert (note.job, note.entry.at, note.entry.attempt) == (job, at("01:10"), 2)
     assert (job.run_count, job.streak) == (1, None)
 
@@ -93,7 +93,7 @@ def test_a_retry_that_comes_too_late_leaves_its_failure_as_the_result():
     run = started(job, at("01:00"))
     finished(job, run, "failed", at("01:00"))
     now = advanced(job, at("01:10"))
-    assert (now.notes, now.abandoned, job.run_count) == ([], [(job, run)], 1)
+    assert (now.records, now.abandoned, job.run_count) == ([], [(job, run)], 1)
 
 
 def test_a_slot_that_expires_behind_its_own_job_says_so():
@@ -130,7 +130,7 @@ def test_a_backlog_keeps_so_many_slots_and_skips_the_rest(backlog, runs):
 def test_a_pair_that_a_newer_day_supersedes_loses_both_halves():
     job = begun(**PAIR, grace=9 * DAY)
     now = advanced(job, at("09:00", 5))
-    assert [(n.entry.kind, n.entry.reason) for n in now.notes] == [
+    assert [(n.entry.kind, n.entry.reason) for n in now.records] == [
         ("checkin", "skip_late"),
         ("checkout", "skip_late"),
     ]
@@ -139,7 +139,7 @@ def test_a_pair_that_a_newer_day_supersedes_loses_both_halves():
 
 def test_a_check_out_outlives_a_missed_check_in_and_counts_for_the_day():
     job = begun(**PAIR)
-    assert [note.entry.kind for note in advanced(job, at("09:00")).notes] == ["checkin"]
+    assert [note.entry.kind for note in advanced(job, at("09:00")).records] == ["checkin"]
     assert [(run.kind, run.checkin, run.counts) for run in job.runs] == [
         ("checkout", "skipped", True)
     ]

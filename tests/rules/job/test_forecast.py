@@ -20,7 +20,13 @@ from whenabouts.messages import Message
 from whenabouts.rules.absences import Absences
 from whenabouts.rules.draws import seeded_unit
 from whenabouts.rules.instants import DAY, HOUR
-from whenabouts.rules.job.forecast import Planned, forecast, next_run, onlooker, pose
+from whenabouts.rules.job.forecast import (
+    Planned,
+    fast_forward,
+    forecast,
+    forecast_context,
+    next_run,
+)
 from whenabouts.rules.job.judging import absence_message
 
 NOON = {"cron": "0 12 * * *"}
@@ -94,7 +100,7 @@ def test_seeded_gaps_are_foreseen_as_they_will_be_drawn():
 
 
 def test_an_onlooker_draws_the_same_examples_each_time():
-    look = onlooker(5, Absences())
+    look = forecast_context(5, Absences())
     assert [look.random_unit(), look.random_unit()] == [
         seeded_unit(b"example", f"example:{number}") for number in (0, 1)
     ]
@@ -107,7 +113,7 @@ def test_an_onlooker_draws_the_same_examples_each_time():
 )
 def test_a_posed_job_goes_on_as_if_it_had_been_running(options, first):
     job = declared(**options)
-    pose(job, at("12:00"), turn(at("12:00")))
+    fast_forward(job, at("12:00"), turn(at("12:00")))
     assert job.next.at > at("12:00")
     assert shown(ahead(job, at("12:00"))[0].at) == first
 

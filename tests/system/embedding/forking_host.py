@@ -17,7 +17,7 @@ from functools import partial
 from tests.waiting import eventually
 from whenabouts import Scheduler
 
-PATIENCE = 60
+TIMEOUT = 60
 FORK = multiprocessing.get_context("fork")
 
 
@@ -41,7 +41,7 @@ def run_own_job(scheduler):
 
 def start_child(work):
     def watched():
-        signal.alarm(PATIENCE)  # A child that hangs dies, and so fails its parent.
+        signal.alarm(TIMEOUT)  # A child that hangs dies, and so fails its parent.
         work()
 
     child = FORK.Process(target=watched)
@@ -57,7 +57,7 @@ def in_multiprocessing(work):
 
 def in_plain_fork(work):
     if not (pid := os.fork()):
-        signal.alarm(PATIENCE)
+        signal.alarm(TIMEOUT)
         work()
         sys.exit()  # A whole exit, with finalisers, which multiprocessing leaves out.
     assert os.waitpid(pid, 0)[1] == 0
@@ -121,14 +121,14 @@ def job_forks(scheduler):
             scheduler.add(
                 "own", once=datetime.now(UTC), call=lambda: began.set() or time.sleep(0.2)
             )
-            assert began.wait(PATIENCE)
+            assert began.wait(TIMEOUT)
         assert [record.outcome for record in scheduler.history("own")] == ["succeeded"]
 
     def job():
         in_multiprocessing(finish_a_run_on_leaving)
         ready = FORK.Event()
-        child = start_child(lambda: ready.set() or time.sleep(2 * PATIENCE))
-        assert ready.wait(PATIENCE)
+        child = start_child(lambda: ready.set() or time.sleep(2 * TIMEOUT))
+        assert ready.wait(TIMEOUT)
         child.terminate()
         child.join()
         assert child.exitcode == -signal.SIGTERM
@@ -143,5 +143,5 @@ def job_forks(scheduler):
 if __name__ == "__main__":
     scene, store = sys.argv[1:]
     faulthandler.register(signal.SIGALRM, chain=True)
-    signal.alarm(2 * PATIENCE)
+    signal.alarm(2 * TIMEOUT)
     globals()[scene](Scheduler(store, timezone="UTC"))

@@ -33,7 +33,9 @@ def test_preloaded_workers_and_their_replacements_run_each_slot_once(serve, stor
 
     assert server.process.returncode == 0
     assert {run["worker"] for run in runs()} <= {*first, *later}, "the master ran a job"
-    with closing(Scheduler(store_url)) as onlooker:
-        records = [record for record in onlooker.history(limit=0) if record.outcome != "skipped"]
+    with closing(Scheduler(store_url)) as forecast_context:
+        records = [
+            record for record in forecast_context.history(limit=0) if record.outcome != "skipped"
+        ]
     assert {record.outcome for record in records} == {"succeeded"}
     assert sorted(run["key"] for run in runs()) == sorted({record.key for record in records})

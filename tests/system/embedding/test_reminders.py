@@ -42,13 +42,15 @@ def test_four_workers_deliver_each_reminder_once_and_no_cancelled_one(serve, sto
     assert cancelled
     last = add("due after all the others", 2)
     owed[last] = "due after all the others"
-    with closing(Scheduler(store_url)) as onlooker:
-        eventually(lambda: not onlooker.jobs(status="active"))
+    with closing(Scheduler(store_url)) as forecast_context:
+        eventually(lambda: not forecast_context.jobs(status="active"))
         assert client.delete(f"/reminders/{last}").status_code == 409
         assert client.get(f"/reminders/{last}").json()["reason"] == "exhausted"
         assert client.delete(f"/reminders/{cancelled[0]}").json()["reason"] == "cancelled"
         server.stop()
-        runs = [(r.job, r.outcome) for r in onlooker.history(limit=0) if r.outcome != "skipped"]
+        runs = [
+            (r.job, r.outcome) for r in forecast_context.history(limit=0) if r.outcome != "skipped"
+        ]
 
     delivered = map(json.loads, server.whole_lines("delivered.log"))
     assert sorted((line["id"], line["text"]) for line in delivered) == sorted(owed.items())
@@ -78,5 +80,7 @@ def test_a_bad_request_is_refused_and_stores_nothing(serve, store_url):
             assert answer.status_code == status
             assert id not in answer.text
     server.stop()
-    with closing(Scheduler(store_url)) as onlooker:
-        assert [(job.name, job.status) for job in onlooker.jobs()] == [(f"reminder-{id}", "active")]
+    with closing(Scheduler(store_url)) as forecast_context:
+        assert [(job.name, job.status) for job in forecast_context.jobs()] == [
+            (f"reminder-{id}", "active")
+        ]

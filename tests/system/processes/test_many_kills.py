@@ -38,7 +38,7 @@ def test_5000_jobs_on_three_processes_come_through_50_kills(site):
         mark.unlink()
         start()
     os.truncate(allowance, 10 * JOBS * LINE)
-    eventually(lambda: not site.scheduler.jobs(status="active", limit=1), patience=200)
+    eventually(lambda: not site.scheduler.jobs(status="active", limit=1), timeout=200)
     for process in fleet.values():
         process.says("Running on")
         process.stop()

@@ -7,11 +7,11 @@ from msgspec import structs
 
 from whenabouts import Scheduler, StoreError
 from whenabouts.clock import FakeClock
-from whenabouts.engine.callables import Needs
+from whenabouts.engine.callables import CallableLoader
 from whenabouts.engine.engine import Engine
 from whenabouts.engine.settings import Settings
 from whenabouts.messages import Message
-from whenabouts.persistence.unit_of_work import Ledger
+from whenabouts.persistence.unit_of_work import StoreHandle
 from whenabouts.store.rows import IDLE
 from whenabouts.store.sqlite.store import MemoryStore
 from whenabouts.store.transaction import Transaction
@@ -38,13 +38,13 @@ class Machine:
         self._store = MemoryStore(self.clock.now)
         self._unit = unit
 
-    def ledger(self):
-        return Ledger(Connection(self._store), self.clock, self._unit)
+    def handle(self):
+        return StoreHandle(Connection(self._store), self.clock, self._unit)
 
     def client(self):
         scheduler = Scheduler(":memory:")
-        scheduler._workspace.ledger = ledger = self.ledger()
-        return scheduler, ledger.store
+        scheduler._context.handle = handle = self.handle()
+        return scheduler, handle.store
 
     def rows(self):
         found = self._query("SELECT name, generation, activity, revision FROM whenabouts_jobs")
@@ -136,22 +136,24 @@ class Work:
     def start(self, outcome, output):
         """False if the task declined to start."""
         self.task.perform(_Runner((outcome, None, output)), self._clock)
-        return self.task.ending is not None
+        return self.task.result is not None
 
     def finish(self, outcome):
-        ending = self.task.ending
-        finished_at = max(self._clock.now(), ending.started_at)
-        self.task.ending = structs.replace(ending, outcome=outcome, finished_at=finished_at)
+        result = self.task.result
+        finished_at = max(self._clock.now(), result.started_at)
+        self.task.result = structs.replace(result, outcome=outcome, finished_at=finished_at)
 
 
 class Node:
     """A real engine, with its own memory and connection."""
 
     def __init__(self, machine, workers, lease):
-        ledger = machine.ledger()
-        self.connection, self._clock = ledger.store, machine.clock
+        handle = machine.handle()
+        self.connection, self._clock = handle.store, machine.clock
         settings = Settings(workers=workers, lease=lease)
-        self._engine = Engine(ledger, settings, Needs(_Runner(), None), lambda events: None)
+        self._engine = Engine(
+            handle, settings, CallableLoader(_Runner(), None), lambda events: None
+        )
 
     def tick(self, finished, free, ahead=0, leave=False):
         """What it claimed, and whether it lost its lease."""

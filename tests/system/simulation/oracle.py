@@ -9,7 +9,7 @@ from tests.system.simulation.internals import life_of
 from tests.system.simulation.jobs import MINUTE, SECOND, instant, local, micros, slots_of
 
 _REASONS = ("max_runs", "deadline", "exhausted", "cancelled", "removed")
-_MOST_RERUNS = 3
+_MAX_RERUNS = 3
 
 
 class BrokenPromise(AssertionError):
@@ -21,7 +21,7 @@ def require(holds, promise, *evidence):
         raise BrokenPromise(" ".join([promise, *map(repr, evidence)]))
 
 
-class Entry(NamedTuple):
+class HistoryEntry(NamedTuple):
     job: str
     key: str
     kind: str | None
@@ -98,7 +98,7 @@ class Oracle:
         failures = outcomes["failed"] + outcomes["timed_out"]
         require(failures < policy["attempts"], "too many attempts", earlier)
         reruns = any(policy["on_crash"] == "rerun" for _, policy in life.declared)
-        require(outcomes["interrupted"] <= _MOST_RERUNS * reruns, "too many reruns", earlier)
+        require(outcomes["interrupted"] <= _MAX_RERUNS * reruns, "too many reruns", earlier)
         if work.kind == "checkout":  # It outlives an edit, and a later absence.
             last_start = max(_last_start(work, *declared) for declared in life.declared)
         else:
@@ -116,7 +116,7 @@ class Oracle:
         self.executions[name] = claim
 
     def recorded(self, rows):
-        for record in map(Entry._make, rows):
+        for record in map(HistoryEntry._make, rows):
             self.record_count += 1
             earlier = self.records[record.key]
             if record.output:
@@ -157,10 +157,10 @@ class Oracle:
             excused = claim.forfeit and records[0].outcome == "interrupted"
             require(records[0].output == name or excused, "a result was lost", claim, records)
         by_life = defaultdict(list)
-        for record in map(Entry._make, history):
+        for record in map(HistoryEntry._make, history):
             by_life[life_of(record.key)].append(record)
         for name in {life.name for life in self.lives.values()}:
-            keys = [r.key for r in map(Entry._make, history) if r.manual and r.job == name]
+            keys = [r.key for r in map(HistoryEntry._make, history) if r.manual and r.job == name]
             require(len(keys) >= self.manual_runs[name], "a manual run was lost", name)
             require(len(set(keys)) <= self.manual_runs[name], "a manual run was made up", name)
         for life in self.lives.values():

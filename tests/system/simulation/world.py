@@ -58,7 +58,7 @@ class World:
         weights |= {self.crash: 1.5, self.stop: 1, self.jump: 1.5}
         for step in self.rng.choices(list(weights), list(weights.values()), k=_STEPS):
             step()
-        self.settle()
+        self.run_imports()
 
     def say(self, event, *details):
         self.seen[event] += 1
@@ -245,7 +245,7 @@ class World:
             self.oracle.jobs[name] = self.oracle.lives[life.id] = life
         life.declared.append((schedule, policy))
 
-    def settle(self):
+    def run_imports(self):
         """With no more faults, every lease and backlog must run out."""
         self.say("calm")
         self.fault_rate = 0

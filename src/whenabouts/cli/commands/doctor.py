@@ -37,7 +37,7 @@ def _probe(file: str | None, store: str | None) -> list[Check]:
     job_file = read_job_file(path) if path else None
     try:
         with open_scheduler(path, store) as scheduler:
-            return doctor(scheduler._workspace, job_file)
+            return doctor(scheduler._context, job_file)
     except WhenaboutsError as error:
         unknown = Message("doctor.no_store", problem=error.context or error.reason)
         problems = report("file", file_problems(job_file)) if job_file else []

@@ -14,7 +14,7 @@ from whenabouts.messages import Message
 from whenabouts.records import Explanation, Record
 
 if TYPE_CHECKING:
-    from whenabouts.context import Workspace
+    from whenabouts.context import SchedulerContext
 
 
 @command(Message("explain.help"), more=Message("explain.help_more"))
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def explain(name: str, at: str | None, file: str | None, store: str | None, json: bool) -> None:
     path = find_file(file)
     with open_scheduler(path, store) as scheduler:
-        found = _explanation(scheduler._workspace, path, name, at)
+        found = _explanation(scheduler._context, path, name, at)
     if json:
         terminal.write_json(found)
         return
@@ -42,7 +42,7 @@ def explain(name: str, at: str | None, file: str | None, store: str | None, json
 
 
 def _explanation(
-    workspace: "Workspace", path: Path | None, name: str, at: str | None
+    workspace: "SchedulerContext", path: Path | None, name: str, at: str | None
 ) -> Explanation:
     from whenabouts.jobfile.load import load_job_file
     from whenabouts.queries.explain.answer import explain, explain_file

@@ -20,8 +20,8 @@ from whenabouts.rules.wording import describe_values
 if TYPE_CHECKING:
     from whenabouts.cli.outlook import Outlook
 
-USUAL_SLOTS, MOST_SLOTS = 10, 1_000_000
-USUAL_DAYS, MOST_DAYS = 14, 3_660
+USUAL_SLOTS, MAX_SLOTS = 10, 1_000_000
+USUAL_DAYS, MAX_DAYS = 14, 3_660
 HEADINGS = (
     Message("cli.heading_day"),
     Message("cli.heading_slot"),
@@ -34,8 +34,8 @@ HEADINGS = (
 @command(Message("cli_help.preview"), more=Message("cli_help.preview_more"))
 @click.argument("name", required=False, shell_complete=job_names)
 @flag("--after", about=Message("cli_help.after"), metavar="TIME")
-@flag("--count", about=Message("cli_help.count"), metavar="N", type=Number(1, MOST_SLOTS))
-@flag("--days", about=Message("picture.help_days"), metavar="N", type=Number(1, MOST_DAYS))
+@flag("--count", about=Message("cli_help.count"), metavar="N", type=Number(1, MAX_SLOTS))
+@flag("--days", about=Message("picture.help_days"), metavar="N", type=Number(1, MAX_DAYS))
 @flag("--skipped", about=Message("cli_help.skipped"), is_flag=True)
 @flag("--picture", about=Message("picture.help_picture"), is_flag=True)
 @flag("--table", about=Message("picture.help_table"), is_flag=True)
@@ -68,11 +68,11 @@ def preview(
     if not (picture or table or ics or json):
         picture = len(timetables) == 1 and draws_by_day(timetables[0])
     if picture and timetables:
-        _print_pictures(outlook, days or (MOST_DAYS if count else USUAL_DAYS), count, skipped)
+        _print_pictures(outlook, days or (MAX_DAYS if count else USUAL_DAYS), count, skipped)
         return
-    coming = outlook.coming(count or (MOST_SLOTS if days else USUAL_SLOTS), days, skipped)
-    if not count and len(coming) == MOST_SLOTS:
-        terminal.warn(Message("picture.cut_short", number=MOST_SLOTS))
+    coming = outlook.coming(count or (MAX_SLOTS if days else USUAL_SLOTS), days, skipped)
+    if not count and len(coming) == MAX_SLOTS:
+        terminal.warn(Message("picture.cut_short", number=MAX_SLOTS))
     if json:
         terminal.write_json([item.slot for item in coming])
     elif ics:

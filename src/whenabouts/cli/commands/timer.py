@@ -15,7 +15,8 @@ from whenabouts.messages import Message
 from whenabouts.records import Record, Slot
 from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.instants import local_text, to_datetime
-from whenabouts.rules.job.state import FAILURES, MISSES, JobState
+from whenabouts.rules.job.state import JobState
+from whenabouts.rules.statuses import FAILURES, MISSES
 
 if TYPE_CHECKING:
     from whenabouts.engine.runtime.timer import Half
@@ -52,10 +53,10 @@ def _rehearse(
     from whenabouts.jobfile.load import load_job_file
     from whenabouts.queries.preview import file_subjects
 
-    workspace, exact = scheduler._workspace, True
+    workspace, exact = scheduler._context, True
     if path:
-        ((job, exact),), turn = file_subjects(workspace, load_job_file(path), name, None)
-        half = timer.todays_half(job, kind, turn)
+        ((job, exact),), context = file_subjects(workspace, load_job_file(path), name, None)
+        half = timer.todays_half(job, kind, context)
     else:
         job, half = timer.stored_half(workspace, name, kind)
     words, decision = _outlook(job, kind, half), Decision.RUN.value
@@ -67,7 +68,7 @@ def _rehearse(
     elif half and half.refusal:
         decision = half.refusal.reason
     if json:
-        instant = workspace.ledger.clock.now() if force else half and half.run.slot
+        instant = workspace.handle.clock.now() if force else half and half.run.slot
         moments = [to_datetime(instant)] if instant else []
         zone, why = job.timetable.zone, words.render()
         slots = [Slot(at, at.astimezone(zone), kind, exact, decision, why, name) for at in moments]
@@ -84,13 +85,13 @@ def _perform(
 ) -> int:
     from whenabouts.engine.runtime import timer
 
-    workspace = scheduler._workspace
+    workspace = scheduler._context
     if path:
         terminal.warn(*scheduler.apply(path).warnings)
     job, half = timer.stored_half(workspace, name, kind)
     if force:
         half = timer.force_half(workspace, name, kind)
-    elif half and not half.refusal and half.run.slot > workspace.ledger.clock.now():
+    elif half and not half.refusal and half.run.slot > workspace.handle.clock.now():
         waiting = Message("timer.waiting", job=job.name, at=_when(job, half))
         terminal.write([terminal.inert(waiting.render())], error=True)
     timer.see_through(workspace, scheduler._settings, job, half)

@@ -8,7 +8,7 @@ from queue import Empty, SimpleQueue
 
 from whenabouts import log
 from whenabouts.actions.runner import Runner
-from whenabouts.engine.callables import Needs
+from whenabouts.engine.callables import CallableLoader
 from whenabouts.engine.engine import Engine
 from whenabouts.engine.runtime.outages import Outage
 from whenabouts.engine.runtime.pace import GATHERING, LONGEST_QUEUEING, claims_ahead
@@ -16,7 +16,7 @@ from whenabouts.engine.runtime.workers import Workers
 from whenabouts.engine.settings import Settings
 from whenabouts.engine.tasks import Task
 from whenabouts.messages import Message
-from whenabouts.persistence.unit_of_work import Event, Ledger
+from whenabouts.persistence.unit_of_work import Event, StoreHandle
 from whenabouts.rules.instants import SECOND
 
 # Short enough to notice a missed wake-up, a clock that was set, or a suspend.
@@ -29,20 +29,20 @@ _NEEDS_LOADED_AT_START = 200
 class Coordinator:
     def __init__(
         self,
-        ledger: Ledger,
+        handle: StoreHandle,
         settings: Settings,
         runner: Runner,
         report: Callable[[list[Event]], None],
     ) -> None:
-        self._ledger = ledger
-        self._clock = ledger.clock
+        self._handle = handle
+        self._clock = handle.clock
         self._settings = settings
         self._kill_delay = runner.KILL_DELAY
         # A queue, because unlike an event it may be touched from a signal handler.
         self._alarms: SimpleQueue[None] = SimpleQueue()
-        self._needs = Needs(runner, self.wake)
-        self._engine = Engine(ledger, settings, self._needs, report)
-        self._workers = Workers(settings.workers, runner, ledger.clock, self.wake)
+        self._needs = CallableLoader(runner, self.wake)
+        self._engine = Engine(handle, settings, self._needs, report)
+        self._workers = Workers(settings.workers, runner, handle.clock, self.wake)
         self._outage = Outage()
         self._stops_asked = 0
         self._retry_needs_at = 0
@@ -70,7 +70,7 @@ class Coordinator:
             self.wake()
 
     def run(self, is_done: Callable[[Engine], bool] | None, started: threading.Event) -> None:
-        stop_listening = self._ledger.store.listen(self.wake)
+        stop_listening = self._handle.store.listen(self.wake)
         try:
             self._guarded(self._load_functions)
             while not self._stops_asked:
@@ -101,7 +101,7 @@ class Coordinator:
             return None
 
     def _load_functions(self) -> int:
-        with self._ledger.store.read() as transaction:
+        with self._handle.store.read() as transaction:
             needs = transaction.jobs.needs(self._settings.queues, _NEEDS_LOADED_AT_START)
         return sum(map(self._needs.is_met, needs)) if self._settings.only_job is None else 0
 
@@ -111,7 +111,7 @@ class Coordinator:
         if clock.monotonic() >= self._retry_needs_at:
             self._retry_needs_at = clock.monotonic() + _RETRY_NEEDS_EVERY
             self._needs.try_again()
-        self._needs.settle(clock.now())
+        self._needs.run_imports(clock.now())
         if workers.queued and clock.monotonic() - self._claimed_at > LONGEST_QUEUEING:
             workers.take_back()
         if (gathering := self._gathering()) > 0:
@@ -123,7 +123,7 @@ class Coordinator:
             ahead = max(0, claims_ahead(finished, self._settings.workers) - workers.queued)
             sweeps = clock.monotonic() - self._ticked_at >= _LONGEST_WAIT
             self._tick(finished, workers.free if workers.free or ahead or sweeps else None, ahead)
-        if self._needs.settle(clock.now()):
+        if self._needs.run_imports(clock.now()):
             return 0
         longest = LONGEST_QUEUEING // 4 if workers.queued else _LONGEST_WAIT
         return min(max(self._until_tick(), 0), longest)
@@ -188,10 +188,10 @@ class Coordinator:
         if self._guarded(lambda: self._tick(left, None, leave=True)) is None:
             log.error(Message("log.left_unrecorded", count=len(self._engine.unrecorded)))
 
-    def _drain(self, patience: int, hurried: Callable[[], bool]) -> None:
+    def _drain(self, timeout: int, hurried: Callable[[], bool]) -> None:
         """Record results as they come, and keep the lease, until none is awaited."""
         clock, workers = self._clock, self._workers
-        give_up_at = clock.monotonic() + patience
+        give_up_at = clock.monotonic() + timeout
         while self._has_work() and clock.monotonic() < give_up_at and not hurried():
             if not workers.in_hand and not self._engine.unrecorded:
                 return

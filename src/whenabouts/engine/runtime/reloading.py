@@ -3,7 +3,7 @@
 import os
 
 from whenabouts import log
-from whenabouts.context import Workspace
+from whenabouts.context import SchedulerContext
 from whenabouts.errors import ScheduleError, StoreError
 from whenabouts.jobfile.load import JobFile, load_job_file
 from whenabouts.messages import Message
@@ -14,8 +14,8 @@ class FollowedFile:
     LOOK_EVERY = 0.5
     """Seconds. A change is taken once it has stood still for this long."""
 
-    def __init__(self, workspace: Workspace, path: str | os.PathLike[str]) -> None:
-        self._workspace = workspace
+    def __init__(self, scheduler: SchedulerContext, path: str | os.PathLike[str]) -> None:
+        self._scheduler = scheduler
         self._path = os.path.abspath(path)
         # Noted before reading, so that an edit made while we read is not missed.
         self._taken = self._seen = self._signature()
@@ -48,7 +48,7 @@ class FollowedFile:
         self._apply(job_file)
 
     def _apply(self, job_file: JobFile) -> None:
-        applied, warnings = apply_file(self._workspace, job_file)
+        applied, warnings = apply_file(self._scheduler, job_file)
         for warning in warnings:
             log.warn(warning)
         log.info(

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from whenabouts import log
 from whenabouts.actions.orphans import remove_stale_notes
-from whenabouts.context import Workspace
+from whenabouts.context import SchedulerContext
 from whenabouts.engine.engine import Engine
 from whenabouts.engine.pruner import prune
 from whenabouts.engine.runtime.coordinator import Coordinator
@@ -18,7 +18,7 @@ from whenabouts.errors import StoreError
 from whenabouts.messages import Message
 from whenabouts.queries.jobs import Views
 from whenabouts.rules.instants import local_text, to_instant
-from whenabouts.rules.job.state import ACTIVE
+from whenabouts.rules.statuses import Status
 
 if TYPE_CHECKING:
     from whenabouts.engine.runtime.reloading import FollowedFile
@@ -31,8 +31,8 @@ _JOBS_ANNOUNCED = 20
 
 
 class Running:
-    def __init__(self, workspace: Workspace, settings: Settings) -> None:
-        self._workspace = workspace
+    def __init__(self, scheduler: SchedulerContext, settings: Settings) -> None:
+        self._scheduler = scheduler
         self._settings = settings
         self._over = threading.Event()
         self._chores: list[threading.Thread] = []
@@ -40,7 +40,7 @@ class Running:
         self._failure: BaseException | None = None
         self.pid = os.getpid()
         self.coordinator = Coordinator(
-            workspace.ledger, settings, workspace.runner, workspace.report
+            scheduler.handle, settings, scheduler.runner, scheduler.report
         )
 
     @property
@@ -55,7 +55,7 @@ class Running:
     ) -> None:
         """Returns after the first tick. A bad file, or a store that will not open, raises here."""
         try:
-            followed = None if file is None else _followed(self._workspace, file)
+            followed = None if file is None else _followed(self._scheduler, file)
             declare()
             if followed:
                 followed.apply()
@@ -63,7 +63,7 @@ class Running:
         except BaseException:
             self._over.set()
             raise
-        self._workspace.on_new_functions = self.coordinator.functions_changed
+        self._scheduler.on_new_functions = self.coordinator.functions_changed
         started = threading.Event()
         self._thread = self._spawn("coordinator", lambda: self._coordinate(is_done, started))
         started.wait()
@@ -80,7 +80,7 @@ class Running:
         # In a child that a job forked, the job's thread keeps its name but is the main one.
         thread = threading.current_thread()
         is_ours = thread.name.startswith("whenabouts-") and thread is not threading.main_thread()
-        runner = self._workspace.runner
+        runner = self._scheduler.runner
         if not (is_ours or runner.is_awaiting_caller() or runner.is_on_host_loop()):
             self.wait()
 
@@ -103,7 +103,7 @@ class Running:
         self._over.set()
         for chore in self._chores:
             chore.join()
-        self._workspace.reports.flush(lambda: not self.coordinator.is_stopping)
+        self._scheduler.reports.flush(lambda: not self.coordinator.is_stopping)
         failure, self._failure = self._failure, None
         if failure:
             raise failure
@@ -129,17 +129,17 @@ class Running:
         share = iter(range(100))
         remove_stale_notes()
         try:
-            prune(self._workspace.ledger, carry_on)
+            prune(self._scheduler.handle, carry_on)
         except StoreError as error:
             log.warn(Message("log.prune_failed", problem=error.reason))
 
     def _announce(self) -> None:
-        settings, store = self._settings, self._workspace.ledger.store.label
-        with self._workspace.reading() as books:
+        settings, store = self._settings, self._scheduler.handle.store.label
+        with self._scheduler.reading() as work:
             if not log.logger.isEnabledFor(logging.INFO) or settings.only_job:
                 return
-            rows = books.transaction.jobs.page(ACTIVE, None, _JOBS_ANNOUNCED, 0)
-            views = Views(books)
+            rows = work.transaction.jobs.page(Status.ACTIVE, None, _JOBS_ANNOUNCED, 0)
+            views = Views(work)
             jobs = [views.of_row(row) for row in rows]
         queues, workers = list(settings.queues), settings.workers
         log.info(Message("log.started", store=store, workers=workers, queues=queues))
@@ -157,7 +157,7 @@ class Running:
         return thread
 
 
-def _followed(workspace: Workspace, file: str | os.PathLike[str]) -> "FollowedFile":
+def _followed(scheduler: SchedulerContext, file: str | os.PathLike[str]) -> "FollowedFile":
     from whenabouts.engine.runtime.reloading import FollowedFile
 
-    return FollowedFile(workspace, file)
+    return FollowedFile(scheduler, file)

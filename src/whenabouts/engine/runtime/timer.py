@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from whenabouts.context import Workspace, find_row, load
+from whenabouts.context import SchedulerContext, find_row, load
 from whenabouts.engine.engine import Engine
 from whenabouts.engine.runtime.running import Running
 from whenabouts.engine.runtime.signals import stopping_on_signals
@@ -25,7 +25,7 @@ from whenabouts.rules.job.judging import (
     refusal,
     run_for,
 )
-from whenabouts.rules.job.state import JobState, LiveRun, Turn
+from whenabouts.rules.job.state import JobState, LiveRun, TransitionContext
 
 
 class Half(NamedTuple):
@@ -37,17 +37,19 @@ class Half(NamedTuple):
     """Why it will not start, when its moment comes or else now."""
 
 
-def todays_half(job: JobState, kind: RunKind, turn: Turn) -> Half | None:
+def todays_half(job: JobState, kind: RunKind, context: TransitionContext) -> Half | None:
     if not job.timetable.is_pair:
         raise ScheduleError(Message("timer.not_a_pair", job=job.name))
-    half = _half_dated_today(job, kind, turn)
+    half = _half_dated_today(job, kind, context)
     # Waiting for a check-out of today's runs the one that is left over too.
-    left_over = checkout_left_over(job, turn.now) if kind is RunKind.CHECKOUT else None
-    return _judged(job, left_over, turn) if left_over and (half is None or half.refusal) else half
+    left_over = checkout_left_over(job, context.now) if kind is RunKind.CHECKOUT else None
+    return (
+        _judged(job, left_over, context) if left_over and (half is None or half.refusal) else half
+    )
 
 
-def _half_dated_today(job: JobState, kind: RunKind, turn: Turn) -> Half | None:
-    today = day_of(turn.now, job.timetable.zone)
+def _half_dated_today(job: JobState, kind: RunKind, context: TransitionContext) -> Half | None:
+    today = day_of(context.now, job.timetable.zone)
     ahead = job.next if can_fire(job) else None
     # With only a timer to run it, the job may be days behind.
     while ahead and ahead.day < today:
@@ -64,34 +66,38 @@ def _half_dated_today(job: JobState, kind: RunKind, turn: Turn) -> Half | None:
         if not live:
             return Half(run, is_over=True)
         run = live[0]
-    return _judged(job, run, turn)
+    return _judged(job, run, context)
 
 
-def _judged(job: JobState, run: LiveRun, turn: Turn) -> Half:
-    reason = judge(job, run, max(turn.now, run.slot), turn.absences)
+def _judged(job: JobState, run: LiveRun, context: TransitionContext) -> Half:
+    reason = judge(job, run, max(context.now, run.slot), context.absences)
     will_start = run.began_at is not None or reason in MAY_START
-    return Half(run, False, None if will_start else refusal(job, run, reason, turn))
+    return Half(run, False, None if will_start else refusal(job, run, reason, context))
 
 
-def stored_half(workspace: Workspace, name: str, kind: RunKind) -> tuple[JobState, Half | None]:
-    with workspace.reading() as books:
-        job = load(books, find_row(books, name)).job
-        return job, todays_half(job, kind, books.turn)
+def stored_half(
+    scheduler: SchedulerContext, name: str, kind: RunKind
+) -> tuple[JobState, Half | None]:
+    with scheduler.reading() as work:
+        job = load(work, find_row(work, name)).job
+        return job, todays_half(job, kind, work.context)
 
 
-def force_half(workspace: Workspace, name: str, kind: RunKind) -> Half:
-    with workspace.writing() as books:
-        stored = load(books, find_row(books, name, lock=True))
-        run = controls.trigger(stored.job, kind.value, True, books.turn)
-        books.save(stored)
+def force_half(scheduler: SchedulerContext, name: str, kind: RunKind) -> Half:
+    with scheduler.writing() as work:
+        stored = load(work, find_row(work, name, lock=True))
+        run = controls.trigger(stored.job, kind.value, True, work.context)
+        work.save(stored)
     return Half(run, is_over=False)
 
 
-def see_through(workspace: Workspace, settings: Settings, job: JobState, half: Half | None) -> None:
+def see_through(
+    scheduler: SchedulerContext, settings: Settings, job: JobState, half: Half | None
+) -> None:
     """Run this half until it has ended. One that will be skipped is not waited for."""
     awaited = None
     if half and not half.is_over:
-        is_due = half.run.slot <= workspace.ledger.clock.now()
+        is_due = half.run.slot <= scheduler.handle.clock.now()
         awaited = half.run if is_due or not half.refusal else None
     only_key: str | None = awaited.key if awaited else ""
     if awaited and awaited.checkin:
@@ -101,20 +107,20 @@ def see_through(workspace: Workspace, settings: Settings, job: JobState, half: H
     def is_done(engine: Engine) -> bool:
         if awaited is None or engine.needs.unable:
             return True
-        with workspace.reading() as books:
-            rows = books.transaction.jobs.named([job.name])
-            return not any(_is_ahead(books.load(row).job, awaited) for row in rows)
+        with scheduler.reading() as work:
+            rows = work.transaction.jobs.named([job.name])
+            return not any(_is_ahead(work.load(row).job, awaited) for row in rows)
 
-    running = Running(workspace, settings)
+    running = Running(scheduler, settings)
     with stopping_on_signals(running.coordinator.stop):
         running.start(lambda: None, is_done, None)
         running.wait()
 
 
-def records_of(workspace: Workspace, name: str, run: LiveRun) -> list[Record]:
+def records_of(scheduler: SchedulerContext, name: str, run: LiveRun) -> list[Record]:
     """Newest first."""
-    with workspace.reading() as books:
-        rows = books.transaction.history.with_key(name, run.key)
+    with scheduler.reading() as work:
+        rows = work.transaction.history.with_key(name, run.key)
     return [entry_record(row_entry(row)) for row in rows]
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from whenabouts.messages import Message
 
 OK, DEGRADED, FAILED = "ok", "degraded", "failed"
-MOST_EXAMINED = 2_000
-MOST_SHOWN = 5
+MAX_EXAMINED = 2_000
+MAX_SHOWN = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,9 +34,9 @@ def about(name: str, jobs: int, problem: Message) -> Message:
 def report(check: str, findings: Iterable[Finding], fine: Message | None = None) -> list[Check]:
     """The worst few findings, or `fine` when there are none."""
     found = sorted(findings, key=lambda finding: (FAILED, DEGRADED, OK).index(finding.status))
-    if len(found) > MOST_SHOWN + 1:
-        more = Message("doctor.more", number=len(found) - MOST_SHOWN)
-        found[MOST_SHOWN:] = [Finding(found[MOST_SHOWN].status, more)]
+    if len(found) > MAX_SHOWN + 1:
+        more = Message("doctor.more", number=len(found) - MAX_SHOWN)
+        found[MAX_SHOWN:] = [Finding(found[MAX_SHOWN].status, more)]
     if fine and not found:
         found = [Finding(OK, fine)]
     return [

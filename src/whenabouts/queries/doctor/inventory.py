@@ -6,18 +6,18 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from whenabouts.actions.needs import need_of
-from whenabouts.context import Workspace
+from whenabouts.context import SchedulerContext
 from whenabouts.messages import Message
 from whenabouts.persistence.jobs import FAULTS_OF_A_ROW
-from whenabouts.queries.doctor.findings import MOST_EXAMINED, OK, Check, Finding, report
+from whenabouts.queries.doctor.findings import MAX_EXAMINED, OK, Check, Finding, report
 from whenabouts.queries.doctor.needs import (
-    Group,
+    JobGroup,
     action_findings,
     calendar_findings,
     sharing,
     zone_findings,
 )
-from whenabouts.store.tables.job_stats import Census
+from whenabouts.store.tables.job_stats import JobStats
 
 if TYPE_CHECKING:
     from whenabouts.jobfile.load import JobFile
@@ -27,55 +27,55 @@ if TYPE_CHECKING:
 class Inventory:
     """What the jobs ask of this machine."""
 
-    schedules: list[Group] = field(default_factory=list)
-    actions: list[Group] = field(default_factory=list)
-    policies: list[Group] = field(default_factory=list)
+    schedules: list[JobGroup] = field(default_factory=list)
+    actions: list[JobGroup] = field(default_factory=list)
+    policies: list[JobGroup] = field(default_factory=list)
     served: set[str] = field(default_factory=set)
     """The needs with which some live process has found no fault."""
 
 
-def stored_inventory(census: Census) -> Inventory:
-    def read(rows: list[tuple[Any, ...]]) -> list[Group]:
+def stored_inventory(census: JobStats) -> Inventory:
+    def read(rows: list[tuple[Any, ...]]) -> list[JobGroup]:
         groups = []
         for name, jobs, text, *need in rows:
             with suppress(*FAULTS_OF_A_ROW):  # The check of jobs reports a corrupt row.
-                groups.append(Group(name, jobs, {**json.loads(text)}, *need))
+                groups.append(JobGroup(name, jobs, {**json.loads(text)}, *need))
         return groups
 
     return Inventory(
-        read(census.groups("schedule", MOST_EXAMINED)),
-        read(census.groups("action, need", MOST_EXAMINED)),
-        read(census.groups("policy", MOST_EXAMINED)),
+        read(census.groups("schedule", MAX_EXAMINED)),
+        read(census.groups("action, need", MAX_EXAMINED)),
+        read(census.groups("policy", MAX_EXAMINED)),
     )
 
 
 def add_declared(inventory: Inventory, job_file: "JobFile") -> None:
     """Add what the file asks for and no stored job does."""
-    declared = job_file.declarations[:MOST_EXAMINED]
+    declared = job_file.declarations[:MAX_EXAMINED]
     for groups, fresh in (
-        (inventory.schedules, [Group(d.name, 1, d.schedule) for d in declared]),
-        (inventory.policies, [Group(d.name, 1, d.policy) for d in declared]),
+        (inventory.schedules, [JobGroup(d.name, 1, d.schedule) for d in declared]),
+        (inventory.policies, [JobGroup(d.name, 1, d.policy) for d in declared]),
         (
             inventory.actions,
-            [Group(d.name, 1, d.action, need_of(d.name, d.action)) for d in declared],
+            [JobGroup(d.name, 1, d.action, need_of(d.name, d.action)) for d in declared],
         ),
     ):
         known = {json.dumps(group.options, sort_keys=True) for group in groups}
         groups.extend(g for g in fresh if json.dumps(g.options, sort_keys=True) not in known)
 
 
-def machine_checks(workspace: Workspace, inventory: Inventory) -> list[Check]:
-    schedules, actions, now = inventory.schedules, inventory.actions, workspace.ledger.clock.now()
+def machine_checks(scheduler: SchedulerContext, inventory: Inventory) -> list[Check]:
+    schedules, actions, now = inventory.schedules, inventory.actions, scheduler.handle.clock.now()
     zones = Message("doctor.zones_fine", number=len(sharing(schedules, "timezone")))
     calendars = Message("doctor.calendars_fine", number=len(sharing(schedules, "calendar")))
     fine = Message("doctor.actions_fine", number=len(actions))
-    lacking = action_findings(actions, inventory.policies, workspace.runner, inventory.served)
+    lacking = action_findings(actions, inventory.policies, scheduler.runner, inventory.served)
     checks = [
         *report("zones", zone_findings(schedules), zones),
         *report("calendars", calendar_findings(schedules, now), calendars),
         *report("actions", lacking, fine),
     ]
-    sampled = [Finding(OK, Message("doctor.sampled", most=MOST_EXAMINED))]
+    sampled = [Finding(OK, Message("doctor.sampled", most=MAX_EXAMINED))]
     for check, groups in (("calendars", schedules), ("actions", actions)):
-        checks += report(check, sampled if len(groups) >= MOST_EXAMINED else [])
+        checks += report(check, sampled if len(groups) >= MAX_EXAMINED else [])
     return checks

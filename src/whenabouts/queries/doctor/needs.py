@@ -23,7 +23,7 @@ from whenabouts.queries.doctor.findings import DEGRADED, FAILED, Finding, about
 from whenabouts.rules.instants import day_of
 
 _DAYS_AHEAD = 366
-_MOST_CALENDARS = 300
+_MAX_CALENDARS = 300
 _PLAIN_WORD = re.compile(r"[\w./+-]+")
 _KNOWN_SHELLS = ("sh", "dash", "bash")
 _SHELL_WORDS = frozenset(
@@ -34,7 +34,7 @@ _SHELL_WORDS = frozenset(
 )
 
 
-class Group(NamedTuple):
+class JobGroup(NamedTuple):
     """Jobs that share some options."""
 
     name: str
@@ -43,9 +43,9 @@ class Group(NamedTuple):
     need: str = ""
 
 
-def sharing(schedules: Sequence[Group], option: str) -> list[Group]:
+def sharing(schedules: Sequence[JobGroup], option: str) -> list[JobGroup]:
     """One group for each value of the option."""
-    groups: dict[str, Group] = {}
+    groups: dict[str, JobGroup] = {}
     for group in schedules:
         if option in group.options:
             key = json.dumps(group.options[option], sort_keys=True)
@@ -54,7 +54,7 @@ def sharing(schedules: Sequence[Group], option: str) -> list[Group]:
     return list(groups.values())
 
 
-def zone_findings(schedules: Sequence[Group]) -> Iterator[Finding]:
+def zone_findings(schedules: Sequence[JobGroup]) -> Iterator[Finding]:
     try:
         default_zone()
     except ScheduleError as error:
@@ -67,10 +67,10 @@ def zone_findings(schedules: Sequence[Group]) -> Iterator[Finding]:
             yield Finding(FAILED, about(name, jobs, problem), Message("doctor.fix_zone"))
 
 
-def calendar_findings(schedules: Sequence[Group], now: int) -> Iterator[Finding]:
+def calendar_findings(schedules: Sequence[JobGroup], now: int) -> Iterator[Finding]:
     fix, calendars = Message("doctor.fix_calendar"), sharing(schedules, "calendar")
     today = day_of(now, ZoneInfo("UTC"))
-    for name, jobs, options, _ in calendars[:_MOST_CALENDARS]:
+    for name, jobs, options, _ in calendars[:_MAX_CALENDARS]:
         try:
             verdict_on = working_days(options["calendar"])
             for day in map(date.fromordinal, range(today, today + _DAYS_AHEAD)):
@@ -82,12 +82,12 @@ def calendar_findings(schedules: Sequence[Group], now: int) -> Iterator[Finding]
             problem = Message("job.corrupt", problem=type(error).__name__)
             problem = error.reason if isinstance(error, ScheduleError) else problem
             yield Finding(FAILED, about(name, jobs, problem), fix)
-    if len(calendars) > _MOST_CALENDARS:
-        yield Finding("ok", Message("doctor.sampled", most=_MOST_CALENDARS))
+    if len(calendars) > _MAX_CALENDARS:
+        yield Finding("ok", Message("doctor.sampled", most=_MAX_CALENDARS))
 
 
 def action_findings(
-    actions: Sequence[Group], policies: Sequence[Group], runner: Runner, served: set[str]
+    actions: Sequence[JobGroup], policies: Sequence[JobGroup], runner: Runner, served: set[str]
 ) -> Iterator[Finding]:
     imports: dict[str, Message | None] = {}
     for name, jobs, action, need in actions:

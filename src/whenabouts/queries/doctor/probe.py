@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from whenabouts.context import Workspace, load
+from whenabouts.context import SchedulerContext, load
 from whenabouts.errors import ScheduleError, StoreError
 from whenabouts.messages import Message
 from whenabouts.persistence.drafts import Drafter
-from whenabouts.persistence.jobs import CORRUPT, FAULTS_OF_A_ROW
-from whenabouts.persistence.unit_of_work import Books
+from whenabouts.persistence.jobs import FAULTS_OF_A_ROW
+from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.queries.doctor.findings import (
     DEGRADED,
     FAILED,
-    MOST_EXAMINED,
+    MAX_EXAMINED,
     OK,
     Check,
     Finding,
@@ -31,36 +31,37 @@ from whenabouts.queries.explain.case import read_question, slots_of_day
 from whenabouts.queries.explain.details import day_draw
 from whenabouts.rules.instants import DAY
 from whenabouts.rules.job.judging import MAY_START, judge, refusal, run_for
-from whenabouts.rules.job.state import ACTIVE, COMPLETED, JobState, Turn
+from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.rules.presence import why_unrunnable
+from whenabouts.rules.statuses import PauseReason, Status
 from whenabouts.store.rows import DELETED, JOB_FORMAT
-from whenabouts.store.tables.history_stats import Tallies
-from whenabouts.store.tables.job_stats import OVERDUE_AFTER, Census
+from whenabouts.store.tables.history_stats import HistoryStats
+from whenabouts.store.tables.job_stats import OVERDUE_AFTER, JobStats
 
 if TYPE_CHECKING:
     from whenabouts.jobfile.load import JobFile
 
-_MOST_DRAWN = 200
+_MAX_DRAWN = 200
 
 
-def doctor(workspace: Workspace, job_file: "JobFile | None" = None) -> list[Check]:
-    inventory, label = Inventory(), workspace.ledger.store.label
+def doctor(scheduler: SchedulerContext, job_file: "JobFile | None" = None) -> list[Check]:
+    inventory, label = Inventory(), scheduler.handle.store.label
     file_findings = list(file_problems(job_file)) if job_file else []
     try:
-        with workspace.reading() as books:
-            census = Census(books.transaction.sql)
+        with scheduler.reading() as work:
+            census = JobStats(work.transaction.sql)
             total = census.total()
             fine = Message("doctor.store_fine", store=label, jobs=total)
             first = report("store", _store_findings(label), fine)
             inventory = stored_inventory(census)
-            processes, inventory.served = _probe_processes(books, census)
+            processes, inventory.served = _probe_processes(work, census)
             last = report("processes", processes)
-            jobs, unreadable = _sample(books)
+            jobs, unreadable = _sample(work)
             fine = Message("doctor.jobs_fine", read=len(jobs), jobs=total)
-            last += report("jobs", _job_findings(books, census, unreadable), fine)
-            last += report("draws", _draws(jobs, books.turn), Message("doctor.no_draws"))
+            last += report("jobs", _job_findings(work, census, unreadable), fine)
+            last += report("draws", _draws(jobs, work.context), Message("doctor.no_draws"))
             if job_file and not job_file.problems:
-                file_findings += _differences(books, job_file)
+                file_findings += _differences(work, job_file)
     except StoreError as error:
         first, last = report("store", [Finding(FAILED, error.context or error.reason)]), []
     if job_file:
@@ -69,7 +70,7 @@ def doctor(workspace: Workspace, job_file: "JobFile | None" = None) -> list[Chec
         if file_findings or not last:
             add_declared(inventory, job_file)
     # After the transaction, since a module may use the store as it is imported.
-    return first + machine_checks(workspace, inventory) + last
+    return first + machine_checks(scheduler, inventory) + last
 
 
 def file_problems(job_file: "JobFile") -> Iterator[Finding]:
@@ -85,13 +86,13 @@ def _store_findings(label: str) -> Iterator[Finding]:
         )
 
 
-def _probe_processes(books: Books, census: Census) -> tuple[list[Finding], set[str]]:
+def _probe_processes(work: UnitOfWork, census: JobStats) -> tuple[list[Finding], set[str]]:
     """The findings, and the needs that some live process meets."""
-    live = books.transaction.processes.live()
+    live = work.transaction.processes.live()
     if not live:
         return [Finding(DEGRADED, Message("job.no_process"), Message("doctor.fix_start"))], set()
     findings, served = [], set()
-    for name, jobs, queue, need in census.groups("queue, need", MOST_EXAMINED):
+    for name, jobs, queue, need in census.groups("queue, need", MAX_EXAMINED):
         if why := why_unrunnable(live, queue, need, JOB_FORMAT):
             findings.append(Finding(FAILED, about(name, jobs, why), Message("doctor.fix_serve")))
         else:
@@ -100,21 +101,23 @@ def _probe_processes(books: Books, census: Census) -> tuple[list[Finding], set[s
     return findings + [Finding(OK, message) for message in alive], served
 
 
-def _sample(books: Books) -> tuple[list[JobState], list[Finding]]:
+def _sample(work: UnitOfWork) -> tuple[list[JobState], list[Finding]]:
     jobs, unreadable = [], []
-    for status in (ACTIVE, "paused"):
-        for row in books.transaction.jobs.page(status, None, MOST_EXAMINED, 0):
+    for status in (Status.ACTIVE, "paused"):
+        for row in work.transaction.jobs.page(status, None, MAX_EXAMINED, 0):
             try:
-                if row.reason != CORRUPT:
-                    jobs.append(load(books, row).job)
+                if row.reason != PauseReason.CORRUPT:
+                    jobs.append(load(work, row).job)
             except ScheduleError as error:
                 if error.reason.key != "job.needs_newer":
                     unreadable.append(Finding(FAILED, error.context or error.reason))
     return jobs, unreadable
 
 
-def _job_findings(books: Books, census: Census, unreadable: list[Finding]) -> Iterator[Finding]:
-    now = books.turn.now
+def _job_findings(
+    work: UnitOfWork, census: JobStats, unreadable: list[Finding]
+) -> Iterator[Finding]:
+    now = work.context.now
     yield from unreadable
     for status, (jobs, name), problem, fix in (
         (FAILED, census.overdue(now - OVERDUE_AFTER), "doctor.overdue", "doctor.fix_overdue"),
@@ -125,28 +128,28 @@ def _job_findings(books: Books, census: Census, unreadable: list[Finding]) -> It
             yield Finding(
                 status, about(name, jobs, Message(problem)), Message(fix) if fix else None
             )
-    for name, number in Tallies(books.transaction.sql).failures(now - DAY):
+    for name, number in HistoryStats(work.transaction.sql).failures(now - DAY):
         message = about(name, 1, Message("doctor.failures", number=number))
         yield Finding(DEGRADED, message, Message("doctor.fix_failures"))
 
 
-def _draws(jobs: list[JobState], turn: Turn) -> Iterator[Finding]:
+def _draws(jobs: list[JobState], context: TransitionContext) -> Iterator[Finding]:
     drawn = [job for job in jobs if job.timetable.cadence.needs_seed or job.timetable.gap]
-    for job in drawn[:_MOST_DRAWN]:
+    for job in drawn[:_MAX_DRAWN]:
         with suppress(*FAULTS_OF_A_ROW):
-            today = read_question(None, job.timetable.zone, turn.now)
+            today = read_question(None, job.timetable.zone, context.now)
             if first := next(slots_of_day(job, today), None):
                 run, draw = run_for(job, first), day_draw(job, today, 6)
-                if (reason := judge(job, run, run.slot, turn.absences)) not in MAY_START:
-                    why = refusal(job, run, reason, turn).message
+                if (reason := judge(job, run, run.slot, context.absences)) not in MAY_START:
+                    why = refusal(job, run, reason, context).message
                     draw = Message("doctor.draw_skipped", draw=draw, why=why)
                 yield Finding(OK, about(job.name, 1, draw))
 
 
-def _differences(books: Books, job_file: "JobFile") -> Iterator[Finding]:
-    jobs, fix = books.transaction.jobs, Message("doctor.fix_apply")
+def _differences(work: UnitOfWork, job_file: "JobFile") -> Iterator[Finding]:
+    jobs, fix = work.transaction.jobs, Message("doctor.fix_apply")
     stored = {row.name: row for row in jobs.from_source(job_file.source) if row.status != DELETED}
-    drafter = Drafter(books.turn, books.secret, job_file.defaults.secret, job_file.source)
+    drafter = Drafter(work.context, work.secret, job_file.defaults.secret, job_file.source)
     names: dict[str, list[str]] = {"missing": [], "changed": []}
     for declaration in job_file.declarations:
         old = stored.pop(declaration.name, None)
@@ -154,7 +157,7 @@ def _differences(books: Books, job_file: "JobFile") -> Iterator[Finding]:
             names["missing"].append(declaration.name)
         elif drafter.declared_row(declaration, old) != old:
             names["changed"].append(declaration.name)
-    names["dropped"] = [name for name, row in stored.items() if row.status != COMPLETED]
+    names["dropped"] = [name for name, row in stored.items() if row.status != Status.COMPLETED]
     for change, found in names.items():
         if found:
             problem = Message(f"doctor.file_{change}")

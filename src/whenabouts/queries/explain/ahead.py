@@ -14,15 +14,8 @@ from whenabouts.rules.cadences.by_day import ByDay
 from whenabouts.rules.instants import day_of, day_text, to_instant
 from whenabouts.rules.job.judging import MAY_START, OVERLAP, is_owed, judge, refusal, run_for
 from whenabouts.rules.job.overlap import overlapped_until
-from whenabouts.rules.job.state import (
-    ACTIVE,
-    COMPLETED,
-    PAUSED,
-    SKIP_DEADLINE,
-    SKIP_PAUSED,
-    JobState,
-    LiveRun,
-)
+from whenabouts.rules.job.state import JobState, LiveRun
+from whenabouts.rules.statuses import SkipReason, Status
 
 NOT_BEFORE, SKIP_CHANCE, NOT_DRAWN = "skip_not_before", "skip_chance", "not_drawn"
 _DAY_CLOSED = (Decision.SKIP_ABSENT, Decision.SKIP_NON_WORKING_DAY)
@@ -38,15 +31,15 @@ def advice_for(reason: str | None, name: str) -> Message | None:
         Decision.SKIP_LATE: Message("explain.do_late", job=job),
         Decision.SKIP_ABSENT: Message("explain.do_absent", job=job),
         Decision.SKIP_NON_WORKING_DAY: Message("explain.do_day_off", job=job),
-        SKIP_PAUSED: Message("explain.do_resume", job=job),
-        SKIP_DEADLINE: Message("explain.do_deadline"),
+        SkipReason.PAUSED: Message("explain.do_resume", job=job),
+        SkipReason.DEADLINE: Message("explain.do_deadline"),
         "skip_overlap": Message("explain.do_overlap"),
     }.get(reason or "")
 
 
 def advice_on_day(reason: str | None, job: JobState, day: int) -> Message | None:
     """Advice that fits the job as it is now, which may not be as it was at the skip."""
-    if reason == SKIP_PAUSED and job.status != PAUSED:
+    if reason == SkipReason.PAUSED and job.status != Status.PAUSED:
         return None
     if reason == Decision.SKIP_NON_WORKING_DAY:
         verdict = job.timetable.verdict(day)
@@ -58,13 +51,15 @@ def advice_on_day(reason: str | None, job: JobState, day: int) -> Message | None
 
 
 def stopped(job: JobState) -> Answer | None:
-    if job.status == PAUSED:
+    if job.status == Status.PAUSED:
         return Answer(
-            SKIP_PAUSED, Message("explain.paused"), advice=advice_for(SKIP_PAUSED, job.name)
+            SkipReason.PAUSED,
+            Message("explain.paused"),
+            advice=advice_for(SkipReason.PAUSED, job.name),
         )
-    if job.status == COMPLETED:
+    if job.status == Status.COMPLETED:
         message = Message("explain.completed", why=Message(f"job.ended_{job.reason}"))
-        return Answer(COMPLETED, message, advice=Message("explain.do_completed"))
+        return Answer(Status.COMPLETED, message, advice=Message("explain.do_completed"))
     return None
 
 
@@ -81,14 +76,14 @@ def dry_run(case: Case, question: Question, run: LiveRun | None) -> Answer:
 def _judged(case: Case, question: Question, run: LiveRun) -> Answer:
     at = run.slot if question.whole_day else question.at
     # The store does not say since when a job has been paused, so the past is judged without it.
-    job = structs.replace(case.job, status=ACTIVE)
-    decision = judge(job, run, at, case.turn.absences)
+    job = structs.replace(case.job, status=Status.ACTIVE)
+    decision = judge(job, run, at, case.context.absences)
     fields = {"what": subject(run.kind), "slot": question.text(run.slot)}
-    is_ahead = run.slot > case.turn.now and run not in job.runs
+    is_ahead = run.slot > case.context.now and run not in job.runs
     if decision in MAY_START and is_ahead and overlapped_until(job, run.slot):
         decision, message = OVERLAP.reason, Message("explain.no_run", why=OVERLAP.message)
     elif decision in MAY_START:
-        if case.stored and case.obstacle and run.slot <= case.turn.now:
+        if case.stored and case.obstacle and run.slot <= case.context.now:
             message = Message("explain.due", why=case.obstacle, **fields)
         elif question.whole_day:
             message = Message("explain.run_that_day", **fields)
@@ -98,10 +93,10 @@ def _judged(case: Case, question: Question, run: LiveRun) -> Answer:
         message = Message("explain.early", at=question.text(at), **fields)
     elif decision == Decision.SKIP_LATE:
         message = Message("explain.late", end=question.text(run.window_end), **fields)
-        if run.slot > case.turn.now:
+        if run.slot > case.context.now:
             return Answer(str(decision), message)
     else:
-        why = refusal(job, run, decision, replace(case.turn, now=at)).message
+        why = refusal(job, run, decision, replace(case.context, now=at)).message
         message = Message("explain.no_run", why=why)
     return Answer(str(decision), message, advice=advice_on_day(decision, job, run.day))
 
@@ -115,20 +110,24 @@ def _beyond_limits(case: Case, run: LiveRun) -> Answer | None:
         moment = slot_after(job, run.slot - 1) or moment
     if not timetable.in_time(moment):
         return _past_deadline(job)
-    capped = "max_runs" in timetable.values and run.slot > case.turn.now
-    if capped and next(slots_of(Subject(job), run.slot - 1, case.turn, True), None) is None:
+    capped = "max_runs" in timetable.values and run.slot > case.context.now
+    if capped and next(slots_of(Subject(job), run.slot - 1, case.context, True), None) is None:
         message = Message("explain.capped", most=timetable.max_runs)
-        return Answer(COMPLETED, message, advice=Message("explain.do_completed"))
+        return Answer(Status.COMPLETED, message, advice=Message("explain.do_completed"))
     return None
 
 
 def _past_deadline(job: JobState) -> Answer:
     message = Message("explain.deadline", limit=job.timetable.values["not_after"])
-    return Answer(SKIP_DEADLINE, message, advice=advice_for(SKIP_DEADLINE, job.name))
+    return Answer(SkipReason.DEADLINE, message, advice=advice_for(SkipReason.DEADLINE, job.name))
 
 
 def _without_slot(case: Case, question: Question) -> Answer:
-    job, timetable, day = structs.replace(case.job, status=ACTIVE), case.job.timetable, question.day
+    job, timetable, day = (
+        structs.replace(case.job, status=Status.ACTIVE),
+        case.job.timetable,
+        question.day,
+    )
     at, date = question.at, day_text(day)
     if day < timetable.first_day or question.midnight(1) <= timetable.not_before:
         return Answer(
@@ -140,8 +139,8 @@ def _without_slot(case: Case, question: Question) -> Answer:
     if answer := _created_after_draw(case, question):
         return answer
     run = run_for(job, imagined)
-    if (decision := judge(job, run, at, case.turn.absences)) in _DAY_CLOSED:
-        why = refusal(job, run, decision, replace(case.turn, now=at)).message
+    if (decision := judge(job, run, at, case.context.absences)) in _DAY_CLOSED:
+        why = refusal(job, run, decision, replace(case.context, now=at)).message
         message = Message("explain.no_run", why=why)
         return Answer(str(decision), message, advice=advice_on_day(decision, job, run.day))
     cadence = timetable.cadence
@@ -161,7 +160,7 @@ def _without_slot(case: Case, question: Question) -> Answer:
 
 def _run_after(case: Case, instant: int) -> int | None:
     """The first slot that will not be skipped, if it has been drawn."""
-    slot = next(slots_of(Subject(case.job), instant, case.turn, False), None)
+    slot = next(slots_of(Subject(case.job), instant, case.context, False), None)
     return to_instant(slot.at) if slot and slot.exact else None
 
 
@@ -181,7 +180,7 @@ def _created_after_draw(case: Case, question: Question) -> Answer | None:
         created=question.text(origin.anchor),
     )
     first = _run_after(case, origin.anchor)
-    if first is None or question.day < day_of(case.turn.now, question.zone):
+    if first is None or question.day < day_of(case.context.now, question.zone):
         return Answer("no_slot", message)
     if day_of(first, question.zone) == question.day + 1:
         message = Message("explain.begins_tomorrow", message=message, slot=question.text(first))

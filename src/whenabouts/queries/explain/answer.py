@@ -5,13 +5,13 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
-from whenabouts.context import Workspace, job_name, load, not_found
+from whenabouts.context import SchedulerContext, job_name, load, not_found
 from whenabouts.errors import StoreError
 from whenabouts.messages import Message
 from whenabouts.options.declaration import Declaration
 from whenabouts.persistence.drafts import UNCHANGED, Drafter
 from whenabouts.persistence.history import entry_record
-from whenabouts.persistence.unit_of_work import Books
+from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.queries.arguments import When, zone_for
 from whenabouts.queries.explain.ahead import dry_run, stopped
 from whenabouts.queries.explain.case import (
@@ -27,9 +27,10 @@ from whenabouts.queries.preview import caught_up, file_subjects
 from whenabouts.records import Explanation
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.instants import END_OF_TIME, day_text, to_datetime
-from whenabouts.rules.job.forecast import next_run, onlooker
-from whenabouts.rules.job.state import ACTIVE, COMPLETED, PAUSED, RUNNING, LiveRun
+from whenabouts.rules.job.forecast import forecast_context, next_run
+from whenabouts.rules.job.state import LiveRun
 from whenabouts.rules.presence import why_unrunnable
+from whenabouts.rules.statuses import Outcome, Status
 from whenabouts.store.rows import DELETED, JobRow
 
 if TYPE_CHECKING:
@@ -38,81 +39,85 @@ if TYPE_CHECKING:
 _OUTPUT_LINES, _OUTPUT_CHARACTERS = 10, 2_000
 
 
-def explain(workspace: Workspace, name: str, at: When | None = None) -> Explanation:
+def explain(scheduler: SchedulerContext, name: str, at: When | None = None) -> Explanation:
     name = job_name(name)
-    with workspace.reading() as books:
-        if row := _row(books, name):
-            case = _stored_case(books, row)
-            return _explain(books, case, read_question(at, case.job.timetable.zone, case.turn.now))
-        return _of_removed(workspace, books, name, at)
+    with scheduler.reading() as work:
+        if row := _row(work, name):
+            case = _stored_case(work, row)
+            return _explain(
+                work, case, read_question(at, case.job.timetable.zone, case.context.now)
+            )
+        return _of_removed(scheduler, work, name, at)
 
 
 def explain_file(
-    workspace: Workspace, job_file: "JobFile", name: str, at: When | None = None
+    scheduler: SchedulerContext, job_file: "JobFile", name: str, at: When | None = None
 ) -> Explanation:
     """The future is judged as if the file were applied now. It needs no store."""
     name = job_name(name)
     declaration = next((d for d in job_file.declarations if d.name == name), None)
     try:
-        with workspace.reading() as books:
-            if declaration and (row := _row(books, name)):
-                return _of_declared(books, row, declaration, job_file, at)
+        with scheduler.reading() as work:
+            if declaration and (row := _row(work, name)):
+                return _of_declared(work, row, declaration, job_file, at)
         if declaration is None:
-            return explain(workspace, name, at)
+            return explain(scheduler, name, at)
     except StoreError as error:
         if error.reason.key != "store.missing":
             raise
-    (subject,), turn = file_subjects(workspace, job_file, name, None)
-    question = read_question(at, subject.job.timetable.zone, turn.now)
-    all_of_today = question.whole_day and question.midnight() <= turn.now
+    (subject,), context = file_subjects(scheduler, job_file, name, None)
+    question = read_question(at, subject.job.timetable.zone, context.now)
+    all_of_today = question.whole_day and question.midnight() <= context.now
     if question.past or (all_of_today and not subject.job.timetable.cadence.needs_anchor):
-        (subject,), turn = file_subjects(workspace, job_file, name, question.midnight() - 1)
-    case = Case(subject.job, turn, Message("explain.not_stored"), False, subject.exact)
+        (subject,), context = file_subjects(scheduler, job_file, name, question.midnight() - 1)
+    case = Case(subject.job, context, Message("explain.not_stored"), False, subject.exact)
     return _explain(None, case, question)
 
 
-def _row(books: Books, name: str) -> JobRow | None:
-    return next((r for r in books.transaction.jobs.named([name]) if r.status != DELETED), None)
+def _row(work: UnitOfWork, name: str) -> JobRow | None:
+    return next((r for r in work.transaction.jobs.named([name]) if r.status != DELETED), None)
 
 
-def _stored_case(books: Books, row: JobRow) -> Case:
-    obstacle = why_unrunnable(books.transaction.processes.live(), row.queue, row.need, row.format)
-    return Case(load(books, row).job, onlooker(books.turn.now, books.turn.absences), obstacle)
+def _stored_case(work: UnitOfWork, row: JobRow) -> Case:
+    obstacle = why_unrunnable(work.transaction.processes.live(), row.queue, row.need, row.format)
+    return Case(
+        load(work, row).job, forecast_context(work.context.now, work.context.absences), obstacle
+    )
 
 
 def _of_declared(
-    books: Books, row: JobRow, declaration: Declaration, job_file: "JobFile", at: When | None
+    work: UnitOfWork, row: JobRow, declaration: Declaration, job_file: "JobFile", at: When | None
 ) -> Explanation:
-    case = _stored_case(books, row)
-    question = read_question(at, case.job.timetable.zone, case.turn.now)
-    drafter = Drafter(case.turn, books.secret, job_file.defaults.secret, job_file.source)
+    case = _stored_case(work, row)
+    question = read_question(at, case.job.timetable.zone, case.context.now)
+    drafter = Drafter(case.context, work.secret, job_file.defaults.secret, job_file.source)
     draft = drafter.draft(declaration, row)
     if draft.change == UNCHANGED:
-        return _explain(books, case, question)
-    if question.at <= case.turn.now:
-        return _explain(books, case, question, Message("explain.edited_since"))
+        return _explain(work, case, question)
+    if question.at <= case.context.now:
+        return _explain(work, case, question, Message("explain.edited_since"))
     case = replace(case, job=draft.job, edited=True, exact=not draft.job.timetable.gap)
-    return _explain(books, case, read_question(at, draft.job.timetable.zone, case.turn.now))
+    return _explain(work, case, read_question(at, draft.job.timetable.zone, case.context.now))
 
 
-def _explain(books: Books | None, case: Case, question: Question, *notes: Message) -> Explanation:
+def _explain(
+    work: UnitOfWork | None, case: Case, question: Question, *notes: Message
+) -> Explanation:
     job, run = case.job, run_in_question(case, question)
-    answer = _from_store(books, case, question, run) if books else None
+    answer = _from_store(work, case, question, run) if work else None
     answer = answer or _foreseen(case, question, run)
-    was_early = run and not question.whole_day and question.at < run.slot <= case.turn.now
-    if books and run and was_early:
-        answer = with_sequel(books, case, question, run, answer)
-    if books and run and not answer.entries and question.midnight() <= case.turn.now:
+    was_early = run and not question.whole_day and question.at < run.slot <= case.context.now
+    if work and run and was_early:
+        answer = with_sequel(work, case, question, run, answer)
+    if work and run and not answer.entries and question.midnight() <= case.context.now:
         # A slot that is still ahead, or a job that is stopped, has the day's records as evidence.
         last = max(question.at, run.slot)
-        answer = answer._replace(
-            entries=(*recorded(books, job.name, question.midnight(), last, 3),)
-        )
+        answer = answer._replace(entries=(*recorded(work, job.name, question.midnight(), last, 3),))
     if answer.slot is not None and (run is None or run.slot != answer.slot):
         earlier = question._replace(at=answer.slot, whole_day=False, past=True)
         run = run_in_question(case, earlier)
         run = run if run and run.slot == answer.slot else None
-    upcoming = next_run(job, case.turn) if case.stored else None
+    upcoming = next_run(job, case.context) if case.stored else None
     details: list[Detail] = [("note", note) for note in (*answer.notes, *notes)]
     details += evidence(case, question, run)
     if upcoming is not None:
@@ -120,7 +125,7 @@ def _explain(books: Books | None, case: Case, question: Question, *notes: Messag
     advice = [answer.advice] if answer.advice else []
     if case.edited or not case.stored:
         advice.append(Message("explain.do_apply"))
-    elif case.obstacle and job.status != COMPLETED:
+    elif case.obstacle and job.status != Status.COMPLETED:
         advice.append(Message("explain.do_start"))
     closes = min(run.window_end, run.deadline) if run else END_OF_TIME
     found = _record(job.name, question, answer, details, advice)
@@ -131,46 +136,50 @@ def _foreseen(case: Case, question: Question, run: LiveRun | None) -> Answer:
     """What lies ahead depends on what the next tick makes of the slots that are due."""
     # Catching up a `random` job would pass an example off as its next slot.
     if _is_ahead(case, question, run) and not case.job.timetable.gap:
-        case = replace(case, job=caught_up(case.job, case.turn))
+        case = replace(case, job=caught_up(case.job, case.context))
         run = run_in_question(case, question)
     return dry_run(case, question, run)
 
 
 def _is_ahead(case: Case, question: Question, run: LiveRun | None) -> bool:
-    return not question.past and (run.slot if run else question.midnight()) > case.turn.now
+    return not question.past and (run.slot if run else question.midnight()) > case.context.now
 
 
-def _from_store(books: Books, case: Case, question: Question, run: LiveRun | None) -> Answer | None:
+def _from_store(
+    work: UnitOfWork, case: Case, question: Question, run: LiveRun | None
+) -> Answer | None:
     job = case.job
     if _is_ahead(case, question, run):
-        if run and job.status == ACTIVE and _was_dropped(books, job.name, run):
-            return what_happened(books, job.name, case, question._replace(at=run.slot), run)
+        if run and job.status == Status.ACTIVE and _was_dropped(work, job.name, run):
+            return what_happened(work, job.name, case, question._replace(at=run.slot), run)
         return None
-    answer = what_happened(books, job.name, case, question, run)
+    answer = what_happened(work, job.name, case, question, run)
     if question.past or (question.whole_day and run):
-        return answer or without_record(books, case, question, run)
-    if answer and job.status == PAUSED and answer.decision != RUNNING:
+        return answer or without_record(work, case, question, run)
+    if answer and job.status == Status.PAUSED and answer.decision != Outcome.RUNNING:
         return stopped(job)
     return answer
 
 
-def _was_dropped(books: Books, name: str, run: LiveRun) -> bool:
+def _was_dropped(work: UnitOfWork, name: str, run: LiveRun) -> bool:
     """A check-out can have its record before its moment."""
-    return run.kind == RunKind.CHECKOUT and bool(recorded(books, name, run.slot, run.slot, 1))
+    return run.kind == RunKind.CHECKOUT and bool(recorded(work, name, run.slot, run.slot, 1))
 
 
-def _of_removed(workspace: Workspace, books: Books, name: str, at: When | None) -> Explanation:
-    newest = books.transaction.history.newest(name, limit=1)
+def _of_removed(
+    scheduler: SchedulerContext, work: UnitOfWork, name: str, at: When | None
+) -> Explanation:
+    newest = work.transaction.history.newest(name, limit=1)
     if not newest:
-        raise not_found(books, name)
+        raise not_found(work, name)
     try:
         zone = ZoneInfo(newest[0].timezone)
     except (KeyError, ValueError, OSError):
-        zone = zone_for(workspace, None)
-    question = read_question(at, zone, books.turn.now)
+        zone = zone_for(scheduler, None)
+    question = read_question(at, zone, work.context.now)
     last = question.text(newest[0].at)
     silent = Message("explain.removed", date=day_text(question.day), last=last)
-    answer = what_happened(books, name, None, question, None) or Answer("removed", silent)
+    answer = what_happened(work, name, None, question, None) or Answer("removed", silent)
     details: list[Detail] = [("note", note) for note in answer.notes]
     details.append(("status", Message("explain.only_history")))
     return _record(name, question, answer, details, [])

@@ -18,7 +18,7 @@ from whenabouts.rules.job.judging import (
     judge,
     run_for,
 )
-from whenabouts.rules.job.state import Entry, JobState, LiveRun, Turn
+from whenabouts.rules.job.state import HistoryEntry, JobState, LiveRun, TransitionContext
 
 
 class Question(NamedTuple):
@@ -40,7 +40,7 @@ class Answer(NamedTuple):
     message: Message
     slot: int | None = None
     kind: str | None = None
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[HistoryEntry, ...] = ()
     advice: Message | None = None
     notes: tuple[Message, ...] = ()
 
@@ -48,7 +48,7 @@ class Answer(NamedTuple):
 @dataclass
 class Case:
     job: JobState
-    turn: Turn
+    context: TransitionContext
     obstacle: Message | None
     """Why no live process can run the job."""
     stored: bool = True
@@ -115,13 +115,13 @@ def runs_of(job: JobState, moment: Moment) -> list[LiveRun]:
 
 
 def run_in_question(case: Case, question: Question) -> LiveRun | None:
-    at = min(case.turn.now, question.midnight(2)) if question.whole_day else question.at
+    at = min(case.context.now, question.midnight(2)) if question.whole_day else question.at
     choose = _half_in_question if case.job.timetable.is_pair else _slot_in_question
     return choose(case, question, at)
 
 
 def _half_in_question(case: Case, question: Question, at: int) -> LiveRun | None:
-    is_now = not question.whole_day and at == case.turn.now
+    is_now = not question.whole_day and at == case.context.now
     if is_now and (left_over := checkout_left_over(case.job, at)):
         return left_over
     # Before an edit, the day may have had slots of another cadence.
@@ -159,4 +159,4 @@ def _reaches(case: Case, run: LiveRun, question: Question) -> bool:
     if run.slot >= question.midnight():
         return True
     bounded = run.window_end < END_OF_TIME
-    return bounded and judge(case.job, run, question.at, case.turn.absences) in MAY_START
+    return bounded and judge(case.job, run, question.at, case.context.absences) in MAY_START

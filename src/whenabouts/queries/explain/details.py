@@ -31,8 +31,8 @@ def evidence(case: Case, question: Question, run: LiveRun | None) -> Iterator[De
         else:
             yield "window", Message("explain.window_open", start=opens)
     yield "calendar", _verdict(job, day)
-    leave = case.turn.absences.covering(job.name, day)
-    yield "absence", absence_message(leave) if leave else Message("explain.none")
+    absence = case.context.absences.covering(job.name, day)
+    yield "absence", absence_message(absence) if absence else Message("explain.none")
     yield "limits", _limits(job)
     yield "process", case.obstacle or Message("explain.process_ready")
 

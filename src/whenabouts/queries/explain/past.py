@@ -5,37 +5,30 @@ from collections import Counter
 
 from whenabouts.messages import Message
 from whenabouts.persistence.history import row_entry
-from whenabouts.persistence.unit_of_work import Books
+from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.queries.explain.ahead import advice_on_day, subject
 from whenabouts.queries.explain.case import Answer, Case, Question, day_start, slot_after
 from whenabouts.rules.attempt import Decision
 from whenabouts.rules.instants import day_of, day_text
 from whenabouts.rules.job.endings import attempt_entry
 from whenabouts.rules.job.judging import absence_message, day_off_message
-from whenabouts.rules.job.state import (
-    COMPLETED,
-    FAILURES,
-    RUNNING,
-    SKIPPED,
-    SUCCEEDED,
-    Entry,
-    LiveRun,
-)
+from whenabouts.rules.job.state import HistoryEntry, LiveRun
 from whenabouts.rules.policy import HISTORY_ALWAYS_KEPT
+from whenabouts.rules.statuses import FAILURES, Outcome, Status
 
 _RECORDS_READ = 2_000
 _ATTEMPTS_SHOWN = 20
 
 
-def recorded(books: Books, name: str, first: int, last: int, most: int) -> list[Entry]:
+def recorded(work: UnitOfWork, name: str, first: int, last: int, most: int) -> list[HistoryEntry]:
     """Oldest first."""
-    return [row_entry(row) for row in books.transaction.history.of_slots(name, first, last, most)][
+    return [row_entry(row) for row in work.transaction.history.of_slots(name, first, last, most)][
         ::-1
     ]
 
 
 def what_happened(
-    books: Books, name: str, case: Case | None, question: Question, run: LiveRun | None
+    work: UnitOfWork, name: str, case: Case | None, question: Question, run: LiveRun | None
 ) -> Answer | None:
     """None when no slot had fired. A job that was removed has no `case`."""
     start, end = question.midnight(), question.at
@@ -44,10 +37,10 @@ def what_happened(
         end = max(question.midnight(1) - 1, run.slot if run else 0)
     elif run:
         start = min(start, run.slot)
-    entries = recorded(books, name, start, end, _RECORDS_READ)
+    entries = recorded(work, name, start, end, _RECORDS_READ)
     slots = _last_word_on_each(entries, start, run, case is not None)
     live = [r for r in case.job.scheduled_runs() if start <= r.slot <= end] if case else []
-    under_way = {r.slot: r for r in live if r.slot <= books.turn.now}
+    under_way = {r.slot: r for r in live if r.slot <= work.context.now}
     if not slots and not under_way:
         return None
     slot = max([*slots, *under_way])
@@ -56,7 +49,7 @@ def what_happened(
     troubled = question.whole_day and _concern(slots.get(slot)) > 0
     if case and run and slot < run.slot <= end and is_unfired(case, run) and not troubled:
         return None
-    attempts = recorded(books, name, slot, slot, _ATTEMPTS_SHOWN)
+    attempts = recorded(work, name, slot, slot, _ATTEMPTS_SHOWN)
     if case and slot in under_way:
         answer = _live(case, question, under_way[slot], attempts)
     else:
@@ -67,12 +60,12 @@ def what_happened(
 
 
 def with_sequel(
-    books: Books, case: Case, question: Question, run: LiveRun, judged: Answer
+    work: UnitOfWork, case: Case, question: Question, run: LiveRun, judged: Answer
 ) -> Answer:
     """A slot that was not due at the time in question has fallen due since: say how it went."""
     then = question._replace(at=run.slot)
-    sequel = what_happened(books, case.job.name, case, then, run)
-    sequel = sequel or without_record(books, case, then, run)
+    sequel = what_happened(work, case.job.name, case, then, run)
+    sequel = sequel or without_record(work, case, then, run)
     if sequel is None or sequel.slot != run.slot or not _overrules(sequel, judged):
         return judged
     # The record beats a verdict from settings that may have changed since.
@@ -90,13 +83,13 @@ def _overrules(sequel: Answer, judged: Answer) -> bool:
 
 def is_unfired(case: Case, run: LiveRun) -> bool:
     job = case.job
-    if job.status == COMPLETED or job.next is None or not job.timetable.in_time(job.next):
+    if job.status == Status.COMPLETED or job.next is None or not job.timetable.in_time(job.next):
         return False
-    return job.next.at <= run.slot <= case.turn.now
+    return job.next.at <= run.slot <= case.context.now
 
 
 def without_record(
-    books: Books, case: Case, question: Question, run: LiveRun | None
+    work: UnitOfWork, case: Case, question: Question, run: LiveRun | None
 ) -> Answer | None:
     """Why history is silent about a time that has passed, if there is more to it than the rules."""
     job, end = case.job, question.midnight(1) - 1 if question.whole_day else question.at
@@ -110,8 +103,8 @@ def without_record(
     if end < job.origin.anchor:
         message = Message("explain.not_created", created=question.text(job.origin.anchor))
         return Answer("not_created", message)
-    history = books.transaction.history
-    old = end < case.turn.now - job.policy.keep_history
+    history = work.transaction.history
+    old = end < case.context.now - job.policy.keep_history
     if old and (due or job.timetable.gap) and not history.of_slots(job.name, 0, end, 1):
         kept = history.newest(job.name, limit=HISTORY_ALWAYS_KEPT)
         if len(kept) == HISTORY_ALWAYS_KEPT:
@@ -119,20 +112,20 @@ def without_record(
             return Answer(
                 "pruned", message, due.slot if due else None, advice=Message("explain.do_keep")
             )
-    if job.status == COMPLETED and (job.last is None or job.last.at < end):
+    if job.status == Status.COMPLETED and (job.last is None or job.last.at < end):
         why = Message(f"job.ended_{job.reason}")
-        return Answer(COMPLETED, Message("explain.completed", why=why))
-    if due and due.slot <= case.turn.now:
+        return Answer(Status.COMPLETED, Message("explain.completed", why=why))
+    if due and due.slot <= case.context.now:
         message = Message("explain.no_record", slot=question.text(due.slot))
         return Answer("no_record", message, due.slot, due.kind)
     return None
 
 
 def _last_word_on_each(
-    entries: list[Entry], start: int, run: LiveRun | None, has_schedule: bool
-) -> dict[int, Entry]:
+    entries: list[HistoryEntry], start: int, run: LiveRun | None, has_schedule: bool
+) -> dict[int, HistoryEntry]:
     """By slot. A merged skip stands for the slot in question, if it holds it."""
-    slots: dict[int, Entry] = {}
+    slots: dict[int, HistoryEntry] = {}
     for entry in entries:
         last = entry.last_slot or entry.slot
         if entry.manual and entry.slot not in slots:
@@ -146,26 +139,34 @@ def _last_word_on_each(
     return slots
 
 
-def _concern(entry: Entry | None) -> int:
+def _concern(entry: HistoryEntry | None) -> int:
     """Of a whole day, the slot to speak of is the one that went worst."""
-    return 0 if entry is None else 2 * (entry.outcome in FAILURES) + (entry.outcome == SKIPPED)
+    return (
+        0 if entry is None else 2 * (entry.outcome in FAILURES) + (entry.outcome == Outcome.SKIPPED)
+    )
 
 
-def _tally(slots: dict[int, Entry], records: int) -> Message:
+def _tally(slots: dict[int, HistoryEntry], records: int) -> Message:
     counts = Counter(entry.outcome for entry in slots.values())
     failed = sum(counts[outcome] for outcome in FAILURES)
-    tally = Message("explain.tally", good=counts[SUCCEEDED], failed=failed, skips=counts[SKIPPED])
+    tally = Message(
+        "explain.tally",
+        good=counts[Outcome.SUCCEEDED],
+        failed=failed,
+        skips=counts[Outcome.SKIPPED],
+    )
     if records < _RECORDS_READ:
         return tally
     return Message("explain.tally_cut", tally=tally, most=_RECORDS_READ)
 
 
-def _live(case: Case, question: Question, run: LiveRun, attempts: list[Entry]) -> Answer:
+def _live(case: Case, question: Question, run: LiveRun, attempts: list[HistoryEntry]) -> Answer:
     fields = {"what": subject(run.kind), "slot": question.text(run.slot), "attempt": run.attempt}
     if run.claim is not None:
-        attempts.append(attempt_entry(case.job, run, RUNNING, run.claimed_at))
+        attempts.append(attempt_entry(case.job, run, Outcome.RUNNING, run.claimed_at))
         since = question.text(run.claimed_at or run.slot)
-        decision, message = RUNNING, Message("explain.running", since=since, **fields)
+        decision: str = Outcome.RUNNING
+        message = Message("explain.running", since=since, **fields)
         if case.obstacle:
             message = Message("explain.but", message=message, why=case.obstacle)
     elif run.began_at is not None:
@@ -178,18 +179,19 @@ def _live(case: Case, question: Question, run: LiveRun, attempts: list[Entry]) -
 
 
 def _ended(
-    name: str, case: Case | None, question: Question, slot: int, attempts: list[Entry]
+    name: str, case: Case | None, question: Question, slot: int, attempts: list[HistoryEntry]
 ) -> Answer:
     last = attempts[-1]
     fields = {"what": subject(last.kind), "slot": question.text(slot)}
-    decision, advice = last.outcome, None
+    decision: str = last.outcome
+    advice = None
     why = last.message or Message(f"cli_words.{last.outcome}")
     notes: tuple[Message, ...] = ()
-    if last.outcome == SUCCEEDED:
+    if last.outcome == Outcome.SUCCEEDED:
         started = question.text(last.started_at or slot)
         message = Message("explain.succeeded", started=started, **fields)
-    elif last.outcome == SKIPPED:
-        decision = last.reason or SKIPPED
+    elif last.outcome == Outcome.SKIPPED:
+        decision = last.reason or Outcome.SKIPPED
         if case:
             drawn = slot_after(case.job, slot - 1)
             day = drawn.day if drawn and drawn.at == slot else day_of(slot, question.zone)
@@ -202,8 +204,8 @@ def _ended(
                 verdict = case.job.timetable.verdict(day)
                 why = why if verdict.is_working else day_off_message(day, verdict)
             elif case and last.reason == Decision.SKIP_ABSENT:
-                leave = case.turn.absences.covering(name, day)
-                why = absence_message(leave) if leave else why
+                absence = case.context.absences.covering(name, day)
+                why = absence_message(absence) if absence else why
         message = Message("explain.skipped", why=why, **fields)
     else:
         advice = Message("explain.do_replay", job=shlex.quote(name))

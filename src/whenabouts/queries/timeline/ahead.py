@@ -12,7 +12,7 @@ from whenabouts.queries.preview import Subject, slots_of
 from whenabouts.queries.timeline.parts import (
     DRAWN,
     EXAMPLE,
-    MOST_COUNTED,
+    MAX_COUNTED,
     Cell,
     Mark,
     Period,
@@ -21,10 +21,11 @@ from whenabouts.queries.timeline.parts import (
 from whenabouts.rules.attempt import Decision
 from whenabouts.rules.cadences.base import Moment
 from whenabouts.rules.instants import DAY, END_OF_TIME, day_of, to_instant, wall_minute
-from whenabouts.rules.job.state import ACTIVE, PAUSED, SKIP_PAUSED, JobState, Turn
+from whenabouts.rules.job.state import JobState, TransitionContext
+from whenabouts.rules.statuses import SkipReason, Status
 
-_MOST_WALKED = 400
-_MOST_JITTER_BANDS = 60
+_MAX_WALKED = 400
+_MAX_JITTER_BANDS = 60
 
 
 class Ahead(NamedTuple):
@@ -35,23 +36,23 @@ class Ahead(NamedTuple):
     """When the job has its last slot, if that is in sight."""
 
 
-def look_ahead(subject: Subject, turn: Turn, start: int, end: int) -> Ahead:
+def look_ahead(subject: Subject, context: TransitionContext, start: int, end: int) -> Ahead:
     job = subject.job
-    if job.status != ACTIVE:
-        return Ahead([], end, turn.now)
-    if end <= turn.now:
+    if job.status != Status.ACTIVE:
+        return Ahead([], end, context.now)
+    if end <= context.now:
         return Ahead([], end)
     # A forecast would count its way up to `start` unseen, and so without a limit.
-    after = turn.now if "max_runs" in job.timetable.values else max(turn.now, start - 1)
-    marks = _waiting(job, turn.now)
+    after = context.now if "max_runs" in job.timetable.values else max(context.now, start - 1)
+    marks = _waiting(job, context.now)
     at, walked = after, 0
-    for slot in islice(slots_of(subject, after, turn, skipped=True), _MOST_WALKED):
+    for slot in islice(slots_of(subject, after, context, skipped=True), _MAX_WALKED):
         at, walked = to_instant(slot.at), walked + 1
         if at >= end:
             return Ahead(marks, end)
         if slot.decision == Decision.RUN and at >= start:
             marks.append(Mark(at, DRAWN if slot.exact else EXAMPLE, slot.kind))
-    return Ahead(marks, at + 1) if walked == _MOST_WALKED else Ahead(marks, end, at)
+    return Ahead(marks, at + 1) if walked == _MAX_WALKED else Ahead(marks, end, at)
 
 
 def _waiting(job: JobState, now: int) -> list[Mark]:
@@ -63,7 +64,9 @@ def _waiting(job: JobState, now: int) -> list[Mark]:
     return [Mark(at, DRAWN, kind, note) for at, kind in due if at <= now]
 
 
-def sampled_cells(subject: Subject, turn: Turn, period: Period, since: int) -> Iterator[Cell]:
+def sampled_cells(
+    subject: Subject, context: TransitionContext, period: Period, since: int
+) -> Iterator[Cell]:
     """The density of slots from `since`, from the first few in each cell."""
     job, timetable = subject.job, subject.job.timetable
     certain = subject.exact and not timetable.gap and "max_runs" not in timetable.values
@@ -71,10 +74,12 @@ def sampled_cells(subject: Subject, turn: Turn, period: Period, since: int) -> I
         if end <= since:
             continue
         start = max(start, since)
-        moments = list(islice(_moments(job, start, end), MOST_COUNTED))
-        open_days = {day for day in {m.day for m in moments} if not closure_of(job, day, turn)[0]}
+        moments = list(islice(_moments(job, start, end), MAX_COUNTED))
+        open_days = {
+            day for day in {m.day for m in moments} if not closure_of(job, day, context)[0]
+        }
         if number := sum(moment.day in open_days for moment in moments):
-            yield Cell(start, end, DRAWN if certain else EXAMPLE, number, number < MOST_COUNTED)
+            yield Cell(start, end, DRAWN if certain else EXAMPLE, number, number < MAX_COUNTED)
 
 
 def _moments(job: JobState, start: int, end: int) -> Iterator[Moment]:
@@ -87,13 +92,13 @@ def _moments(job: JobState, start: int, end: int) -> Iterator[Moment]:
         at = moment.at
 
 
-def scenery(
-    job: JobState, turn: Turn, period: Period, last: int
+def background(
+    job: JobState, context: TransitionContext, period: Period, last: int
 ) -> tuple[list[Stretch], list[Stretch]]:
     """The ranges and the closed stretches, for as long as the job exists and has slots."""
     timetable, zone = job.timetable, job.timetable.zone
     # A pause is known only from now on: it must not hide the days before it.
-    unpaused = structs.replace(job, status=ACTIVE)
+    unpaused = structs.replace(job, status=Status.ACTIVE)
     bands: list[Stretch] = []
     closures: list[Stretch] = []
     open_days = set()
@@ -101,7 +106,7 @@ def scenery(
         start, end = wall_minute(day, 0, zone), wall_minute(day + 1, 0, zone)
         if end <= max(job.origin.anchor, timetable.not_before) or start > last:
             continue
-        reason, name = closure_of(unpaused, day, turn)
+        reason, name = closure_of(unpaused, day, context)
         if reason is None:
             open_days.add(day)
             bands += [
@@ -113,18 +118,22 @@ def scenery(
         else:
             closures.append(Stretch(start, end, reason, name or ""))
     bands += _jitter_bands(job, period, open_days)
-    if job.status == PAUSED:
-        closures = [c._replace(end=min(c.end, turn.now)) for c in closures if c.start < turn.now]
+    if job.status == Status.PAUSED:
+        closures = [
+            c._replace(end=min(c.end, context.now)) for c in closures if c.start < context.now
+        ]
         paused = Message("picture.paused").render()
-        closures.append(Stretch(max(turn.now, period.start), period.end, SKIP_PAUSED, paused))
+        closures.append(
+            Stretch(max(context.now, period.start), period.end, SkipReason.PAUSED, paused)
+        )
     return [b for b in bands if b.end > job.origin.anchor and b.start <= last], closures
 
 
 def _jitter_bands(job: JobState, period: Period, open_days: set[int]) -> list[Stretch]:
     if not (jitter := job.timetable.values.get("jitter")):
         return []
-    moments = list(islice(_moments(job, period.start, period.end), _MOST_JITTER_BANDS))
-    if len(moments) == _MOST_JITTER_BANDS:
+    moments = list(islice(_moments(job, period.start, period.end), _MAX_JITTER_BANDS))
+    if len(moments) == _MAX_JITTER_BANDS:
         return []
     bands = []
     for moment in moments:

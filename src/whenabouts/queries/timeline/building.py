@@ -5,78 +5,83 @@ from collections.abc import Iterable
 from itertools import pairwise
 from zoneinfo import ZoneInfo
 
-from whenabouts.context import Workspace, load
+from whenabouts.context import SchedulerContext, load
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import current_language
 from whenabouts.options.values import read_text
-from whenabouts.persistence.unit_of_work import Books
+from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.queries.arguments import zone_for
 from whenabouts.queries.preview import Subject
-from whenabouts.queries.timeline.ahead import look_ahead, sampled_cells, scenery
+from whenabouts.queries.timeline.ahead import background, look_ahead, sampled_cells
 from whenabouts.queries.timeline.parts import MISSED, Cell, Lane, Mark, Period, Stretch
 from whenabouts.queries.timeline.past import HistoryReader, Past
 from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.instants import DAY, day_of
-from whenabouts.rules.job.forecast import onlooker
-from whenabouts.rules.job.state import FAILURES, Turn
+from whenabouts.rules.job.forecast import forecast_context
+from whenabouts.rules.job.state import TransitionContext
+from whenabouts.rules.statuses import FAILURES
 from whenabouts.rules.wording import describe_values
 from whenabouts.schedule import Schedule
 from whenabouts.store.rows import JobRow
 
-_MOST_MARKS = 60
+_MAX_MARKS = 60
 _JOBS_ASKED_FOR_A_ZONE = 50
 _CLOSED = (Decision.SKIP_ABSENT, Decision.SKIP_NON_WORKING_DAY)
 
 
-def usual_zone(workspace: Workspace) -> ZoneInfo:
+def usual_zone(scheduler: SchedulerContext) -> ZoneInfo:
     """The scheduler's own zone if it was given one, else the commonest among its first jobs."""
-    if workspace.defaults.options.get("timezone"):
-        return zone_for(workspace, None)
-    with workspace.reading() as books:
-        rows = books.transaction.jobs.page(None, None, _JOBS_ASKED_FOR_A_ZONE, 0)
-    zones = Counter(zone_for(workspace, row) for row in rows)
-    return zones.most_common(1)[0][0] if zones else zone_for(workspace, None)
+    if scheduler.defaults.options.get("timezone"):
+        return zone_for(scheduler, None)
+    with scheduler.reading() as work:
+        rows = work.transaction.jobs.page(None, None, _JOBS_ASKED_FOR_A_ZONE, 0)
+    zones = Counter(zone_for(scheduler, row) for row in rows)
+    return zones.most_common(1)[0][0] if zones else zone_for(scheduler, None)
 
 
 def job_lanes(
-    workspace: Workspace, period: Period, search: str, limit: int, offset: int
+    scheduler: SchedulerContext, period: Period, search: str, limit: int, offset: int
 ) -> tuple[list[Lane], bool]:
     """A page of lanes in order of name, and whether more follow."""
-    with workspace.reading() as books:
-        rows = books.transaction.jobs.page(None, search and read_text(search), limit + 1, offset)
-        history = HistoryReader(books, period)
-        return [_job_lane(books, row, history, period) for row in rows[:limit]], len(rows) > limit
+    with scheduler.reading() as work:
+        rows = work.transaction.jobs.page(None, search and read_text(search), limit + 1, offset)
+        history = HistoryReader(work, period)
+        return [_job_lane(work, row, history, period) for row in rows[:limit]], len(rows) > limit
 
 
 def schedule_lane(schedule: Schedule, period: Period, now: int) -> Lane:
-    job, exact, turn = schedule._posed(now)
-    return _lane(Subject(job, exact), onlooker(now, turn.absences), period, Past([], []))
+    job, exact, context = schedule._fast_forwarded(now)
+    return _lane(Subject(job, exact), forecast_context(now, context.absences), period, Past([], []))
 
 
-def _job_lane(books: Books, row: JobRow, history: HistoryReader, period: Period) -> Lane:
+def _job_lane(work: UnitOfWork, row: JobRow, history: HistoryReader, period: Period) -> Lane:
     try:
-        job = load(books, row).job
+        job = load(work, row).job
     except ScheduleError as error:
         return Lane(str(row.name), error.reason.render(), str(row.status))
-    past = history.past(row, *_reach(period, job.timetable.is_pair))
-    turn = onlooker(books.turn.now, books.turn.absences)
-    return _lane(Subject(job), turn, period, past, history.sample(row.name))
+    past = history.past(row, *_with_margin(period, job.timetable.is_pair))
+    context = forecast_context(work.context.now, work.context.absences)
+    return _lane(Subject(job), context, period, past, history.sample(row.name))
 
 
-def _reach(period: Period, is_pair: bool) -> tuple[int, int]:
+def _with_margin(period: Period, is_pair: bool) -> tuple[int, int]:
     """Seen from another zone, a pair may have one of its ends outside the period."""
     margin = DAY if is_pair else 0
     return period.start - margin, period.end + margin
 
 
 def _lane(
-    subject: Subject, turn: Turn, period: Period, past: Past, sample: Iterable[Cell | Stretch] = ()
+    subject: Subject,
+    context: TransitionContext,
+    period: Period,
+    past: Past,
+    sample: Iterable[Cell | Stretch] = (),
 ) -> Lane:
     job, timetable = subject.job, subject.job.timetable
     words = describe_values(timetable.values, current_language())
     lane = Lane(job.name, words, job.status, timetable.zone)
-    ahead = look_ahead(subject, turn, *_reach(period, timetable.is_pair))
-    lane.bands, lane.closures = scenery(job, turn, period, ahead.last)
+    ahead = look_ahead(subject, context, *_with_margin(period, timetable.is_pair))
+    lane.bands, lane.closures = background(job, context, period, ahead.last)
     marks, skips = list(ahead.marks), list(past.skips)
     if past.is_whole:
         marks += [mark for mark in past.marks if not _is_shaded(mark, lane)]
@@ -92,11 +97,11 @@ def _lane(
     lane.marks = [mark for mark in marks if period.start <= mark.at < period.end]
     if ahead.known_until < period.end:
         # The cell in which the walk stopped is sampled whole, so that it is not drawn in halves.
-        since = max(period.cell_of(max(ahead.known_until, period.start))[0], turn.now)
+        since = max(period.cell_of(max(ahead.known_until, period.start))[0], context.now)
         lane.marks = [mark for mark in lane.marks if mark.at < since]
-        lane.cells += sampled_cells(subject, turn, period, since)
-    if lane.cells or len(lane.marks) > _MOST_MARKS:
-        lane.cells, lane.marks = sorted(lane.cells + _counted(lane.marks, period, turn.now)), []
+        lane.cells += sampled_cells(subject, context, period, since)
+    if lane.cells or len(lane.marks) > _MAX_MARKS:
+        lane.cells, lane.marks = sorted(lane.cells + _counted(lane.marks, period, context.now)), []
     return lane
 
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from whenabouts.rules.instants import MINUTES_A_DAY, wall_minute
-from whenabouts.rules.job.state import MISSES
+from whenabouts.rules.statuses import MISSES
 
 DRAWN, EXAMPLE, MISSED = "drawn", "example", "missed"
-MOST_COUNTED = 12
+MAX_COUNTED = 12
 """A cell's moments are counted up to this, so a busy job costs no more than a calm one."""
 
 

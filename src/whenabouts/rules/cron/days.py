@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from datetime import MAXYEAR, date
 from functools import cache
 
-from whenabouts.rules.cron.terms import DAYS, MONTHS, Rule, SpecialDay, Unit
+from whenabouts.rules.cron.terms import DAYS, MONTHS, FieldSpec, Rule, SpecialDay
 
 _YEAR_BITS = 366
 _SUNDAY, _SATURDAY = 0, 6
@@ -35,7 +35,7 @@ def _year_layout(year: int) -> tuple[int, int]:
 
 
 @cache
-def days_of_value(unit: Unit, value: int) -> int:
+def days_of_value(unit: FieldSpec, value: int) -> int:
     """The days with this date, month or weekday."""
     days = 0
     for bit, month, length, first_weekday in _months():

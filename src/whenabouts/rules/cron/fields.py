@@ -7,7 +7,7 @@ from operator import or_
 
 from whenabouts.messages import Message
 from whenabouts.rules.cron.days import days_of_value, special_days
-from whenabouts.rules.cron.terms import Span, Term, Unit, is_hashed, read_terms
+from whenabouts.rules.cron.terms import FieldSpec, Span, Term, is_hashed, read_terms
 from whenabouts.rules.draws import seeded_below
 
 
@@ -15,7 +15,7 @@ from whenabouts.rules.draws import seeded_below
 class Field:
     """Compared by identity, which makes it a cheap key for the caches below."""
 
-    unit: Unit
+    unit: FieldSpec
     text: str
     terms: tuple[Term, ...]
     starred: bool
@@ -24,7 +24,7 @@ class Field:
 
 
 @lru_cache(maxsize=2048)
-def read_field(unit: Unit, text: str) -> Field:
+def read_field(unit: FieldSpec, text: str) -> Field:
     terms = read_terms(unit, text)
     warnings = tuple(
         Message("cron.large_step", field=unit.title, step=term.step, size=unit.size)
@@ -76,10 +76,10 @@ def possible_days(field: Field) -> list[list[int]]:
     ]
 
 
-def _days_of_values(unit: Unit, values: Iterable[int]) -> int:
+def _days_of_values(unit: FieldSpec, values: Iterable[int]) -> int:
     return reduce(or_, (days_of_value(unit, value) for value in values), 0)
 
 
 @lru_cache(maxsize=512)
-def _choices(unit: Unit, span: Span) -> list[list[int]]:
+def _choices(unit: FieldSpec, span: Span) -> list[list[int]]:
     return span.choices(unit)

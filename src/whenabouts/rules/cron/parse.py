@@ -18,7 +18,7 @@ from whenabouts.rules.cron.fields import (
 from whenabouts.rules.cron.firing import Cron
 from whenabouts.rules.cron.terms import DAYS, HOURS, MINUTES, MONTHS, SECONDS, WEEKDAYS, Span
 
-_MOST_CHARACTERS = 1000
+_MAX_CHARACTERS = 1000
 _EXAMPLE_SEED = b"example"
 _UNITS = (SECONDS, MINUTES, HOURS, DAYS, MONTHS, WEEKDAYS)
 _NICKNAMES = {
@@ -51,8 +51,8 @@ def parse_cron(text: str, seed: bytes | None = None) -> Cron:
 
 
 def read_fields(text: str) -> Fields:
-    if len(text) > _MOST_CHARACTERS:
-        raise ScheduleError(Message("cron.too_long", limit=_MOST_CHARACTERS))
+    if len(text) > _MAX_CHARACTERS:
+        raise ScheduleError(Message("cron.too_long", limit=_MAX_CHARACTERS))
     words = text.upper().split()
     if words and words[0][0] == "@":
         words = _expand_nickname(words)

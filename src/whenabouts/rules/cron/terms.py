@@ -9,12 +9,12 @@ from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 
 _LARGEST_STEP = 9999
-_MOST_HASHED_TERMS = 6
+_MAX_HASHED_TERMS = 6
 _DAYS_IN_EVERY_MONTH = 28
 
 
 @dataclass(frozen=True, eq=False)
-class Unit:
+class FieldSpec:
     """What a field counts."""
 
     name: str
@@ -31,12 +31,12 @@ class Unit:
 _MONTHS = "JANUARY FEBRUARY MARCH APRIL MAY JUNE JULY AUGUST SEPTEMBER OCTOBER NOVEMBER DECEMBER"
 _WEEKDAYS = "SUNDAY MONDAY TUESDAY WEDNESDAY THURSDAY FRIDAY SATURDAY"
 
-SECONDS = Unit("second", low=0, size=60, high=59)
-MINUTES = Unit("minute", low=0, size=60, high=59)
-HOURS = Unit("hour", low=0, size=24, high=23)
-DAYS = Unit("day", low=1, size=31, high=31)
-MONTHS = Unit("month", low=1, size=12, high=12, names=tuple(_MONTHS.split()))
-WEEKDAYS = Unit("weekday", low=0, size=7, high=7, names=tuple(_WEEKDAYS.split()))
+SECONDS = FieldSpec("second", low=0, size=60, high=59)
+MINUTES = FieldSpec("minute", low=0, size=60, high=59)
+HOURS = FieldSpec("hour", low=0, size=24, high=23)
+DAYS = FieldSpec("day", low=1, size=31, high=31)
+MONTHS = FieldSpec("month", low=1, size=12, high=12, names=tuple(_MONTHS.split()))
+WEEKDAYS = FieldSpec("weekday", low=0, size=7, high=7, names=tuple(_WEEKDAYS.split()))
 
 
 class Span(NamedTuple):
@@ -47,7 +47,7 @@ class Span(NamedTuple):
     step: int | None = None
     hashed: bool = False
 
-    def choices(self, unit: Unit) -> list[list[int]]:
+    def choices(self, unit: FieldSpec) -> list[list[int]]:
         """Each set of values that the span may stand for: just one, unless it is hashed."""
         end = self.last if self.first <= self.last else self.last + unit.size
         # The slice keeps `0-7` from counting Sunday twice.
@@ -88,14 +88,14 @@ _NTH_OF = re.compile(rf"({_VALUE})#([0-9]+)")
 _DASHES = str.maketrans("–—−", "---")
 
 
-def read_terms(unit: Unit, text: str) -> tuple[Term, ...]:
+def read_terms(unit: FieldSpec, text: str) -> tuple[Term, ...]:
     """`text` is in upper case."""
     parts = text.translate(_DASHES).split(",")
     if "" in parts:
         raise ScheduleError(Message("cron.empty_term", field=unit.title, value=text))
     terms = tuple(_special_day(unit, part) or _span(unit, part) for part in parts)
-    if sum(map(is_hashed, terms)) > _MOST_HASHED_TERMS:
-        raise ScheduleError(Message("cron.many_hashed", field=unit.title, limit=_MOST_HASHED_TERMS))
+    if sum(map(is_hashed, terms)) > _MAX_HASHED_TERMS:
+        raise ScheduleError(Message("cron.many_hashed", field=unit.title, limit=_MAX_HASHED_TERMS))
     return terms
 
 
@@ -103,7 +103,7 @@ def is_hashed(term: Term) -> bool:
     return isinstance(term, Span) and term.hashed
 
 
-def _special_day(unit: Unit, text: str) -> SpecialDay | None:
+def _special_day(unit: FieldSpec, text: str) -> SpecialDay | None:
     if unit is DAYS:
         if text == "LW":
             return SpecialDay(Rule.LAST_WEEKDAY)
@@ -120,7 +120,7 @@ def _special_day(unit: Unit, text: str) -> SpecialDay | None:
     return None
 
 
-def _span(unit: Unit, text: str) -> Span:
+def _span(unit: FieldSpec, text: str) -> Span:
     body, slash, digits = text.partition("/")
     if slash and not (digits.isascii() and digits.isdigit()):
         raise _unreadable(unit, text)
@@ -141,7 +141,7 @@ def _span(unit: Unit, text: str) -> Span:
     raise _unreadable(unit, text)
 
 
-def _value(unit: Unit, text: str) -> int:
+def _value(unit: FieldSpec, text: str) -> int:
     if text.isdigit():
         if unit.low <= int(text) <= unit.high:
             return int(text)
@@ -154,7 +154,7 @@ def _value(unit: Unit, text: str) -> int:
     raise _unreadable(unit, text)
 
 
-def _within(unit: Unit, term: str, digits: str, low: int, high: int) -> int:
+def _within(unit: FieldSpec, term: str, digits: str, low: int, high: int) -> int:
     if low <= int(digits) <= high:
         return int(digits)
     raise ScheduleError(
@@ -162,14 +162,14 @@ def _within(unit: Unit, term: str, digits: str, low: int, high: int) -> int:
     )
 
 
-def _allowed(unit: Unit) -> Message | str:
+def _allowed(unit: FieldSpec) -> Message | str:
     numbers = f"{unit.low}-{unit.high}"
     if not unit.names:
         return numbers
     return Message("cron.or", one=numbers, other=f"{unit.names[0][:3]}-{unit.names[-1][:3]}")
 
 
-def _unreadable(unit: Unit, text: str) -> ScheduleError:
+def _unreadable(unit: FieldSpec, text: str) -> ScheduleError:
     forms = {DAYS: "*, ?, 1-5, */2, H, L, L-3, LW, 15W", WEEKDAYS: "*, ?, MON-FRI, H, FRIL, MON#2"}
     return ScheduleError(
         Message(

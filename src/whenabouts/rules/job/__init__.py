@@ -1,5 +1,5 @@
 """A job's life as transitions of its state.
 
 Each transition reads only its arguments, changes only the `JobState` that it is given, and notes
-history on the `Turn`. The caller stores both in one transaction.
+history on the `TransitionContext`. The caller stores both in one transaction.
 """

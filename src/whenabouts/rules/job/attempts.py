@@ -4,26 +4,22 @@ import msgspec
 
 from whenabouts.messages import Message
 from whenabouts.rules.instants import END_OF_TIME, local_text
-from whenabouts.rules.job.endings import attempt_entry, end_run, settle, skip_run
+from whenabouts.rules.job.endings import attempt_entry, end_run, plan_next, skip_run
 from whenabouts.rules.job.firing import can_fire, fire, sweep
 from whenabouts.rules.job.judging import Refusal
 from whenabouts.rules.job.overlap import is_blocked, is_held
 from whenabouts.rules.job.state import (
     CHECKIN_LIVE,
-    FAILURES,
-    INTERRUPTED,
-    SKIP_BY_JOB,
-    SKIP_CANCELLED,
-    SKIPPED,
     JobState,
     LiveRun,
-    Note,
-    Turn,
+    PendingRecord,
+    TransitionContext,
 )
-from whenabouts.rules.policy import MOST_CRASH_RERUNS
+from whenabouts.rules.policy import MAX_CRASH_RERUNS
+from whenabouts.rules.statuses import FAILURES, Outcome, SkipReason
 
 
-class Ending(msgspec.Struct, frozen=True, gc=False):
+class AttemptResult(msgspec.Struct, frozen=True, gc=False):
     outcome: str
     started_at: int
     finished_at: int
@@ -31,19 +27,19 @@ class Ending(msgspec.Struct, frozen=True, gc=False):
     output: str | None = None
 
 
-def advance(job: JobState, turn: Turn, backlog: int = 0) -> None:
+def advance(job: JobState, context: TransitionContext, backlog: int = 0) -> None:
     """Bring a job up to now: afterwards, each waiting run that is due may start."""
     if job.runs:
-        sweep(job, turn)
-    fire(job, turn.now, turn, backlog)
-    sweep(job, turn)
-    settle(job, turn.now, turn)
+        sweep(job, context)
+    fire(job, context.now, context, backlog)
+    sweep(job, context)
+    plan_next(job, context.now, context)
 
 
-def startable(job: JobState, now: int, most_at_once: int, key: str | None = None) -> LiveRun | None:
+def startable(job: JobState, now: int, max_at_once: int, key: str | None = None) -> LiveRun | None:
     """The next run that may start; with `key`, only that one."""
     for run in job.runs if key is None else [run for run in job.runs if run.key == key]:
-        if run.claim is None and run.ready_at <= now and not is_blocked(job, run, most_at_once):
+        if run.claim is None and run.ready_at <= now and not is_blocked(job, run, max_at_once):
             return run
     return None
 
@@ -62,51 +58,53 @@ def claimed_run(job: JobState, key: str, token: str) -> LiveRun | None:
     return None
 
 
-def release(job: JobState, run: LiveRun, turn: Turn) -> None:
+def release(job: JobState, run: LiveRun, context: TransitionContext) -> None:
     """Give back a claim whose attempt never started."""
     run.claim = run.claimed_at = None
     if run.failures + run.crashes == 0:
         run.began_at = None
     if run.last_try:
-        skip_run(job, run, Refusal(SKIP_CANCELLED, Message("skip.cancelled")), turn)
+        skip_run(job, run, Refusal(SkipReason.CANCELLED, Message("skip.cancelled")), context)
 
 
-def finish(job: JobState, run: LiveRun, ending: Ending, turn: Turn) -> None:
-    outcome, started_at, finished_at, message, output = msgspec.structs.astuple(ending)
-    if outcome != INTERRUPTED:
+def finish(job: JobState, run: LiveRun, result: AttemptResult, context: TransitionContext) -> None:
+    outcome, started_at, finished_at, message, output = msgspec.structs.astuple(result)
+    if outcome != Outcome.INTERRUPTED:
         # Slots that fell due while it ran overlapped it, even if no process looked at the time.
-        fire(job, min(finished_at - 1, turn.now), turn)
+        fire(job, min(finished_at - 1, context.now), context)
     again_at = None
     if outcome in FAILURES:
-        again_at, prospect = _next_attempt(job, run, ending)
+        again_at, prospect = _next_attempt(job, run, result)
         if prospect:
             message = Message("run.and_then", what=message, then=prospect) if message else prospect
-    reason = SKIP_BY_JOB if outcome == SKIPPED else None
+    reason = SkipReason.BY_JOB if outcome == Outcome.SKIPPED else None
     entry = attempt_entry(job, run, outcome, started_at, finished_at, reason, message, output)
-    turn.notes.append(Note(job, entry, again_at is None))
+    context.records.append(PendingRecord(job, entry, again_at is None))
     if again_at is None:
         end_run(job, run, outcome)
-        settle(job, finished_at, turn)
+        plan_next(job, finished_at, context)
         return
     run.claim = run.claimed_at = None
     run.ready_at = again_at
-    if outcome == INTERRUPTED:
+    if outcome == Outcome.INTERRUPTED:
         run.crashes += 1
     else:
         run.attempt += 1
         run.failures += 1
 
 
-def _next_attempt(job: JobState, run: LiveRun, ending: Ending) -> tuple[int | None, Message | None]:
+def _next_attempt(
+    job: JobState, run: LiveRun, result: AttemptResult
+) -> tuple[int | None, Message | None]:
     """When the run is tried again, if it is, and what to say of that."""
-    policy, at = job.policy, ending.finished_at
+    policy, at = job.policy, result.finished_at
     if run.last_try:
         return None, None
-    if ending.outcome == INTERRUPTED:
+    if result.outcome == Outcome.INTERRUPTED:
         if policy.on_crash == "fail":
             return None, Message("run.no_rerun_by_policy")
-        if run.crashes >= MOST_CRASH_RERUNS:
-            return None, Message("run.no_rerun_left", reruns=MOST_CRASH_RERUNS)
+        if run.crashes >= MAX_CRASH_RERUNS:
+            return None, Message("run.no_rerun_left", reruns=MAX_CRASH_RERUNS)
     elif run.failures + 1 >= policy.attempts:
         return None, None
     else:
@@ -118,13 +116,13 @@ def _next_attempt(job: JobState, run: LiveRun, ending: Ending) -> tuple[int | No
     return at, Message("run.again_at", at=local_text(at, job.timetable.zone))
 
 
-def wake_at(job: JobState, most_at_once: int) -> int | None:
+def wake_at(job: JobState, max_at_once: int) -> int | None:
     """When something next happens to the job, other than a running attempt's end."""
     soonest = END_OF_TIME
     if job.next and can_fire(job) and not is_held(job, job.next.at):
         soonest = job.next.at
     for run in job.runs:
         if run.claim is None and run.checkin != CHECKIN_LIVE:
-            blocked = is_blocked(job, run, most_at_once)
+            blocked = is_blocked(job, run, max_at_once)
             soonest = min(soonest, max(run.ready_at, run.window_end + 1 if blocked else 0))
     return soonest if soonest < END_OF_TIME else None

@@ -5,67 +5,58 @@ from whenabouts.messages import Message
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.instants import day_of, local_text
 from whenabouts.rules.job.attempts import advance
-from whenabouts.rules.job.edits import MOST_SLOTS_KEPT
+from whenabouts.rules.job.edits import MAX_SLOTS_KEPT
 from whenabouts.rules.job.endings import skip_run
 from whenabouts.rules.job.judging import Refusal, absence_message, is_owed
-from whenabouts.rules.job.state import (
-    ACTIVE,
-    COMPLETED,
-    PAUSED,
-    SKIP_CANCELLED,
-    SKIP_PAUSED,
-    JobState,
-    LiveRun,
-    Turn,
-)
-from whenabouts.rules.timetable import EndReason
+from whenabouts.rules.job.state import JobState, LiveRun, TransitionContext
+from whenabouts.rules.statuses import EndReason, SkipReason, Status
 
 
-def pause(job: JobState, turn: Turn) -> list[Message]:
-    advance(job, turn)
+def pause(job: JobState, context: TransitionContext) -> list[Message]:
+    advance(job, context)
     _refuse_if_completed(job)
-    job.status = PAUSED
+    job.status = Status.PAUSED
     checkouts = [run for run in job.runs if run.checkin]
-    warnings = _drop(job, checkouts, Refusal(SKIP_PAUSED, Message("skip.paused")), turn)
-    advance(job, turn)
+    warnings = _drop(job, checkouts, Refusal(SkipReason.PAUSED, Message("skip.paused")), context)
+    advance(job, context)
     return warnings
 
 
-def resume(job: JobState, turn: Turn) -> list[Message]:
+def resume(job: JobState, context: TransitionContext) -> list[Message]:
     _refuse_if_completed(job)
-    if job.status == PAUSED:
-        advance(job, turn)
-        job.status, job.reason = ACTIVE, None
-        advance(job, turn)
+    if job.status == Status.PAUSED:
+        advance(job, context)
+        job.status, job.reason = Status.ACTIVE, None
+        advance(job, context)
     return []
 
 
-def end(job: JobState, reason: EndReason, turn: Turn) -> list[Message]:
+def end(job: JobState, reason: EndReason, context: TransitionContext) -> list[Message]:
     """Complete the job now. A running attempt may finish; all that waits is dropped."""
-    advance(job, turn, MOST_SLOTS_KEPT)
+    advance(job, context, MAX_SLOTS_KEPT)
     message = Message("skip.cancelled" if reason is EndReason.CANCELLED else "skip.removed")
-    warnings = _drop(job, list(job.runs), Refusal(SKIP_CANCELLED, message), turn)
+    warnings = _drop(job, list(job.runs), Refusal(SkipReason.CANCELLED, message), context)
     for run in job.runs:
         run.last_try = True
-    if job.status != COMPLETED or job.reason == EndReason.REMOVED:
-        job.status, job.reason = COMPLETED, reason.value
+    if job.status != Status.COMPLETED or job.reason == EndReason.REMOVED:
+        job.status, job.reason = Status.COMPLETED, reason.value
     return warnings
 
 
-def trigger(job: JobState, kind: str | None, force: bool, turn: Turn) -> LiveRun:
+def trigger(job: JobState, kind: str | None, force: bool, context: TransitionContext) -> LiveRun:
     if kind and not job.timetable.is_pair:
         raise ScheduleError(Message("job.not_a_pair", job=job.name))
     job.manual_runs += 1
-    key = f"{job.key(turn.now)}-manual{job.manual_runs}"
+    key = f"{job.key(context.now)}-manual{job.manual_runs}"
     kind = kind or (RunKind.CHECKIN.value if job.timetable.is_pair else None)
-    return run_by_hand(job, LiveRun(key, turn.now, 0, turn.now, kind=kind), force, turn)
+    return run_by_hand(job, LiveRun(key, context.now, 0, context.now, kind=kind), force, context)
 
 
-def run_by_hand(job: JobState, run: LiveRun, force: bool, turn: Turn) -> LiveRun:
-    run.manual, run.forced, run.day = True, force, day_of(turn.now, job.timetable.zone)
-    leave = turn.absences.covering(job.name, run.day)
-    if leave and not force:
-        raise ScheduleError(Message("job.absent", job=job.name, absence=absence_message(leave)))
+def run_by_hand(job: JobState, run: LiveRun, force: bool, context: TransitionContext) -> LiveRun:
+    run.manual, run.forced, run.day = True, force, day_of(context.now, job.timetable.zone)
+    absence = context.absences.covering(job.name, run.day)
+    if absence and not force:
+        raise ScheduleError(Message("job.absent", job=job.name, absence=absence_message(absence)))
     if any(other.key == run.key for other in job.runs):
         slot = local_text(run.slot, job.timetable.zone)
         raise ScheduleError(Message("job.slot_is_live", job=job.name, slot=slot))
@@ -73,15 +64,17 @@ def run_by_hand(job: JobState, run: LiveRun, force: bool, turn: Turn) -> LiveRun
     return run
 
 
-def _drop(job: JobState, runs: list[LiveRun], refusal: Refusal, turn: Turn) -> list[Message]:
+def _drop(
+    job: JobState, runs: list[LiveRun], refusal: Refusal, context: TransitionContext
+) -> list[Message]:
     waiting = [run for run in runs if run.claim is None]
     owed = [local_text(run.slot, job.timetable.zone) for run in waiting if is_owed(job, run)]
     for run in waiting:
-        skip_run(job, run, refusal, turn)
+        skip_run(job, run, refusal, context)
     return [Message("job.checkout_dropped", job=job.name, at=at) for at in owed]
 
 
 def _refuse_if_completed(job: JobState) -> None:
-    if job.status == COMPLETED:
+    if job.status == Status.COMPLETED:
         why = Message(f"job.ended_{job.reason}")
         raise ScheduleError(Message("job.is_completed", job=job.name, why=why))

@@ -7,59 +7,58 @@ from whenabouts.rules.cadences.by_day import ByDay, day_nominal
 from whenabouts.rules.cadences.once import Once
 from whenabouts.rules.instants import local_text
 from whenabouts.rules.job.attempts import advance
-from whenabouts.rules.job.endings import draw_gap, note_skip, settle, skip_run
+from whenabouts.rules.job.endings import draw_gap, plan_next, record_skip, skip_run
 from whenabouts.rules.job.judging import Refusal, is_owed, run_for
-from whenabouts.rules.job.state import (
-    ACTIVE,
-    COMPLETED,
-    SKIP_CANCELLED,
-    SKIPPED,
-    JobState,
-    LiveRun,
-    Turn,
-)
-from whenabouts.rules.timetable import EndReason
+from whenabouts.rules.job.state import JobState, LiveRun, TransitionContext
+from whenabouts.rules.statuses import EndReason, Outcome, SkipReason, Status
 
 # Due slots of the old schedule are kept as waiting runs, which are stored with the job.
-MOST_SLOTS_KEPT = 1_000
+MAX_SLOTS_KEPT = 1_000
 _LIMITS = ("max_runs", "not_after")
 
 
-def begin(job: JobState, turn: Turn) -> None:
+def begin(job: JobState, context: TransitionContext) -> None:
     """Give a new job its first slot."""
-    _start_from_now(job, turn)
-    settle(job, turn.now, turn)
+    _start_from_now(job, context)
+    plan_next(job, context.now, context)
 
 
-def redeclare(old: JobState, new: JobState, old_action: str, turn: Turn) -> None:
+def redeclare(old: JobState, new: JobState, old_action: str, context: TransitionContext) -> None:
     """Carry what `old` has done and owes over to `new`, which has the changed options."""
     redraws = old.origin.seed != new.origin.seed and bool(old.origin.seed and new.origin.seed)
     redraws |= old.seed_given != new.seed_given and new.timetable.gap is not None
     same_slots = not redraws and _slot_values(old) == _slot_values(new)
-    advance(old, turn, MOST_SLOTS_KEPT)
+    advance(old, context, MAX_SLOTS_KEPT)
     for name in ("status", "reason", "last", "run_count", "gaps_fired", "manual_runs", "runs"):
         setattr(new, name, getattr(old, name))
     new.last_draw = old.last if old.last and _is_draw_of_day(old.last) else old.last_draw
     for run in new.scheduled_runs():
         _carry_run(old, new, run, old_action)
-        if run.checkin == SKIPPED and run.began_at is None and not new.timetable.is_pair:
-            skip_run(new, run, Refusal(SKIP_CANCELLED, Message("skip.no_longer_a_pair")), turn)
+        if run.checkin == Outcome.SKIPPED and run.began_at is None and not new.timetable.is_pair:
+            skip_run(
+                new, run, Refusal(SkipReason.CANCELLED, Message("skip.no_longer_a_pair")), context
+            )
     if old.reason == EndReason.CANCELLED:
         return
-    kept = old.next if old.next and old.next.at > turn.now else None
-    if same_slots and old.status != COMPLETED and old.next and old.timetable.in_time(old.next):
+    kept = old.next if old.next and old.next.at > context.now else None
+    if (
+        same_slots
+        and old.status != Status.COMPLETED
+        and old.next
+        and old.timetable.in_time(old.next)
+    ):
         kept = old.next  # It may be due, and wait for a running attempt's place under the cap.
-    if same_slots and (kept or (old.status != COMPLETED and old.next is None)):
+    if same_slots and (kept or (old.status != Status.COMPLETED and old.next is None)):
         new.next, new.gap_start, new.streak = kept, old.gap_start, old.streak
     else:
-        _start_from_now(new, turn)
+        _start_from_now(new, context)
         if kept and not redraws and old.timetable.zone is new.timetable.zone:
-            _keep_slot(old, new, kept, turn.now)
-    if new.status == COMPLETED:
-        _revive(old, new, turn)
+            _keep_slot(old, new, kept, context.now)
+    if new.status == Status.COMPLETED:
+        _revive(old, new, context)
     if new.places_taken() > new.timetable.max_runs:
-        _drop_beyond_cap(new, turn)
-    settle(new, turn.now, turn)
+        _drop_beyond_cap(new, context)
+    plan_next(new, context.now, context)
 
 
 def _slot_values(job: JobState) -> dict[str, object]:
@@ -76,18 +75,18 @@ def _carry_run(old: JobState, new: JobState, run: LiveRun, old_action: str) -> N
             run.window_end = new.timetable.window_end(moment, new.policy.grace)
 
 
-def _drop_beyond_cap(job: JobState, turn: Turn) -> None:
+def _drop_beyond_cap(job: JobState, context: TransitionContext) -> None:
     """Slots that are due outlive an edit, but not a cap that leaves them no place."""
     most = job.timetable.max_runs
-    capped = Refusal(SKIP_CANCELLED, Message("skip.capped", most=most))
+    capped = Refusal(SkipReason.CANCELLED, Message("skip.capped", most=most))
     taken = job.run_count
     for run in job.scheduled_runs():
         taken += run.counts
         if run.counts and taken > most and run.began_at is None and not is_owed(job, run):
-            skip_run(job, run, capped, turn)
+            skip_run(job, run, capped, context)
 
 
-def _revive(old: JobState, new: JobState, turn: Turn) -> None:
+def _revive(old: JobState, new: JobState, context: TransitionContext) -> None:
     """A completed job comes back only if the change lifts what ended it."""
     before, after = old.timetable.values, new.timetable.values
     same_gap = all(before.get(name) == after.get(name) for name in ("random", "not_after"))
@@ -96,7 +95,7 @@ def _revive(old: JobState, new: JobState, turn: Turn) -> None:
         return
     lifted = not new.timetable.end_reason(new.next, new.run_count)
     if lifted or old.reason == EndReason.REMOVED:
-        new.status, new.reason = ACTIVE, None
+        new.status, new.reason = Status.ACTIVE, None
 
 
 def _keep_slot(old: JobState, new: JobState, kept: Moment, now: int) -> None:
@@ -123,18 +122,18 @@ def _has_begun(job: JobState, moment: Moment) -> bool:
     return moment.at >= job.timetable.not_before and moment.day >= job.timetable.first_day
 
 
-def _start_from_now(job: JobState, turn: Turn) -> None:
+def _start_from_now(job: JobState, context: TransitionContext) -> None:
     timetable, last = job.timetable, job.last
     cadence = timetable.cadence
     if timetable.gap:
         if not job.scheduled_runs():
-            draw_gap(job, turn.now, turn)
+            draw_gap(job, context.now, context)
         return
     if isinstance(cadence, Once):
         job.next = timetable.after(last.at if last else timetable.not_before - 1, job.origin)
-        _skip_if_missed(job, turn)
+        _skip_if_missed(job, context)
         return
-    start = turn.now - 1 if timetable.not_before == turn.now else turn.now
+    start = context.now - 1 if timetable.not_before == context.now else context.now
     job.next = first_after(job, max(start, last.at) if last else start, job.origin)
 
 
@@ -163,10 +162,10 @@ def _is_draw_of_day(moment: Moment) -> bool:
     return day_nominal(moment.day, 0) <= moment.nominal < day_nominal(moment.day, 2_000)
 
 
-def _skip_if_missed(job: JobState, turn: Turn) -> None:
+def _skip_if_missed(job: JobState, context: TransitionContext) -> None:
     moment, grace = job.next, job.policy.grace
-    if moment and turn.now > moment.at + (SHORT_GRACE if grace is None else grace):
-        message = Message("skip.declared_late", at=local_text(turn.now, job.timetable.zone))
+    if moment and context.now > moment.at + (SHORT_GRACE if grace is None else grace):
+        message = Message("skip.declared_late", at=local_text(context.now, job.timetable.zone))
         missed = Refusal(Decision.SKIP_LATE.value, message)
-        note_skip(job, run_for(job, moment), moment.at, missed, turn)
+        record_skip(job, run_for(job, moment), moment.at, missed, context)
         job.last, job.next = moment, None

@@ -5,19 +5,15 @@ from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.draws import seeded_unit
 from whenabouts.rules.job.judging import Refusal
 from whenabouts.rules.job.state import (
-    ACTIVE,
     CHECKIN_LIVE,
-    COMPLETED,
-    FAILED,
-    SKIPPED,
-    SUCCEEDED,
-    Entry,
+    HistoryEntry,
     JobState,
     LiveRun,
-    Note,
+    PendingRecord,
     Streak,
-    Turn,
+    TransitionContext,
 )
+from whenabouts.rules.statuses import Outcome, Status
 
 
 def attempt_entry(
@@ -29,8 +25,8 @@ def attempt_entry(
     reason: str | None = None,
     message: Message | None = None,
     output: str | None = None,
-) -> Entry:
-    return Entry(
+) -> HistoryEntry:
+    return HistoryEntry(
         job.name,
         run.slot if started_at is None else max(started_at, run.slot),
         run.slot,
@@ -49,12 +45,14 @@ def attempt_entry(
     )
 
 
-def note_skip(job: JobState, run: LiveRun, last: int, refusal: Refusal, turn: Turn) -> None:
+def record_skip(
+    job: JobState, run: LiveRun, last: int, refusal: Refusal, context: TransitionContext
+) -> None:
     """Record that the slots from `run` to `last` are skipped, extending a streak if one fits."""
-    entry = attempt_entry(job, run, SKIPPED, None, turn.now, *refusal)
+    entry = attempt_entry(job, run, Outcome.SKIPPED, None, context.now, *refusal)
     if run.manual or run.began_at is not None:
         # It follows this slot's earlier attempts, so it takes its place in history after them.
-        turn.notes.append(Note(job, entry._replace(at=max(turn.now, run.slot))))
+        context.records.append(PendingRecord(job, entry._replace(at=max(context.now, run.slot))))
         return
     cause = refusal.message.key if refusal.reason == Decision.SKIP_LATE else refusal.reason
     streak, extends = job.streak, None
@@ -64,45 +62,49 @@ def note_skip(job: JobState, run: LiveRun, last: int, refusal: Refusal, turn: Tu
         entry = entry._replace(at=last, last_slot=last)
     if job.timetable.cadence.merges_skips and (streak is None or streak.last < last):
         job.streak = Streak(cause, entry.key, entry.slot, last)
-    turn.notes.append(Note(job, entry, extends=extends))
+    context.records.append(PendingRecord(job, entry, extends=extends))
 
 
-def skip_run(job: JobState, run: LiveRun, refusal: Refusal, turn: Turn) -> None:
-    note_skip(job, run, run.slot, refusal, turn)
-    end_run(job, run, SKIPPED)
+def skip_run(job: JobState, run: LiveRun, refusal: Refusal, context: TransitionContext) -> None:
+    record_skip(job, run, run.slot, refusal, context)
+    end_run(job, run, Outcome.SKIPPED)
 
 
 def end_run(job: JobState, run: LiveRun, outcome: str) -> None:
     job.runs.remove(run)
-    ran = outcome != SKIPPED or run.failures + run.crashes > 0
+    ran = outcome != Outcome.SKIPPED or run.failures + run.crashes > 0
     if ran and run.counts:
         job.run_count += 1
     if run.kind != RunKind.CHECKIN or run.manual:
         return
     for checkout in job.runs:
         if checkout.checkin == CHECKIN_LIVE and checkout.day == run.day:
-            started = SUCCEEDED if outcome == SUCCEEDED else FAILED
-            checkout.checkin = SKIPPED if run.began_at is None else started
+            started = Outcome.SUCCEEDED if outcome == Outcome.SUCCEEDED else Outcome.FAILED
+            checkout.checkin = Outcome.SKIPPED if run.began_at is None else started
             # A day counts once: by its check-in, or else by its check-out.
             checkout.counts = run.counts and not ran
 
 
-def draw_gap(job: JobState, start: int, turn: Turn) -> None:
+def draw_gap(job: JobState, start: int, context: TransitionContext) -> None:
     """Give a `random` job its next slot."""
     number = job.gaps_fired + 1
     unit = (
-        seeded_unit(job.origin.seed, f"random:{number}") if job.seed_given else turn.random_unit()
+        seeded_unit(job.origin.seed, f"random:{number}")
+        if job.seed_given
+        else context.random_unit()
     )
     # A clock that was set back must not bring a slot before the last.
     job.gap_start = max(start, job.last.at) if job.last else start
     job.next = job.timetable.draw_gap(job.gap_start, unit)
 
 
-def settle(job: JobState, ended_at: int, turn: Turn) -> None:
+def plan_next(job: JobState, ended_at: int, context: TransitionContext) -> None:
     """Once no scheduled run is left, leave the job with a next slot, or complete it."""
-    if job.status == COMPLETED or (job.runs and job.scheduled_runs()):
+    if job.status == Status.COMPLETED or (job.runs and job.scheduled_runs()):
         return
     if job.next is None and job.timetable.gap:
-        draw_gap(job, ended_at, turn)
-    if job.status == ACTIVE and (reason := job.timetable.end_reason(job.next, job.run_count)):
-        job.status, job.reason = COMPLETED, reason.value
+        draw_gap(job, ended_at, context)
+    if job.status == Status.ACTIVE and (
+        reason := job.timetable.end_reason(job.next, job.run_count)
+    ):
+        job.status, job.reason = Status.COMPLETED, reason.value

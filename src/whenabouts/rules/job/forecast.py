@@ -18,7 +18,8 @@ from whenabouts.rules.job.edits import first_after
 from whenabouts.rules.job.endings import draw_gap
 from whenabouts.rules.job.judging import MAY_START, OVERLAP, checkout_for, judge, refusal, run_for
 from whenabouts.rules.job.overlap import overlapped_until
-from whenabouts.rules.job.state import ACTIVE, COMPLETED, PAUSED, JobState, LiveRun, Turn
+from whenabouts.rules.job.state import JobState, LiveRun, TransitionContext
+from whenabouts.rules.statuses import Status
 
 EXAMPLE_SEED = b"example"
 # A job that is absent for decades has no next run worth finding.
@@ -36,21 +37,23 @@ class Planned:
     """False for a `random` job's slots that are not drawn yet."""
 
 
-def onlooker(now: int, absences: Absences) -> Turn:
+def forecast_context(now: int, absences: Absences) -> TransitionContext:
     """A turn for forecasts. Its example gaps are the same each time they are asked for."""
     examples = count()
 
     def example_unit() -> float:
         return seeded_unit(EXAMPLE_SEED, f"example:{next(examples)}")
 
-    return Turn(now, absences, example_unit, lambda job, slot: Message("skip.late_no_process"))
+    return TransitionContext(
+        now, absences, example_unit, lambda job, slot: Message("skip.late_no_process")
+    )
 
 
-def pose(job: JobState, after: int, turn: Turn) -> None:
+def fast_forward(job: JobState, after: int, context: TransitionContext) -> None:
     """Set a job that has no past as if it had been running until `after`."""
     timetable, origin = job.timetable, job.origin
     if timetable.gap:
-        draw_gap(job, after, turn)
+        draw_gap(job, after, context)
         return
     job.next = timetable.after(after - _LONGEST_PAIR if timetable.is_pair else after, origin)
     while (moment := job.next) and moment.at <= after:
@@ -59,25 +62,29 @@ def pose(job: JobState, after: int, turn: Turn) -> None:
         job.next = timetable.cadence.following(moment, origin)
 
 
-def forecast(job: JobState, after: int, turn: Turn, skipped: bool = False) -> Iterator[Planned]:
+def forecast(
+    job: JobState, after: int, context: TransitionContext, skipped: bool = False
+) -> Iterator[Planned]:
     """Slots strictly after `after` that would run; with `skipped`, the others too."""
-    if job.status == COMPLETED or (job.status == PAUSED and not skipped):
+    if job.status == Status.COMPLETED or (job.status == Status.PAUSED and not skipped):
         return iter(())
     runs, waiting = job.run_count, []
     for run in job.runs:
         waits = run.began_at is None and not run.manual
-        skip = _skip(job, run, turn) if waits else None
+        skip = _skip(job, run, context) if waits else None
         runs += run.counts and not skip
         if waits and run.slot > after and (skipped or not skip):
             waiting.append(Planned(run.slot, run.day, run.kind, skip))
-    unfired = _unfired(job, after, runs, turn, skipped)
+    unfired = _unfired(job, after, runs, context, skipped)
     return merge(waiting, unfired, key=attrgetter("at")) if waiting else unfired
 
 
-def _unfired(job: JobState, after: int, runs: int, turn: Turn, skipped: bool) -> Iterator[Planned]:
+def _unfired(
+    job: JobState, after: int, runs: int, context: TransitionContext, skipped: bool
+) -> Iterator[Planned]:
     timetable, cadence = job.timetable, job.timetable.cadence
     kind = RunKind.CHECKIN.value if timetable.is_pair else None
-    always_open = _is_always_open(job, turn)
+    always_open = _is_always_open(job, context)
     closed, certain = 0, True
     moment = job.next
     if moment and moment.at <= after:
@@ -85,10 +92,10 @@ def _unfired(job: JobState, after: int, runs: int, turn: Turn, skipped: bool) ->
     if timetable.gap:
         job = structs.replace(job)
         if moment is None:
-            start = max(after, turn.now, *(run.slot for run in job.runs))
-            moment, certain = _example_gap(job, start, turn), False
+            start = max(after, context.now, *(run.slot for run in job.runs))
+            moment, certain = _example_gap(job, start, context), False
     while moment and not timetable.end_reason(moment, runs) and closed < _CLOSED_SLOTS_SEARCHED:
-        skip = None if always_open else _skip(job, run_for(job, moment), turn)
+        skip = None if always_open else _skip(job, run_for(job, moment), context)
         busy_until = overlapped_until(job, moment.at) if job.runs and not skip else None
         skip = OVERLAP if busy_until else skip
         runs, closed = (runs, closed + (not skipped)) if skip else (runs + 1, 0)
@@ -99,7 +106,7 @@ def _unfired(job: JobState, after: int, runs: int, turn: Turn, skipped: bool) ->
                 yield Planned(moment.checkout, moment.day, RunKind.CHECKOUT.value, skip)
         if timetable.gap:
             job.gaps_fired += 1
-            moment, certain = _example_gap(job, moment.at, turn), False
+            moment, certain = _example_gap(job, moment.at, context), False
         elif busy_until and not skipped:
             moment = first_after(structs.replace(job, last=moment), busy_until, job.origin)
         elif skip and not skipped:
@@ -108,8 +115,10 @@ def _unfired(job: JobState, after: int, runs: int, turn: Turn, skipped: bool) ->
             moment = cadence.following(moment, job.origin)
 
 
-def _is_always_open(job: JobState, turn: Turn) -> bool:
-    return not (job.timetable.calendar or job.status == PAUSED or turn.absences.concern(job.name))
+def _is_always_open(job: JobState, context: TransitionContext) -> bool:
+    return not (
+        job.timetable.calendar or job.status == Status.PAUSED or context.absences.concern(job.name)
+    )
 
 
 def _first_to_look_at(job: JobState, moment: Moment, after: int) -> Moment | None:
@@ -127,24 +136,26 @@ def _first_to_look_at(job: JobState, moment: Moment, after: int) -> Moment | Non
     )
 
 
-def _example_gap(job: JobState, start: int, turn: Turn) -> Moment | None:
-    draw_gap(job, start, turn)
+def _example_gap(job: JobState, start: int, context: TransitionContext) -> Moment | None:
+    draw_gap(job, start, context)
     return job.next
 
 
-def _skip(job: JobState, run: LiveRun, turn: Turn) -> tuple[str, Message] | None:
-    reason = judge(job, run, run.slot, turn.absences)
-    return None if reason in MAY_START else refusal(job, run, reason, replace(turn, now=run.slot))
+def _skip(job: JobState, run: LiveRun, context: TransitionContext) -> tuple[str, Message] | None:
+    reason = judge(job, run, run.slot, context.absences)
+    return (
+        None if reason in MAY_START else refusal(job, run, reason, replace(context, now=run.slot))
+    )
 
 
-def next_run(job: JobState, turn: Turn) -> int | None:
+def next_run(job: JobState, context: TransitionContext) -> int | None:
     """The next moment at which a scheduled attempt should start, if one is known."""
-    if job.status != ACTIVE:
+    if job.status != Status.ACTIVE:
         return None
-    if job.next and not job.runs and _is_always_open(job, turn):
+    if job.next and not job.runs and _is_always_open(job, context):
         return job.next.at
     retries = [r.ready_at for r in job.scheduled_runs() if r.began_at is not None and not r.claim]
-    planned = next(forecast(job, -END_OF_TIME, turn), None)
+    planned = next(forecast(job, -END_OF_TIME, context), None)
     if planned and planned.certain:
         return min([planned.at, *retries])
     if runs := job.scheduled_runs():

@@ -3,27 +3,16 @@
 from typing import NamedTuple
 
 from whenabouts.messages import Message
-from whenabouts.rules.absences import Absences, Leave
+from whenabouts.rules.absences import Absences, AbsenceSpan
 from whenabouts.rules.attempt import Decision, RunKind, WorkingDayVerdict, precedence
 from whenabouts.rules.cadences.base import Moment
 from whenabouts.rules.instants import END_OF_TIME, day_of, day_text, local_text
-from whenabouts.rules.job.state import (
-    CHECKIN_LIVE,
-    PAUSED,
-    SKIP_DEADLINE,
-    SKIP_NO_CHECKIN,
-    SKIP_OVERLAP,
-    SKIP_PAUSED,
-    SKIPPED,
-    SUCCEEDED,
-    JobState,
-    LiveRun,
-    Turn,
-)
+from whenabouts.rules.job.state import CHECKIN_LIVE, JobState, LiveRun, TransitionContext
+from whenabouts.rules.statuses import Outcome, SkipReason, Status
 
 MAY_START = (Decision.RUN, Decision.RETRY)
-TOO_LATE = (Decision.SKIP_LATE, SKIP_DEADLINE)
-CLOSED = (SKIP_PAUSED, Decision.SKIP_ABSENT, Decision.SKIP_NON_WORKING_DAY)
+TOO_LATE = (Decision.SKIP_LATE, SkipReason.DEADLINE)
+CLOSED = (SkipReason.PAUSED, Decision.SKIP_ABSENT, Decision.SKIP_NON_WORKING_DAY)
 
 
 class Refusal(NamedTuple):
@@ -31,7 +20,7 @@ class Refusal(NamedTuple):
     message: Message
 
 
-OVERLAP = Refusal(SKIP_OVERLAP, Message("skip.overlap"))
+OVERLAP = Refusal(SkipReason.OVERLAP, Message("skip.overlap"))
 
 
 def run_for(job: JobState, moment: Moment) -> LiveRun:
@@ -66,7 +55,7 @@ def checkout_for(job: JobState, moment: Moment, at: int) -> LiveRun:
 def is_owed(job: JobState, run: LiveRun) -> bool:
     """Whether this is a check-out whose check-in has started."""
     if run.checkin != CHECKIN_LIVE:
-        return run.checkin not in (None, SKIPPED)
+        return run.checkin not in (None, Outcome.SKIPPED)
     return any(
         other.kind == RunKind.CHECKIN and other.day == run.day and other.began_at is not None
         for other in job.scheduled_runs()
@@ -82,15 +71,15 @@ def checkout_left_over(job: JobState, now: int) -> LiveRun | None:
     return next((run for run in earlier if is_owed(job, run)), None)
 
 
-def absence_for(job: JobState, run: LiveRun, now: int, absences: Absences) -> Leave | None:
+def absence_for(job: JobState, run: LiveRun, now: int, absences: Absences) -> AbsenceSpan | None:
     """The absence on the slot's date, or on a later one to which the attempt has slipped."""
     if not absences.concern(job.name):
         return None
     zone = job.timetable.zone
     today = day_of(now, zone)
     slipped = today > day_of(run.slot, zone)
-    leave = absences.covering(job.name, run.day)
-    return leave or (absences.covering(job.name, today) if slipped else None)
+    absence = absences.covering(job.name, run.day)
+    return absence or (absences.covering(job.name, today) if slipped else None)
 
 
 def judge(job: JobState, run: LiveRun, now: int, absences: Absences) -> str:
@@ -98,8 +87,8 @@ def judge(job: JobState, run: LiveRun, now: int, absences: Absences) -> str:
     if run.manual:
         absent = not run.forced and absence_for(job, run, now, absences)
         return Decision.SKIP_ABSENT if absent else Decision.RUN
-    if job.status == PAUSED:
-        return SKIP_PAUSED
+    if job.status == Status.PAUSED:
+        return SkipReason.PAUSED
     owed = run.checkin is not None and is_owed(job, run)
     if not owed and absence_for(job, run, now, absences):
         return Decision.SKIP_ABSENT
@@ -107,28 +96,28 @@ def judge(job: JobState, run: LiveRun, now: int, absences: Absences) -> str:
     closes = min(run.window_end, run.deadline)
     decision = precedence(now, run.slot, closes, working, run.failures + 1, job.policy.attempts)
     if decision is Decision.SKIP_LATE and run.deadline < run.window_end:
-        return SKIP_DEADLINE
-    unmet = run.checkin not in (None, CHECKIN_LIVE, SUCCEEDED)
+        return SkipReason.DEADLINE
+    unmet = run.checkin not in (None, CHECKIN_LIVE, Outcome.SUCCEEDED)
     if unmet and job.policy.checkout_needs_checkin and decision in MAY_START:
-        return SKIP_NO_CHECKIN
+        return SkipReason.NO_CHECKIN
     return decision
 
 
-def refusal(job: JobState, run: LiveRun, reason: str, turn: Turn) -> Refusal:
+def refusal(job: JobState, run: LiveRun, reason: str, context: TransitionContext) -> Refusal:
     """Put words to a reason from `judge`."""
     if reason == Decision.SKIP_LATE:
-        message = turn.why_late(job, run.slot)
+        message = context.why_late(job, run.slot)
     elif reason == Decision.SKIP_NON_WORKING_DAY:
         message = day_off_message(run.day, job.timetable.verdict(run.day))
-    elif reason == SKIP_DEADLINE:
+    elif reason == SkipReason.DEADLINE:
         message = Message("skip.deadline", deadline=local_text(run.deadline, job.timetable.zone))
-    elif reason == SKIP_PAUSED:
+    elif reason == SkipReason.PAUSED:
         message = Message("skip.paused")
-    elif reason == SKIP_NO_CHECKIN:
+    elif reason == SkipReason.NO_CHECKIN:
         message = Message("skip.no_checkin")
     else:
-        leave = absence_for(job, run, max(turn.now, run.slot), turn.absences)
-        message = absence_message(leave) if leave else Message("skip.gave_up")
+        absence = absence_for(job, run, max(context.now, run.slot), context.absences)
+        message = absence_message(absence) if absence else Message("skip.gave_up")
     return Refusal(str(reason), message)
 
 
@@ -143,11 +132,13 @@ def day_off_message(day: int, verdict: WorkingDayVerdict) -> Message:
     return message
 
 
-def absence_message(leave: Leave) -> Message:
-    first, last = day_text(leave.first), day_text(leave.last)
-    kind = Message(f"skip.{leave.kind}")
+def absence_message(absence: AbsenceSpan) -> Message:
+    first, last = day_text(absence.first), day_text(absence.last)
+    kind = Message(f"skip.{absence.kind}")
     if first == last:
         message = Message("skip.absent_one_day", kind=kind, date=first)
     else:
         message = Message("skip.absent", kind=kind, first=first, last=last)
-    return Message("skip.with_note", message=message, note=leave.note) if leave.note else message
+    return (
+        Message("skip.with_note", message=message, note=absence.note) if absence.note else message
+    )

@@ -1,6 +1,7 @@
 """What a job's live runs mean for its other slots."""
 
-from whenabouts.rules.job.state import ACTIVE, CHECKIN_LIVE, JobState, LiveRun
+from whenabouts.rules.job.state import CHECKIN_LIVE, JobState, LiveRun
+from whenabouts.rules.statuses import Status
 
 
 def unstarted(job: JobState, until: int) -> list[LiveRun]:
@@ -10,7 +11,7 @@ def unstarted(job: JobState, until: int) -> list[LiveRun]:
 
 def is_held(job: JobState, slot: int) -> bool:
     """Under `catch_up = "all"`: whether the slot stays unfired until an earlier one has ended."""
-    if job.policy.catch_up != "all" or job.status != ACTIVE:
+    if job.policy.catch_up != "all" or job.status != Status.ACTIVE:
         return False
     if overlaps(job, slot):
         return False
@@ -40,7 +41,7 @@ def overlapped_until(job: JobState, slot: int) -> int | None:
     return None if in_backlog or not overlaps(job, slot) else max(retries)
 
 
-def is_blocked(job: JobState, run: LiveRun, most_at_once: int) -> bool:
+def is_blocked(job: JobState, run: LiveRun, max_at_once: int) -> bool:
     """Whether a waiting run must let another of its job end first."""
     if run.checkin == CHECKIN_LIVE:
         return True
@@ -53,4 +54,4 @@ def is_blocked(job: JobState, run: LiveRun, most_at_once: int) -> bool:
     if job.policy.overlap != "allow":
         return going > 0 or (is_new and bool(began))
     in_backlog = is_new and job.policy.catch_up == "all" and any(run.slot <= at for at in began)
-    return in_backlog or going >= most_at_once
+    return in_backlog or going >= max_at_once

@@ -8,32 +8,14 @@ import msgspec
 
 from whenabouts.messages import Message
 from whenabouts.rules.absences import Absences
-from whenabouts.rules.attempt import FIRST_ATTEMPT, Decision
+from whenabouts.rules.attempt import FIRST_ATTEMPT
 from whenabouts.rules.cadences.base import Moment, Origin
 from whenabouts.rules.instants import END_OF_TIME
 from whenabouts.rules.policy import Policy
+from whenabouts.rules.statuses import Outcome, Status
 from whenabouts.rules.timetable import Timetable
 
-ACTIVE, PAUSED, COMPLETED = "active", "paused", "completed"
-
-RUNNING = "running"
-SUCCEEDED = "succeeded"
-FAILED = "failed"
-TIMED_OUT = "timed_out"
-INTERRUPTED = "interrupted"
-SKIPPED = "skipped"
-FAILURES = (FAILED, TIMED_OUT, INTERRUPTED)
-
-SKIP_OVERLAP = "skip_overlap"
-SKIP_DEADLINE = "skip_deadline"
-SKIP_PAUSED = "skip_paused"
-SKIP_NO_CHECKIN = "skip_no_checkin"
-SKIP_BY_JOB = "skip_by_job"
-SKIP_CANCELLED = "skip_cancelled"
-MISSES = (Decision.SKIP_LATE.value, SKIP_OVERLAP)
-"""The skips that nobody planned."""
-
-# How a check-out's check-in stands: still live, or ended as SKIPPED, FAILED or SUCCEEDED.
+# A check-out notes this while its check-in is live, and afterwards the check-in's `Outcome`.
 CHECKIN_LIVE = "live"
 
 
@@ -83,7 +65,7 @@ class JobState(msgspec.Struct, eq=False, gc=False):
     seed_given: bool
     generation: str
     """Unique, and new when a job is replaced, so that no two jobs share a key."""
-    status: str = ACTIVE
+    status: str = Status.ACTIVE
     reason: str | None = None
     next: Moment | None = None
     """The first slot not yet fired. It may lie past the deadline, so it is never drawn twice."""
@@ -113,14 +95,14 @@ class JobState(msgspec.Struct, eq=False, gc=False):
         if run.checkin == CHECKIN_LIVE or run.began_at is not None:
             return False
         if self.policy.checkout_needs_checkin:
-            return run.checkin != SUCCEEDED
-        return run.checkin == SKIPPED and not self.timetable.verdict(run.day).is_working
+            return run.checkin != Outcome.SUCCEEDED
+        return run.checkin == Outcome.SKIPPED and not self.timetable.verdict(run.day).is_working
 
     def scheduled_runs(self) -> list[LiveRun]:
         return [run for run in self.runs if not run.manual and not run.last_try]
 
 
-class Entry(NamedTuple):
+class HistoryEntry(NamedTuple):
     """A history record."""
 
     job: str
@@ -142,11 +124,11 @@ class Entry(NamedTuple):
     output: str | None
 
 
-class Note(msgspec.Struct, frozen=True, gc=False):
+class PendingRecord(msgspec.Struct, frozen=True, gc=False):
     """An entry to store."""
 
     job: JobState
-    entry: Entry
+    entry: HistoryEntry
     final: bool = True
     """No attempt at this slot follows, so it is reported."""
     extends: int | None = None
@@ -154,11 +136,11 @@ class Note(msgspec.Struct, frozen=True, gc=False):
 
 
 @dataclass(slots=True)
-class Turn:
+class TransitionContext:
     now: int
     absences: Absences
     random_unit: Callable[[], float]
     why_late: Callable[[JobState, int], Message]
-    notes: list[Note] = field(default_factory=list)
+    records: list[PendingRecord] = field(default_factory=list)
     abandoned: list[tuple[JobState, LiveRun]] = field(default_factory=list)
     """Runs whose retry came too late: their last failure is now their result."""

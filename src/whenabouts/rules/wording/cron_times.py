@@ -10,7 +10,7 @@ from whenabouts.rules.cron.terms import Span
 from whenabouts.rules.wording.cron_values import hashed_spans, listed, matches_all, stride
 from whenabouts.rules.wording.phrases import Words, clock, every, spaced, with_and, with_commas
 
-_MOST_TIMES = 4
+_MAX_TIMES = 4
 
 
 class Times(NamedTuple):
@@ -32,7 +32,7 @@ def describe_times(fields: Fields) -> Times:
 
 def _plain(second: Field, minute: Field, hour: Field) -> Times | None:
     seconds, minutes, hours = values_of(second), values_of(minute), values_of(hour)
-    if len(seconds) * len(minutes) * len(hours) <= _MOST_TIMES and not _period(hour, hours, 3):
+    if len(seconds) * len(minutes) * len(hours) <= _MAX_TIMES and not _period(hour, hours, 3):
         times = [_time(*parts) for parts in product(hours, minutes, seconds)]
         return Times(Message("words.at", times=with_and(times)), is_time_of_day=True)
     if matches_all(minute) and (step := _period(second, seconds)):

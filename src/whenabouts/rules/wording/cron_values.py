@@ -7,7 +7,7 @@ from whenabouts.rules.cron.fields import Field, values_of
 from whenabouts.rules.cron.terms import Span
 from whenabouts.rules.wording.phrases import Words, runs, with_and
 
-_MOST_LISTED = 4
+_MAX_LISTED = 4
 
 
 def hashed_spans(field: Field) -> list[Span]:
@@ -29,7 +29,7 @@ def listed(field: Field, form: str = "{}") -> Words:
     values = values_of(field)
     show = form.format
     parts: list[Words]
-    if len(values) > _MOST_LISTED and stride(values) not in (None, 1):
+    if len(values) > _MAX_LISTED and stride(values) not in (None, 1):
         parts = [f"{show(values[0])}, {show(values[1])}, …, {show(values[-1])}"]
     else:
         parts = [show(a) if a == b else f"{show(a)}–{show(b)}" for a, b in runs(values)]

@@ -18,15 +18,15 @@ TYPES = {
     "int": "BIGINT",
     "text": 'TEXT COLLATE "C"',
 }
-_MOST_MILLISECONDS = 2**31 - 1
+_MAX_MILLISECONDS = 2**31 - 1
 _CLOCK = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
 
 
 class PostgresSql(Sql):
-    among = "= ANY(?)"
+    in_list = "= ANY(?)"
     matches = "~ ?"
     lock = "FOR UPDATE"
-    lock_free_rows = "FOR UPDATE SKIP LOCKED"
+    skip_locked = "FOR UPDATE SKIP LOCKED"
 
     def __init__(self, cursor: psycopg.RawCursor[Any], schema_id: int) -> None:
         self._cursor = cursor
@@ -68,7 +68,7 @@ class PostgresSql(Sql):
         return self._now
 
     def lock_leased(self, query: str, parameters: Sequence[Any], lease: int) -> list[Any]:
-        limit = str(min(max(lease // 1000, 1), _MOST_MILLISECONDS))
+        limit = str(min(max(lease // 1000, 1), _MAX_MILLISECONDS))
         # The outer query reads the clock, since the inner one may wait for its lock. A client that
         # stops while the server is sending to it does not count as idle, hence the second limit.
         rows = self.rows(

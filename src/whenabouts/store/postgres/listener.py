@@ -20,20 +20,20 @@ class Listener:
         self._connect = connect
         self._on_wake = on_wake
         self._stopped = threading.Event()
-        self._bell, self._button = socket.socketpair()
+        self._wake_read, self._wake_write = socket.socketpair()
         self._pause = _FIRST_PAUSE
         self._thread = threading.Thread(target=self._run, name="whenabouts-listener", daemon=True)
         self._thread.start()
 
     def stop(self) -> None:
         self._stopped.set()
-        with self._button, suppress(OSError):
-            self._button.send(b".")
+        with self._wake_write, suppress(OSError):
+            self._wake_write.send(b".")
         # An attempt to connect cannot be cut short; the thread then ends by itself, silently.
         self._thread.join(_WAIT_FOR_THREAD)
 
     def _run(self) -> None:
-        with self._bell:
+        with self._wake_read:
             while not self._stopped.is_set():
                 # Ticks meet the same fault, and report it.
                 with (
@@ -50,7 +50,7 @@ class Listener:
         wire = session.connection.pgconn
         with selectors.DefaultSelector() as selector:
             selector.register(wire.socket, selectors.EVENT_READ)
-            selector.register(self._bell, selectors.EVENT_READ)
+            selector.register(self._wake_read, selectors.EVENT_READ)
             heard = True  # Whatever was written while nobody listened.
             while not self._stopped.is_set():
                 if heard:

@@ -12,7 +12,7 @@ from whenabouts.store.postgres.faults import problem_of
 from whenabouts.store.schema import current_format, statements_after
 from whenabouts.store.transaction import Transaction
 
-PATIENCE = 10.0
+TIMEOUT = 10.0
 """Seconds to wait for a lock."""
 WRITING = "ISOLATION LEVEL READ COMMITTED"
 READING = "ISOLATION LEVEL REPEATABLE READ, READ ONLY"
@@ -55,7 +55,7 @@ class Session:
     def begin(self, mode: str) -> Transaction:
         """Settings last for the transaction only, so none leaks through a connection pooler."""
         self.command(
-            f"BEGIN {mode}; {_PLANNING}; SET LOCAL lock_timeout = {int(PATIENCE * 1000)}; "
+            f"BEGIN {mode}; {_PLANNING}; SET LOCAL lock_timeout = {int(TIMEOUT * 1000)}; "
             f"SET LOCAL idle_in_transaction_session_timeout = '{_LONGEST_SILENCE}'"
         )
         return Transaction(PostgresSql(self._cursor, self._schema_id))

@@ -15,11 +15,11 @@ from whenabouts.store.postgres.listener import Listener
 from whenabouts.store.postgres.session import READING, WRITING, Session
 from whenabouts.store.postgres.url import connection_options, label_of
 from whenabouts.store.schema import current_format
-from whenabouts.store.semaphore import Turnstile
+from whenabouts.store.semaphore import FairSemaphore
 from whenabouts.store.transaction import Transaction
 
-_MOST_CONNECTIONS = 10
-_PATIENCE = 2.0
+_MAX_CONNECTIONS = 10
+_TIMEOUT = 2.0
 
 
 class PostgresStore(Store):
@@ -29,7 +29,7 @@ class PostgresStore(Store):
         self._create = create
         self._was_found = False
         self._pool = Pool(self._connect)
-        self._callers = Turnstile(_MOST_CONNECTIONS)
+        self._callers = FairSemaphore(_MAX_CONNECTIONS)
 
     def exists(self) -> bool:
         if not self._was_found:
@@ -52,7 +52,7 @@ class PostgresStore(Store):
     @contextmanager
     def _transaction(self, mode: str, wake: bool) -> Iterator[Transaction]:
         # If all that hold a place are stuck, the rest go ahead: the tick must not wait for them.
-        with self._callers.passing(_PATIENCE), faults_explained(self.label):
+        with self._callers.passing(_TIMEOUT), faults_explained(self.label):
             session, transaction = self._begin(mode)
             try:
                 yield transaction

@@ -10,13 +10,13 @@ from whenabouts.rules.instants import Now
 from whenabouts.store.sql import Sql
 
 TYPES = {"serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "int": "INTEGER", "text": "TEXT"}
-_MOST_PARAMETERS = 999
+_MAX_PARAMETERS = 999
 
 
 class SqliteSql(Sql):
     """A write transaction holds the whole database, so no row needs a lock of its own."""
 
-    among = "IN (SELECT value FROM json_each(?))"
+    in_list = "IN (SELECT value FROM json_each(?))"
     matches = "GLOB ?"
 
     def __init__(self, connection: sqlite3.Connection, now: Now) -> None:
@@ -39,7 +39,7 @@ class SqliteSql(Sql):
 
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         into = f"INSERT INTO {table} ({', '.join(columns)}) VALUES "
-        marks, size = f"({', '.join('?' * len(columns))})", _MOST_PARAMETERS // len(columns)
+        marks, size = f"({', '.join('?' * len(columns))})", _MAX_PARAMETERS // len(columns)
         # Many rows to a statement, since each statement also updates the table of serial ids.
         whole = len(rows) - len(rows) % size
         if whole:

@@ -12,7 +12,7 @@ from whenabouts.store.schema import current_format, statements_after
 from whenabouts.store.sqlite.dialect import TYPES, SqliteSql
 from whenabouts.store.transaction import Transaction
 
-PATIENCE = 10.0
+TIMEOUT = 10.0
 """Seconds to wait for another writer."""
 _APPLICATION_ID = int.from_bytes(b"WHEN")
 
@@ -41,7 +41,7 @@ def identity(path: str) -> tuple[int, int] | None:
 
 def open_connection(uri: str) -> sqlite3.Connection:
     return sqlite3.connect(
-        uri, timeout=PATIENCE, isolation_level=None, check_same_thread=False, uri=True
+        uri, timeout=TIMEOUT, isolation_level=None, check_same_thread=False, uri=True
     )
 
 
@@ -59,7 +59,7 @@ def format_of(connection: sqlite3.Connection, store: str) -> int:
 
 def use_log(connection: sqlite3.Connection) -> None:
     """Switch to WAL, which fails at once, without waiting, while another process is reading."""
-    give_up_at = time.monotonic() + PATIENCE
+    give_up_at = time.monotonic() + TIMEOUT
     while True:
         try:
             connection.execute("PRAGMA journal_mode = WAL")

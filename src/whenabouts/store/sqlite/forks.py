@@ -12,7 +12,7 @@ from contextlib import contextmanager
 # Hooks run newest first before a fork, so the pool closes its connections once the gate is shut.
 import whenabouts.store.pool  # noqa: F401
 
-_PATIENCE = 30.0
+_TIMEOUT = 30.0
 """Seconds that a fork waits for transactions to end. A stuck one must not hang the host."""
 
 
@@ -41,7 +41,7 @@ class _Gate:
     def shut(self) -> None:
         with self._changed:
             self._forking.add(threading.get_ident())
-            self._changed.wait_for(lambda: self._forking.issuperset(self._inside), _PATIENCE)
+            self._changed.wait_for(lambda: self._forking.issuperset(self._inside), _TIMEOUT)
 
     def reopen(self) -> None:
         with self._changed:

@@ -21,8 +21,8 @@ class Neighbours:
         self._folder = f"{store_path}-live"
 
     @contextmanager
-    def turn_to_write(self, patience: float) -> Iterator[None]:
-        """Raises `TimeoutError` when another writer outlasts `patience` seconds.
+    def turn_to_write(self, timeout: float) -> Iterator[None]:
+        """Raises `TimeoutError` when another writer outlasts `timeout` seconds.
 
         SQLite's own lock is released before its checkpoint, and older versions can corrupt the
         log when another connection writes just then. This one covers the checkpoint too.
@@ -30,7 +30,7 @@ class Neighbours:
         folder = self._open_folder()
         _held.add(folder)
         try:
-            _lock(folder, patience)
+            _lock(folder, timeout)
             yield
         finally:
             _held.discard(folder)
@@ -80,9 +80,9 @@ class Neighbours:
             return os.open(self._folder, os.O_RDONLY)
 
 
-def _lock(folder: int, patience: float) -> None:
+def _lock(folder: int, timeout: float) -> None:
     # A blocking lock has no time limit, and a stopped holder would leave us silent for ever.
-    pause, give_up_at = _FIRST_PAUSE, time.monotonic() + patience
+    pause, give_up_at = _FIRST_PAUSE, time.monotonic() + timeout
     while True:
         try:
             return fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)

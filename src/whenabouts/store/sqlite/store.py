@@ -12,7 +12,7 @@ from whenabouts.rules.instants import Now
 from whenabouts.store.base import Store
 from whenabouts.store.pool import Pool
 from whenabouts.store.schema import current_format
-from whenabouts.store.semaphore import Turnstile
+from whenabouts.store.semaphore import FairSemaphore
 from whenabouts.store.sqlite import file
 from whenabouts.store.sqlite.dialect import SqliteSql
 from whenabouts.store.sqlite.faults import faults_explained
@@ -29,7 +29,7 @@ class SqliteStore(Store):
         self._create = create
         self._now = now
         self._neighbours = Neighbours(path)
-        self._writers = Turnstile(1)
+        self._writers = FairSemaphore(1)
         self._file: tuple[int, int] | None = None
         # SQLite forbids carrying even an idle connection into a child that opens the same file.
         self._pool = Pool(self._connect, close_for_fork=True)
@@ -44,7 +44,7 @@ class SqliteStore(Store):
 
     @contextmanager
     def write(self, wake: bool = False) -> Iterator[Transaction]:
-        with gate.passing(), self._writers.passing(file.PATIENCE) as is_our_turn:
+        with gate.passing(), self._writers.passing(file.TIMEOUT) as is_our_turn:
             if not is_our_turn:
                 raise StoreError(Message("store.locked", store=self.label))
             self._check_same_file()
@@ -83,7 +83,7 @@ class SqliteStore(Store):
             self._pool.give_back(connection)
 
     def _turn(self) -> AbstractContextManager[None]:
-        return self._neighbours.turn_to_write(file.PATIENCE)
+        return self._neighbours.turn_to_write(file.TIMEOUT)
 
     def _connect(self) -> sqlite3.Connection:
         connection = file.connect(self.label, self._create)

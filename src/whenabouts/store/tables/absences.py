@@ -2,7 +2,7 @@
 
 import json
 
-from whenabouts.rules.absences import Leave
+from whenabouts.rules.absences import AbsenceSpan
 from whenabouts.store.sql import Sql
 
 _FIELDS = ("first_day", "last_day", "kind", "note", "jobs")
@@ -18,14 +18,19 @@ class AbsenceTable:
         count, newest = self._sql.rows(query)[0]
         return count, newest
 
-    def all(self) -> list[Leave]:
+    def all(self) -> list[AbsenceSpan]:
         query = f"SELECT id, {', '.join(_FIELDS)} FROM whenabouts_absences ORDER BY first_day, id"
-        return [Leave._make((*row[:5], tuple(json.loads(row[5])))) for row in self._sql.rows(query)]
+        return [
+            AbsenceSpan._make((*row[:5], tuple(json.loads(row[5]))))
+            for row in self._sql.rows(query)
+        ]
 
-    def add(self, leave: Leave) -> Leave:
+    def add(self, absence: AbsenceSpan) -> AbsenceSpan:
         self._sql.lock_declarations()
-        self._sql.insert("whenabouts_absences", _FIELDS, [(*leave[1:5], json.dumps(leave.jobs))])
-        return leave._replace(id=self.version()[1])
+        self._sql.insert(
+            "whenabouts_absences", _FIELDS, [(*absence[1:5], json.dumps(absence.jobs))]
+        )
+        return absence._replace(id=self.version()[1])
 
     def remove(self, absence_id: int) -> None:
         self._sql.run("DELETE FROM whenabouts_absences WHERE id = ?", [absence_id])

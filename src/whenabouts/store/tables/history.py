@@ -51,9 +51,9 @@ class HistoryTable:
         query = "SELECT outcome, reason, slot FROM whenabouts_history WHERE job = ?"
         return self._sql.rows(f"{query} {_NEWEST_FIRST} LIMIT ?", [job, limit])
 
-    def last_with_output(self, job: str, among: int) -> HistoryRow | None:
-        """Looks only at the job's `among` newest records."""
-        since = self._nth_newest_at(job, among) or 0
+    def last_with_output(self, job: str, newest: int) -> HistoryRow | None:
+        """Looks only at the job's `newest` latest records."""
+        since = self._nth_newest_at(job, newest) or 0
         rows = self._select("job = ? AND at >= ? AND output <> ''", [job, since], 1)
         return rows[0] if rows else None
 
@@ -61,7 +61,7 @@ class HistoryTable:
         return self._select(f"job = ? AND at = ? AND {FAILED}", [job, at], 1)
 
     def skips_at(self, job: str, at: int, reasons: Sequence[str]) -> list[HistoryRow]:
-        query = f"{_SELECT} WHERE job = ? AND at = ? AND reason {self._sql.among} LIMIT 1"
+        query = f"{_SELECT} WHERE job = ? AND at = ? AND reason {self._sql.in_list} LIMIT 1"
         rows = self._sql.rows(query, [job, at, self._sql.listed(reasons)])
         return list(map(HistoryRow._make, rows))
 

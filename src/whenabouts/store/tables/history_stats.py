@@ -29,7 +29,7 @@ class Setback(NamedTuple):
     """Each slot that failed has since succeeded."""
 
 
-class Tallies:
+class HistoryStats:
     def __init__(self, sql: Sql) -> None:
         self._sql = sql
 
@@ -80,7 +80,7 @@ class Tallies:
         return self._sql.rows(
             "SELECT job, max(at) FROM (SELECT job, at, reason FROM whenabouts_history "
             f"WHERE at >= ? ORDER BY at DESC LIMIT {_RECORDS_SEARCHED}) AS newest "
-            f"WHERE reason {self._sql.among} GROUP BY job ORDER BY max(at) DESC, job",
+            f"WHERE reason {self._sql.in_list} GROUP BY job ORDER BY max(at) DESC, job",
             [since, self._sql.listed(reasons)],
         )
 
@@ -114,5 +114,5 @@ class Tallies:
         return [int(sum_ or 0) for sum_ in self._of_records(columns, ids, f"AND {condition}")[0]]
 
     def _of_records(self, columns: str, ids: Sequence[int], more: str = "") -> list[Any]:
-        query = f"SELECT {columns} FROM whenabouts_history WHERE id {self._sql.among} {more}"
+        query = f"SELECT {columns} FROM whenabouts_history WHERE id {self._sql.in_list} {more}"
         return self._sql.rows(query, [self._sql.listed(ids)])

@@ -12,7 +12,7 @@ OVERDUE_AFTER = MINUTE
 _LIVE = "FROM whenabouts_jobs WHERE status IN ('active', 'paused')"
 
 
-class Census:
+class JobStats:
     def __init__(self, sql: Sql) -> None:
         self._sql = sql
 
@@ -52,7 +52,7 @@ class Census:
             "status = 'active' AND coalesce(wake_at, ?) < ? AS overdue "
             "FROM whenabouts_jobs WHERE status = 'active' OR reason = 'corrupt') AS jobs "
             f"WHERE corrupt OR overdue OR format > {JOB_FORMAT} "
-            f"OR NOT (queue {sql.among}) OR need {sql.among} "
+            f"OR NOT (queue {sql.in_list}) OR need {sql.in_list} "
             "GROUP BY queue, need, format, corrupt, overdue ORDER BY min(name)",
             [due_before, due_before, sql.listed(served), sql.listed(unmet)],
         )

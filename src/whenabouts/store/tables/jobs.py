@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from whenabouts.store.rows import CLAIMED, DELETED, JOB_FORMAT, JobRow, Progress, Reach
+from whenabouts.store.rows import CLAIMED, DELETED, JOB_FORMAT, ClaimFilter, JobRow, Progress
 from whenabouts.store.search import name_holds
 from whenabouts.store.sql import Sql
 
@@ -16,10 +16,10 @@ class JobTable:
         self._sql = sql
 
     def named(self, names: Sequence[str], lock: bool = False) -> list[JobRow]:
-        return self._where(f"name {self._sql.among}", self._sql.listed(names), lock)
+        return self._where(f"name {self._sql.in_list}", self._sql.listed(names), lock)
 
     def with_ids(self, ids: Sequence[int], lock: bool = False) -> list[JobRow]:
-        return self._where(f"id {self._sql.among}", self._sql.listed(ids), lock)
+        return self._where(f"id {self._sql.in_list}", self._sql.listed(ids), lock)
 
     def from_source(self, source: str, lock: bool = False) -> list[JobRow]:
         return self._where("source = ?", source, lock)
@@ -29,13 +29,13 @@ class JobTable:
 
     def lock_revisions(self, ids: Sequence[int]) -> dict[int, int]:
         sql = self._sql
-        query = f"SELECT id, revision FROM whenabouts_jobs WHERE id {sql.among} ORDER BY id"
+        query = f"SELECT id, revision FROM whenabouts_jobs WHERE id {sql.in_list} ORDER BY id"
         return dict(sql.rows(f"{query} {sql.lock}", [sql.listed(ids)]))
 
     def lock_free(self, ids: Sequence[int]) -> list[JobRow]:
         """Passes over rows that are held: waiting while holding others could deadlock."""
         sql = self._sql
-        clauses = f"WHERE id {sql.among} ORDER BY id {sql.lock_free_rows}"
+        clauses = f"WHERE id {sql.in_list} ORDER BY id {sql.skip_locked}"
         return self._select(clauses, [sql.listed(ids)])
 
     def lock_together(self, names: Sequence[str], source: str | None) -> None:
@@ -44,7 +44,7 @@ class JobTable:
         if sql.lock:
             sql.run(
                 "SELECT 1 FROM whenabouts_jobs WHERE id IN ("
-                f"SELECT id FROM whenabouts_jobs WHERE name {sql.among} UNION "
+                f"SELECT id FROM whenabouts_jobs WHERE name {sql.in_list} UNION "
                 f"SELECT id FROM whenabouts_jobs WHERE source = ?) ORDER BY id {sql.lock}",
                 [sql.listed(names), source],
             )
@@ -67,25 +67,27 @@ class JobTable:
         query = f"SELECT {counts} FROM whenabouts_jobs WHERE {condition}"
         return dict(zip(statuses, self._sql.rows(query, parameters)[0], strict=True))
 
-    def lock_due(self, reach: Reach, now: int, limit: int, offset: int = 0) -> list[JobRow]:
+    def lock_due(
+        self, claimable: ClaimFilter, now: int, limit: int, offset: int = 0
+    ) -> list[JobRow]:
         """The longest overdue first, without those that another process is working on."""
         rows = []
-        for queue in reach.queues:
-            condition, parameters = self._within(reach, queue)
+        for queue in claimable.queues:
+            condition, parameters = self._within(claimable, queue)
             rows += self._select(
                 f"WHERE {condition} AND wake_at <= ? ORDER BY wake_at LIMIT ? OFFSET ? "
-                + self._sql.lock_free_rows,
+                + self._sql.skip_locked,
                 [*parameters, now, limit, offset],
             )
-        if len(reach.queues) > 1:
+        if len(claimable.queues) > 1:
             rows.sort(key=lambda row: row.wake_at or 0)
         return rows[:limit]
 
-    def next_wake(self, reach: Reach) -> tuple[int, str] | None:
+    def next_wake(self, claimable: ClaimFilter) -> tuple[int, str] | None:
         """When the next job needs a look, and its need."""
         found: list[tuple[int, str]] = []
-        for queue in reach.queues:
-            condition, parameters = self._within(reach, queue)
+        for queue in claimable.queues:
+            condition, parameters = self._within(claimable, queue)
             found += self._sql.rows(
                 f"SELECT wake_at, need FROM whenabouts_jobs WHERE {condition} "
                 f"AND wake_at <= {1 << 62} ORDER BY wake_at LIMIT 1",
@@ -93,9 +95,9 @@ class JobTable:
             )
         return min(found, default=None)
 
-    def any_under_way(self, reach: Reach) -> bool:
-        for queue in reach.queues:
-            condition, parameters = self._within(reach, queue)
+    def any_under_way(self, claimable: ClaimFilter) -> bool:
+        for queue in claimable.queues:
+            condition, parameters = self._within(claimable, queue)
             query = f"SELECT 1 FROM whenabouts_jobs WHERE activity > 0 AND {condition} LIMIT 1"
             if self._sql.rows(query, parameters):
                 return True
@@ -104,7 +106,7 @@ class JobTable:
     def needs(self, queues: Sequence[str], limit: int) -> list[str]:
         query = (
             f"SELECT DISTINCT need FROM whenabouts_jobs WHERE +format <= {JOB_FORMAT} "
-            f"AND queue || '' {self._sql.among} AND wake_at IS NOT NULL LIMIT ?"
+            f"AND queue || '' {self._sql.in_list} AND wake_at IS NOT NULL LIMIT ?"
         )
         return [need for (need,) in self._sql.rows(query, [self._sql.listed(queues), limit])]
 
@@ -123,7 +125,7 @@ class JobTable:
 
     def delete(self, ids: Sequence[int]) -> None:
         sql = self._sql
-        sql.run(f"DELETE FROM whenabouts_jobs WHERE id {sql.among}", [sql.listed(ids)])
+        sql.run(f"DELETE FROM whenabouts_jobs WHERE id {sql.in_list}", [sql.listed(ids)])
 
     def _matching(self, status: str | None, search: str | None) -> tuple[str, list[Any]]:
         condition, parameters = ("status = ?", [status]) if status else ("status <> ?", [DELETED])
@@ -133,15 +135,15 @@ class JobTable:
             parameters.append(pattern)
         return condition, parameters
 
-    def _within(self, reach: Reach, queue: str) -> tuple[str, list[Any]]:
+    def _within(self, claimable: ClaimFilter, queue: str) -> tuple[str, list[Any]]:
         condition = f"queue = ? AND format <= {JOB_FORMAT}"
         parameters: list[Any] = [queue]
-        if reach.unmet_needs:
-            condition += f" AND NOT (need {self._sql.among})"
-            parameters.append(self._sql.listed(reach.unmet_needs))
-        if reach.only_job is not None:
+        if claimable.unmet_needs:
+            condition += f" AND NOT (need {self._sql.in_list})"
+            parameters.append(self._sql.listed(claimable.unmet_needs))
+        if claimable.only_job is not None:
             condition += " AND name = ?"
-            parameters.append(reach.only_job)
+            parameters.append(claimable.only_job)
         return condition, parameters
 
     def _where(self, condition: str, parameter: Any, lock: bool) -> list[JobRow]:

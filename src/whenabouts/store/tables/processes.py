@@ -51,7 +51,7 @@ class ProcessTable:
     def end_expired(self, now: int) -> None:
         self._sql.run(
             "UPDATE whenabouts_processes SET ended = 1 WHERE id IN (SELECT id FROM "
-            f"whenabouts_processes WHERE ended = 0 AND expires_at < ? {self._sql.lock_free_rows})",
+            f"whenabouts_processes WHERE ended = 0 AND expires_at < ? {self._sql.skip_locked})",
             [now],
         )
 

@@ -8,12 +8,12 @@ import anyio
 from starlette.requests import Request
 
 from whenabouts.messages import Message
-from whenabouts.web.faults import Refusal
+from whenabouts.web.faults import HttpError
 from whenabouts.web.places import is_for_programs
 
 LARGEST_BODY = 64 * 1024
-PATIENCE = 10
-_MOST_FIELDS = 2_000
+TIMEOUT = 10
+_MAX_FIELDS = 2_000
 
 
 async def read_body(request: Request) -> None:
@@ -27,33 +27,33 @@ async def read_body(request: Request) -> None:
     elif kind == "application/x-www-form-urlencoded":
         request.state.form = _form_of(body)
     else:
-        raise Refusal(415, Message("api.bad_content_type", kind=kind))
+        raise HttpError(415, Message("api.bad_content_type", kind=kind))
 
 
 async def _bounded(request: Request) -> bytes:
     body = bytearray()
-    with anyio.move_on_after(PATIENCE):
+    with anyio.move_on_after(TIMEOUT):
         async for chunk in request.stream():
             body += chunk
             if len(body) > LARGEST_BODY:
-                raise Refusal(413, Message("api.large_body", limit=LARGEST_BODY // 1024))
+                raise HttpError(413, Message("api.large_body", limit=LARGEST_BODY // 1024))
         return bytes(body)
-    raise Refusal(408, Message("api.slow_body", seconds=PATIENCE))
+    raise HttpError(408, Message("api.slow_body", seconds=TIMEOUT))
 
 
 def _json_of(body: bytes) -> dict[str, Any]:
     try:
         value = json.loads(body)
     except (ValueError, RecursionError) as error:
-        raise Refusal(400, Message("api.bad_json", problem=str(error))) from None
+        raise HttpError(400, Message("api.bad_json", problem=str(error))) from None
     if not isinstance(value, dict):
-        raise Refusal(400, Message("api.not_an_object"))
+        raise HttpError(400, Message("api.not_an_object"))
     return value
 
 
 def _form_of(body: bytes) -> dict[str, list[str]]:
     try:
         text = body.decode()
-        return parse_qs(text, keep_blank_values=True, errors="strict", max_num_fields=_MOST_FIELDS)
+        return parse_qs(text, keep_blank_values=True, errors="strict", max_num_fields=_MAX_FIELDS)
     except ValueError as error:
-        raise Refusal(400, Message("api.bad_form", problem=str(error))) from None
+        raise HttpError(400, Message("api.bad_form", problem=str(error))) from None

@@ -11,7 +11,7 @@ from starlette.types import Message as Event
 
 from whenabouts.messages import Message, current_language, speaking
 from whenabouts.scheduler import Scheduler
-from whenabouts.web.faults import Refusal, fault_response
+from whenabouts.web.faults import HttpError, fault_response
 from whenabouts.web.guard.body import read_body
 from whenabouts.web.guard.language import language_cookie, language_of
 from whenabouts.web.guard.token import Key, ask_for_token
@@ -19,7 +19,7 @@ from whenabouts.web.health import Health
 from whenabouts.web.places import address_without_token, is_for_programs, own_path, query_without
 
 # Handlers share the interpreter with the jobs, and a host's threads with its own pages.
-MOST_AT_ONCE = 6
+MAX_AT_ONCE = 6
 LONGEST_QUEUEING = 20
 
 _READING = ("GET", "HEAD")
@@ -45,7 +45,7 @@ class Guard:
         self._key = Key(token)
         self._health = Health(scheduler)
         self._language = current_language()
-        self._turns = anyio.Semaphore(MOST_AT_ONCE)
+        self._turns = anyio.Semaphore(MAX_AT_ONCE)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "websocket":
@@ -63,7 +63,7 @@ class Guard:
         with speaking(request.state.language), suppress(ClientDisconnect):
             try:
                 response = await self._screen(request) or await self._handle(request, send)
-            except Refusal as refusal:
+            except HttpError as refusal:
                 response = fault_response(request, refusal)
             if response:
                 await response(request.scope, receive, send)
@@ -77,7 +77,7 @@ class Guard:
         if reads and path in _FOR_SIGNING_IN:
             return None
         if not reads and _is_cross_site(request):
-            raise Refusal(403, Message("api.cross_site"))
+            raise HttpError(403, Message("api.cross_site"))
         if reads and "token" in request.query_params and not is_for_programs(request):
             token = request.query_params["token"]
             return self._key.sign_in(request, token, address_without_token(request))
@@ -88,7 +88,7 @@ class Guard:
         if not self._key.admits(request):
             return ask_for_token(request)
         if "\0" in path or any("\0" in value for _, value in request.query_params.multi_items()):
-            raise Refusal(400, Message("api.null_character"))
+            raise HttpError(400, Message("api.null_character"))
         await read_body(request)
         return None
 
@@ -97,7 +97,7 @@ class Guard:
         with anyio.move_on_after(LONGEST_QUEUEING) as waiting:
             await self._turns.acquire()
         if waiting.cancelled_caught:
-            raise Refusal(503, Message("api.busy"))
+            raise HttpError(503, Message("api.busy"))
         held = [self._turns]
 
         async def give_back_and_send(event: Event) -> None:

@@ -12,7 +12,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message, current_language
-from whenabouts.web.faults import Refusal, json_fault
+from whenabouts.web.faults import HttpError, json_fault
 from whenabouts.web.places import address_without_token, is_for_programs, prefix
 
 _SIGNED_IN_FOR = 30 * 24 * 3600
@@ -92,7 +92,7 @@ class Key:
 
 def ask_for_token(request: Request, target: str | None = None, was_wrong: bool = False) -> Response:
     if is_for_programs(request):
-        response = json_fault(401, Refusal(401, Message("api.needs_token")))
+        response = json_fault(401, HttpError(401, Message("api.needs_token")))
     else:
         if target is None:
             target = address_without_token(request) if request.method == "GET" else ""

@@ -1,0 +1,57 @@
+"""Statuses, outcomes and reasons. Each equals the string that is stored and shown."""
+
+from enum import StrEnum, auto
+
+from whenabouts.rules.attempt import Decision
+
+
+class _Word(StrEnum):
+    # Programs print and compare these as plain strings, in a list or a record too.
+    __repr__ = str.__repr__
+
+
+class Status(_Word):
+    ACTIVE = auto()
+    PAUSED = auto()
+    COMPLETED = auto()
+
+
+class PauseReason(_Word):
+    """Why the scheduler paused a job. A pause by hand has no reason."""
+
+    CORRUPT = auto()
+
+
+class EndReason(_Word):
+    """Why a job completed."""
+
+    MAX_RUNS = auto()
+    DEADLINE = auto()
+    EXHAUSTED = auto()
+    CANCELLED = auto()
+    REMOVED = auto()
+
+
+class Outcome(_Word):
+    RUNNING = auto()
+    SUCCEEDED = auto()
+    FAILED = auto()
+    TIMED_OUT = auto()
+    INTERRUPTED = auto()
+    SKIPPED = auto()
+
+
+class SkipReason(_Word):
+    """Why a slot was skipped, besides the reasons that `Decision` has."""
+
+    OVERLAP = "skip_overlap"
+    DEADLINE = "skip_deadline"
+    PAUSED = "skip_paused"
+    NO_CHECKIN = "skip_no_checkin"
+    BY_JOB = "skip_by_job"
+    CANCELLED = "skip_cancelled"
+
+
+FAILURES = (Outcome.FAILED, Outcome.TIMED_OUT, Outcome.INTERRUPTED)
+MISSES = (Decision.SKIP_LATE, SkipReason.OVERLAP)
+"""The skips that nobody planned."""
