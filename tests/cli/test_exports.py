@@ -10,7 +10,7 @@ from icalendar import Calendar
 
 from tests.cli.conftest import PROGRAM
 from whenabouts import Record
-from whenabouts.cli.spreadsheet import history_lines
+from whenabouts.cli.output.csv import history_lines
 from whenabouts.testing import FakeScheduler
 
 SOON = ["--after", "2047-01-07"]

@@ -112,7 +112,7 @@ def test_a_dense_schedule_is_counted(cli):
 def test_a_picture_that_stops_early_says_why(cli, monkeypatch):
     capped = cli("preview", *OFFICE, "--max-runs", 3).out
     assert (len(rows(capped)), capped.splitlines()[-1]) == (3, "Nothing comes after this.")
-    monkeypatch.setattr("whenabouts.cli.picture.MAX_MOMENTS", 5)
+    monkeypatch.setattr("whenabouts.cli.output.picture.MAX_MOMENTS", 5)
     assert "already holds 5 moments" in cli("preview", *OFFICE).out
 
 

@@ -3,7 +3,7 @@ from itertools import count
 import pytest
 
 from whenabouts import progress
-from whenabouts.cli import meter, terminal
+from whenabouts.cli.output import progress_line, terminal
 from whenabouts.testing import FakeScheduler
 
 JOBS = "".join(f'[jobs.j{n}]\ncron = "0 2 1 1 *"\ncommand = "true"\n' for n in range(6))
@@ -18,7 +18,9 @@ def six_jobs(folder, monkeypatch):
 @pytest.fixture
 def pace(monkeypatch):
     """Sets how many seconds pass between two reports."""
-    return lambda seconds: monkeypatch.setattr(meter, "monotonic", count(0, seconds).__next__)
+    return lambda seconds: monkeypatch.setattr(
+        progress_line, "monotonic", count(0, seconds).__next__
+    )
 
 
 @pytest.fixture
@@ -70,8 +72,11 @@ def test_a_slow_export_is_the_same_as_a_quick_one(cli, pace, folder):
 def test_a_terminal_gets_one_line_that_fits_and_is_erased(cli, pace, on_terminal):
     pace(1)
     shown = cli("apply").err
-    assert shown.split(meter.ERASE_LINE)[1:3] == ["Checking jobs: 2 of", "Checking jobs: 4 of"]
-    assert shown.endswith(meter.ERASE_LINE)
+    assert shown.split(progress_line.ERASE_LINE)[1:3] == [
+        "Checking jobs: 2 of",
+        "Checking jobs: 4 of",
+    ]
+    assert shown.endswith(progress_line.ERASE_LINE)
     assert "\n" not in shown
 
 
@@ -79,4 +84,4 @@ def test_an_error_starts_on_a_clean_line(cli, pace, on_terminal, folder, monkeyp
     monkeypatch.setenv("NO_COLOR", "1")
     (folder / "whenabouts.toml").write_text(JOBS + "[jobs.bad]\ncron = 1\n")
     pace(1)
-    assert cli("apply").err.split(meter.ERASE_LINE)[-1].lower().startswith("error:")
+    assert cli("apply").err.split(progress_line.ERASE_LINE)[-1].lower().startswith("error:")

@@ -155,7 +155,7 @@ def test_a_terminal_gets_colour_and_lines_that_fit(applied):
 def test_listing_imports_no_heavy_library(applied):
     script = "import sys, whenabouts.cli as c; c.main(['list', '--json']); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert "whenabouts.cli.commands.listing" in modules
+    assert "whenabouts.cli.commands.jobs" in modules
     assert not {"rich", "holidays", "urllib3", "whenabouts.cli.commands.run"} & set(modules)
 
 

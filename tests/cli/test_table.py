@@ -2,9 +2,9 @@ import logging
 
 import pytest
 
-from whenabouts.cli.runlog import LineHandler
-from whenabouts.cli.table import lay_out
-from whenabouts.cli.terminal import inert, inert_lines
+from whenabouts.cli.output.log import LineHandler
+from whenabouts.cli.output.table import lay_out
+from whenabouts.cli.output.terminal import inert, inert_lines
 from whenabouts.messages import Message
 
 HEADINGS = [Message("cli.heading_job"), Message("cli.heading_details")]

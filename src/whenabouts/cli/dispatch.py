@@ -5,11 +5,10 @@ from importlib import import_module
 
 import click
 
-from whenabouts.cli import terminal
 from whenabouts.cli.commands import COMMANDS
-from whenabouts.cli.flags import language_flag
-from whenabouts.cli.meter import showing_progress
-from whenabouts.cli.parsing import (
+from whenabouts.cli.output import terminal
+from whenabouts.cli.output.progress_line import showing_progress
+from whenabouts.cli.parsing.base import (
     COMPLETION_VARIABLE,
     Command,
     Group,
@@ -17,6 +16,7 @@ from whenabouts.cli.parsing import (
     flag,
     usage_problem,
 )
+from whenabouts.cli.parsing.flags import language_flag
 from whenabouts.errors import JobNotFound, ScheduleError, WhenaboutsError
 from whenabouts.messages import Message, speaking
 
@@ -69,7 +69,7 @@ def dispatch(arguments: list[str]) -> int:
     with speaking(_asked_language(arguments)), terminal.telling_logged_warnings():
         try:
             if instruction := os.getenv(COMPLETION_VARIABLE):
-                from whenabouts.cli.shells import answer
+                from whenabouts.cli.commands.completion import answer
 
                 answer(instruction, whenabouts)
                 return 0

@@ -6,9 +6,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from whenabouts.cli import terminal
-from whenabouts.cli.moments import read_after, zone_meant
-from whenabouts.cli.places import open_scheduler
+from whenabouts.cli.locate import open_scheduler
+from whenabouts.cli.output import terminal
+from whenabouts.cli.parsing.times import read_after, zone_meant
 from whenabouts.errors import JobNotFound, ScheduleError, StoreError
 from whenabouts.jobfile.load import load_job_file, read_job_file
 from whenabouts.messages import Message

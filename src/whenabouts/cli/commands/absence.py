@@ -1,11 +1,11 @@
 import click
 
-from whenabouts.cli import terminal
-from whenabouts.cli.flags import Filled, Number, common_flags, language_flag
-from whenabouts.cli.parsing import Group, UsageError, command, flag
-from whenabouts.cli.places import open_scheduler
-from whenabouts.cli.suggestions import job_names
-from whenabouts.cli.table import Cell, print_table
+from whenabouts.cli.locate import open_scheduler
+from whenabouts.cli.output import terminal
+from whenabouts.cli.output.table import Cell, print_table
+from whenabouts.cli.parsing.base import Group, UsageError, command, flag
+from whenabouts.cli.parsing.flags import Filled, Number, common_flags, language_flag
+from whenabouts.cli.parsing.suggestions import job_names
 from whenabouts.messages import Message
 from whenabouts.records import Absence
 

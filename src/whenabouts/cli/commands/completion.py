@@ -1,10 +1,135 @@
-import click
+"""`completion`: click's protocol, with scripts that keep any job's name as text."""
 
-from whenabouts.cli import terminal
-from whenabouts.cli.flags import OneOf, language_flag
-from whenabouts.cli.parsing import command
-from whenabouts.cli.shells import SHELLS, completer
+import os
+import re
+import shlex
+from contextlib import suppress
+
+import click
+from click.shell_completion import (
+    BashComplete,
+    CompletionItem,
+    FishComplete,
+    ShellComplete,
+    ZshComplete,
+    split_arg_string,
+)
+
+from whenabouts.cli.output import terminal
+from whenabouts.cli.parsing.base import COMPLETION_VARIABLE, UsageError, command
+from whenabouts.cli.parsing.flags import OneOf, language_flag
 from whenabouts.messages import Message
+
+_CURSOR = "\0"  # No variable can hold it.
+
+
+class _Shell(ShellComplete):
+    def get_completions(self, args: list[str], incomplete: str) -> list[CompletionItem]:
+        """Each item is the whole word, so one for `--lang=r` is `--lang=ru`."""
+        flag = re.match(r"(--[^=]*=)?", incomplete)
+        items = super().get_completions(args, incomplete)
+        for item in items:
+            if flag and item.type == "plain":
+                item.value = flag[0] + item.value
+        return items
+
+
+class _Bash(_Shell, BashComplete):
+    """Bash splits words at `:` and `=`, and inserts a reply unquoted. So the script sends the
+    line up to the cursor, and the end of it that a reply will replace."""
+
+    source_template = """\
+%(complete_func)s() {
+    local reply
+    COMPREPLY=()
+    while IFS= read -r reply; do
+        case $reply in
+            file,*) compopt -o default ;;
+            dir,*) compopt -o dirnames ;;
+            plain,*) COMPREPLY+=("${reply#plain,}") ;;
+        esac
+    done < <(env COMP_TYPED="${COMP_LINE:0:COMP_POINT}" COMP_REPLACED="$2" \\
+        %(complete_var)s=bash_complete "${1/#\\~\\//$HOME/}" 2>/dev/null)
+}
+complete -F %(complete_func)s %(prog_name)s
+"""
+
+    def source(self) -> str:
+        return ShellComplete.source(self)  # Unlike click's script, ours needs no recent bash.
+
+    def get_completion_args(self) -> tuple[list[str], str]:
+        if "COMP_TYPED" not in os.environ:
+            return super().get_completion_args()
+        _, *words, last = split_arg_string(os.environ["COMP_TYPED"] + _CURSOR)
+        return words, last.removesuffix(_CURSOR)
+
+    def format_completion(self, item: CompletionItem) -> str:
+        if "COMP_TYPED" not in os.environ or item.type != "plain":
+            return super().format_completion(item)
+        kept = os.environ["COMP_TYPED"].removesuffix(os.environ["COMP_REPLACED"])
+        rest = item.value[len(split_arg_string(kept + _CURSOR)[-1]) - 1 :]
+        return f"plain,{_quoted_after(kept, rest)}"
+
+
+def _quoted_after(line: str, text: str) -> str:
+    """`text` as bash must be given it at the end of `line`, which may leave a quote open."""
+    for quote in ("", "'", '"'):
+        with suppress(ValueError):
+            shlex.split(line + quote)
+            break
+    if not quote:
+        return re.sub(r"[^\w./,+-]", r"\\\g<0>", text)
+    if quote == "'":
+        text = text.replace("'", r"'\''")
+    else:
+        text = re.sub(r'[\\$`"]', r"\\\g<0>", text).replace("!", r'"\!"')
+    # Bash closes the quote, unless the reply ends in that character.
+    return text + quote * text.endswith(quote)
+
+
+class _Zsh(_Shell, ZshComplete):
+    pass
+
+
+class _Fish(_Shell, FishComplete):
+    source_template = """\
+function %(complete_func)s
+    set -l typed (commandline -cp | string collect)
+    set -l word (commandline -ct)
+    for reply in (env %(complete_var)s=fish_complete COMP_WORDS="$typed" COMP_CWORD="$word" \\
+            %(prog_name)s 2>/dev/null)
+        set -l parts (string split -m 1 , -- $reply)
+        switch $parts[1]
+            case file
+                __fish_complete_path $parts[2]
+            case dir
+                __fish_complete_directories $parts[2]
+            case plain
+                printf '%%s\\n' $parts[2]
+        end
+    end
+end
+complete --no-files --command %(prog_name)s --arguments '(%(complete_func)s)'
+"""
+
+
+SHELLS: dict[str, type[ShellComplete]] = {"bash": _Bash, "zsh": _Zsh, "fish": _Fish}
+
+
+def completer(shell: str, program: click.Command) -> ShellComplete:
+    return SHELLS[shell](program, {}, "whenabouts", COMPLETION_VARIABLE)
+
+
+def answer(instruction: str, program: click.Command) -> None:
+    shell, _, wanted = instruction.partition("_")
+    if shell not in SHELLS or wanted not in ("source", "complete"):
+        raise UsageError(Message("setup.bad_instruction", value=instruction, shells=list(SHELLS)))
+    if wanted == "source":
+        terminal.write([completer(shell, program).source()], end="")
+        return
+    # A half-typed line is often wrong, and a complaint would land in the middle of it.
+    with suppress(Exception):
+        terminal.write([completer(shell, program).complete()])
 
 
 @command(Message("setup.help_completion"), more=Message("setup.help_completion_more"))

@@ -1,17 +1,60 @@
-"""The commands that do one thing to one stored job."""
+"""The commands that add a job, or do one thing to a stored one."""
 
+import os
+from dataclasses import replace
 from datetime import UTC, datetime
+from typing import Any
 
 import click
 
-from whenabouts.cli import cells, terminal
-from whenabouts.cli.flags import OneOf, common_flags
-from whenabouts.cli.parsing import command, flag
-from whenabouts.cli.places import open_scheduler
-from whenabouts.cli.suggestions import job_names
+from whenabouts.cli.locate import find_file, open_scheduler
+from whenabouts.cli.output import formats, terminal
+from whenabouts.cli.parsing.base import UsageError, command, flag
+from whenabouts.cli.parsing.flags import OneOf, common_flags
+from whenabouts.cli.parsing.job_flags import given, job_flags
+from whenabouts.cli.parsing.suggestions import job_names
 from whenabouts.messages import Message
+from whenabouts.options.defaults import Defaults
+from whenabouts.options.definitions import OPTIONS
 from whenabouts.records import Job
 from whenabouts.rules.attempt import RunKind
+
+IF_EXISTS = ("update", "replace", "error")
+
+
+@command(Message("cli_help.add"), more=Message("cli_help.add_more"), trailing="words")
+@click.argument("name")
+@job_flags(OPTIONS.values())
+@flag(
+    "--if-exists",
+    about=Message("cli_help.if_exists"),
+    metavar="|".join(IF_EXISTS),
+    type=OneOf(IF_EXISTS),
+    default="update",
+)
+@common_flags
+def add(
+    name: str,
+    words: list[str],
+    if_exists: Any,
+    file: str | None,
+    store: str | None,
+    json: bool,
+    **flags: Any,
+) -> None:
+    from whenabouts.jobfile.load import load_job_file
+
+    options = given(flags)
+    if words and "command" in options:
+        raise UsageError(Message("cli.two_commands"))
+    if words:
+        options["command"] = words
+    path = find_file(file)
+    defaults = load_job_file(path).defaults if path else Defaults()
+    with open_scheduler(path, store, create=True) as scheduler:
+        scheduler._use_defaults(replace(defaults, folder=os.getcwd()))
+        job = scheduler.add(name, if_exists=if_exists, **options)
+    report(job, Message("cli.stored", job=job.name, schedule=job.schedule), json, upcoming=True)
 
 
 @command(Message("cli_help.pause"))
@@ -79,7 +122,7 @@ def report(job: Job, done: Message, json: bool, *, upcoming: bool = False) -> No
         return
     terminal.say(done)
     if upcoming and job.next_run:
-        terminal.say(Message("cli.next_run", when=cells.next_run(job, datetime.now(UTC))))
+        terminal.say(Message("cli.next_run", when=formats.next_run(job, datetime.now(UTC))))
 
 
 def _report_queued(job: Job, done: Message, json: bool) -> None:

@@ -3,11 +3,11 @@ from contextlib import redirect_stdout
 
 import click
 
-from whenabouts.cli import terminal
-from whenabouts.cli.flags import common_flags
-from whenabouts.cli.parsing import command
-from whenabouts.cli.places import find_file, open_scheduler
-from whenabouts.cli.table import Cell, print_table
+from whenabouts.cli.locate import find_file, open_scheduler
+from whenabouts.cli.output import terminal
+from whenabouts.cli.output.table import Cell, print_table
+from whenabouts.cli.parsing.base import command
+from whenabouts.cli.parsing.flags import common_flags
 from whenabouts.errors import WhenaboutsError
 from whenabouts.messages import Message
 from whenabouts.queries.doctor.findings import DEGRADED, FAILED, OK, Check, Finding, report

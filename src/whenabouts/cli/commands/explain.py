@@ -3,12 +3,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from whenabouts.cli import cells, terminal
-from whenabouts.cli.flags import Filled, common_flags
-from whenabouts.cli.parsing import command, flag
-from whenabouts.cli.places import find_file, open_scheduler
-from whenabouts.cli.suggestions import job_names
-from whenabouts.cli.table import print_table
+from whenabouts.cli.locate import find_file, open_scheduler
+from whenabouts.cli.output import formats, terminal
+from whenabouts.cli.output.table import print_table
+from whenabouts.cli.parsing.base import command, flag
+from whenabouts.cli.parsing.flags import Filled, common_flags
+from whenabouts.cli.parsing.suggestions import job_names
 from whenabouts.errors import JobNotFound, ScheduleError, StoreError
 from whenabouts.messages import Message
 from whenabouts.records import Explanation, Record
@@ -62,9 +62,10 @@ def _explanation(
 
 
 def _print_record(record: Record) -> None:
-    when = cells.local(record.started_at or record.slot, record.timezone)
+    when = formats.local(record.started_at or record.slot, record.timezone)
     print_table(
-        None, [[when, cells.coloured(record.outcome), cells.took(record), cells.details(record)]]
+        None,
+        [[when, formats.coloured(record.outcome), formats.took(record), formats.details(record)]],
     )
     if record.output:
         terminal.write(f"  | {line}" for line in terminal.inert_lines(record.output))

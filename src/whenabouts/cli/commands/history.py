@@ -1,13 +1,14 @@
+"""`history` and `logs`."""
+
 import click
 
-from whenabouts.cli import cells, terminal
-from whenabouts.cli.exports import one_format, write_file
-from whenabouts.cli.flags import Number, common_flags
-from whenabouts.cli.moments import read_since, zone_meant
-from whenabouts.cli.parsing import command, flag
-from whenabouts.cli.places import find_file, open_scheduler
-from whenabouts.cli.suggestions import job_names
-from whenabouts.cli.table import Cell, print_table
+from whenabouts.cli.locate import find_file, open_scheduler
+from whenabouts.cli.output import formats, terminal
+from whenabouts.cli.output.table import Cell, print_table
+from whenabouts.cli.parsing.base import command, flag
+from whenabouts.cli.parsing.flags import Number, common_flags, one_format
+from whenabouts.cli.parsing.suggestions import job_names
+from whenabouts.cli.parsing.times import read_since, zone_meant
 from whenabouts.messages import Message
 from whenabouts.progress import counted
 from whenabouts.records import Record
@@ -52,10 +53,10 @@ def history(
     if json:
         terminal.write_json(shown)
     elif csv:
-        from whenabouts.cli.spreadsheet import history_lines
+        from whenabouts.cli.output.csv import history_lines
 
         # Every line is made first, so that rows and progress never share a screen.
-        write_file(list(history_lines(counted(shown, Message("progress.formatting")))))
+        terminal.write_file(list(history_lines(counted(shown, Message("progress.formatting")))))
     elif not shown:
         terminal.say(Message("cli.no_matching_history" if failed or since else "cli.no_history"))
     else:
@@ -67,12 +68,40 @@ def history(
 def print_records(records: list[Record], *, with_job: bool) -> None:
     rows: list[list[Cell]] = [
         [
-            cells.local(record.slot, record.timezone),
+            formats.local(record.slot, record.timezone),
             record.job if with_job else "",
-            cells.coloured(record.outcome),
-            cells.took(record),
-            cells.details(record),
+            formats.coloured(record.outcome),
+            formats.took(record),
+            formats.details(record),
         ]
         for record in counted(records, Message("progress.formatting"))
     ]
     print_table(HEADINGS, rows)
+
+
+@command(Message("cli_help.logs"), more=Message("cli_help.logs_more"))
+@click.argument("name", shell_complete=job_names)
+@flag("--failed", about=Message("cli_help.failed"), is_flag=True)
+@flag("--limit", about=Message("cli_help.logs_limit"), metavar="N", type=Number(0), default=10)
+@common_flags
+def logs(
+    name: str, failed: bool, limit: int, file: str | None, store: str | None, json: bool
+) -> None:
+    with open_scheduler(file, store) as scheduler:
+        records = scheduler.history(name, failed=failed, limit=limit)
+    if json:
+        terminal.write_json(records)
+    elif not records:
+        terminal.say(Message("cli.no_matching_history" if failed else "cli.no_history"))
+    else:
+        for record in reversed(records):
+            _print_output(record)
+
+
+def _print_output(record: Record) -> None:
+    outcome, style = formats.coloured(record.outcome)
+    slot = formats.local(record.slot, record.timezone)
+    heading = filter(None, ["--", slot, outcome, formats.took(record), formats.details(record)])
+    terminal.say(" ".join(heading), style)
+    if record.output:
+        terminal.write(terminal.inert_lines(record.output))

@@ -3,14 +3,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from whenabouts.cli import cells, terminal
-from whenabouts.cli.exports import one_format, write_file
-from whenabouts.cli.flags import Number, common_flags
-from whenabouts.cli.job_flags import given, job_flags
-from whenabouts.cli.parsing import UsageError, command, flag
-from whenabouts.cli.places import find_file
-from whenabouts.cli.suggestions import job_names
-from whenabouts.cli.table import Cell, print_table
+from whenabouts.cli.locate import find_file
+from whenabouts.cli.output import formats, terminal
+from whenabouts.cli.output.table import Cell, print_table
+from whenabouts.cli.parsing.base import UsageError, command, flag
+from whenabouts.cli.parsing.flags import Number, common_flags, one_format
+from whenabouts.cli.parsing.job_flags import given, job_flags
+from whenabouts.cli.parsing.suggestions import job_names
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message, current_language
 from whenabouts.options.definitions import SCHEDULE_OPTIONS
@@ -76,11 +75,11 @@ def preview(
     if json:
         terminal.write_json([item.slot for item in coming])
     elif ics:
-        from whenabouts.cli.ics import calendar_lines
+        from whenabouts.cli.output.ics import calendar_lines
 
         if not coming:  # the format has no empty calendar
             raise ScheduleError(Message("picture.nothing_to_export"))
-        write_file(calendar_lines(coming, datetime.now(UTC)))
+        terminal.write_file(calendar_lines(coming, datetime.now(UTC)))
     else:
         if options:
             terminal.say(describe_values(timetables[0].values, current_language()), "bold")
@@ -92,7 +91,7 @@ def preview(
 
 
 def _print_pictures(outlook: "Outlook", days: int, count: int | None, skipped: bool) -> None:
-    from whenabouts.cli.picture import print_picture
+    from whenabouts.cli.output.picture import print_picture
 
     for number, subject in enumerate(outlook.subjects):
         if number:
@@ -109,13 +108,13 @@ def _print_slots(slots: list[Slot]) -> None:
 
 def _row(slot: Slot, now: datetime) -> list[Cell]:
     runs = slot.decision == "run"
-    notes = [cells.word(slot.kind)] if slot.kind else []
+    notes = [formats.word(slot.kind)] if slot.kind else []
     if not runs:
-        notes.append(f"{cells.word('skipped')}: {slot.message or slot.decision}")
+        notes.append(f"{formats.word('skipped')}: {slot.message or slot.decision}")
     return [
-        cells.weekday(slot.local),
-        (cells.clock(slot.local) + ("" if slot.exact else " ~"), None if runs else "dim"),
-        cells.countdown(slot.at, now) if runs and slot.at >= now else "",
+        formats.weekday(slot.local),
+        (formats.clock(slot.local) + ("" if slot.exact else " ~"), None if runs else "dim"),
+        formats.countdown(slot.at, now) if runs and slot.at >= now else "",
         slot.job or "",
         ("; ".join(notes), None if runs else "yellow"),
     ]

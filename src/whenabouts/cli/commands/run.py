@@ -1,12 +1,91 @@
-from collections.abc import Callable
-from contextlib import closing, nullcontext
+"""`run` and `web`, which go on until they are stopped."""
 
-from whenabouts.cli.commands.web import Address, HostAndPort, dashboard, log_format_flag
-from whenabouts.cli.flags import Filled, Number, file_flag, language_flag, store_flag
-from whenabouts.cli.parsing import F, command, flag
-from whenabouts.cli.places import find_file, open_scheduler
-from whenabouts.cli.runlog import logging_to_stderr
+import re
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, nullcontext
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from whenabouts.cli.locate import find_file, load_app, open_scheduler
+from whenabouts.cli.output.log import logging_to_stderr
+from whenabouts.cli.parsing.base import F, UsageError, command, flag
+from whenabouts.cli.parsing.flags import Filled, Number, OneOf, file_flag, language_flag, store_flag
 from whenabouts.messages import Message
+
+if TYPE_CHECKING:
+    from whenabouts.scheduler import Scheduler
+
+USUAL_PORT = 8765
+_ADDRESS = re.compile(r"(?:\[([^\]\s]+)\]:|([^:/\[\]\s]*):)?([0-9]{1,5})")
+
+
+class Address(NamedTuple):
+    host: str | None
+    port: int
+
+    def __str__(self) -> str:
+        host = f"[{self.host}]" if ":" in (self.host or "") else self.host
+        return f"{host}:{self.port}" if host else str(self.port)
+
+
+class HostAndPort(click.ParamType):  # type: ignore[type-arg]
+    name = "address"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if (match := _ADDRESS.fullmatch(value.strip())) and int(match[3]) < 1 << 16:
+            return Address(match[1] or match[2] or None, int(match[3]))
+        raise UsageError(Message("api.bad_address", value=value))
+
+
+def log_format_flag(function: F) -> F:
+    about, formats = Message("api.help_log_format"), OneOf(["text", "json"])
+    named = flag("--log-format", about=about, metavar="text|json", type=formats, default="text")
+    short = flag("--json", "log_format", about=Message("cli_help.json_log"), flag_value="json")
+    return named(short(function))
+
+
+@contextmanager
+def dashboard(scheduler: "Scheduler", address: Address) -> Iterator[None]:
+    from whenabouts import log
+    from whenabouts.web.serving import serving
+
+    with serving(scheduler, *address) as served:
+        if served.token_is_new:
+            log.info(Message("api.serving", url=f"{served.url}/?token={served.token}"))
+        else:
+            log.info(Message("api.serving_with_own_token", url=f"{served.url}/"))
+        if not served.is_local:
+            log.warn(Message("api.not_local", host=address.host))
+        yield
+
+
+@command(Message("api.help_web"), more=Message("api.help_web_more", port=USUAL_PORT))
+@click.argument("address", metavar="[[HOST:]PORT]", type=HostAndPort(), required=False)
+@flag("--web", "flagged", about=Message("api.help_same"), metavar="[HOST:]PORT", type=HostAndPort())
+@log_format_flag
+@file_flag
+@store_flag
+@language_flag
+def web(
+    address: Address | None,
+    flagged: Address | None,
+    log_format: str,
+    file: str | None,
+    store: str | None,
+) -> None:
+    from whenabouts.engine.runtime.signals import stopping_on_signals
+
+    # A queue, because unlike an event it may be touched from a signal handler.
+    stops: SimpleQueue[None] = SimpleQueue()
+    with logging_to_stderr(log_format), open_scheduler(file, store) as scheduler:
+        scheduler.jobs(limit=1)  # A store that is not there is said now, not on each page.
+        with (
+            stopping_on_signals(lambda: stops.put(None)),
+            dashboard(scheduler, address or flagged or Address(None, USUAL_PORT)),
+        ):
+            stops.get()
 
 
 def run_flags(function: F) -> F:
@@ -44,8 +123,6 @@ def run(
     file: str | None,
     store: str | None,
 ) -> None:
-    from whenabouts.cli.app_loader import load_app
-
     path = find_file(file)
     with (
         logging_to_stderr(log_format),

@@ -3,11 +3,10 @@ import sys
 from contextlib import closing, redirect_stdout
 from typing import TYPE_CHECKING
 
-from whenabouts.cli import terminal
-from whenabouts.cli.commands.run import run_flags
-from whenabouts.cli.commands.web import Address
-from whenabouts.cli.parsing import command, flag
-from whenabouts.cli.places import find_file
+from whenabouts.cli.commands.run import Address, run_flags
+from whenabouts.cli.locate import find_file, load_app
+from whenabouts.cli.output import terminal
+from whenabouts.cli.parsing.base import command, flag
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 
@@ -36,7 +35,7 @@ def service(
     file: str | None,
     store: str | None,
 ) -> None:
-    from whenabouts.cli.unit import Unit, unit_lines
+    from whenabouts.cli.output.systemd import Unit, unit_lines
     from whenabouts.jobfile.load import read_job_file
     from whenabouts.scheduler.configuring import with_settings
     from whenabouts.web.extra import require_extra
@@ -91,7 +90,6 @@ def service(
 
 def _starting_settings(app: str | None) -> "Settings":
     """An application may have a shutdown timeout of its own."""
-    from whenabouts.cli.app_loader import load_app
     from whenabouts.engine.settings import Settings
 
     if app is None:

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from whenabouts.cli import cells, terminal
-from whenabouts.cli.flags import common_flags
-from whenabouts.cli.parsing import Command, command, flag
-from whenabouts.cli.places import find_file, open_scheduler
-from whenabouts.cli.runlog import logging_to_stderr
-from whenabouts.cli.suggestions import job_names
+from whenabouts.cli.locate import find_file, open_scheduler
+from whenabouts.cli.output import formats, terminal
+from whenabouts.cli.output.log import logging_to_stderr
+from whenabouts.cli.parsing.base import Command, command, flag
+from whenabouts.cli.parsing.flags import common_flags
+from whenabouts.cli.parsing.suggestions import job_names
 from whenabouts.messages import Message
 from whenabouts.records import Record, Slot
 from whenabouts.rules.attempt import Decision, RunKind
@@ -61,7 +61,7 @@ def _rehearse(
         job, half = timer.stored_half(workspace, name, kind)
     words, decision = _outlook(job, kind, half), Decision.RUN.value
     if force:
-        words = Message("timer.would_force", job=job.name, kind=cells.word(kind))
+        words = Message("timer.would_force", job=job.name, kind=formats.word(kind))
     elif half and half.is_over:
         words = _ending(job, kind, half, timer.records_of(workspace, job.name, half.run))
         decision = "done"
@@ -112,7 +112,7 @@ def _went_wrong(record: Record) -> bool:
 
 
 def _outlook(job: JobState, kind: RunKind, half: "Half | None") -> Message:
-    word = cells.word(kind)
+    word = formats.word(kind)
     if half is None:
         return Message("timer.no_slot", job=job.name, kind=word)
     if half.refusal:
@@ -122,11 +122,11 @@ def _outlook(job: JobState, kind: RunKind, half: "Half | None") -> Message:
 
 
 def _ending(job: JobState, kind: RunKind, half: "Half", records: list[Record]) -> Message:
-    fields = {"job": job.name, "kind": cells.word(kind), "at": _when(job, half)}
+    fields = {"job": job.name, "kind": formats.word(kind), "at": _when(job, half)}
     if not records:
         return Message("timer.unfinished", **fields)
     last = records[0]
-    outcome = "; ".join(filter(None, [cells.word(last.outcome), last.message]))
+    outcome = "; ".join(filter(None, [formats.word(last.outcome), last.message]))
     return Message(
         "timer.ended_before" if half.is_over else "timer.ended", outcome=outcome, **fields
     )

@@ -129,6 +129,13 @@ def write_json(value: Any) -> None:
         write(["[]"])
 
 
+def write_file(lines: Iterable[str]) -> None:
+    """UTF-8 with CRLF, whatever the locale and the platform would choose."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+    write(f"{line}\r" for line in lines)
+
+
 def tolerate_any_encoding() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

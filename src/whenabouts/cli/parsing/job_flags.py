@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from whenabouts.cli.parsing import F, UsageError, flag
-from whenabouts.cli.suggestions import files, one_of
+from whenabouts.cli.parsing.base import F, UsageError, flag
+from whenabouts.cli.parsing.suggestions import files, one_of
 from whenabouts.messages import Message
 from whenabouts.options.definitions import Option
 from whenabouts.options.kinds import PATH, FlagStyle

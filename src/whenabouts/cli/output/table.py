@@ -8,7 +8,7 @@ over a hundred thousand rows, so only its character widths are used.
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from whenabouts.cli import terminal
+from whenabouts.cli.output import terminal
 from whenabouts.messages import Message
 
 Cell = str | tuple[str, str | None]

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from whenabouts.cli import terminal
+from whenabouts.cli.output import terminal
 from whenabouts.messages import Message
 
 F = TypeVar("F", bound=Callable[..., Any])

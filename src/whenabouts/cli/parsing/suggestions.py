@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from whenabouts.cli import terminal
-from whenabouts.cli.places import find_file, find_store
+from whenabouts.cli.locate import find_file, find_store
+from whenabouts.cli.output import terminal
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from whenabouts.cli import terminal
+from whenabouts.cli.output import terminal
 from whenabouts.records import Record, as_json
 
 COLUMNS = (

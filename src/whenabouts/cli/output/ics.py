@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from functools import cache
 from uuid import UUID, uuid5
 
-from whenabouts.cli import cells, terminal
 from whenabouts.cli.outlook import Coming
+from whenabouts.cli.output import formats, terminal
 from whenabouts.messages import Message, current_language
 from whenabouts.persistence.jobs import to_text
 from whenabouts.rules.attempt import Decision
@@ -38,13 +38,13 @@ def _event(coming: Coming, words: str, now: datetime) -> list[str]:
     title, notes = slot.job or words, [words]
     status = "CONFIRMED" if slot.exact else "TENTATIVE"
     if slot.kind:
-        title += f": {cells.word(slot.kind)}"
+        title += f": {formats.word(slot.kind)}"
     if not slot.exact:
         title = f"~ {title}"
         notes.append(Message("picture.event_example").render())
     if slot.decision != Decision.RUN:
         status = "CANCELLED"
-        notes.append(f"{cells.word('skipped')}: {slot.message or slot.decision}")
+        notes.append(f"{formats.word('skipped')}: {slot.message or slot.decision}")
     return [
         "BEGIN:VEVENT",
         f"UID:{_uid(coming)}",

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from whenabouts.actions.runner import KILL_DELAY
-from whenabouts.cli import terminal
+from whenabouts.cli.output import terminal
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.rules.instants import SECOND

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic
 
-from whenabouts.cli import terminal
+from whenabouts.cli.output import terminal
 from whenabouts.messages import Message
 from whenabouts.progress import WATCHER
 

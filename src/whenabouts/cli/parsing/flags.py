@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from whenabouts.cli.parsing import F, UsageError, flag
-from whenabouts.cli.suggestions import files, one_of
+from whenabouts.cli.parsing.base import F, UsageError, flag
+from whenabouts.cli.parsing.suggestions import files, one_of
 from whenabouts.messages import LANGUAGES, Message
 
 # Past this a number is a slip of the finger, and SQL's LIMIT may not hold it.
@@ -92,3 +92,9 @@ def json_flag(function: F) -> F:
 def common_flags(function: F) -> F:
     """Gives the command `file`, `store` and `json`."""
     return file_flag(store_flag(language_flag(json_flag(function))))
+
+
+def one_format(**wanted: bool) -> None:
+    given = [f"--{name}" for name, is_given in wanted.items() if is_given]
+    if len(given) > 1:
+        raise UsageError(Message("picture.one_format", first=given[0], second=given[1]))

@@ -1,16 +1,71 @@
-"""Find the scheduler that `--app module:name` means."""
+"""Find the job file, the store and the scheduler that a command means."""
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from whenabouts.errors import ScheduleError, WhenaboutsError
 from whenabouts.messages import Message
-from whenabouts.scheduler import Scheduler
+
+if TYPE_CHECKING:
+    from whenabouts.scheduler import Scheduler
+
+DEFAULT_FILE = "whenabouts.toml"
+DEFAULT_STORE = "whenabouts.db"
 
 
-def load_app(reference: str) -> Scheduler:
+def find_file(given: str | None) -> Path | None:
+    """The job file, if there is one. One that was asked for by name has to exist."""
+    if given is None and not os.path.lexists(DEFAULT_FILE):
+        return None
+    return require_file(given)
+
+
+def require_file(given: str | None) -> Path:
+    path = Path(os.path.expanduser(given or DEFAULT_FILE))
+    if os.path.isdir(path):
+        raise ScheduleError(Message("cli.file_is_folder", path=str(path.absolute())))
+    if not os.path.exists(path):
+        raise ScheduleError(Message("cli.no_file", path=str(path.absolute())))
+    return path
+
+
+def find_store(given: str | None, file: Path | None, *, create: bool = False) -> str:
+    if chosen := given or os.getenv("WHENABOUTS_STORE", "").strip():
+        return os.path.expanduser(chosen)
+    if file:
+        from whenabouts.jobfile.load import read_store_setting
+
+        return read_store_setting(file) or str(file.absolute().parent / DEFAULT_STORE)
+    import platformdirs
+
+    folder = platformdirs.user_state_path("whenabouts")
+    if create:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return str(folder / DEFAULT_STORE)
+
+
+@contextmanager
+def open_scheduler(
+    file: str | Path | None, store: str | None, *, create: bool = False, **settings: Any
+) -> Iterator["Scheduler"]:
+    """A scheduler on the store that `-f` and `--store` point to. It does not run."""
+    from whenabouts.scheduler import Scheduler
+
+    location = find_store(store, find_file(str(file) if file else None), create=create)
+    with closing(Scheduler(location, create=create, **settings)) as scheduler:
+        yield scheduler
+
+
+def load_app(reference: str) -> "Scheduler":
+    """The scheduler that `--app module:name` means."""
+    from whenabouts.scheduler import Scheduler
+
     module_name, _, attribute = (part.strip() for part in reference.partition(":"))
     names = [*module_name.split("."), *attribute.split(".")]
     if module_name.endswith(".py") or not all(name.isidentifier() for name in names):

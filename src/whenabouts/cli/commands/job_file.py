@@ -1,0 +1,176 @@
+"""The commands that make, check and apply a job file."""
+
+import io
+import os
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import closing, redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from whenabouts.cli.locate import DEFAULT_FILE, open_scheduler, require_file
+from whenabouts.cli.output import terminal
+from whenabouts.cli.output.formats import coloured
+from whenabouts.cli.output.table import Cell, print_table
+from whenabouts.cli.parsing.base import Group, UsageError, command, flag
+from whenabouts.cli.parsing.flags import common_flags, file_flag, language_flag
+from whenabouts.cli.parsing.suggestions import files
+from whenabouts.errors import ScheduleError
+from whenabouts.messages import Message, current_language
+from whenabouts.progress import counted
+from whenabouts.textfiles import decode, printable_path, read_file_text, read_within_limit
+
+if TYPE_CHECKING:
+    from whenabouts.jobfile.load import JobFile
+
+
+@command(Message("cli_help.init"))
+@file_flag
+@language_flag
+def init(file: str | None) -> None:
+    from whenabouts.options.zones import default_zone
+
+    path = Path(os.path.expanduser(file or DEFAULT_FILE))
+    text = Message("cli_starter.file", timezone=default_zone()).render()
+    try:
+        with open(path, "x", encoding="utf-8") as starter:
+            starter.write(text)
+    except FileExistsError:
+        raise ScheduleError(Message("cli.file_exists", path=str(path.absolute()))) from None
+    except (FileNotFoundError, NotADirectoryError):
+        raise ScheduleError(Message("cli.no_folder", path=str(path.absolute().parent))) from None
+    terminal.say(Message("cli.wrote", path=str(path)))
+    terminal.say(Message("cli.after_init", flags=f" -f {shlex.quote(file)}" if file else ""))
+
+
+@command(Message("cli_help.check"), more=Message("cli_help.check_more"))
+@common_flags
+def check(file: str | None, store: str | None, json: bool) -> None:
+    from whenabouts.jobfile.load import read_job_file
+
+    path = require_file(file)
+    job_file = read_job_file(path)
+    # A module that prints as it is imported must not spoil the JSON.
+    with redirect_stdout(sys.stderr):
+        warnings = [*job_file.warnings, *_import_warnings(job_file), *_alert_warnings(job_file)]
+    terminal.complain(*job_file.problems)
+    terminal.warn(*warnings)
+    if json:
+        levels = {"error": job_file.problems, "warning": warnings}
+        terminal.write_json(
+            [
+                {"level": level, "line": found.fields.get("line"), "message": found.render()}
+                for level in levels
+                for found in levels[level]
+            ]
+        )
+    elif not job_file.problems:
+        _describe_jobs(job_file)
+        terminal.say(Message("cli.file_fine", path=str(path), count=len(job_file.declarations)))
+    if job_file.problems:
+        terminal.write([Message("cli.problems", count=len(job_file.problems)).render()], error=True)
+        raise click.exceptions.Exit(2)
+
+
+def _import_warnings(job_file: "JobFile") -> Iterator[Message]:
+    from whenabouts.actions.needs import need_of
+    from whenabouts.actions.runner import Runner
+
+    with closing(Runner()) as runner:
+        for job in job_file.declarations:
+            if problem := runner.check(need_of(job.name, job.action)):
+                yield Message("cli.cannot_import", job=job.name, problem=problem)
+
+
+def _alert_warnings(job_file: "JobFile") -> Iterator[Message]:
+    from whenabouts.alerts.receivers import problem_with
+
+    first_users: dict[str, str] = {}
+    for job in job_file.declarations:
+        for receiver in job.policy.get("notify", ()):
+            first_users.setdefault(receiver, job.name)
+    for receiver, name in first_users.items():
+        if problem := problem_with(receiver):
+            yield Message("job.about", job=name, problem=problem)
+
+
+def _describe_jobs(job_file: "JobFile") -> None:
+    from whenabouts.rules.wording import describe_values
+
+    language = current_language()
+    rows: list[list[Cell]] = [
+        [(job.name, "bold"), describe_values(job.schedule, language)]
+        for job in counted(job_file.declarations, Message("progress.formatting"))
+    ]
+    print_table(None, rows)
+
+
+CHANGES = ("added", "changed", "removed", "unchanged")
+
+
+@command(Message("cli_help.apply"), more=Message("cli_help.apply_more"))
+@common_flags
+def apply(file: str | None, store: str | None, json: bool) -> None:
+    path = require_file(file)
+    with open_scheduler(path, store, create=True) as scheduler:
+        applied = scheduler.apply(path)
+    terminal.warn(*applied.warnings)
+    names = {change: getattr(applied, change) for change in CHANGES}
+    changes = [(change, name) for change in CHANGES for name in names[change]]
+    if json:
+        terminal.write_json([{"name": name, "change": change} for change, name in changes])
+        return
+    rows = [[coloured(change), name, ""] for change, name in changes if change != "unchanged"]
+    print_table(None, rows)
+    terminal.say(Message("cli.applied", **{change: len(names[change]) for change in CHANGES}))
+
+
+@command(Message("crontab.help"), more=Message("crontab.help_more"), name="crontab")
+@click.argument("path", metavar="FILE", shell_complete=files)
+@flag("--system", about=Message("crontab.help_system"), is_flag=True)
+@language_flag
+def crontab(path: str, system: bool) -> None:
+    from whenabouts.jobfile.crontab import import_crontab
+    from whenabouts.jobfile.crontab_accounts import current_account, is_system_path
+
+    if path == "-":
+        name = Message("crontab.standard_input").render()
+        text = decode(read_within_limit(sys.stdin.buffer, name) if sys.stdin else b"", name)
+    else:
+        path = os.path.expanduser(path)
+        name = printable_path(path)
+        if is_system_path(path) and not system:
+            raise ScheduleError(Message("crontab.system_path", file=name))
+        text = read_file_text(path)
+    imported = import_crontab(text, name, current_account(), system)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a job file is UTF-8 in any locale
+    terminal.write([imported.text], end="")
+    terminal.warn(*imported.warnings)
+
+
+@click.command(
+    "import",
+    cls=Group,
+    about=Message("crontab.help_import"),
+    commands=[crontab],
+    invoke_without_command=True,
+)
+@language_flag
+@click.pass_context
+def import_(context: click.Context) -> None:
+    if context.invoked_subcommand is None:
+        raise UsageError(Message("crontab.which_format"), context)
+
+
+@command(Message("setup.help_schema"), more=Message("setup.help_schema_more"))
+@language_flag
+def schema() -> None:
+    import json
+
+    from whenabouts.jobfile.schema import job_file_schema
+
+    terminal.write([json.dumps(job_file_schema(), indent=2)])

@@ -1,0 +1,122 @@
+"""`list` and `show`."""
+
+from collections import Counter
+from datetime import UTC, datetime
+from json import dumps
+
+import click
+
+from whenabouts.cli.commands.history import print_records
+from whenabouts.cli.locate import open_scheduler
+from whenabouts.cli.output import formats, terminal
+from whenabouts.cli.output.table import Cell, print_table
+from whenabouts.cli.parsing.base import command, flag
+from whenabouts.cli.parsing.flags import OneOf, common_flags
+from whenabouts.cli.parsing.suggestions import job_names
+from whenabouts.messages import Message
+from whenabouts.progress import counted
+from whenabouts.records import Job
+
+STATUSES = ("active", "paused", "completed")
+HEADINGS = (
+    Message("cli.heading_job"),
+    Message("cli.heading_status"),
+    Message("cli.heading_next_run"),
+    Message("cli.heading_when"),
+    Message("cli.heading_runs"),
+    Message("cli.heading_schedule"),
+)
+
+
+@command(Message("cli_help.list"))
+@flag("--status", about=Message("cli_help.status"), metavar="STATUS", type=OneOf(STATUSES))
+@flag("--search", about=Message("cli_help.search"), metavar="TEXT")
+@common_flags
+def list_jobs(
+    status: str | None, search: str | None, file: str | None, store: str | None, json: bool
+) -> None:
+    with open_scheduler(file, store) as scheduler:
+        jobs = scheduler.jobs(status=status, search=search)
+    if json:
+        terminal.write_json(jobs)
+    elif not jobs:
+        terminal.say(Message("cli.no_matching_jobs" if status or search else "cli.no_jobs"))
+    else:
+        now, shared = datetime.now(UTC), shared_note(jobs)
+        rows = [_row(job, now, shared) for job in counted(jobs, Message("progress.formatting"))]
+        print_table(HEADINGS, rows)
+        if shared:
+            terminal.write([""])
+            terminal.say(Message("cli.nothing_runs", reason=shared), "yellow")
+
+
+def shared_note(jobs: list[Job]) -> str | None:
+    """When no active job can run, the commonest reason is said once, under the table."""
+    active = [job for job in jobs if job.status == "active"]
+    if not active or any(job.runnable for job in active):
+        return None
+    return Counter(job.message for job in active).most_common(1)[0][0]
+
+
+def _row(job: Job, now: datetime, shared: str | None) -> list[Cell]:
+    prose: Cell = job.schedule
+    if job.message and job.message != shared:
+        prose = (f"{job.schedule} [{job.message}]", None if job.status == "completed" else "yellow")
+    return [
+        job.name,
+        formats.coloured(job.status),
+        formats.local(job.next_run, job.timezone) if job.next_run else "-",
+        formats.coloured("running") if job.running else _countdown(job, now),
+        str(job.run_count),
+        prose,
+    ]
+
+
+def _countdown(job: Job, now: datetime) -> str:
+    return formats.countdown(job.next_run, now) if job.next_run else "-"
+
+
+RECENT = 5
+
+
+@command(Message("cli_help.show"))
+@click.argument("name", shell_complete=job_names)
+@common_flags
+def show(name: str, file: str | None, store: str | None, json: bool) -> None:
+    with open_scheduler(file, store) as scheduler:
+        job = scheduler.get(name)
+        recent = [] if json else scheduler.history(name, limit=RECENT)
+    terminal.warn(*job.warnings)
+    if json:
+        terminal.write_json(job)
+        return
+    terminal.say(job.name, "bold")
+    print_table(None, [[(label.render(), "dim"), value] for label, value in _facts(job) if value])
+    if job.options:
+        _section(Message("cli.label_options"))
+        for option, value in job.options.items():
+            terminal.say(f"{option} = {dumps(value, ensure_ascii=False, default=str)}")
+    if recent:
+        _section(Message("cli.label_recent"))
+        print_records(recent, with_job=False)
+
+
+def _facts(job: Job) -> list[tuple[Message, Cell | None]]:
+    return [
+        (Message("cli.label_status"), formats.coloured(job.status)),
+        (Message("cli.label_note"), job.message),
+        (Message("cli.label_schedule"), job.schedule),
+        (Message("cli.label_timezone"), job.timezone),
+        (Message("cli.label_next_run"), formats.next_run(job, datetime.now(UTC))),
+        (Message("cli.label_running"), str(job.running or "")),
+        (Message("cli.label_runs"), str(job.run_count)),
+        (Message("cli.label_action"), job.action),
+        (Message("cli.label_queue"), job.queue),
+        (Message("cli.label_source"), job.source),
+        (Message("cli.label_created"), formats.local(job.created_at, job.timezone)),
+    ]
+
+
+def _section(title: Message) -> None:
+    terminal.write([""])
+    terminal.say(title, "bold")

@@ -1,0 +1,1 @@
+"""Reading the command line: commands, flags, their values and their completion."""
