@@ -1,8 +1,8 @@
 import time
 from datetime import UTC, datetime
 
+from whenabouts.actions.call.references import reference_of
 from whenabouts.actions.context import Attempt
-from whenabouts.actions.needs import reference_of
 from whenabouts.rules.instants import to_instant
 
 SLOT = datetime(2027, 1, 4, 6, 41, tzinfo=UTC)

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from tests.actions.support import TIMEOUT, attempt, eventually
-from whenabouts.actions.groups import members
-from whenabouts.actions.orphans import leave_note
+from whenabouts.actions.command.groups import members
+from whenabouts.actions.command.orphans import create_marker
 from whenabouts.actions.output import OUTPUT_LIMIT
 from whenabouts.rules.attempt import RunKind
 
@@ -155,7 +155,7 @@ def test_a_rerun_first_ends_the_command_of_a_killed_scheduler(run, tmp_path):
 @linux_only
 def test_a_rerun_spares_a_stranger_with_the_old_commands_number(run):
     with subprocess.Popen(["sleep", "60"], start_new_session=True) as stranger:
-        assert leave_note(attempt(), stranger.pid)
+        assert create_marker(attempt(), stranger.pid)
         run("true", attempt(rerun=True))
         spared = stranger.poll() is None
         stranger.kill()
@@ -167,7 +167,7 @@ def test_a_rerun_spares_a_stranger_with_the_old_commands_number(run):
 def test_a_shared_listing_ends_an_earlier_slot_only_while_its_note_is_there(
     run, monkeypatch, command_ended
 ):
-    monkeypatch.setattr("whenabouts.actions.orphans._LISTING_LASTS", float("inf"))
+    monkeypatch.setattr("whenabouts.actions.command.orphans._LISTING_LASTS", float("inf"))
     earlier, later = attempt(), attempt(key="key-2")
     earlier.series = later.series = "series"
     later.slot += 1
@@ -176,7 +176,7 @@ def test_a_shared_listing_ends_an_earlier_slot_only_while_its_note_is_there(
     environment = {**os.environ, "WHENABOUTS_KEY": earlier.key}
     with subprocess.Popen(["sleep", "60"], env=environment, start_new_session=True) as child:
         eventually(Path(f"/proc/{child.pid}/environ").read_bytes)  # Empty for a moment.
-        note = leave_note(earlier, child.pid)
+        note = create_marker(earlier, child.pid)
         run("true", unrelated)
         if command_ended:
             os.unlink(note)
@@ -200,7 +200,7 @@ def test_a_fork_of_the_host_keeps_no_command_from_being_cancelled(run, tmp_path)
     worker.start()
     group_in(tmp_path)
     eventually(lambda: current._stop)
-    fork = multiprocessing.get_context("fork").CommandProcess(target=signal.pause)
+    fork = multiprocessing.get_context("fork").Process(target=signal.pause)
     fork.start()
     try:
         current.cancel()

@@ -1,22 +1,23 @@
 """The one door to the actions: whether this process can run one, and running it."""
 
+import shlex
 import threading
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
-from whenabouts.actions.call import Call
+from whenabouts.actions.call.functions import Call, Functions
 from whenabouts.actions.context import CANCELLED, SUCCEEDED, ActionResult, Attempt
-from whenabouts.actions.functions import Functions
 from whenabouts.actions.output import result_of
 from whenabouts.messages import Message
 from whenabouts.rules.attempt import RunKind
+from whenabouts.secrets import mask_url
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
-    from whenabouts.actions.coroutines import PrivateLoop
+    from whenabouts.actions.call.coroutines import PrivateLoop
 
 KILL_DELAY = 5.0
 """Seconds between TERM and KILL."""
@@ -122,11 +123,11 @@ class Runner:
         self, action: Mapping[str, Any], attempt: Attempt, has_timeout: bool
     ) -> ActionResult:
         if "command" in action:
-            from whenabouts.actions.command import run_command
+            from whenabouts.actions.command.run import run_command
 
             return run_command(action, attempt, self.KILL_DELAY)
         if "http" in action:
-            from whenabouts.actions.http import send_request
+            from whenabouts.actions.http.send import send_request
 
             return send_request(action, attempt, None if has_timeout else self.HTTP_TIMEOUT)
         return ActionResult("failed", _UNKNOWN)
@@ -134,7 +135,7 @@ class Runner:
     def _finish(self, call: Call, returned: object, attempt: Attempt) -> ActionResult:
         if not isinstance(returned, Awaitable):
             return call.judge(returned)
-        from whenabouts.actions.coroutines import Awaiting
+        from whenabouts.actions.call.coroutines import Awaiting
 
         with self._awaiting():
             return Awaiting(returned, call.judge, attempt, self._event_loop()).result()
@@ -149,7 +150,7 @@ class Runner:
             waiting.clear()  # A task that the coroutine left behind is not waited for.
 
     def _event_loop(self) -> "AbstractEventLoop":
-        from whenabouts.actions.coroutines import PrivateLoop
+        from whenabouts.actions.call.coroutines import PrivateLoop
 
         if (host := self.loop) is not None and not host.is_closed():
             return host
@@ -160,3 +161,18 @@ class Runner:
                     return private.loop
             self._private.append(PrivateLoop())
             return self._private[-1].loop
+
+
+def describe_action(action: Mapping[str, Any]) -> str:
+    """The action in one line."""
+    if "call" in action:
+        text = action["call"]
+    elif "command" in action:
+        command = action["command"]
+        text = command if isinstance(command, str) else shlex.join(command)
+    else:
+        text = f"{action.get('method', 'POST')} {mask_url(action['http'])}"
+    line = " ".join(part.strip() for part in text.strip().splitlines())
+    if "on_checkout" in action:
+        return f"{line} → {describe_action(action['on_checkout'])}"
+    return line

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
-from whenabouts.actions.secrets import expand
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.rules.alerts import FAILURE, HALTED, MISSED, OUTPUT, SUCCESS
+from whenabouts.secrets import expand
 
 if TYPE_CHECKING:
     from apprise import Apprise

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from whenabouts.actions.secrets import expand
 from whenabouts.calendars.definition import BUILT_IN_NAMES, faults_by_key
 from whenabouts.calendars.values import read_ics
 from whenabouts.errors import ScheduleError
@@ -16,6 +15,7 @@ from whenabouts.options.reachability import ICS_PAST_LIMITS, refuse_ics_past_lim
 from whenabouts.options.review import Review, nearest_key
 from whenabouts.options.schedule import expanded_seed
 from whenabouts.options.values import read_name, read_seed, read_word
+from whenabouts.secrets import expand
 
 _TOP_LEVEL = dict.fromkeys(("store", "source", "seed", "calendars", "jobs", *INHERITED))
 _JOBS_MISSPELT = ("job", "task", "tasks")

@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from whenabouts.actions.call import signature_problem
-from whenabouts.actions.needs import reference_of
+from whenabouts.actions.call.functions import signature_problem
+from whenabouts.actions.call.references import reference_of
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.options.definitions import ACTION_OPTIONS

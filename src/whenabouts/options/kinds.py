@@ -6,13 +6,13 @@ from enum import StrEnum, auto
 from functools import lru_cache
 from typing import Any
 
-from whenabouts.actions.secrets import MASK, mask_url
 from whenabouts.options import arguments, moments, ranges, targets, values
 from whenabouts.options.moments import length_of, or_unlimited
 from whenabouts.options.zones import find_zone
 from whenabouts.rules.cron import parse_cron
 from whenabouts.rules.durations import format_duration
 from whenabouts.rules.instants import MINUTE, SECOND
+from whenabouts.secrets import MASK, mask_url
 
 
 class FlagStyle(StrEnum):

@@ -7,9 +7,9 @@ from datetime import date, time
 from itertools import islice
 from typing import Any, TypeVar
 
-from whenabouts.actions.secrets import MASK, mask_url
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
+from whenabouts.secrets import MASK, mask_url
 
 _T = TypeVar("_T")
 _LONGEST = 80

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from whenabouts.actions.secrets import expand
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.options.definitions import OPTIONS, PAIR, Option
 from whenabouts.options.problems import Problem, about, escaped, nearest, shown, without_password
+from whenabouts.secrets import expand
 
 # What other schedulers call things, where the spelling gives no hint.
 _SYNONYMS = {

@@ -5,7 +5,6 @@ from datetime import UTC, timedelta, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from whenabouts.actions.secrets import expand
 from whenabouts.calendars.definition import faults_by_key
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
@@ -22,6 +21,7 @@ from whenabouts.rules.cron import parse_cron
 from whenabouts.rules.durations import clamp_range
 from whenabouts.rules.feasibility import check_schedule
 from whenabouts.rules.instants import micros, read_moment
+from whenabouts.secrets import expand
 
 
 def normalise_schedule(

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import count
 from typing import NamedTuple
 
-from whenabouts.actions.needs import need_of
+from whenabouts.actions.call.references import required_callables
 from whenabouts.messages import Message
 from whenabouts.options.declaration import Declaration
 from whenabouts.options.zones import default_zone, find_zone
@@ -78,7 +78,7 @@ class Drafter:
             name,
             JOB_FORMAT,
             declaration.policy.get("queue", "default"),
-            need_of(name, declaration.action),
+            required_callables(name, declaration.action),
             self._source,
             to_text(schedule),
             to_text(declaration.policy) if declaration.policy else "{}",

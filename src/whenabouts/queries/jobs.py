@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from whenabouts.actions.credentials import mask_credentials
-from whenabouts.actions.needs import describe_action
+from whenabouts.actions.runner import describe_action
 from whenabouts.context import SchedulerContext, find_row, load
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message, current_language
@@ -23,6 +22,7 @@ from whenabouts.rules.job.state import JobState
 from whenabouts.rules.presence import why_unrunnable
 from whenabouts.rules.statuses import PauseReason, Status
 from whenabouts.rules.wording import describe_values
+from whenabouts.secrets import mask_credentials
 from whenabouts.store.rows import JobRow
 
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.waiting import eventually
-from whenabouts.actions.groups import members
+from whenabouts.actions.command.groups import members
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="orphans are found through /proc")
 

@@ -76,12 +76,12 @@ def check(file: str | None, store: str | None, json: bool) -> None:
 
 
 def _import_warnings(job_file: "JobFile") -> Iterator[Message]:
-    from whenabouts.actions.needs import need_of
+    from whenabouts.actions.call.references import required_callables
     from whenabouts.actions.runner import Runner
 
     with closing(Runner()) as runner:
         for job in job_file.declarations:
-            if problem := runner.check(need_of(job.name, job.action)):
+            if problem := runner.check(required_callables(job.name, job.action)):
                 yield Message("cli.cannot_import", job=job.name, problem=problem)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from whenabouts import log
-from whenabouts.actions.orphans import remove_stale_notes
+from whenabouts.actions.command.orphans import remove_stale_markers
 from whenabouts.context import SchedulerContext
 from whenabouts.engine.engine import Engine
 from whenabouts.engine.pruner import prune
@@ -127,7 +127,7 @@ class Running:
             return not self._over.is_set() or next(share, None) is not None
 
         share = iter(range(100))
-        remove_stale_notes()
+        remove_stale_markers()
         try:
             prune(self._scheduler.handle, carry_on)
         except StoreError as error:

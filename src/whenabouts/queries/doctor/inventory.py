@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from whenabouts.actions.needs import need_of
+from whenabouts.actions.call.references import required_callables
 from whenabouts.context import SchedulerContext
 from whenabouts.messages import Message
 from whenabouts.persistence.jobs import FAULTS_OF_A_ROW
@@ -57,7 +57,7 @@ def add_declared(inventory: Inventory, job_file: "JobFile") -> None:
         (inventory.policies, [JobGroup(d.name, 1, d.policy) for d in declared]),
         (
             inventory.actions,
-            [JobGroup(d.name, 1, d.action, need_of(d.name, d.action)) for d in declared],
+            [JobGroup(d.name, 1, d.action, required_callables(d.name, d.action)) for d in declared],
         ),
     ):
         known = {json.dumps(group.options, sort_keys=True) for group in groups}

@@ -10,10 +10,9 @@ from datetime import date
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from whenabouts.actions.command import DEFAULT_SHELL
-from whenabouts.actions.needs import need_of, read_need
+from whenabouts.actions.call.references import parse_callables, required_callables
+from whenabouts.actions.command.run import DEFAULT_SHELL
 from whenabouts.actions.runner import Runner
-from whenabouts.actions.secrets import expand
 from whenabouts.alerts.receivers import problem_with
 from whenabouts.calendars.definition import working_days
 from whenabouts.errors import ScheduleError
@@ -21,6 +20,7 @@ from whenabouts.messages import Message
 from whenabouts.options.zones import default_zone
 from whenabouts.queries.doctor.findings import DEGRADED, FAILED, Finding, about
 from whenabouts.rules.instants import day_of
+from whenabouts.secrets import expand
 
 _DAYS_AHEAD = 366
 _MAX_CALENDARS = 300
@@ -95,7 +95,9 @@ def action_findings(
             imports[need] = runner.check(need) if _is_importable(need) else None
             # `run --app` finds modules in its working folder too.
             if imports[need] and need in served and "call" in action and "path" not in action:
-                imports[need] = runner.check(need_of(name, {**action, "path": os.getcwd()}))
+                imports[need] = runner.check(
+                    required_callables(name, {**action, "path": os.getcwd()})
+                )
         if problem := imports[need]:
             yield Finding(FAILED, about(name, jobs, problem), Message("doctor.fix_import"))
         for half in filter(None, (action, action.get("on_checkout"))):
@@ -113,7 +115,7 @@ def action_findings(
 def _is_importable(need: str) -> bool:
     """Only its own program has a closure or a script's function; `processes` speaks for those."""
     try:
-        wanted = read_need(need)
+        wanted = parse_callables(need)
     except (ValueError, TypeError):
         return True
     return all(w.job is None and not w.reference.startswith("__main__:") for w in wanted)

@@ -8,8 +8,8 @@ from functools import lru_cache, partial
 from types import UnionType
 from typing import Annotated, Any, ForwardRef, NamedTuple, Union, get_args, get_origin
 
+from whenabouts.actions.call.references import reference_of
 from whenabouts.actions.context import Run
-from whenabouts.actions.needs import reference_of
 from whenabouts.actions.output import as_field
 from whenabouts.messages import Message
 

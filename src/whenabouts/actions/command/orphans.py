@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from whenabouts.actions.command.groups import end_group, members
 from whenabouts.actions.context import Attempt
-from whenabouts.actions.groups import end_group, members
 
 # Memory where there is any to be had: it is quicker, and no command outlives a reboot.
 _TEMPORARY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else "/tmp"
@@ -54,7 +54,7 @@ def _digest(text: str | None) -> str:
     return hashlib.sha256(ascii(text).encode()).hexdigest()[:32]
 
 
-def leave_note(attempt: Attempt, group: int) -> str | None:
+def create_marker(attempt: Attempt, group: int) -> str | None:
     """The note's path. A command runs even where no note can be left."""
     if not _make_private(folder := _folder()):
         return None
@@ -66,7 +66,7 @@ def leave_note(attempt: Attempt, group: int) -> str | None:
     return path
 
 
-def remove_note(path: str | None) -> None:
+def remove_marker(path: str | None) -> None:
     if path is not None:
         with suppress(OSError):
             os.unlink(path)
@@ -87,14 +87,14 @@ def end_orphans(attempt: Attempt, kill_delay: float) -> None:
             # The number may have gone to an unrelated process since the note was left.
             if any(_carries_key(pid, note.key) for pid in members(note.group)):
                 end_group(note.group, kill_delay)
-            remove_note(note.path)
+            remove_marker(note.path)
 
 
-def remove_stale_notes() -> None:
+def remove_stale_markers() -> None:
     """Those of commands that have ended by themselves, whose jobs may never run here again."""
     for note in _notes(_folder()):
         if not members(note.group):
-            remove_note(note.path)
+            remove_marker(note.path)
 
 
 @functools.lru_cache(maxsize=1)

@@ -4,7 +4,8 @@ from functools import partial
 import pytest
 
 from tests.actions.support import attempt, registered
-from whenabouts.actions.needs import describe_action, need_of, reference_of
+from whenabouts.actions.call.references import reference_of, required_callables
+from whenabouts.actions.runner import describe_action
 
 
 def plain(): ...
@@ -56,18 +57,24 @@ def test_a_function_being_decorated_counts_as_importable():
 
 
 def test_jobs_share_a_need_unless_their_function_is_local():
-    assert need_of("a", {"command": "true"}) == need_of("a", {"http": "http://127.0.0.1"}) == ""
+    assert (
+        required_callables("a", {"command": "true"})
+        == required_callables("a", {"http": "http://127.0.0.1"})
+        == ""
+    )
     shared, local = {"call": "m:f"}, {"call": "m:f", "local": True}
-    assert need_of("a", shared) == need_of("b", {"command": "true", "on_checkout": shared})
-    assert need_of("a", local) != need_of("b", local)
+    assert required_callables("a", shared) == required_callables(
+        "b", {"command": "true", "on_checkout": shared}
+    )
+    assert required_callables("a", local) != required_callables("b", local)
 
 
 def test_a_local_function_is_runnable_only_while_registered_for_that_job(runner):
     action = registered(runner, lambda: None)
-    assert runner.check(need_of("job", action)) is None
-    assert runner.check(need_of("other", action)).key == "action.not_registered"
+    assert runner.check(required_callables("job", action)) is None
+    assert runner.check(required_callables("other", action)).key == "action.not_registered"
     runner.forget("job")
-    assert runner.check(need_of("job", action)).key == "action.not_registered"
+    assert runner.check(required_callables("job", action)).key == "action.not_registered"
     assert runner.perform(action, attempt()).message.key == "action.not_registered"
 
 
@@ -81,7 +88,7 @@ def test_a_local_function_is_runnable_only_while_registered_for_that_job(runner)
 )
 def test_a_failed_import_is_explained_and_tried_again(runner, module, source, text):
     action = {"call": "own_tasks:Jobs.work", "path": str(module.parent)}
-    need = need_of("job", action)
+    need = required_callables("job", action)
     if source:
         module.write_text(source)
     assert text in str(runner.check(need))
@@ -96,7 +103,7 @@ def test_a_failed_import_is_explained_and_tried_again(runner, module, source, te
 def test_a_name_that_is_no_function_is_explained(runner, module, name, key):
     module.write_text("number = 1")
     second = {"call": f"own_tasks:{name}", "path": str(module.parent)}
-    need = need_of("job", {"call": "os:getpid", "on_checkout": second})
+    need = required_callables("job", {"call": "os:getpid", "on_checkout": second})
     assert runner.check(need).key == f"action.{key}"
 
 
@@ -107,7 +114,7 @@ def test_a_namesake_from_another_folder_is_never_run_instead(runner, module):
     for file in (module, other):
         file.write_text("def work(): pass")
         action = {"call": "own_tasks:work", "path": str(file.parent)}
-        problems.append(runner.check(need_of("job", action)))
+        problems.append(runner.check(required_callables("job", action)))
     assert problems[0] is None and problems[1].key == "action.module_clash"
 
 

@@ -14,9 +14,9 @@ from urllib.parse import quote, unquote, unquote_to_bytes
 from urllib3.util import Url, parse_url
 
 from whenabouts.actions.output import as_field
-from whenabouts.actions.secrets import expand, mask_url, secrets_in
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
+from whenabouts.secrets import expand, mask_url, secrets_in
 
 _HEADER_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from tests.actions.support import TIMEOUT, attempt, call, registered
-from whenabouts.actions import coroutines
+from whenabouts.actions.call import coroutines
 
 
 def test_a_cancelled_coroutine_has_cleaned_up_before_the_result(runner, worker):

@@ -1,14 +1,11 @@
 """What a process must have to run an action, and how an action is named."""
 
 import json
-import shlex
 import sys
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
 from types import MethodType
 from typing import Any, NamedTuple
-
-from whenabouts.actions.secrets import mask_url
 
 _UNBOUND = object()
 
@@ -22,7 +19,7 @@ class CallableRef(NamedTuple):
     """Set when only the function registered for this job will do."""
 
 
-def need_of(job_name: str, action: Mapping[str, Any]) -> str:
+def required_callables(job_name: str, action: Mapping[str, Any]) -> str:
     """Empty when any process can run the action; equal for jobs that need the same functions."""
     need = _own_need(job_name, action)
     if "on_checkout" in action and (second := _own_need(job_name, action["on_checkout"])):
@@ -41,7 +38,7 @@ def _line(reference: str, path: str | None, job: str | None) -> str:
     return json.dumps([reference, path, job])
 
 
-def read_need(need: str) -> list[CallableRef]:
+def parse_callables(need: str) -> list[CallableRef]:
     return [CallableRef(*json.loads(line)) for line in need.splitlines()]
 
 
@@ -68,18 +65,3 @@ def reference_of(function: Callable[..., Any], decorating: bool = False) -> tupl
     if found is _UNBOUND:
         return reference, not (decorating and "." not in name)
     return reference, found is not function
-
-
-def describe_action(action: Mapping[str, Any]) -> str:
-    """The action in one line."""
-    if "call" in action:
-        text = action["call"]
-    elif "command" in action:
-        command = action["command"]
-        text = command if isinstance(command, str) else shlex.join(command)
-    else:
-        text = f"{action.get('method', 'POST')} {mask_url(action['http'])}"
-    line = " ".join(part.strip() for part in text.strip().splitlines())
-    if "on_checkout" in action:
-        return f"{line} → {describe_action(action['on_checkout'])}"
-    return line

@@ -1,0 +1,1 @@
+"""The `call` action: a plain or async function."""

@@ -1,0 +1,1 @@
+"""The `command` action: a shell line, or a program and its arguments."""
