@@ -9,9 +9,15 @@ from string import Formatter
 import pytest
 
 import whenabouts.messages
-from whenabouts.messages import LANGUAGES, Message, current_language, speaking
-from whenabouts.messages.catalogue import entries
-from whenabouts.messages.stored import message_data, message_from
+from whenabouts.messages import (
+    LANGUAGES,
+    Message,
+    current_language,
+    entries,
+    message_data,
+    message_from,
+    speaking,
+)
 
 CATALOGUES = Path(whenabouts.messages.__file__).parent
 PLURAL_FORMS = {"en": {"one", "other"}, "ru": {"one", "few", "many"}}

@@ -8,9 +8,9 @@ from whenabouts.alerts.reports import Reports
 from whenabouts.errors import JobNotFound, ScheduleError
 from whenabouts.forks import renew_in_children
 from whenabouts.messages import Message
-from whenabouts.options.defaults import Defaults
+from whenabouts.options.definitions import Defaults
+from whenabouts.options.parse.values import read_name
 from whenabouts.options.problems import nearest, shown
-from whenabouts.options.values import read_name
 from whenabouts.persistence.jobs import FAULTS_OF_A_ROW, LoadedJob, corruption
 from whenabouts.persistence.unit_of_work import Event, StoreHandle, UnitOfWork
 from whenabouts.store.rows import DELETED, JOB_FORMAT, JobRow

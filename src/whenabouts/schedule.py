@@ -7,10 +7,10 @@ from itertools import repeat
 from typing import Any, Unpack
 
 from whenabouts.messages import Message, current_language
+from whenabouts.options.declaration import show_options
 from whenabouts.options.definitions import ScheduleOptions
+from whenabouts.options.parse.zones import default_zone
 from whenabouts.options.schedule import normalise_schedule
-from whenabouts.options.show import show_options
-from whenabouts.options.zones import default_zone
 from whenabouts.persistence.jobs import timetable_of, to_text
 from whenabouts.records import Slot
 from whenabouts.rules.absences import Absences

@@ -15,7 +15,7 @@ from whenabouts.engine.runtime.workers import perform_watched
 from whenabouts.engine.tasks import Task
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.options.moments import parse_length, parse_moment
+from whenabouts.options.parse.moments import parse_length, parse_moment
 from whenabouts.queries.arguments import When, zone_for
 from whenabouts.records import Record
 from whenabouts.rules.instants import END_OF_TIME, SECOND, to_datetime

@@ -5,7 +5,7 @@ import pytest
 
 from tests.calendars.support import ics
 from whenabouts import Calendar, Schedule, ScheduleError
-from whenabouts.calendars.ics_file import current_ics
+from whenabouts.calendars.ics.file import current_ics
 
 
 def year_of(folder, text):

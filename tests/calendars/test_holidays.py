@@ -8,7 +8,7 @@ from holidays.registry import COUNTRIES, FINANCIAL
 from tests.calendars.support import normalised, verdict
 from whenabouts import Calendar, ScheduleError
 from whenabouts.calendars.definition import normalise_calendar, working_days
-from whenabouts.calendars.holiday_data import holiday_year
+from whenabouts.calendars.holidays import holiday_year
 
 CASES = json.loads((Path(__file__).parents[1] / "cases/calendars.json").read_text())
 

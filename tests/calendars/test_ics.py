@@ -8,7 +8,7 @@ import pytest
 from tests.calendars.support import ics, normalised, verdict
 from whenabouts import Calendar, Schedule, ScheduleError
 from whenabouts.calendars.definition import working_days
-from whenabouts.calendars.ics_meetings import without_meetings
+from whenabouts.calendars.ics.text import without_meetings
 
 EVE = "DTSTART;VALUE=DATE:20271224"
 WEEKLY = "UID:a DTSTART;VALUE=DATE:20271203 RRULE:FREQ=WEEKLY"
@@ -107,7 +107,7 @@ def test_an_unreadable_file_leaves_the_answer_to_the_rest(path, spoil):
 
 def test_the_missing_extra_says_how_to_install_it(path, monkeypatch):
     path.write_text(ics(EVE))
-    monkeypatch.delitem(sys.modules, "whenabouts.calendars.ics_events", raising=False)
+    monkeypatch.delitem(sys.modules, "whenabouts.calendars.ics.events", raising=False)
     monkeypatch.setitem(sys.modules, "icalendar", None)
     assert "pip install '.[ics]'" in str(verdict({"ics": path}, "2027-12-24").problem)
 

@@ -3,8 +3,8 @@
 import pytest
 
 from whenabouts.errors import ScheduleError
-from whenabouts.options.declaration import Defaults, declare
-from whenabouts.options.definitions import OPTIONS
+from whenabouts.options.declaration import declare
+from whenabouts.options.definitions import OPTIONS, Defaults
 
 
 def send(user=None, **others):

@@ -6,10 +6,9 @@ import pytest
 
 from tests.options.jobs import completed, job, refused, send
 from whenabouts.errors import ScheduleError
-from whenabouts.options.declaration import Defaults, declare
-from whenabouts.options.definitions import OPTIONS
+from whenabouts.options.declaration import declare, show_options
+from whenabouts.options.definitions import OPTIONS, Defaults
 from whenabouts.options.schedule import normalise_schedule
-from whenabouts.options.show import show_options
 from whenabouts.rules.instants import DAY, HOUR, MINUTE
 
 

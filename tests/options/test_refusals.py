@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from tests.options.jobs import completed, job, refused, send
 from whenabouts.errors import ScheduleError
-from whenabouts.options.declaration import Defaults, declare, examine
-from whenabouts.options.definitions import OPTIONS
-from whenabouts.options.zones import default_zone
+from whenabouts.options.declaration import declare, validate_job
+from whenabouts.options.definitions import OPTIONS, Defaults
+from whenabouts.options.parse.zones import default_zone
 
 URL = "https://example.org/"
 
@@ -152,7 +152,7 @@ def test_kwargs_that_would_expand_without_end_are_refused():
 
 def test_all_problems_are_found_at_once_and_none_twice():
     options = {"corn": "@daily", "attempts": 0, "timezone": "IST", "comand": "true"}
-    assert [p.option for p in examine("a", options, Defaults())[1].problems] == list(options)
+    assert [p.option for p in validate_job("a", options, Defaults())[1].problems] == list(options)
 
 
 def test_the_default_zone_comes_from_the_environment(monkeypatch):
@@ -185,7 +185,7 @@ def test_any_value_is_either_storable_or_refused_in_words(option, value):
     owners = {"daily": {"daily": "9-17"}, "pair": {"session": "9h"}, "random": {"random": "1h..2h"}}
     owners |= {"call": {"call": send}, "http": {"http": URL}}
     owner = owners.get(next(iter(OPTIONS[option].only_with), None), {})
-    declared, review = examine("a", completed(owner | {option: value}), Defaults())
-    texts = [problem.message.render("ru") for problem in review.problems]
+    declared, validator = validate_job("a", completed(owner | {option: value}), Defaults())
+    texts = [problem.message.render("ru") for problem in validator.problems]
     stored = [declared.schedule, declared.policy, declared.action]
     assert json.dumps(texts or stored, allow_nan=False, ensure_ascii=False).encode()

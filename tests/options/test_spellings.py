@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from tests.options.jobs import job, send
-from whenabouts.options.moments import parse_date, parse_length, parse_moment
+from whenabouts.options.parse.moments import parse_date, parse_length, parse_moment
 from whenabouts.rules.draws import TimeRange
 from whenabouts.rules.instants import HOUR, MINUTE, to_instant
 

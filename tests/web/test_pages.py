@@ -15,8 +15,7 @@ from starlette.routing import Mount
 
 import whenabouts.web
 from tests.web import demo
-from whenabouts.messages import Message
-from whenabouts.messages.catalogue import entries
+from whenabouts.messages import Message, entries
 from whenabouts.rules.instants import SECOND, to_instant
 from whenabouts.store.rows import HistoryRow
 from whenabouts.store.tables.history_stats import HistoryStats

@@ -7,7 +7,7 @@ from datetime import date
 from typing import Any
 
 from whenabouts.calendars import values
-from whenabouts.calendars.codes import check_categories, nearest, read_code
+from whenabouts.calendars.holidays import check_categories, nearest, read_code
 from whenabouts.calendars.verdicts import Verdicts
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
@@ -119,7 +119,7 @@ def _read_table(given: Mapping[Any, Any]) -> dict[str, Any]:
     return {key: table[key] for key in _READERS if key in table}
 
 
-def faults_by_key(given: Mapping[Any, Any]) -> list[tuple[str, Message]]:
+def problems_by_key(given: Mapping[Any, Any]) -> list[tuple[str, Message]]:
     """What is wrong with each key of a table, and with each item of a list, taken on its own."""
     faults = []
     for key, raw in given.items():

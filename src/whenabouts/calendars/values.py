@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from datetime import date, datetime
 
-from whenabouts.calendars.codes import read_code
+from whenabouts.calendars.holidays import read_code
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 

@@ -9,8 +9,8 @@ from datetime import date
 from itertools import accumulate
 from typing import Any
 
-from whenabouts.calendars.holiday_data import HolidayYear, holiday_year
-from whenabouts.calendars.ics_file import current_ics
+from whenabouts.calendars.holidays import HolidayYear, holiday_year
+from whenabouts.calendars.ics.file import current_ics
 from whenabouts.calendars.values import span_of, weekday_numbers
 from whenabouts.messages import Message
 from whenabouts.rules.attempt import WorkingDayVerdict

@@ -7,14 +7,14 @@ from datetime import date, time
 from typing import Any
 
 from whenabouts.errors import ScheduleError
-from whenabouts.jobfile.findings import Findings
+from whenabouts.jobfile.diagnostics import Diagnostics
 from whenabouts.jobfile.settings import FileSettings, read_store
-from whenabouts.jobfile.syntax import BrokenTomlError, parse_toml
+from whenabouts.jobfile.toml import BrokenTomlError, parse_toml
 from whenabouts.messages import Message
-from whenabouts.options.arguments import DEEPEST
-from whenabouts.options.declaration import Declaration, Defaults, examine
-from whenabouts.options.definitions import OPTIONS
-from whenabouts.options.review import canonical_key
+from whenabouts.options.declaration import Declaration, validate_job
+from whenabouts.options.definitions import OPTIONS, Defaults
+from whenabouts.options.parse.actions import DEEPEST
+from whenabouts.options.validate import canonical_key
 from whenabouts.progress import counted
 from whenabouts.textfiles import printable_path, read_file_text
 
@@ -58,14 +58,14 @@ def read_store_setting(path: str | os.PathLike[str]) -> str | None:
     An unusable `store` raises, as broken TOML does: going on would open some other store.
     """
     name, text = printable_path(path), read_file_text(path)
-    findings = Findings(name, text)
+    diagnostics = Diagnostics(name, text)
     for key, value in parse_toml(text, name).items():
         if canonical_key(key) == "store":
             try:
                 return read_store(value, os.path.dirname(os.path.abspath(path)))
             except ScheduleError as error:
-                findings.refuse((key,), error)
-                raise findings.errors()[0] from None
+                diagnostics.refuse((key,), error)
+                raise diagnostics.errors()[0] from None
     return None
 
 
@@ -80,37 +80,37 @@ def _read(path: str | os.PathLike[str]) -> tuple[JobFile, list[ScheduleError]]:
         job_file.defaults.folder = folder
         errors = error.errors if isinstance(error, BrokenTomlError) else [error]
     else:
-        findings = Findings(name, text)
-        settings = FileSettings(document, folder, findings)
+        diagnostics = Diagnostics(name, text)
+        settings = FileSettings(document, folder, diagnostics)
         job_file.source = settings.source or job_file.source
         job_file.store, job_file.defaults = settings.store, settings.defaults
-        job_file.declarations = _declarations(settings, findings)
-        job_file.warnings, errors = findings.warnings(), findings.errors()
+        job_file.declarations = _declarations(settings, diagnostics)
+        job_file.warnings, errors = diagnostics.warnings(), diagnostics.errors()
     job_file.problems = [error.context or error.reason for error in errors]
     return job_file, errors
 
 
-def _declarations(settings: FileSettings, findings: Findings) -> list[Declaration]:
+def _declarations(settings: FileSettings, diagnostics: Diagnostics) -> list[Declaration]:
     declared: dict[str, Declaration] = {}
     for name, table in counted(settings.jobs.items(), Message("progress.checking")):
         path = ("jobs", name)
         if table and all(_is_table_of_its_own(key, value) for key, value in table.items()):
-            findings.refuse((*path, next(iter(table))), Message("file.dotted_name"))
+            diagnostics.refuse((*path, next(iter(table))), Message("file.dotted_name"))
             continue
-        options = _options(path, table, findings)
+        options = _options(path, table, diagnostics)
         for key in ("store", "source"):
             if options.pop(key, None) is not None:
-                findings.refuse((*path, key), Message("file.top_level_key"))
-        declaration, review = examine(name, options, settings.defaults)
+                diagnostics.refuse((*path, key), Message("file.top_level_key"))
+        declaration, validator = validate_job(name, options, settings.defaults)
         new_problems = [
             problem
-            for problem in review.problems
+            for problem in validator.problems
             if problem.option != "calendar" or problem.reason not in settings.calendar_faults
         ]
-        findings.add(path, new_problems, review.warnings)
+        diagnostics.add(path, new_problems, validator.warnings)
         if declaration.name in declared:
-            findings.refuse(path, Message("file.job_twice"))
-        elif not review.problems:
+            diagnostics.refuse(path, Message("file.job_twice"))
+        elif not validator.problems:
             declared[declaration.name] = declaration
     return list(declared.values())
 
@@ -119,15 +119,17 @@ def _is_table_of_its_own(key: str, value: object) -> bool:
     return isinstance(value, dict) and canonical_key(key) not in OPTIONS
 
 
-def _options(path: tuple[str, ...], table: dict[str, Any], findings: Findings) -> dict[str, Any]:
-    options = findings.with_canonical_keys(path, table)
+def _options(
+    path: tuple[str, ...], table: dict[str, Any], diagnostics: Diagnostics
+) -> dict[str, Any]:
+    options = diagnostics.with_canonical_keys(path, table)
     for key, value in options.items():
         if key in ("kwargs", "body") and isinstance(value, dict | list):
             options[key] = _with_dates_as_text(value, 0)
         elif key in ("on_checkout", "calendar") and isinstance(value, dict) and len(path) == 2:
-            options[key] = _options((*path, key), value, findings)
+            options[key] = _options((*path, key), value, diagnostics)
         elif key == "command" and (doubt := _doubt_about_command(value)):
-            findings.warn((*path, key), doubt)
+            diagnostics.warn((*path, key), doubt)
     return options
 
 

@@ -4,17 +4,16 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from whenabouts.calendars.definition import BUILT_IN_NAMES, faults_by_key
+from whenabouts.calendars.definition import BUILT_IN_NAMES, problems_by_key
 from whenabouts.calendars.values import read_ics
 from whenabouts.errors import ScheduleError
-from whenabouts.jobfile.findings import Findings
+from whenabouts.jobfile.diagnostics import Diagnostics
 from whenabouts.messages import Message
-from whenabouts.options.defaults import Defaults
-from whenabouts.options.definitions import INHERITED, OPTIONS
+from whenabouts.options.definitions import INHERITED, OPTIONS, Defaults
+from whenabouts.options.parse.values import read_name, read_seed, read_word
 from whenabouts.options.reachability import ICS_PAST_LIMITS, refuse_ics_past_limits
-from whenabouts.options.review import Review, nearest_key
 from whenabouts.options.schedule import expanded_seed
-from whenabouts.options.values import read_name, read_seed, read_word
+from whenabouts.options.validate import Validator, nearest_key
 from whenabouts.secrets import expand
 
 _TOP_LEVEL = dict.fromkeys(("store", "source", "seed", "calendars", "jobs", *INHERITED))
@@ -24,16 +23,16 @@ _Value = TypeVar("_Value")
 
 
 class FileSettings:
-    def __init__(self, document: Mapping[str, Any], folder: str, findings: Findings) -> None:
-        self._findings = findings
-        self._top = findings.with_canonical_keys((), document)
+    def __init__(self, document: Mapping[str, Any], folder: str, diagnostics: Diagnostics) -> None:
+        self._diagnostics = diagnostics
+        self._top = diagnostics.with_canonical_keys((), document)
         self._refuse_unknown_keys()
         self.store = self._read("store", lambda value: read_store(value, folder))
         self.source = self._read("source", read_name)
         self.jobs = self._tables("jobs")
         calendars = {
             name: _with_absolute_ics(
-                findings.with_canonical_keys(("calendars", name), table), folder
+                diagnostics.with_canonical_keys(("calendars", name), table), folder
             )
             for name, table in self._tables("calendars").items()
         }
@@ -50,7 +49,7 @@ class FileSettings:
         try:
             return read(self._top[key])
         except ScheduleError as error:
-            self._findings.refuse((key,), error, self._top[key] if key == "source" else None)
+            self._diagnostics.refuse((key,), error, self._top[key] if key == "source" else None)
             return None
 
     def _refuse_unknown_keys(self) -> None:
@@ -67,16 +66,16 @@ class FileSettings:
                 cause = Message("file.stray_table", choices=list(INHERITED))
             else:
                 cause = Message("option.unknown_key", choices=list(_TOP_LEVEL))
-            self._findings.refuse((key,), cause)
+            self._diagnostics.refuse((key,), cause)
 
     def _tables(self, key: str) -> dict[str, dict[str, Any]]:
         tables = self._top.get(key, {})
         if not isinstance(tables, dict):
-            self._findings.refuse((key,), Message("file.not_tables", key=key))
+            self._diagnostics.refuse((key,), Message("file.not_tables", key=key))
             return {}
         for name, table in tables.items():
             if not isinstance(table, dict):
-                self._findings.refuse((key, name), Message("file.not_tables", key=key))
+                self._diagnostics.refuse((key, name), Message("file.not_tables", key=key))
         return {name: table for name, table in tables.items() if isinstance(table, dict)}
 
     def _check_calendars(self) -> None:
@@ -88,31 +87,31 @@ class FileSettings:
                 refuse_ics_past_limits(self.defaults.calendar(name))
             except ScheduleError as error:
                 self.calendar_faults.append(error.reason)
-                faults = faults_by_key(table)
+                faults = problems_by_key(table)
                 for key, fault in faults:
-                    self._findings.refuse(("calendars", name, key), fault)
+                    self._diagnostics.refuse(("calendars", name, key), fault)
                 if all(fault != error.reason for _, fault in faults):
                     path = ("calendars", name, *_key_at_fault(error.reason))
-                    self._findings.refuse(path, error.reason)
+                    self._diagnostics.refuse(path, error.reason)
 
     def _inherited(self) -> dict[str, Any]:
         """The sound defaults. A bad one is reported here, and not again for each job."""
         given = {key: self._top[key] for key in INHERITED if key in self._top}
         if isinstance(table := given.get("calendar"), dict):
-            table = self._findings.with_canonical_keys(("calendar",), table)
+            table = self._diagnostics.with_canonical_keys(("calendar",), table)
             given["calendar"] = _with_absolute_ics(table, self.defaults.folder or "")
-        review = Review(None, given, OPTIONS)
-        review.warn_of_unset_variables("notify", review.groups["policy"].get("notify", ()))
-        if "calendar" in review.groups["schedule"]:
+        validator = Validator(None, given, OPTIONS)
+        validator.warn_of_unset_variables("notify", validator.groups["policy"].get("notify", ()))
+        if "calendar" in validator.groups["schedule"]:
             try:
-                self.defaults.calendar(review.groups["schedule"]["calendar"])
+                self.defaults.calendar(validator.groups["schedule"]["calendar"])
             except ScheduleError as error:
                 if error.reason in self.calendar_faults:
                     del given["calendar"]
                 else:
-                    review.refuse("calendar", error)
-        self._findings.add((), review.problems, review.warnings)
-        refused = {problem.option for problem in review.problems}
+                    validator.refuse("calendar", error)
+        self._diagnostics.add((), validator.problems, validator.warnings)
+        refused = {problem.option for problem in validator.problems}
         return {key: value for key, value in given.items() if key not in refused}
 
 

@@ -1,6 +1,122 @@
-"""Text for people, kept as a key and fields until someone reads it."""
+"""Text for people, kept as a key and fields until someone reads it.
 
-from whenabouts.messages.language import LANGUAGES, current_language, pick_language, speaking
-from whenabouts.messages.message import Message
+Key `area.name` is entry `name` of `<language>/<area>.toml`. An entry is a `str.format` template,
+or a table of plural forms chosen by the field `count`.
+"""
 
-__all__ = ["LANGUAGES", "Message", "current_language", "pick_language", "speaking"]
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import lru_cache
+from typing import Any
+
+LANGUAGES = ("en", "ru")
+_VARIABLES = ("WHENABOUTS_LANG", "LC_ALL", "LC_MESSAGES", "LANG")
+_chosen: ContextVar[str | None] = ContextVar("whenabouts_language", default=None)
+
+
+class Message:
+    """A catalogue key and its fields. A field is a JSON scalar, a message, or a list of them."""
+
+    __slots__ = ("fields", "key")
+
+    def __init__(self, key: str, /, **fields: Any) -> None:
+        self.key = key
+        self.fields = fields
+
+    def render(self, language: str | None = None) -> str:
+        """The text in `language`, by default the reader's."""
+        language = pick_language(language) if language else current_language()
+        fields = {name: _render(value, language) for name, value in self.fields.items()}
+        try:
+            return template(language, self.key, self.fields.get("count")).format_map(fields)
+        except KeyError:
+            # History written by another version must still be readable.
+            return " ".join([self.key, *(f"{name}={value}" for name, value in fields.items())])
+
+    def __str__(self) -> str:
+        return self.render("en")
+
+    def __repr__(self) -> str:
+        return f"Message({self.key!r}, **{self.fields!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Message) and (self.key, self.fields) == (other.key, other.fields)
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+
+def _render(value: Any, language: str) -> Any:
+    if isinstance(value, list | tuple):
+        return ", ".join(str(_render(item, language)) for item in value)
+    return value.render(language) if isinstance(value, Message) else value
+
+
+def pick_language(tag: str) -> str:
+    """The catalogue for a tag such as `ru_RU.UTF-8`; English when there is none."""
+    code = tag.strip()[:2].lower()
+    return code if code in LANGUAGES else "en"
+
+
+def current_language() -> str:
+    return _chosen.get() or pick_language(next(filter(None, map(os.getenv, _VARIABLES)), ""))
+
+
+@contextmanager
+def speaking(language: str | None) -> Iterator[None]:
+    """Render records in this language for the length of one command or request."""
+    token = _chosen.set(language and pick_language(language))
+    try:
+        yield
+    finally:
+        _chosen.reset(token)
+
+
+@lru_cache(maxsize=128)
+def entries(language: str, area: str) -> dict[str, Any]:
+    import tomllib
+
+    if not area.isidentifier():
+        return {}
+    try:
+        with open(os.path.join(os.path.dirname(__file__), language, f"{area}.toml"), "rb") as file:
+            return tomllib.load(file)
+    except FileNotFoundError:
+        return {}
+
+
+def plural_form(language: str, count: float) -> str:
+    if language != "ru":
+        return "one" if count == 1 else "other"
+    if count % 10 == 1 and count % 100 != 11:
+        return "one"
+    return "few" if count % 10 in (2, 3, 4) and not 12 <= count % 100 <= 14 else "many"
+
+
+def template(language: str, key: str, count: Any = None) -> str:
+    """Raises `KeyError` for a key that this version does not know."""
+    area, _, name = key.partition(".")
+    entry = entries(language, area)[name]
+    return str(entry[plural_form(language, count)] if isinstance(entry, dict) else entry)
+
+
+def message_data(message: Message) -> dict[str, Any]:
+    return {"key": message.key, "fields": {k: _as_data(v) for k, v in message.fields.items()}}
+
+
+def message_from(data: dict[str, Any]) -> Message:
+    return Message(data["key"], **{k: _from_data(v) for k, v in data["fields"].items()})
+
+
+def _as_data(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_as_data(item) for item in value]
+    return message_data(value) if isinstance(value, Message) else value
+
+
+def _from_data(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_from_data(item) for item in value]
+    return message_from(value) if isinstance(value, dict) else value

@@ -7,9 +7,9 @@ from datetime import date
 from whenabouts.context import SchedulerContext, find_row
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.options.moments import parse_date
+from whenabouts.options.parse.moments import parse_date
+from whenabouts.options.parse.values import one_of, read_text
 from whenabouts.options.problems import read_named, shown
-from whenabouts.options.values import one_of, read_text
 from whenabouts.records import Absence
 from whenabouts.rules.absences import ABSENCE_KINDS, AbsenceSpan
 

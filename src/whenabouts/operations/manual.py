@@ -8,9 +8,9 @@ from whenabouts.context import SchedulerContext
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.operations.control import change_job
-from whenabouts.options.moments import parse_moment
+from whenabouts.options.parse.moments import parse_moment
+from whenabouts.options.parse.values import read_word
 from whenabouts.options.problems import shown
-from whenabouts.options.values import read_word
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.records import Job
 from whenabouts.rules.attempt import RunKind

@@ -8,7 +8,7 @@ from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.operations.declare import Request
 from whenabouts.options.declaration import Declaration, declare, declare_like
-from whenabouts.options.defaults import Defaults
+from whenabouts.options.definitions import Defaults
 from whenabouts.options.problems import shown
 from whenabouts.schedule import Schedule
 

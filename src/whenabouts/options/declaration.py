@@ -1,22 +1,23 @@
-"""A job as declared: its name and options, checked and normalised."""
+"""A job's options, turned into their stored form and back."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import msgspec
 
+from whenabouts.actions.call.functions import signature_problem
+from whenabouts.actions.call.references import reference_of
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.options.action import Functions, normalise_actions
-from whenabouts.options.arguments import read_kwargs
-from whenabouts.options.defaults import Defaults
-from whenabouts.options.definitions import OPTIONS
+from whenabouts.options.definitions import ACTION_OPTIONS, OPTIONS, Defaults
+from whenabouts.options.parse.actions import read_kwargs
+from whenabouts.options.parse.values import read_name, read_text
 from whenabouts.options.problems import Problem, shown
-from whenabouts.options.review import Review
 from whenabouts.options.schedule import expanded_seed, normalise_cadence
-from whenabouts.options.values import read_name
+from whenabouts.options.validate import Validator
 
-__all__ = ["Declaration", "Defaults", "Problem", "declare", "examine"]
+Functions = dict[str, Callable[..., Any]]
 
 
 class Declaration(msgspec.Struct, gc=False):
@@ -41,9 +42,9 @@ def declare(
     name: str, options: Mapping[str, Any], defaults: Defaults, decorating: bool = False
 ) -> Declaration:
     """Raises `ScheduleError` for the first problem. A value of None counts as not given."""
-    declaration, review = examine(name, options, defaults, decorating)
-    if review.problems:
-        raise review.problems[0].error()
+    declaration, validator = validate_job(name, options, defaults, decorating)
+    if validator.problems:
+        raise validator.problems[0].error()
     return declaration
 
 
@@ -58,29 +59,126 @@ def declare_like(model: Declaration, name: str, kwargs: object) -> Declaration |
     return msgspec.structs.replace(model, name=name, action={**model.action, "kwargs": given})
 
 
-def examine(
+def validate_job(
     name: str, options: Mapping[str, Any], defaults: Defaults, decorating: bool = False
-) -> tuple[Declaration, Review]:
+) -> tuple[Declaration, Validator]:
     """The declaration is sound only if the review has no problems."""
-    review = Review(name, options, OPTIONS, defaults.options)
+    validator = Validator(name, options, OPTIONS, defaults.options)
     try:
         name = read_name(name)
     except ScheduleError as error:
         message = Message("option.job_name", job=shown(name), problem=error.reason)
-        review.problems.insert(0, Problem(None, message, error.reason))
-    schedule = normalise_cadence(review, defaults)
-    seed = _take_seed(review, schedule) if "seed" in schedule else None
-    policy = review.groups["policy"]
+        validator.problems.insert(0, Problem(None, message, error.reason))
+    schedule = normalise_cadence(validator, defaults)
+    seed = _take_seed(validator, schedule) if "seed" in schedule else None
+    policy = validator.groups["policy"]
     if "notify" in policy and options.get("notify") is not None:
-        review.warn_of_unset_variables("notify", policy["notify"])
-    action, functions = normalise_actions(review, defaults.folder, decorating)
-    warnings = tuple([warning.message for warning in review.warnings])
-    return Declaration(name, schedule, policy, action, seed, functions, warnings), review
+        validator.warn_of_unset_variables("notify", policy["notify"])
+    action, functions = normalise_actions(validator, defaults.folder, decorating)
+    warnings = tuple([warning.message for warning in validator.warnings])
+    return Declaration(name, schedule, policy, action, seed, functions, warnings), validator
 
 
-def _take_seed(review: Review, schedule: dict[str, Any]) -> bytes | None:
+def _take_seed(validator: Validator, schedule: dict[str, Any]) -> bytes | None:
     try:
         return expanded_seed(schedule.pop("seed"))
     except ScheduleError as error:
-        review.refuse("seed", error)
+        validator.refuse("seed", error)
         return None
+
+
+def normalise_actions(
+    validator: Validator, folder: str | None, decorating: bool
+) -> tuple[dict[str, Any], Functions]:
+    """The action with its `on_checkout`, and the functions that were given as objects."""
+    functions: Functions = {}
+    action = _normalise(validator, folder, functions, "main", decorating)
+    if "on_checkout" in action:
+        second = Validator(
+            validator.job, action["on_checkout"], ACTION_OPTIONS, prefix="on_checkout."
+        )
+        checkout = action["on_checkout"] = _normalise(
+            second, folder, functions, "on_checkout", False
+        )
+        if "command" in checkout:
+            for key in shared_with_checkout(action, checkout):
+                if second.given.get(key) is None:
+                    checkout[key] = action[key]
+        validator.problems += second.problems
+        validator.warnings += second.warnings
+    return action, functions
+
+
+def shared_with_checkout(action: dict[str, Any], checkout: dict[str, Any]) -> list[str]:
+    """The main command's options that a check-out command takes unless it gives its own."""
+    keys = ("cwd", "env", "shell") if isinstance(checkout["command"], str) else ("cwd", "env")
+    return [key for key in keys if key in action]
+
+
+def _normalise(
+    validator: Validator, folder: str | None, functions: Functions, role: str, decorating: bool
+) -> dict[str, Any]:
+    action = validator.groups["action"]
+    validator.require("action", "option.no_action")
+    if callable(function := action.get("call")):
+        functions[role] = function
+        _normalise_function(validator, action, decorating)
+    elif "call" in action and folder is not None:
+        action["path"] = folder
+    elif "command" in action:
+        _normalise_command(validator, action, folder)
+    elif "http" in action:
+        validator.warn_of_unset_variables("http", [action["http"]])
+        validator.warn_of_unset_variables("headers", action.get("headers", {}).values())
+    return action
+
+
+def _normalise_function(validator: Validator, action: dict[str, Any], decorating: bool) -> None:
+    function = action["call"]
+    action["call"], local = reference_of(function, decorating)
+    if local:
+        action["local"] = True
+    if "kwargs" not in validator.invalid:
+        problem = signature_problem(function, action.get("kwargs", {}))
+        if problem:
+            validator.refuse("kwargs" if "kwargs" in action else "call", problem)
+
+
+def _normalise_command(validator: Validator, action: dict[str, Any], folder: str | None) -> None:
+    if "shell" in action and not isinstance(action["command"], str):
+        validator.refuse("shell", Message("option.shell_with_list"))
+    cwd = os.path.expanduser(action.get("cwd", ""))
+    try:
+        action["cwd"] = read_text(os.path.abspath(os.path.join(folder or "", cwd)))
+    except OSError:
+        validator.refuse("cwd", Message("option.no_working_folder"))
+    except ScheduleError as error:
+        validator.refuse("cwd", error)
+
+
+def show_options(
+    schedule: Mapping[str, Any], policy: Mapping[str, Any], action: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Declaring the result gives the same job, but for the secrets, which are masked."""
+    values = {**schedule, **policy, **action}
+    if "checkin" in values:
+        values.setdefault("calendar", "every day")
+    if "on_checkout" in values:
+        values["on_checkout"] = _show_checkout(dict(action))
+    return _show(values)
+
+
+def _show(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: option.kind.show(values[name]) for name, option in OPTIONS.items() if name in values
+    }
+
+
+def _show_checkout(action: dict[str, Any]) -> dict[str, Any]:
+    checkout = dict(action["on_checkout"])
+    if "command" in checkout:
+        for key in shared_with_checkout(action, checkout):
+            # Left out, it would be inherited.
+            if checkout.setdefault(key, OPTIONS[key].default) == action[key]:
+                del checkout[key]
+    return _show(checkout)

@@ -1,12 +1,13 @@
 """Every option, defined once. The keywords, the file's keys and the flags all come from here."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta, tzinfo
 from os import PathLike
 from typing import Annotated, Any, NamedTuple, TypedDict
 
 from whenabouts.calendars import Calendar
+from whenabouts.calendars.definition import normalise_calendar
 from whenabouts.messages import Message
 from whenabouts.options import kinds
 from whenabouts.options.kinds import Kind, choice
@@ -131,3 +132,19 @@ SCHEDULE_OPTIONS = {name: OPTIONS[name] for name in ScheduleOptions.__annotation
 ACTION_OPTIONS = {name: OPTIONS[name] for name in ActionOptions.__annotations__}
 INHERITED = ("timezone", "calendar", "queue", "notify", "keep_history")
 """The options that a file's top level may give for all its jobs."""
+
+
+@dataclass
+class Defaults:
+    """What a job takes from its job file or its scheduler."""
+
+    options: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """Values, as given, for the options that a job leaves out."""
+    calendars: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    folder: str | None = None
+    """Where relative paths start and functions are imported from; None is the working folder."""
+    secret: bytes | None = field(default=None, repr=False)
+
+    def calendar(self, value: Any) -> Any:
+        """The normalised calendar, or None for every day."""
+        return normalise_calendar(value, self.calendars, self.folder)

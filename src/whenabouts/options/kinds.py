@@ -6,9 +6,9 @@ from enum import StrEnum, auto
 from functools import lru_cache
 from typing import Any
 
-from whenabouts.options import arguments, moments, ranges, targets, values
-from whenabouts.options.moments import length_of, or_unlimited
-from whenabouts.options.zones import find_zone
+from whenabouts.options.parse import actions, moments, ranges, values
+from whenabouts.options.parse.moments import length_of, or_unlimited
+from whenabouts.options.parse.zones import find_zone
 from whenabouts.rules.cron import parse_cron
 from whenabouts.rules.durations import format_duration
 from whenabouts.rules.instants import MINUTE, SECOND
@@ -71,7 +71,7 @@ def _length(read: Callable[[object], int | str]) -> Kind:
 
 
 def _masked(text: str) -> str:
-    return text if targets.VARIABLE.fullmatch(text) else MASK
+    return text if actions.VARIABLE.fullmatch(text) else MASK
 
 
 def _masked_urls(urls: list[str]) -> list[str]:
@@ -93,7 +93,7 @@ _EVENTS = ("failure", "missed", "output", "success")
 
 TEXT = Kind(values.read_text, "TEXT")
 QUEUE = Kind(values.read_queue, "NAME")
-PATH = Kind(targets.read_path, "PATH")
+PATH = Kind(actions.read_path, "PATH")
 SWITCH = Kind(values.read_switch, "", flag=FlagStyle.SWITCH, json_types=("boolean", "string"))
 COUNT = Kind(values.read_count, "N", json_types=_INTEGER)
 CAP = Kind(values.read_cap, "N", json_types=_INTEGER)
@@ -127,17 +127,17 @@ GRACE = _length(or_unlimited(length_of(1, too_short="schedule.grace_not_positive
 LIMIT = _length(or_unlimited(length_of(1)))
 
 NOTIFY = Kind(
-    targets.read_notify, "URL", _masked_urls, FlagStyle.REPEATED, _ONE_OR_MORE, secret=True
+    actions.read_notify, "URL", _masked_urls, FlagStyle.REPEATED, _ONE_OR_MORE, secret=True
 )
 EVENTS = Kind(values.some_of(_EVENTS), "EVENT", list, FlagStyle.REPEATED, _ONE_OR_MORE, _EVENTS)
-CALL = Kind(targets.read_call, "MODULE:NAME")
-KWARGS = Kind(arguments.read_kwargs, "JSON", flag=FlagStyle.JSON, json_types=("object",))
-COMMAND = Kind(targets.read_command, "COMMAND", json_types=_ONE_OR_MORE)
-ENV = _entries(targets.read_env)
-URL = Kind(targets.read_url, "URL", mask_url)
-METHOD = Kind(targets.read_method, "METHOD")
-HEADERS = _entries(targets.read_headers)
-BODY = Kind(arguments.read_body, "TEXT", json_types=("string", "object", "array"))
+CALL = Kind(actions.read_call, "MODULE:NAME")
+KWARGS = Kind(actions.read_kwargs, "JSON", flag=FlagStyle.JSON, json_types=("object",))
+COMMAND = Kind(actions.read_command, "COMMAND", json_types=_ONE_OR_MORE)
+ENV = _entries(actions.read_env)
+URL = Kind(actions.read_url, "URL", mask_url)
+METHOD = Kind(actions.read_method, "METHOD")
+HEADERS = _entries(actions.read_headers)
+BODY = Kind(actions.read_body, "TEXT", json_types=("string", "object", "array"))
 ACTION = Kind(
-    targets.read_second_action, "JSON", flag=FlagStyle.JSON, json_types=("object",), secret=True
+    actions.read_second_action, "JSON", flag=FlagStyle.JSON, json_types=("object",), secret=True
 )

@@ -6,14 +6,14 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from whenabouts.calendars.ics_file import current_ics
+from whenabouts.calendars.ics.file import current_ics
 from whenabouts.calendars.values import span_of
 from whenabouts.calendars.verdicts import Verdicts, as_table, with_outcome
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.options.moments import is_date
-from whenabouts.options.review import Review
-from whenabouts.options.zones import default_zone
+from whenabouts.options.parse.moments import is_date
+from whenabouts.options.parse.zones import default_zone
+from whenabouts.options.validate import Validator
 from whenabouts.rules.cron import parse_cron
 from whenabouts.rules.feasibility import firing_days, may_work, only_in_clock_gaps
 from whenabouts.rules.instants import DAY, day_of, read_moment
@@ -25,16 +25,16 @@ ICS_PAST_LIMITS = ("calendar.ics_explodes", "file.too_large")
 _HASHED = re.compile(r"(?<![A-Z])H")
 
 
-def check_reachable(review: Review, schedule: Mapping[str, Any]) -> None:
+def check_reachable(validator: Validator, schedule: Mapping[str, Any]) -> None:
     if "cron" in schedule and only_in_clock_gaps(
         parse_cron(schedule["cron"]), lambda: _zone(schedule)
     ):
-        review.refuse("cron", Message("calendar.cron_in_gap", zone=str(_zone(schedule))))
+        validator.refuse("cron", Message("calendar.cron_in_gap", zone=str(_zone(schedule))))
     if "calendar" in schedule:
         try:
-            _check_calendar(review, schedule, as_table(schedule["calendar"]))
+            _check_calendar(validator, schedule, as_table(schedule["calendar"]))
         except ScheduleError as error:
-            review.refuse("calendar", error)
+            validator.refuse("calendar", error)
 
 
 def refuse_ics_past_limits(calendar: Mapping[str, Any]) -> None:
@@ -45,14 +45,16 @@ def refuse_ics_past_limits(calendar: Mapping[str, Any]) -> None:
             raise ScheduleError(problem)
 
 
-def _check_calendar(review: Review, schedule: Mapping[str, Any], table: Mapping[str, Any]) -> None:
+def _check_calendar(
+    validator: Validator, schedule: Mapping[str, Any], table: Mapping[str, Any]
+) -> None:
     refuse_ics_past_limits(table)
     today = _today()
     days = _interval_days(schedule) if "every" in schedule else _cron_days(schedule)
     if not _ever_works(table, None, today):
         raise ScheduleError(Message("calendar.no_working_day"))
     if days is not None and not _ever_works(table, days, today):
-        review.refuse(
+        validator.refuse(
             "cron" if "cron" in schedule else "every", Message("calendar.cron_on_days_off")
         )
         return
@@ -62,16 +64,16 @@ def _check_calendar(review: Review, schedule: Mapping[str, Any], table: Mapping[
     first = once or _date(schedule, "not_before") or min(today, last or today)
     probed = [min(max(first, today), last or date.max), *([last] if last else [])]
     for problem in _problems(table, probed):
-        review.warn("calendar", with_outcome(problem, table.get("on_unknown") == "skip"))
+        validator.warn("calendar", with_outcome(problem, table.get("on_unknown") == "skip"))
     if once:
         if not (verdict := verdicts(once)).is_working:
             key = "calendar.once_on_holiday" if verdict.name else "calendar.once_on_day_off"
-            review.warn("once", Message(key, date=str(once), name=verdict.name))
+            validator.warn("once", Message(key, date=str(once), name=verdict.name))
     elif last and first <= last and ("not_before" in schedule or last > today):
         dates = firing_days(days, first, min(last, first + _CYCLE))
         if not any(verdicts(day).is_working for day in dates):
             message = Message("calendar.dates_all_off", first=str(first), last=str(last))
-            review.warn("not_after", message)
+            validator.warn("not_after", message)
 
 
 def _ever_works(table: Mapping[str, Any], days: int | None, today: date) -> bool:

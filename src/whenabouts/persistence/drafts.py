@@ -9,7 +9,7 @@ from typing import NamedTuple
 from whenabouts.actions.call.references import required_callables
 from whenabouts.messages import Message
 from whenabouts.options.declaration import Declaration
-from whenabouts.options.zones import default_zone, find_zone
+from whenabouts.options.parse.zones import default_zone, find_zone
 from whenabouts.persistence.jobs import FAULTS_OF_A_ROW, blank_state, read_state, to_text
 from whenabouts.rules.cadences.base import Moment
 from whenabouts.rules.draws import job_seed

@@ -4,8 +4,7 @@ import json
 from datetime import datetime
 from typing import cast
 
-from whenabouts.messages import Message
-from whenabouts.messages.stored import message_data, message_from
+from whenabouts.messages import Message, message_data, message_from
 from whenabouts.persistence.jobs import to_text
 from whenabouts.records import Record
 from whenabouts.rules.attempt import RunKind

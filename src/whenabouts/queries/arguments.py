@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 from whenabouts.context import SchedulerContext
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
+from whenabouts.options.parse.values import is_integer
+from whenabouts.options.parse.zones import default_zone, find_zone
 from whenabouts.options.problems import shown
-from whenabouts.options.values import is_integer
-from whenabouts.options.zones import default_zone, find_zone
 from whenabouts.persistence.jobs import FAULTS_OF_A_ROW, timetable_of
 from whenabouts.rules.statuses import Status
 from whenabouts.store.rows import JobRow

@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from whenabouts.context import SchedulerContext, job_name, not_found
 from whenabouts.messages import Message, current_language
-from whenabouts.options.moments import parse_since
+from whenabouts.options.parse.moments import parse_since
 from whenabouts.persistence.history import entry_record, row_entry
 from whenabouts.persistence.jobs import FAULTS_OF_A_ROW
 from whenabouts.persistence.unit_of_work import UnitOfWork

@@ -9,8 +9,8 @@ from whenabouts.actions.runner import describe_action
 from whenabouts.context import SchedulerContext, find_row, load
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message, current_language
-from whenabouts.options.show import show_options
-from whenabouts.options.values import read_text
+from whenabouts.options.declaration import show_options
+from whenabouts.options.parse.values import read_text
 from whenabouts.persistence.jobs import FAULTS_OF_A_ROW, action_of, timetable_of
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.progress import counted

@@ -13,7 +13,7 @@ from msgspec import structs
 from whenabouts.context import SchedulerContext, find_row, job_name, load, not_among
 from whenabouts.errors import ScheduleError, StoreError
 from whenabouts.messages import Message
-from whenabouts.options.moments import parse_moment
+from whenabouts.options.parse.moments import parse_moment
 from whenabouts.persistence.drafts import ADDED, CHANGED, Drafter
 from whenabouts.persistence.jobs import blank_state
 from whenabouts.persistence.unit_of_work import UnitOfWork

@@ -8,12 +8,11 @@ from typing import Any
 
 from whenabouts.engine.settings import Settings
 from whenabouts.errors import ScheduleError
-from whenabouts.options.defaults import Defaults
-from whenabouts.options.definitions import OPTIONS
-from whenabouts.options.moments import length_of
+from whenabouts.options.definitions import OPTIONS, Defaults
+from whenabouts.options.parse.moments import length_of
+from whenabouts.options.parse.values import read_queue
 from whenabouts.options.problems import about, read_named, refusal
 from whenabouts.options.schedule import expanded_seed
-from whenabouts.options.values import read_queue
 from whenabouts.rules.instants import SECOND
 
 Length = str | timedelta

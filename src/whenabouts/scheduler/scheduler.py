@@ -16,8 +16,7 @@ from whenabouts.messages import Message
 from whenabouts.operations import absences, control, declare, manual
 from whenabouts.operations.decorated import Decorated
 from whenabouts.operations.requests import decorated_declaration, request_of, requests_from
-from whenabouts.options.defaults import Defaults
-from whenabouts.options.definitions import JobOptions
+from whenabouts.options.definitions import Defaults, JobOptions
 from whenabouts.persistence.unit_of_work import StoreHandle
 from whenabouts.queries import preview
 from whenabouts.queries.arguments import When

@@ -6,8 +6,8 @@ from typing import Any
 from starlette.requests import Request
 
 from whenabouts.messages import Message
+from whenabouts.options.parse.values import read_switch, read_text
 from whenabouts.options.problems import read_named, shown
-from whenabouts.options.values import read_switch, read_text
 from whenabouts.web.faults import HttpError
 from whenabouts.web.inputs import LARGEST_NUMBER, whole_number
 

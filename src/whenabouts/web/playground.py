@@ -10,10 +10,10 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from whenabouts.errors import ScheduleError
-from whenabouts.jobfile.writing import toml_key, toml_value
+from whenabouts.jobfile.toml import toml_key, toml_value
 from whenabouts.messages import Message, current_language
+from whenabouts.options.parse.values import read_name
 from whenabouts.options.problems import read_named
-from whenabouts.options.values import read_name
 from whenabouts.queries.timeline.building import schedule_lane, usual_zone
 from whenabouts.queries.timeline.parts import Period
 from whenabouts.rules.instants import to_datetime

@@ -7,9 +7,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from whenabouts.options.moments import parse_date
+from whenabouts.options.parse.moments import parse_date
+from whenabouts.options.parse.zones import find_zone
 from whenabouts.options.problems import read_named
-from whenabouts.options.zones import find_zone
 from whenabouts.queries.timeline.building import job_lanes, usual_zone
 from whenabouts.queries.timeline.parts import Period
 from whenabouts.rules.instants import to_datetime

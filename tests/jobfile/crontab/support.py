@@ -1,8 +1,8 @@
 import tomllib
 from pathlib import Path
 
-from whenabouts.jobfile.crontab import import_crontab
-from whenabouts.jobfile.crontab_accounts import Account
+from whenabouts.jobfile.crontab.convert import import_crontab
+from whenabouts.jobfile.crontab.parse import Account
 
 CASES = Path(__file__).parents[2] / "cases" / "crontab.txt"
 ANN = Account("ann", "/home/ann")

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from tests.jobfile.crontab.support import ANN, CASES, convert
 from whenabouts.errors import ScheduleError
-from whenabouts.jobfile.crontab import import_crontab
+from whenabouts.jobfile.crontab.convert import import_crontab
 from whenabouts.jobfile.load import load_job_file
-from whenabouts.jobfile.writing import toml_comment, toml_key, toml_value
+from whenabouts.jobfile.toml import toml_comment, toml_key, toml_value
 from whenabouts.textfiles import decode
 
 

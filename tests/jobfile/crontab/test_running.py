@@ -8,8 +8,8 @@ import pytest
 
 from tests.jobfile.crontab.support import CASES, convert
 from whenabouts.cli import main
-from whenabouts.jobfile.crontab import import_crontab
-from whenabouts.jobfile.crontab_accounts import Account
+from whenabouts.jobfile.crontab.convert import import_crontab
+from whenabouts.jobfile.crontab.parse import Account
 from whenabouts.testing import FakeScheduler
 
 # Stands in for the shell's start-up file, and notes what each command was started with.

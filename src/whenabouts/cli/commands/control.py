@@ -14,8 +14,7 @@ from whenabouts.cli.parsing.flags import OneOf, common_flags
 from whenabouts.cli.parsing.job_flags import given, job_flags
 from whenabouts.cli.parsing.suggestions import job_names
 from whenabouts.messages import Message
-from whenabouts.options.defaults import Defaults
-from whenabouts.options.definitions import OPTIONS
+from whenabouts.options.definitions import OPTIONS, Defaults
 from whenabouts.records import Job
 from whenabouts.rules.attempt import RunKind
 

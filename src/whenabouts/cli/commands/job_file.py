@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 @file_flag
 @language_flag
 def init(file: str | None) -> None:
-    from whenabouts.options.zones import default_zone
+    from whenabouts.options.parse.zones import default_zone
 
     path = Path(os.path.expanduser(file or DEFAULT_FILE))
     text = Message("cli_starter.file", timezone=default_zone()).render()
@@ -133,8 +133,8 @@ def apply(file: str | None, store: str | None, json: bool) -> None:
 @flag("--system", about=Message("crontab.help_system"), is_flag=True)
 @language_flag
 def crontab(path: str, system: bool) -> None:
-    from whenabouts.jobfile.crontab import import_crontab
-    from whenabouts.jobfile.crontab_accounts import current_account, is_system_path
+    from whenabouts.jobfile.crontab.convert import import_crontab
+    from whenabouts.jobfile.crontab.parse import current_account, is_system_path
 
     if path == "-":
         name = Message("crontab.standard_input").render()

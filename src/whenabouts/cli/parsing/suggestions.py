@@ -53,7 +53,7 @@ def job_names(context: click.Context, _: click.Parameter, typed: str) -> list[st
 
 def _declared(file: str | None) -> list[str]:
     """The names alone: no job is examined, and no module of the user's is imported."""
-    from whenabouts.jobfile.syntax import parse_toml
+    from whenabouts.jobfile.toml import parse_toml
     from whenabouts.textfiles import read_file_text
 
     path = find_file(file)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def read_after(text: str | None, zone: str) -> datetime:
-    from whenabouts.options.moments import parse_moment
+    from whenabouts.options.parse.moments import parse_moment
 
     if text is None or text.strip().lower() == "now":
         return datetime.now(UTC)
@@ -27,7 +27,7 @@ def read_after(text: str | None, zone: str) -> datetime:
 
 def read_since(text: str, zone: str) -> datetime:
     """A time, or a duration ago."""
-    from whenabouts.options.moments import parse_since
+    from whenabouts.options.parse.moments import parse_since
 
     try:
         return to_datetime(parse_since(text, ZoneInfo(zone), to_instant(datetime.now(UTC))))
@@ -38,7 +38,7 @@ def read_since(text: str, zone: str) -> datetime:
 def zone_meant(scheduler: "Scheduler", name: str | None, file: Path | None) -> str:
     """The zone of a time with no offset: the stored job's, else the file's, else the default."""
     from whenabouts.jobfile.load import read_job_file
-    from whenabouts.options.zones import default_zone, find_zone
+    from whenabouts.options.parse.zones import default_zone, find_zone
 
     try:
         if name is not None:

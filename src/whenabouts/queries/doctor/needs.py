@@ -17,7 +17,7 @@ from whenabouts.alerts.receivers import problem_with
 from whenabouts.calendars.definition import working_days
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.options.zones import default_zone
+from whenabouts.options.parse.zones import default_zone
 from whenabouts.queries.doctor.findings import DEGRADED, FAILED, Finding, about
 from whenabouts.rules.instants import day_of
 from whenabouts.secrets import expand

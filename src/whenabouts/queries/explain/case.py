@@ -7,7 +7,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from whenabouts.messages import Message
-from whenabouts.options.moments import is_date, parse_moment, read_bound
+from whenabouts.options.parse.moments import is_date, parse_moment, read_bound
 from whenabouts.queries.arguments import When
 from whenabouts.rules.cadences.base import Moment, last_until
 from whenabouts.rules.instants import END_OF_TIME, day_of, local_text, wall_minute

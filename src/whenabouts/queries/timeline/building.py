@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from whenabouts.context import SchedulerContext, load
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import current_language
-from whenabouts.options.values import read_text
+from whenabouts.options.parse.values import read_text
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.queries.arguments import zone_for
 from whenabouts.queries.preview import Subject

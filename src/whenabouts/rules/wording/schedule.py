@@ -9,8 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from whenabouts.messages import Message
 from whenabouts.rules.cron.parse import read_fields
 from whenabouts.rules.durations import split_duration
-from whenabouts.rules.wording.cron_days import describe_days
-from whenabouts.rules.wording.cron_times import describe_times
+from whenabouts.rules.wording.cron import describe_days, describe_times
 from whenabouts.rules.wording.phrases import Words, clock, every, length, spaced, with_commas
 
 Values = Mapping[str, Any]

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from whenabouts.messages.stored import message_data, message_from
+from whenabouts.messages import message_data, message_from
 from whenabouts.rules.presence import Process
 from whenabouts.store.rows import Lease
 from whenabouts.store.sql import Sql

@@ -8,9 +8,9 @@ from functools import lru_cache
 
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
+from whenabouts.options.parse.ranges import read_clock
+from whenabouts.options.parse.values import UNLIMITED, is_unlimited, read_word
 from whenabouts.options.problems import refusal, shown
-from whenabouts.options.ranges import read_clock
-from whenabouts.options.values import UNLIMITED, is_unlimited, read_word
 from whenabouts.rules.durations import format_duration, parse_duration, read_duration_range
 from whenabouts.rules.instants import DAY, MINUTE, micros, read_moment
 

@@ -7,8 +7,8 @@ from datetime import UTC, tzinfo
 from functools import cache, lru_cache
 
 from whenabouts.errors import ScheduleError
+from whenabouts.options.parse.values import read_word
 from whenabouts.options.problems import about, nearest, refusal
-from whenabouts.options.values import read_word
 
 _UTC_NAMES = {"utc", "etc/utc", "z", "gmt", "etc/gmt", "zulu", "uct", "etc/uct", "universal"}
 _OFFSET = re.compile(r"(?:utc|gmt)?_?([+\u2212-])_?([0-9]{1,2})(?::?([0-9]{2}))?")

@@ -1,14 +1,20 @@
-"""TOML text into tables, with a line and a fix for what cannot be parsed."""
+"""Reading TOML, with a line and a fix for each syntax error, and writing it."""
 
 import re
 from typing import Any
 
 from whenabouts.errors import ScheduleError
-from whenabouts.jobfile.lines import STRING_OR_COMMENT
 from whenabouts.messages import Message
 from whenabouts.options.problems import escaped
 from whenabouts.textfiles import located
 
+STRING_OR_COMMENT = (
+    r'"""(?:[^"\\]++|\\.|"(?!""))*+"{3,5}'
+    r"|'''.*?'{3,5}"
+    r'|"(?:[^"\\]++|\\.)*+"'
+    r"|'[^']*+'"
+    r"|#[^\n]*+"
+)
 _POSITION = re.compile(r"(?s)(.*) \(at (?:line (\d+), column \d+|end of document)\)")
 # The parser's time and memory grow with the square of the number of parts in a dotted key.
 _KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
@@ -35,6 +41,9 @@ _WHOLE_ENTRY = re.compile(r"""\s*+[\w-]++\s*+=(?!.*(?:[\[{]|"{3}|'{3}))""")
 # Each further syntax error costs one more parse of the text.
 _MAX_ERRORS = 20
 _MAX_PARSED_AGAIN = 2_000_000
+
+_BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
+_ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t"}
 
 
 class BrokenTomlError(ScheduleError):
@@ -96,3 +105,33 @@ def _explain(complaint: str, text: str) -> tuple[int | None, Message]:
     written = text.split("\n", line)[line - 1]
     fix = next((key for sign, key in _FIXES_BY_LINE.items() if re.search(sign, written)), fix)
     return line, Message("file.syntax", detail=escaped(detail), fix=Message(fix))
+
+
+def toml_key(name: str) -> str:
+    return name if _BARE_KEY.fullmatch(name) else toml_value(name)
+
+
+def toml_value(value: object) -> str:
+    """Text, a number or a switch."""
+    if isinstance(value, int | float):
+        return str(value).lower()
+    text = str(value)
+    if text.isprintable() and '"' not in text and "\\" not in text:
+        return f'"{text}"'
+    if text.isprintable() and "'" not in text:
+        return f"'{text}'"
+    return '"' + "".join(_ESCAPES.get(c) or _visible(c) for c in text) + '"'
+
+
+def toml_comment(text: str) -> str:
+    """One line. Text that begins with `#` gets no second one."""
+    if not text.isprintable():
+        text = "".join(c if c == "\t" else _visible(c) for c in text)
+    return text if text.startswith("#") else f"# {text}"
+
+
+def _visible(character: str) -> str:
+    if character.isprintable():
+        return character
+    code = ord(character)
+    return f"\\u{code:04X}" if code <= 0xFFFF else f"\\U{code:08X}"

@@ -8,13 +8,13 @@ from datetime import date
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from whenabouts.calendars.ics_lines import with_whole_characters
+from whenabouts.calendars.ics.text import with_whole_characters
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.textfiles import decode, printable_path, read_file
 
 if TYPE_CHECKING:
-    from whenabouts.calendars.ics_events import AllDayEvents
+    from whenabouts.calendars.ics.events import AllDayEvents
 
 _Stamp = tuple[int, ...]
 _Year = tuple[Mapping[date, str | None], Message | None]
@@ -61,7 +61,7 @@ class IcsFile:
         if not self.stamp and not os.path.lexists(self._path):
             return Message("calendar.ics_missing", file=self._name)
         try:
-            from whenabouts.calendars.ics_events import AllDayEvents
+            from whenabouts.calendars.ics.events import AllDayEvents
 
             data = with_whole_characters(read_file(self._path))
             return AllDayEvents(decode(data, self._name), self._name)

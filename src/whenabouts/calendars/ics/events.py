@@ -12,8 +12,7 @@ import icalendar
 import recurring_ical_events  # type: ignore[import-untyped,unused-ignore]
 from dateutil.rrule import rrulestr  # type: ignore[import-untyped,unused-ignore]
 
-from whenabouts.calendars.ics_lines import unfolded
-from whenabouts.calendars.ics_meetings import without_meetings
+from whenabouts.calendars.ics.text import unfolded, without_meetings
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 

@@ -43,10 +43,10 @@ def nearest_key(key: object, known: Mapping[str, object]) -> str | None:
     return next(iter(nearest(word, known)), None)
 
 
-class Review:
+class Validator:
     """Reads the options on creation. A value that is refused, or the default, is left out."""
 
-    __slots__ = ("chosen", "given", "groups", "job", "prefix", "problems", "unread", "warnings")
+    __slots__ = ("chosen", "given", "groups", "invalid", "job", "prefix", "problems", "warnings")
 
     def __init__(
         self,
@@ -64,7 +64,7 @@ class Review:
         self.groups: dict[str, dict[str, Any]] = {"schedule": {}, "policy": {}, "action": {}}
         self.chosen: dict[str, str] = {}
         """For `schedule` and `action`, the cadence or action that the options select."""
-        self.unread: tuple[str, ...] = ()
+        self.invalid: tuple[str, ...] = ()
         """Options that were refused or misspelt, whose absence is no further problem."""
         if inherited:
             self.given = dict(given)
@@ -91,7 +91,7 @@ class Review:
         """The group's cadence or action; without one, message `key` is the problem."""
         chosen = self.chosen.get(group)
         if chosen is None and not any(
-            OPTIONS[name].group == group and OPTIONS[name].selects for name in self.unread
+            OPTIONS[name].group == group and OPTIONS[name].selects for name in self.invalid
         ):
             self.refuse(None, Message(key))
         return chosen
@@ -112,7 +112,7 @@ class Review:
             try:
                 value = option.kind.read(raw)
             except ScheduleError as error:
-                self.unread += (key,)
+                self.invalid += (key,)
                 self.refuse(key, error)
                 continue
             if value != option.normal_default:
@@ -127,7 +127,7 @@ class Review:
         if key in OPTIONS:
             cause = Message("option.not_here", choices=list(known))
         elif meant:
-            self.unread += (meant,)
+            self.invalid += (meant,)
             cause = Message("option.near_key", nearest=meant)
         else:
             cause = Message("option.unknown_key", choices=list(known))

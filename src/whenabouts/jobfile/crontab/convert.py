@@ -1,20 +1,22 @@
 """A crontab, turned into a job file whose jobs run as they did under cron."""
 
-from collections.abc import Iterator
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from whenabouts.errors import ScheduleError
-from whenabouts.jobfile.crontab_accounts import Account, require_own
-from whenabouts.jobfile.crontab_lines import CrontabEntry, Variable, read_line
-from whenabouts.jobfile.crontab_names import job_names
-from whenabouts.jobfile.syntax import parse_toml
-from whenabouts.jobfile.writing import toml_comment, toml_key, toml_value
+from whenabouts.jobfile.crontab.parse import Account, CrontabEntry, Variable, read_line, require_own
+from whenabouts.jobfile.toml import parse_toml, toml_comment, toml_key, toml_value
 from whenabouts.messages import Message
-from whenabouts.options.declaration import Defaults, examine
+from whenabouts.options.declaration import validate_job
+from whenabouts.options.definitions import Defaults
+from whenabouts.options.parse.actions import read_env
+from whenabouts.options.parse.zones import find_zone
 from whenabouts.options.problems import escaped, read_named
-from whenabouts.options.targets import read_env
-from whenabouts.options.zones import find_zone
 from whenabouts.progress import counted
 from whenabouts.rules.cron.parse import parse_cron, read_fields
 from whenabouts.rules.cron.terms import Span
@@ -25,6 +27,20 @@ _POLICY = {"grace": "59s", "overlap": "allow", "on_crash": "fail"}
 _CRON_VARIABLES = {"SHELL": "/bin/sh", "PATH": "/usr/bin:/bin"}
 _MAIL = ("MAILTO", "MAILFROM", "CONTENT_TYPE", "CONTENT_TRANSFER_ENCODING")
 _TIMING = ("RANDOM_DELAY", "START_HOURS_RANGE", "CRON_WITHIN")
+
+_MAX_NAME_LENGTH = 40
+_MAX_WORDS = 3
+_CHARACTERS_READ = 1000
+_STEP_END = re.compile(r"&&|\|\||[;|]|\s#")
+_PREPARATION = re.compile(r"cd|test|\[+|sleep|\.|source|export|umask|command")
+_WRAPPER = re.compile(
+    r"env|exec|nice|ionice|nohup|chronic|flock|timeout|sudo|(?:ba|z)?sh|python[0-9.]*|php|perl|node"
+)
+# What stands between a wrapper and its program: a flag, a number, a variable or a lock file.
+_SETTING = re.compile(r"-.*|[0-9]+[smhd]?|\w+=.*|.*\.lock|.*/lock/.*")
+_SCRIPT_ENDING = re.compile(r"\.(?:sh|py|php|pl|rb|js)$")
+# Other arguments may be passwords or tokens, and a name is shown everywhere.
+_PLAIN_WORD = re.compile(r"[^\W\d_]{1,16}")
 
 
 class Imported(NamedTuple):
@@ -118,9 +134,9 @@ class _Reader:
         }
         options = {key: value for key, value in given.items() if value} | _POLICY
         # The importing machine's zone has no bearing on whether the line is sound.
-        _, review = examine("job", {"timezone": "UTC", **options}, Defaults())
-        if review.problems:
-            raise ScheduleError(review.problems[0].reason)
+        _, validator = validate_job("job", {"timezone": "UTC", **options}, Defaults())
+        if validator.problems:
+            raise ScheduleError(validator.problems[0].reason)
         lines = [f"{key} = {toml_value(value)}" for key, value in options.items()]
         pairs = (f"{toml_key(name)} = {toml_value(text)}" for name, text in self.variables.items())
         return _Job(entry, "\n".join([*lines, f"env = {{ {', '.join(pairs)} }}"]))
@@ -166,3 +182,43 @@ def _remarks(entry: CrontabEntry) -> Iterator[Message]:
 def _require_loadable_size(size: int, name: str) -> None:
     if size > LARGEST_FILE:
         raise ScheduleError(Message("crontab.too_large", file=name, limit=LARGEST_MIB))
+
+
+def job_names(entries: Sequence[CrontabEntry]) -> list[str]:
+    stems = [_stem(entry.command) for entry in entries]
+    uses = Counter(stems)
+    taken: Counter[str] = Counter()
+    names = []
+    for stem, entry in zip(stems, entries, strict=True):
+        name = stem if uses[stem] == 1 else f"{stem}-{_mark(entry)}"
+        taken[name] += 1
+        # No stem or mark has an underscore, so a numbered name is nobody else's.
+        names.append(name if taken[name] == 1 else f"{name}_{taken[name]}")
+    return names
+
+
+def _stem(command: str) -> str:
+    for step in _STEP_END.split(command[:_CHARACTERS_READ]):
+        words = list(dropwhile(_is_preamble, filter(None, (w.strip("(){}") for w in step.split()))))
+        if words and not _PREPARATION.fullmatch(words[0]):
+            program = _SCRIPT_ENDING.sub("", _base_name(words[0]))
+            arguments = takewhile(_PLAIN_WORD.fullmatch, words[1:_MAX_WORDS])
+            parts = re.findall(r"[^\W_]+", " ".join([program, *arguments]).lower())
+            if parts:
+                return "-".join(parts)[:_MAX_NAME_LENGTH].rstrip("-")
+    return "job"
+
+
+def _is_preamble(word: str) -> bool:
+    return bool(_WRAPPER.fullmatch(_base_name(word)) or _SETTING.fullmatch(word))
+
+
+def _base_name(word: str) -> str:
+    return word.strip("'\"").rpartition("/")[2]
+
+
+def _mark(entry: CrontabEntry) -> str:
+    if entry.schedule.startswith("@"):
+        return entry.schedule[1:].lower()
+    text = "\n".join([entry.schedule.lower(), entry.command, entry.stdin])
+    return hashlib.sha256(text.encode()).hexdigest()[:4]

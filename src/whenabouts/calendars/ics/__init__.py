@@ -1,0 +1,1 @@
+"""Days off from an ICS file."""
