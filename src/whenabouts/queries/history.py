@@ -18,6 +18,8 @@ from whenabouts.rules.job.state import HistoryEntry
 from whenabouts.rules.statuses import Outcome
 from whenabouts.store.rows import JobRow
 
+_SEARCHED_FOR_OUTPUT = 1_000
+
 
 def read_history(
     scheduler: SchedulerContext,
@@ -53,3 +55,10 @@ def running_entries(work: UnitOfWork, rows: list[JobRow]) -> list[HistoryEntry]:
                 attempt_entry(job, r, Outcome.RUNNING, r.claimed_at) for r in job.runs if r.claim
             ]
     return entries
+
+
+def last_output(scheduler: SchedulerContext, name: str) -> Record | None:
+    """The newest of the job's recent records that has any output."""
+    with scheduler.reading() as work:
+        row = work.transaction.history.last_with_output(name, _SEARCHED_FOR_OUTPUT)
+    return entry_record(row_entry(row)) if row else None

@@ -42,6 +42,7 @@ class AsyncTwins:
         self.trigger = _twin(scheduler.trigger)
         self.replay = _twin(scheduler.replay)
         self.explain = _twin(scheduler.explain)
+        self.doctor = _twin(scheduler.doctor)
         self.add_absence = _twin(scheduler.add_absence)
         self.absences = _twin(scheduler.absences)
         self.remove_absence = _twin(scheduler.remove_absence)

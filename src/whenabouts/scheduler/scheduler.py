@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from datetime import date, datetime, tzinfo
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
@@ -11,7 +12,7 @@ from whenabouts.clock import Clock
 from whenabouts.context import SchedulerContext
 from whenabouts.engine.engine import Engine
 from whenabouts.engine.settings import Settings
-from whenabouts.errors import ScheduleError
+from whenabouts.errors import ScheduleError, StoreError
 from whenabouts.messages import Message
 from whenabouts.operations import absences, control, declare, manual
 from whenabouts.operations.decorated import Decorated
@@ -33,6 +34,7 @@ from whenabouts.store.opening import store_at
 
 if TYPE_CHECKING:
     from whenabouts.engine.runtime.running import Running
+    from whenabouts.queries.doctor.findings import Check
 
 _Path = str | os.PathLike[str]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -154,6 +156,18 @@ class Scheduler:
         from whenabouts.queries.explain.answer import explain
 
         return explain(self._ready(), name, at)
+
+    def doctor(self, file: _Path | None = None) -> list["Check"]:
+        """Check the store, the jobs and the processes, and `file` against the store.
+
+        A problem is reported as a check, and is not raised.
+        """
+        from whenabouts.jobfile.load import read_job_file
+        from whenabouts.queries.doctor.probe import doctor
+
+        with suppress(StoreError):  # The check of the store reports it.
+            self._decorated.store()
+        return doctor(self._context, None if file is None else read_job_file(file))
 
     def pause(self, name: str) -> Job:
         return control.change_job(self._ready(), name, lambda j, b: controls.pause(j, b.context))

@@ -5,8 +5,8 @@ import whenabouts.testing
 import whenabouts.web
 from whenabouts import Schedule, Scheduler
 
-METHODS = """absences add add_absence add_many apply cancel close explain get history jobs pause
-preview remove remove_absence replay resume run start stop trigger"""
+METHODS = """absences add add_absence add_many apply cancel close doctor explain get history jobs
+pause preview remove remove_absence replay resume run start stop trigger"""
 
 
 def public(thing):

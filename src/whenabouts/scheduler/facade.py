@@ -1,0 +1,318 @@
+"""What the front ends need beyond the public `Scheduler`. Private: it may change at any time.
+
+Everything is imported on first use, so a short command loads only what it calls.
+"""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager, closing, suppress
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from whenabouts.errors import StoreError, WhenaboutsError
+from whenabouts.messages import Message
+from whenabouts.rules.instants import SECOND
+
+if TYPE_CHECKING:
+    import os
+    from collections.abc import Callable, Iterator, Mapping
+    from zoneinfo import ZoneInfo
+
+    from whenabouts.actions.runner import KILL_DELAY as KILL_DELAY
+    from whenabouts.engine.runtime.timer import Half as Half
+    from whenabouts.engine.runtime.timer import todays_half as todays_half
+    from whenabouts.jobfile.load import JobFile
+    from whenabouts.options.definitions import Defaults
+    from whenabouts.queries.days import LEFT_OUT as LEFT_OUT
+    from whenabouts.queries.days import Day as Day
+    from whenabouts.queries.days import days_of as days_of
+    from whenabouts.queries.days import draws_by_day as draws_by_day
+    from whenabouts.queries.days import opening_day as opening_day
+    from whenabouts.queries.doctor.findings import DEGRADED as DEGRADED
+    from whenabouts.queries.doctor.findings import FAILED as FAILED
+    from whenabouts.queries.doctor.findings import OK as OK
+    from whenabouts.queries.doctor.findings import Check as Check
+    from whenabouts.queries.metrics import Gauges as Gauges
+    from whenabouts.queries.metrics import Histogram as Histogram
+    from whenabouts.queries.metrics import HistoryCounter as HistoryCounter
+    from whenabouts.queries.overview import CONCERNS_A_PAGE as CONCERNS_A_PAGE
+    from whenabouts.queries.overview import PAGE_SIZE as PAGE_SIZE
+    from whenabouts.queries.overview import Overview as Overview
+    from whenabouts.queries.preview import Subject as Subject
+    from whenabouts.queries.preview import dated_slots as dated_slots
+    from whenabouts.queries.preview import slots_of as slots_of
+    from whenabouts.queries.timeline.parts import DRAWN as DRAWN
+    from whenabouts.queries.timeline.parts import EXAMPLE as EXAMPLE
+    from whenabouts.queries.timeline.parts import MAX_COUNTED as MAX_COUNTED
+    from whenabouts.queries.timeline.parts import MISSED as MISSED
+    from whenabouts.queries.timeline.parts import Cell as Cell
+    from whenabouts.queries.timeline.parts import Lane as Lane
+    from whenabouts.queries.timeline.parts import Mark as Mark
+    from whenabouts.queries.timeline.parts import Period as Period
+    from whenabouts.queries.timeline.parts import Stretch as Stretch
+    from whenabouts.queries.timeline.parts import sign_of as sign_of
+    from whenabouts.records import Explanation, Record
+    from whenabouts.rules.attempt import RunKind
+    from whenabouts.rules.job.state import HistoryEntry, JobState, TransitionContext
+    from whenabouts.schedule import Schedule
+    from whenabouts.scheduler import Scheduler
+
+_MISSED_HEARTBEATS = 3
+_MIN_TICK_TIMEOUT = 3 * SECOND
+
+# The result types, and the constants and pure functions that go with them, by their module.
+_EXPORTS = {
+    "actions.runner": ("KILL_DELAY",),
+    "engine.runtime.timer": ("Half", "todays_half"),
+    "queries.days": ("LEFT_OUT", "Day", "days_of", "draws_by_day", "opening_day"),
+    "queries.doctor.findings": ("DEGRADED", "FAILED", "OK", "Check"),
+    "queries.metrics": ("Gauges", "Histogram", "HistoryCounter"),
+    "queries.overview": ("CONCERNS_A_PAGE", "PAGE_SIZE", "Overview"),
+    "queries.preview": ("Subject", "dated_slots", "slots_of"),
+    "queries.timeline.parts": (
+        *("DRAWN", "EXAMPLE", "MAX_COUNTED", "MISSED", "sign_of"),
+        *("Cell", "Lane", "Mark", "Period", "Stretch"),
+    ),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _EXPORTS.items():
+            if name in names:
+                return getattr(import_module(f"whenabouts.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+class Facade:
+    """The requests to one scheduler that are not public. Times are instants."""
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        self._scheduler = scheduler
+        self._context = scheduler._context
+
+    # Settings
+
+    def now(self) -> int:
+        """By the scheduler's clock, which in a test is fake."""
+        return self._context.handle.clock.now()
+
+    def default_zone(self) -> ZoneInfo:
+        """The scheduler's zone, or else the machine's."""
+        from whenabouts.queries.arguments import zone_for
+
+        return zone_for(self._context, None)
+
+    def configure(self, store: str | os.PathLike[str] | None = None, **settings: object) -> None:
+        """Override what `Scheduler(...)` was given. A value of None keeps the setting."""
+        self._scheduler._configure(store, **settings)
+
+    def use_defaults(self, defaults: Defaults) -> None:
+        """Give the jobs that are added from now on a job file's defaults."""
+        self._context.defaults = defaults
+
+    def shutdown_timeout(self) -> int:
+        """How long running attempts get to finish after a stop."""
+        return self._scheduler._settings.shutdown_timeout
+
+    # Looking ahead
+
+    def stored_subjects(self, name: str | None) -> tuple[list[Subject], TransitionContext]:
+        """The named job, or all, to look ahead for."""
+        from whenabouts.queries.preview import stored_subjects
+
+        return stored_subjects(self._context, name)
+
+    def file_subjects(
+        self, job_file: JobFile, name: str | None, start: int | None
+    ) -> tuple[list[Subject], TransitionContext]:
+        """The same, as if the file were applied now."""
+        from whenabouts.queries.preview import file_subjects
+
+        return file_subjects(self._context, job_file, name, start)
+
+    def explain_file(self, job_file: JobFile, name: str, at: str | None) -> Explanation:
+        """`Scheduler.explain`, as if the file were applied now."""
+        from whenabouts.queries.explain.answer import explain_file
+
+        return explain_file(self._context, job_file, name, at)
+
+    # `checkin` and `checkout`
+
+    def stored_half(self, name: str, kind: RunKind) -> tuple[JobState, Half | None]:
+        """The job, and today's check-in or check-out if it has one."""
+        from whenabouts.engine.runtime import timer
+
+        return timer.stored_half(self._context, name, kind)
+
+    def force_half(self, name: str, kind: RunKind) -> Half:
+        """Queue a check-in or check-out for now, whatever the schedule says."""
+        from whenabouts.engine.runtime import timer
+
+        return timer.force_half(self._context, name, kind)
+
+    def run_half(self, job: JobState, half: Half | None) -> None:
+        """Run this job alone until the half has ended."""
+        from whenabouts.engine.runtime import timer
+
+        timer.see_through(self._context, self._scheduler._settings, job, half)
+
+    def half_records(self, name: str, half: Half) -> list[Record]:
+        """The half's history, newest first."""
+        from whenabouts.engine.runtime import timer
+
+        return timer.records_of(self._context, name, half.run)
+
+    # The dashboard
+
+    def overview(self, status: str | None, search: str, page: int, concerns_page: int) -> Overview:
+        """A page of jobs, and a page of those that need attention."""
+        from whenabouts.queries.overview import overview
+
+        return overview(self._scheduler._ready(), status, search, page, concerns_page)
+
+    def last_output(self, name: str) -> Record | None:
+        """The newest of the job's recent records that has any output."""
+        from whenabouts.queries.history import last_output
+
+        return last_output(self._context, name)
+
+    def usual_zone(self) -> ZoneInfo:
+        """The scheduler's zone, or else the commonest among its jobs."""
+        from whenabouts.queries.timeline.building import usual_zone
+
+        return usual_zone(self._context)
+
+    def job_lanes(
+        self, period: Period, search: str, limit: int, offset: int
+    ) -> tuple[list[Lane], bool]:
+        """A page of the timeline, and whether more jobs follow."""
+        from whenabouts.queries.timeline.building import job_lanes
+
+        return job_lanes(self._context, period, search, limit, offset)
+
+    # Monitoring
+
+    def doctor(self, job_file: JobFile | None) -> list[Check]:
+        """`Scheduler.doctor`, for a job file that has been read already."""
+        from whenabouts.queries.doctor.probe import doctor
+
+        return doctor(self._context, job_file)
+
+    def gauges(self) -> Gauges:
+        """Present counts of jobs and processes."""
+        from whenabouts.queries.metrics import read_gauges
+
+        return read_gauges(self._context)
+
+    def history_counter(self) -> HistoryCounter:
+        """Totals of the records that are written from now on."""
+        from whenabouts.queries.metrics import HistoryCounter
+
+        return HistoryCounter(self._context)
+
+    def has_started(self) -> bool:
+        """Whether this scheduler was ever run, even if it has stopped since."""
+        return self._scheduler._running is not None
+
+    def is_ticking(self) -> bool:
+        """Whether this scheduler has ticked lately; if it never ran, whether any process has."""
+        running, handle = self._scheduler._running, self._context.handle
+        if running is None:
+            with suppress(StoreError), handle.store.read() as transaction:
+                return bool(transaction.processes.live())
+            return False
+        last = running.coordinator.last_success
+        if last is None or running.is_over:
+            return False
+        allowed = max(_MISSED_HEARTBEATS * self._scheduler._settings.heartbeat, _MIN_TICK_TIMEOUT)
+        return handle.clock.monotonic() - last <= allowed
+
+
+# Requests that need no scheduler
+
+
+def schedule_subject(schedule: Schedule, start: int) -> tuple[Subject, TransitionContext]:
+    """A schedule as a job to look ahead for, from `start`."""
+    from whenabouts.queries.preview import Subject
+
+    job, exact, context = schedule._fast_forwarded(start)
+    return Subject(job, exact), context
+
+
+def schedule_lane(schedule: Schedule, period: Period, now: int) -> Lane:
+    """A schedule as a row of the timeline."""
+    from whenabouts.queries.timeline.building import schedule_lane
+
+    return schedule_lane(schedule, period, now)
+
+
+def schedule_options(schedule: Schedule) -> dict[str, Any]:
+    """The job options that give this schedule. Those that are unset may be None."""
+    return schedule._options()
+
+
+def schedule_text(values: Mapping[str, Any]) -> str:
+    """A timetable's values as they are stored: equal schedules give equal text."""
+    from whenabouts.persistence.jobs import to_text
+
+    return to_text(dict(values))
+
+
+def entry_record(entry: HistoryEntry, language: str) -> Record:
+    """The history entry that a log line carries, as `Scheduler.history` would give it."""
+    from whenabouts.persistence.history import entry_record
+
+    return entry_record(entry, language)
+
+
+def import_problems(job_file: JobFile) -> Iterator[tuple[str, Message]]:
+    """Each job whose action cannot be loaded here, and why. It imports the user's modules."""
+    from whenabouts.actions.call.references import required_callables
+    from whenabouts.actions.runner import Runner
+
+    with closing(Runner()) as runner:
+        for job in job_file.declarations:
+            if problem := runner.check(required_callables(job.name, job.action)):
+                yield job.name, problem
+
+
+def receiver_problem(receiver: str) -> Message | None:
+    """Why alerts cannot be sent to this `notify` receiver."""
+    from whenabouts.alerts.receivers import problem_with
+
+    return problem_with(receiver)
+
+
+def doctor_without_store(job_file: JobFile | None, error: WhenaboutsError) -> list[Check]:
+    """What `doctor` reports when `error` kept the store from being named."""
+    from whenabouts.queries.doctor.findings import FAILED, Finding, report
+    from whenabouts.queries.doctor.probe import file_problems
+
+    unknown = Message("doctor.no_store", problem=error.context or error.reason)
+    problems = report("file", file_problems(job_file)) if job_file else []
+    return problems + report("store", [Finding(FAILED, unknown, Message("doctor.fix_store"))])
+
+
+def stored_names(location: str, prefix: str) -> list[str]:
+    """Job names for completion. It loads only the store, and creates nothing."""
+    from whenabouts.store.opening import store_at
+
+    with closing(store_at(location, False, int)) as store, store.read() as transaction:
+        return transaction.jobs.names_starting(prefix)
+
+
+def sqlite_path(location: str) -> str | None:
+    """The store's absolute path, or None for PostgreSQL. A location that is unclear is refused."""
+    from whenabouts.store.opening import store_at
+    from whenabouts.store.sqlite.store import MemoryStore, SqliteStore
+
+    store = store_at(location, False, int)
+    return store.label if isinstance(store, SqliteStore | MemoryStore) else None
+
+
+def stopping_on_signals(stop: Callable[[], None]) -> AbstractContextManager[None]:
+    """Within the block, TERM and Ctrl-C call `stop`."""
+    from whenabouts.engine.runtime.signals import stopping_on_signals
+
+    return stopping_on_signals(stop)
