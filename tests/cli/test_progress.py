@@ -12,7 +12,7 @@ JOBS = "".join(f'[jobs.j{n}]\ncron = "0 2 1 1 *"\ncommand = "true"\n' for n in r
 @pytest.fixture(autouse=True)
 def six_jobs(folder, monkeypatch):
     (folder / "whenabouts.toml").write_text(JOBS)
-    monkeypatch.setattr(progress, "STRIDE", 2)
+    monkeypatch.setattr(progress, "ITEMS_PER_REPORT", 2)
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 
 from whenabouts.cli.output.log import LineHandler
 from whenabouts.cli.output.table import lay_out
-from whenabouts.cli.output.terminal import inert, inert_lines
+from whenabouts.cli.output.terminal import escape, escape_lines
 from whenabouts.messages import Message
 
 HEADINGS = [Message("cli.heading_job"), Message("cli.heading_details")]
@@ -55,13 +55,13 @@ def test_styles_are_used_only_when_colour_is_on():
     ],
 )
 def test_control_characters_are_shown_and_not_obeyed(text, shown):
-    assert inert(text) == shown
+    assert escape(text) == shown
     assert list(lay_out(None, [[text, text]])) == [f"{shown}  {shown}"]
 
 
 def test_output_keeps_lines_and_tabs_and_loses_colours():
     output = "\x1b[32mok\x1b[0m\tdone\r\n\x1b]0;title\x07\n"
-    assert inert_lines(output) == ["ok\tdone", r"\x1b]0;title\x07"]
+    assert escape_lines(output) == ["ok\tdone", r"\x1b]0;title\x07"]
 
 
 def test_a_log_event_is_one_line_in_the_language_of_its_handler():

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     if signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN:
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # Inherited, and it loses exit statuses.
+        # The parent process ignored SIGCHLD, which would lose our commands' exit statuses.
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     try:
         # Imported here so that Ctrl-C during start-up is as quiet as at any other time.
         from whenabouts.cli.dispatch import dispatch

@@ -2,6 +2,7 @@
 
 import os
 from importlib import import_module
+from itertools import zip_longest
 
 import click
 
@@ -9,18 +10,20 @@ from whenabouts.cli.commands import COMMANDS
 from whenabouts.cli.output import terminal
 from whenabouts.cli.output.progress_line import showing_progress
 from whenabouts.cli.parsing.base import (
+    BAD_INPUT,
     COMPLETION_VARIABLE,
+    FAILURE,
+    INTERRUPTED,
     Command,
     Group,
     UsageError,
     flag,
+    require_subcommand,
     usage_problem,
 )
 from whenabouts.cli.parsing.flags import language_flag
 from whenabouts.errors import JobNotFound, ScheduleError, WhenaboutsError
 from whenabouts.messages import Message, speaking
-
-FAILURE, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 class LazyGroup(Group):
@@ -59,42 +62,46 @@ def print_version(context: click.Context, _: click.Parameter, wanted: bool) -> N
 @language_flag
 @click.pass_context
 def whenabouts(context: click.Context) -> None:
-    if context.invoked_subcommand is None:
-        terminal.write([context.get_help()], error=True)
-        context.exit(BAD_INPUT)
+    require_subcommand(context)
 
 
 def dispatch(arguments: list[str]) -> int:
-    terminal.tolerate_any_encoding()
-    with speaking(_asked_language(arguments)), terminal.telling_logged_warnings():
+    terminal.escape_unencodable_output()
+    with speaking(_requested_language(arguments)), terminal.printing_logged_warnings():
         try:
             if instruction := os.getenv(COMPLETION_VARIABLE):
-                from whenabouts.cli.commands.completion import answer
+                from whenabouts.cli.commands.completion import answer_shell
 
-                answer(instruction, whenabouts)
+                answer_shell(instruction, whenabouts)
                 return 0
             _refuse_undecodable(arguments)
             with showing_progress():
                 return int(whenabouts.main(arguments, "whenabouts", standalone_mode=False) or 0)
         except click.UsageError as error:
-            terminal.complain(usage_problem(error))
+            terminal.print_error(usage_problem(error))
             path = error.ctx.command_path if error.ctx else "whenabouts"
             terminal.write([Message("cli.see_help", command=path).render()], error=True)
             return BAD_INPUT
-        except WhenaboutsError as error:
-            terminal.complain(error.render())
-            return BAD_INPUT if isinstance(error, ScheduleError | JobNotFound) else FAILURE
-        except OSError as error:
-            terminal.complain(Message("cli.system_error", error=str(error)))
-            return FAILURE
+        except (WhenaboutsError, OSError) as error:
+            problem, status = describe_failure(error)
+            terminal.print_error(problem)
+            return status
         except click.Abort:
             return INTERRUPTED
 
 
-def _asked_language(arguments: list[str]) -> str | None:
-    """Read ahead of the parser, whose own help and complaints need the language."""
+def describe_failure(error: WhenaboutsError | OSError) -> tuple[Message | str, int]:
+    """What to print, and the exit status."""
+    if not isinstance(error, WhenaboutsError):
+        return Message("cli.system_error", error=str(error)), FAILURE
+    is_bad_input = isinstance(error, ScheduleError | JobNotFound)
+    return error.render(), BAD_INPUT if is_bad_input else FAILURE
+
+
+def _requested_language(arguments: list[str]) -> str | None:
+    """Found before parsing, because the parser's help and errors need the language."""
     language = None
-    for argument, following in zip(arguments, [*arguments[1:], None], strict=False):
+    for argument, following in zip_longest(arguments, arguments[1:]):
         if argument == "--":
             break
         if argument == "--lang":

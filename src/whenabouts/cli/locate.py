@@ -98,16 +98,16 @@ def _import(name: str) -> ModuleType:
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
             raise ScheduleError(Message("cli.app_no_module", module=name, folder=folder)) from None
-        cause = f"{type(error).__name__}: {error}{_place(error)}"
+        cause = f"{type(error).__name__}: {error}{_source_line(error)}"
         raise ScheduleError(Message("cli.app_import_failed", module=name, error=cause)) from None
 
 
-def _place(error: BaseException) -> str:
+def _source_line(error: BaseException) -> str:
     """The line that raised, which is all that a traceback would add."""
     import traceback
 
     if isinstance(error, SyntaxError):
-        return ""  # its text has the place
+        return ""  # its text already names the line
     frames = traceback.extract_tb(error.__traceback__)
     last = [frame for frame in frames if not frame.filename.startswith("<")][-1]
     return f" ({last.filename}:{last.lineno})"

@@ -1,10 +1,12 @@
+"""`absence add`, `absence list` and `absence remove`."""
+
 import click
 
 from whenabouts.cli.locate import open_scheduler
 from whenabouts.cli.output import terminal
 from whenabouts.cli.output.table import Cell, print_table
-from whenabouts.cli.parsing.base import Group, UsageError, command, flag
-from whenabouts.cli.parsing.flags import Filled, Number, common_flags, language_flag
+from whenabouts.cli.parsing.base import Group, UsageError, command, flag, require_subcommand
+from whenabouts.cli.parsing.flags import NonBlank, Number, common_flags, language_flag
 from whenabouts.cli.parsing.suggestions import job_names
 from whenabouts.messages import Message
 from whenabouts.records import Absence
@@ -20,7 +22,7 @@ HEADINGS = tuple(
     "--job",
     about=Message("absence.help_job"),
     metavar="NAME",
-    type=Filled(),
+    type=NonBlank(),
     multiple=True,
     shell_complete=job_names,
 )
@@ -55,7 +57,7 @@ def list_absences(file: str | None, store: str | None, json: bool) -> None:
     elif absences:
         print_table(HEADINGS, [_row(absence) for absence in absences])
     else:
-        terminal.say(Message("absence.none"))
+        terminal.print_line(Message("absence.none"))
 
 
 @command(Message("absence.help_remove"), name="remove")
@@ -75,12 +77,10 @@ def remove(id: int, file: str | None, store: str | None, json: bool) -> None:
 @language_flag
 @click.pass_context
 def absence(context: click.Context) -> None:
-    if context.invoked_subcommand is None:
-        terminal.write([context.get_help()], error=True)
-        context.exit(2)
+    require_subcommand(context)
 
 
-def _words(absence: Absence) -> dict[str, str]:
+def _fields(absence: Absence) -> dict[str, str]:
     return {
         "id": str(absence.id),
         "first": str(absence.first),
@@ -91,11 +91,11 @@ def _words(absence: Absence) -> dict[str, str]:
 
 
 def _row(absence: Absence) -> list[Cell]:
-    return [*_words(absence).values(), absence.note]
+    return [*_fields(absence).values(), absence.note]
 
 
 def _report(key: str, absence: Absence, json: bool) -> None:
     if json:
         terminal.write_json([absence])
     else:
-        terminal.say(Message(key, **_words(absence)))
+        terminal.print_line(Message(key, **_fields(absence)))

@@ -20,7 +20,7 @@ from whenabouts.cli.parsing.base import COMPLETION_VARIABLE, UsageError, command
 from whenabouts.cli.parsing.flags import OneOf, language_flag
 from whenabouts.messages import Message
 
-_CURSOR = "\0"  # No variable can hold it.
+_CURSOR = "\0"  # Marks the end of the line. No environment variable can contain it.
 
 
 class _Shell(ShellComplete):
@@ -67,12 +67,14 @@ complete -F %(complete_func)s %(prog_name)s
         if "COMP_TYPED" not in os.environ or item.type != "plain":
             return super().format_completion(item)
         kept = os.environ["COMP_TYPED"].removesuffix(os.environ["COMP_REPLACED"])
-        rest = item.value[len(split_arg_string(kept + _CURSOR)[-1]) - 1 :]
+        start_of_word = split_arg_string(kept + _CURSOR)[-1].removesuffix(_CURSOR)
+        rest = item.value[len(start_of_word) :]
         return f"plain,{_quoted_after(kept, rest)}"
 
 
 def _quoted_after(line: str, text: str) -> str:
     """`text` as bash must be given it at the end of `line`, which may leave a quote open."""
+    # The open quote is the one that, once added, lets the line be parsed.
     for quote in ("", "'", '"'):
         with suppress(ValueError):
             shlex.split(line + quote)
@@ -84,7 +86,7 @@ def _quoted_after(line: str, text: str) -> str:
     else:
         text = re.sub(r'[\\$`"]', r"\\\g<0>", text).replace("!", r'"\!"')
     # Bash closes the quote, unless the reply ends in that character.
-    return text + quote * text.endswith(quote)
+    return text + quote if text.endswith(quote) else text
 
 
 class _Zsh(_Shell, ZshComplete):
@@ -120,14 +122,14 @@ def completer(shell: str, program: click.Command) -> ShellComplete:
     return SHELLS[shell](program, {}, "whenabouts", COMPLETION_VARIABLE)
 
 
-def answer(instruction: str, program: click.Command) -> None:
+def answer_shell(instruction: str, program: click.Command) -> None:
     shell, _, wanted = instruction.partition("_")
     if shell not in SHELLS or wanted not in ("source", "complete"):
         raise UsageError(Message("setup.bad_instruction", value=instruction, shells=list(SHELLS)))
     if wanted == "source":
         terminal.write([completer(shell, program).source()], end="")
         return
-    # A half-typed line is often wrong, and a complaint would land in the middle of it.
+    # A half-typed line is often wrong, and an error would land in the middle of it.
     with suppress(Exception):
         terminal.write([completer(shell, program).complete()])
 

@@ -10,9 +10,8 @@ import click
 from whenabouts.cli.locate import find_file, open_scheduler
 from whenabouts.cli.output import formats, terminal
 from whenabouts.cli.parsing.base import UsageError, command, flag
-from whenabouts.cli.parsing.flags import OneOf, common_flags
-from whenabouts.cli.parsing.job_flags import given, job_flags
-from whenabouts.cli.parsing.suggestions import job_names
+from whenabouts.cli.parsing.flags import OneOf, common_flags, job_argument
+from whenabouts.cli.parsing.job_flags import given_options, job_flags
 from whenabouts.messages import Message
 from whenabouts.options.definitions import OPTIONS, Defaults
 from whenabouts.records import Job
@@ -43,7 +42,7 @@ def add(
 ) -> None:
     from whenabouts.jobfile.load import load_job_file
 
-    options = given(flags)
+    options = given_options(flags)
     if words and "command" in options:
         raise UsageError(Message("cli.two_commands"))
     if words:
@@ -53,43 +52,45 @@ def add(
     with open_scheduler(path, store, create=True) as scheduler:
         scheduler._use_defaults(replace(defaults, folder=os.getcwd()))
         job = scheduler.add(name, if_exists=if_exists, **options)
-    report(job, Message("cli.stored", job=job.name, schedule=job.schedule), json, upcoming=True)
+    _report(
+        job, Message("cli.stored", job=job.name, schedule=job.schedule), json, show_next_run=True
+    )
 
 
 @command(Message("cli_help.pause"))
-@click.argument("name", shell_complete=job_names)
+@job_argument
 @common_flags
 def pause(name: str, file: str | None, store: str | None, json: bool) -> None:
     with open_scheduler(file, store) as scheduler:
-        report(scheduler.pause(name), Message("cli.paused", job=name), json)
+        _report(scheduler.pause(name), Message("cli.paused", job=name), json)
 
 
 @command(Message("cli_help.resume"))
-@click.argument("name", shell_complete=job_names)
+@job_argument
 @common_flags
 def resume(name: str, file: str | None, store: str | None, json: bool) -> None:
     with open_scheduler(file, store) as scheduler:
-        report(scheduler.resume(name), Message("cli.resumed", job=name), json, upcoming=True)
+        _report(scheduler.resume(name), Message("cli.resumed", job=name), json, show_next_run=True)
 
 
 @command(Message("cli_help.cancel"), more=Message("cli_help.cancel_more"))
-@click.argument("name", shell_complete=job_names)
+@job_argument
 @common_flags
 def cancel(name: str, file: str | None, store: str | None, json: bool) -> None:
     with open_scheduler(file, store) as scheduler:
-        report(scheduler.cancel(name), Message("cli.cancelled", job=name), json)
+        _report(scheduler.cancel(name), Message("cli.cancelled", job=name), json)
 
 
 @command(Message("cli_help.remove"))
-@click.argument("name", shell_complete=job_names)
+@job_argument
 @common_flags
 def remove(name: str, file: str | None, store: str | None, json: bool) -> None:
     with open_scheduler(file, store) as scheduler:
-        report(scheduler.remove(name), Message("cli.removed", job=name), json)
+        _report(scheduler.remove(name), Message("cli.removed", job=name), json)
 
 
 @command(Message("cli_help.trigger"), more=Message("cli_help.trigger_more"))
-@click.argument("name", shell_complete=job_names)
+@job_argument
 @flag("--kind", about=Message("cli_help.kind"), metavar="checkin|checkout", type=OneOf(RunKind))
 @flag("--force", about=Message("cli_help.force"), is_flag=True)
 @common_flags
@@ -102,7 +103,7 @@ def trigger(
 
 
 @command(Message("cli_help.replay"), more=Message("cli_help.replay_more"))
-@click.argument("name", shell_complete=job_names)
+@job_argument
 @click.argument("slot", required=False, metavar="SLOT|KEY")
 @flag("--force", about=Message("cli_help.force"), is_flag=True)
 @common_flags
@@ -114,17 +115,17 @@ def replay(
     _report_queued(job, Message("cli.replayed", job=name), json)
 
 
-def report(job: Job, done: Message, json: bool, *, upcoming: bool = False) -> None:
+def _report(job: Job, done: Message, json: bool, *, show_next_run: bool = False) -> None:
     terminal.warn(*job.warnings)
     if json:
         terminal.write_json([job])
         return
-    terminal.say(done)
-    if upcoming and job.next_run:
-        terminal.say(Message("cli.next_run", when=formats.next_run(job, datetime.now(UTC))))
+    terminal.print_line(done)
+    if show_next_run and job.next_run:
+        terminal.print_line(Message("cli.next_run", when=formats.next_run(job, datetime.now(UTC))))
 
 
 def _report_queued(job: Job, done: Message, json: bool) -> None:
-    report(job, done, json)
+    _report(job, done, json)
     if not job.runnable and not job.warnings:
         terminal.warn(Message("cli.waits_for_scheduler"))

@@ -1,3 +1,5 @@
+"""`doctor`: what is wrong with the job file, the store and the running processes."""
+
 import sys
 from contextlib import redirect_stdout
 
@@ -6,7 +8,7 @@ import click
 from whenabouts.cli.locate import find_file, open_scheduler
 from whenabouts.cli.output import terminal
 from whenabouts.cli.output.table import Cell, print_table
-from whenabouts.cli.parsing.base import command
+from whenabouts.cli.parsing.base import FAILURE, command
 from whenabouts.cli.parsing.flags import common_flags
 from whenabouts.errors import WhenaboutsError
 from whenabouts.messages import Message
@@ -20,16 +22,16 @@ STYLES = {FAILED: "red", DEGRADED: "yellow", OK: "green"}
 def doctor(file: str | None, store: str | None, json: bool) -> None:
     # A module that prints as it is imported must not spoil the report.
     with redirect_stdout(sys.stderr):
-        checks = _probe(file, store)
+        checks = _run_checks(file, store)
     if json:
         terminal.write_json(checks)
     else:
         _print(sorted(checks, key=lambda check: list(STYLES).index(check.status)))
     if any(check.status == FAILED for check in checks):
-        raise click.exceptions.Exit(1)
+        raise click.exceptions.Exit(FAILURE)
 
 
-def _probe(file: str | None, store: str | None) -> list[Check]:
+def _run_checks(file: str | None, store: str | None) -> list[Check]:
     from whenabouts.jobfile.load import read_job_file
     from whenabouts.queries.doctor.probe import doctor, file_problems
 
@@ -46,7 +48,7 @@ def _probe(file: str | None, store: str | None) -> list[Check]:
 
 def _print(checks: list[Check]) -> None:
     worst = checks[0]
-    terminal.say(Message(f"doctor.verdict_{worst.status}", problem=worst.message), "bold")
+    terminal.print_line(Message(f"doctor.verdict_{worst.status}", problem=worst.message), "bold")
     terminal.write([""])
     rows: list[list[Cell]] = []
     for check in checks:

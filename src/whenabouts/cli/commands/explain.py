@@ -1,14 +1,13 @@
+"""`explain`: why a job did or did not run, and what it does next."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import click
 
 from whenabouts.cli.locate import find_file, open_scheduler
 from whenabouts.cli.output import formats, terminal
 from whenabouts.cli.output.table import print_table
 from whenabouts.cli.parsing.base import command, flag
-from whenabouts.cli.parsing.flags import Filled, common_flags
-from whenabouts.cli.parsing.suggestions import job_names
+from whenabouts.cli.parsing.flags import NonBlank, common_flags, job_argument
 from whenabouts.errors import JobNotFound, ScheduleError, StoreError
 from whenabouts.messages import Message
 from whenabouts.records import Explanation, Record
@@ -18,8 +17,8 @@ if TYPE_CHECKING:
 
 
 @command(Message("explain.help"), more=Message("explain.help_more"))
-@click.argument("name", shell_complete=job_names)
-@flag("--at", about=Message("explain.help_at"), metavar="TIME", type=Filled())
+@job_argument
+@flag("--at", about=Message("explain.help_at"), metavar="TIME", type=NonBlank())
 @common_flags
 def explain(name: str, at: str | None, file: str | None, store: str | None, json: bool) -> None:
     path = find_file(file)
@@ -28,7 +27,7 @@ def explain(name: str, at: str | None, file: str | None, store: str | None, json
     if json:
         terminal.write_json(found)
         return
-    terminal.say(f"{found.job}: {found.message}", "bold")
+    terminal.print_line(f"{found.job}: {found.message}", "bold")
     if found.records:
         terminal.write([""])
     for record in found.records:
@@ -38,7 +37,7 @@ def explain(name: str, at: str | None, file: str | None, store: str | None, json
     if found.advice:
         terminal.write([""])
     for step in found.advice:
-        terminal.say(Message("explain.to_do", step=step))
+        terminal.print_line(Message("explain.to_do", step=step))
 
 
 def _explanation(
@@ -62,10 +61,17 @@ def _explanation(
 
 
 def _print_record(record: Record) -> None:
-    when = formats.local(record.started_at or record.slot, record.timezone)
+    when = formats.local_timestamp(record.started_at or record.slot, record.timezone)
     print_table(
         None,
-        [[when, formats.coloured(record.outcome), formats.took(record), formats.details(record)]],
+        [
+            [
+                when,
+                formats.coloured(record.outcome),
+                formats.duration(record),
+                formats.details(record),
+            ]
+        ],
     )
     if record.output:
-        terminal.write(f"  | {line}" for line in terminal.inert_lines(record.output))
+        terminal.write(f"  | {line}" for line in terminal.escape_lines(record.output))

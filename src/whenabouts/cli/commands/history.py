@@ -6,14 +6,14 @@ from whenabouts.cli.locate import find_file, open_scheduler
 from whenabouts.cli.output import formats, terminal
 from whenabouts.cli.output.table import Cell, print_table
 from whenabouts.cli.parsing.base import command, flag
-from whenabouts.cli.parsing.flags import Number, common_flags, one_format
+from whenabouts.cli.parsing.flags import Number, common_flags, job_argument, require_one_format
 from whenabouts.cli.parsing.suggestions import job_names
-from whenabouts.cli.parsing.times import read_since, zone_meant
+from whenabouts.cli.parsing.times import read_since, zone_for_input
 from whenabouts.messages import Message
 from whenabouts.progress import counted
 from whenabouts.records import Record
 
-USUAL_LIMIT = 50
+DEFAULT_LIMIT = 50
 HEADINGS = (
     Message("cli.heading_slot"),
     Message("cli.heading_job"),
@@ -40,15 +40,16 @@ def history(
     store: str | None,
     json: bool,
 ) -> None:
-    one_format(csv=csv, json=json)
+    require_one_format(csv=csv, json=json)
     if limit is None:
-        limit = 0 if csv else USUAL_LIMIT
+        limit = 0 if csv else DEFAULT_LIMIT
     with open_scheduler(file, store) as scheduler:
         start = None
         if since is not None:
-            start = read_since(since, zone_meant(scheduler, name, find_file(file)))
-        # One more than is shown tells whether anything was left out.
-        records = scheduler.history(name, failed=failed, since=start, limit=limit and limit + 1)
+            start = read_since(since, zone_for_input(scheduler, name, find_file(file)))
+        # One extra record shows whether any were left out. A limit of 0 means all.
+        fetched = limit + 1 if limit else 0
+        records = scheduler.history(name, failed=failed, since=start, limit=fetched)
     shown = records[: limit or None]
     if json:
         terminal.write_json(shown)
@@ -58,7 +59,9 @@ def history(
         # Every line is made first, so that rows and progress never share a screen.
         terminal.write_file(list(history_lines(counted(shown, Message("progress.formatting")))))
     elif not shown:
-        terminal.say(Message("cli.no_matching_history" if failed or since else "cli.no_history"))
+        terminal.print_line(
+            Message("cli.no_matching_history" if failed or since else "cli.no_history")
+        )
     else:
         print_records(shown, with_job=True)
         if len(records) > len(shown):
@@ -68,10 +71,10 @@ def history(
 def print_records(records: list[Record], *, with_job: bool) -> None:
     rows: list[list[Cell]] = [
         [
-            formats.local(record.slot, record.timezone),
+            formats.local_timestamp(record.slot, record.timezone),
             record.job if with_job else "",
             formats.coloured(record.outcome),
-            formats.took(record),
+            formats.duration(record),
             formats.details(record),
         ]
         for record in counted(records, Message("progress.formatting"))
@@ -80,7 +83,7 @@ def print_records(records: list[Record], *, with_job: bool) -> None:
 
 
 @command(Message("cli_help.logs"), more=Message("cli_help.logs_more"))
-@click.argument("name", shell_complete=job_names)
+@job_argument
 @flag("--failed", about=Message("cli_help.failed"), is_flag=True)
 @flag("--limit", about=Message("cli_help.logs_limit"), metavar="N", type=Number(0), default=10)
 @common_flags
@@ -92,7 +95,7 @@ def logs(
     if json:
         terminal.write_json(records)
     elif not records:
-        terminal.say(Message("cli.no_matching_history" if failed else "cli.no_history"))
+        terminal.print_line(Message("cli.no_matching_history" if failed else "cli.no_history"))
     else:
         for record in reversed(records):
             _print_output(record)
@@ -100,8 +103,8 @@ def logs(
 
 def _print_output(record: Record) -> None:
     outcome, style = formats.coloured(record.outcome)
-    slot = formats.local(record.slot, record.timezone)
-    heading = filter(None, ["--", slot, outcome, formats.took(record), formats.details(record)])
-    terminal.say(" ".join(heading), style)
+    slot = formats.local_timestamp(record.slot, record.timezone)
+    heading = filter(None, ["--", slot, outcome, formats.duration(record), formats.details(record)])
+    terminal.print_line(" ".join(heading), style)
     if record.output:
-        terminal.write(terminal.inert_lines(record.output))
+        terminal.write(terminal.escape_lines(record.output))

@@ -15,7 +15,7 @@ from whenabouts.cli.locate import DEFAULT_FILE, open_scheduler, require_file
 from whenabouts.cli.output import terminal
 from whenabouts.cli.output.formats import coloured
 from whenabouts.cli.output.table import Cell, print_table
-from whenabouts.cli.parsing.base import Group, UsageError, command, flag
+from whenabouts.cli.parsing.base import BAD_INPUT, Group, UsageError, command, flag
 from whenabouts.cli.parsing.flags import common_flags, file_flag, language_flag
 from whenabouts.cli.parsing.suggestions import files
 from whenabouts.errors import ScheduleError
@@ -42,8 +42,8 @@ def init(file: str | None) -> None:
         raise ScheduleError(Message("cli.file_exists", path=str(path.absolute()))) from None
     except (FileNotFoundError, NotADirectoryError):
         raise ScheduleError(Message("cli.no_folder", path=str(path.absolute().parent))) from None
-    terminal.say(Message("cli.wrote", path=str(path)))
-    terminal.say(Message("cli.after_init", flags=f" -f {shlex.quote(file)}" if file else ""))
+    terminal.print_line(Message("cli.wrote", path=str(path)))
+    terminal.print_line(Message("cli.after_init", flags=f" -f {shlex.quote(file)}" if file else ""))
 
 
 @command(Message("cli_help.check"), more=Message("cli_help.check_more"))
@@ -56,7 +56,7 @@ def check(file: str | None, store: str | None, json: bool) -> None:
     # A module that prints as it is imported must not spoil the JSON.
     with redirect_stdout(sys.stderr):
         warnings = [*job_file.warnings, *_import_warnings(job_file), *_alert_warnings(job_file)]
-    terminal.complain(*job_file.problems)
+    terminal.print_error(*job_file.problems)
     terminal.warn(*warnings)
     if json:
         levels = {"error": job_file.problems, "warning": warnings}
@@ -69,10 +69,12 @@ def check(file: str | None, store: str | None, json: bool) -> None:
         )
     elif not job_file.problems:
         _describe_jobs(job_file)
-        terminal.say(Message("cli.file_fine", path=str(path), count=len(job_file.declarations)))
+        terminal.print_line(
+            Message("cli.file_fine", path=str(path), count=len(job_file.declarations))
+        )
     if job_file.problems:
         terminal.write([Message("cli.problems", count=len(job_file.problems)).render()], error=True)
-        raise click.exceptions.Exit(2)
+        raise click.exceptions.Exit(BAD_INPUT)
 
 
 def _import_warnings(job_file: "JobFile") -> Iterator[Message]:
@@ -88,11 +90,11 @@ def _import_warnings(job_file: "JobFile") -> Iterator[Message]:
 def _alert_warnings(job_file: "JobFile") -> Iterator[Message]:
     from whenabouts.alerts.receivers import problem_with
 
-    first_users: dict[str, str] = {}
+    first_job_with: dict[str, str] = {}
     for job in job_file.declarations:
         for receiver in job.policy.get("notify", ()):
-            first_users.setdefault(receiver, job.name)
-    for receiver, name in first_users.items():
+            first_job_with.setdefault(receiver, job.name)
+    for receiver, name in first_job_with.items():
         if problem := problem_with(receiver):
             yield Message("job.about", job=name, problem=problem)
 
@@ -125,7 +127,9 @@ def apply(file: str | None, store: str | None, json: bool) -> None:
         return
     rows = [[coloured(change), name, ""] for change, name in changes if change != "unchanged"]
     print_table(None, rows)
-    terminal.say(Message("cli.applied", **{change: len(names[change]) for change in CHANGES}))
+    terminal.print_line(
+        Message("cli.applied", **{change: len(names[change]) for change in CHANGES})
+    )
 
 
 @command(Message("crontab.help"), more=Message("crontab.help_more"), name="crontab")

@@ -4,20 +4,17 @@ from collections import Counter
 from datetime import UTC, datetime
 from json import dumps
 
-import click
-
 from whenabouts.cli.commands.history import print_records
 from whenabouts.cli.locate import open_scheduler
 from whenabouts.cli.output import formats, terminal
 from whenabouts.cli.output.table import Cell, print_table
 from whenabouts.cli.parsing.base import command, flag
-from whenabouts.cli.parsing.flags import OneOf, common_flags
-from whenabouts.cli.parsing.suggestions import job_names
+from whenabouts.cli.parsing.flags import OneOf, common_flags, job_argument
 from whenabouts.messages import Message
 from whenabouts.progress import counted
 from whenabouts.records import Job
+from whenabouts.rules.statuses import Outcome, Status
 
-STATUSES = ("active", "paused", "completed")
 HEADINGS = (
     Message("cli.heading_job"),
     Message("cli.heading_status"),
@@ -29,7 +26,7 @@ HEADINGS = (
 
 
 @command(Message("cli_help.list"))
-@flag("--status", about=Message("cli_help.status"), metavar="STATUS", type=OneOf(STATUSES))
+@flag("--status", about=Message("cli_help.status"), metavar="STATUS", type=OneOf(Status))
 @flag("--search", about=Message("cli_help.search"), metavar="TEXT")
 @common_flags
 def list_jobs(
@@ -40,33 +37,38 @@ def list_jobs(
     if json:
         terminal.write_json(jobs)
     elif not jobs:
-        terminal.say(Message("cli.no_matching_jobs" if status or search else "cli.no_jobs"))
+        terminal.print_line(Message("cli.no_matching_jobs" if status or search else "cli.no_jobs"))
     else:
-        now, shared = datetime.now(UTC), shared_note(jobs)
-        rows = [_row(job, now, shared) for job in counted(jobs, Message("progress.formatting"))]
+        now, common_reason = datetime.now(UTC), _common_reason(jobs)
+        rows = [
+            _row(job, now, common_reason) for job in counted(jobs, Message("progress.formatting"))
+        ]
         print_table(HEADINGS, rows)
-        if shared:
+        if common_reason:
             terminal.write([""])
-            terminal.say(Message("cli.nothing_runs", reason=shared), "yellow")
+            terminal.print_line(Message("cli.nothing_runs", reason=common_reason), "yellow")
 
 
-def shared_note(jobs: list[Job]) -> str | None:
+def _common_reason(jobs: list[Job]) -> str | None:
     """When no active job can run, the commonest reason is said once, under the table."""
-    active = [job for job in jobs if job.status == "active"]
+    active = [job for job in jobs if job.status == Status.ACTIVE]
     if not active or any(job.runnable for job in active):
         return None
     return Counter(job.message for job in active).most_common(1)[0][0]
 
 
-def _row(job: Job, now: datetime, shared: str | None) -> list[Cell]:
+def _row(job: Job, now: datetime, common_reason: str | None) -> list[Cell]:
     prose: Cell = job.schedule
-    if job.message and job.message != shared:
-        prose = (f"{job.schedule} [{job.message}]", None if job.status == "completed" else "yellow")
+    if job.message and job.message != common_reason:
+        prose = (
+            f"{job.schedule} [{job.message}]",
+            None if job.status == Status.COMPLETED else "yellow",
+        )
     return [
         job.name,
         formats.coloured(job.status),
-        formats.local(job.next_run, job.timezone) if job.next_run else "-",
-        formats.coloured("running") if job.running else _countdown(job, now),
+        formats.local_timestamp(job.next_run, job.timezone) if job.next_run else "-",
+        formats.coloured(Outcome.RUNNING) if job.running else _countdown(job, now),
         str(job.run_count),
         prose,
     ]
@@ -76,32 +78,32 @@ def _countdown(job: Job, now: datetime) -> str:
     return formats.countdown(job.next_run, now) if job.next_run else "-"
 
 
-RECENT = 5
+RECENT_RECORDS = 5
 
 
 @command(Message("cli_help.show"))
-@click.argument("name", shell_complete=job_names)
+@job_argument
 @common_flags
 def show(name: str, file: str | None, store: str | None, json: bool) -> None:
     with open_scheduler(file, store) as scheduler:
         job = scheduler.get(name)
-        recent = [] if json else scheduler.history(name, limit=RECENT)
+        recent = [] if json else scheduler.history(name, limit=RECENT_RECORDS)
     terminal.warn(*job.warnings)
     if json:
         terminal.write_json(job)
         return
-    terminal.say(job.name, "bold")
-    print_table(None, [[(label.render(), "dim"), value] for label, value in _facts(job) if value])
+    terminal.print_line(job.name, "bold")
+    print_table(None, [[(label.render(), "dim"), value] for label, value in _fields(job) if value])
     if job.options:
         _section(Message("cli.label_options"))
         for option, value in job.options.items():
-            terminal.say(f"{option} = {dumps(value, ensure_ascii=False, default=str)}")
+            terminal.print_line(f"{option} = {dumps(value, ensure_ascii=False, default=str)}")
     if recent:
         _section(Message("cli.label_recent"))
         print_records(recent, with_job=False)
 
 
-def _facts(job: Job) -> list[tuple[Message, Cell | None]]:
+def _fields(job: Job) -> list[tuple[Message, Cell | None]]:
     return [
         (Message("cli.label_status"), formats.coloured(job.status)),
         (Message("cli.label_note"), job.message),
@@ -113,10 +115,10 @@ def _facts(job: Job) -> list[tuple[Message, Cell | None]]:
         (Message("cli.label_action"), job.action),
         (Message("cli.label_queue"), job.queue),
         (Message("cli.label_source"), job.source),
-        (Message("cli.label_created"), formats.local(job.created_at, job.timezone)),
+        (Message("cli.label_created"), formats.local_timestamp(job.created_at, job.timezone)),
     ]
 
 
 def _section(title: Message) -> None:
     terminal.write([""])
-    terminal.say(title, "bold")
+    terminal.print_line(title, "bold")

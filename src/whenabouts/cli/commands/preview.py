@@ -1,3 +1,5 @@
+"""`preview`: the coming slots as a picture, a table, JSON or a calendar file."""
+
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -7,20 +9,22 @@ from whenabouts.cli.locate import find_file
 from whenabouts.cli.output import formats, terminal
 from whenabouts.cli.output.table import Cell, print_table
 from whenabouts.cli.parsing.base import UsageError, command, flag
-from whenabouts.cli.parsing.flags import Number, common_flags, one_format
-from whenabouts.cli.parsing.job_flags import given, job_flags
+from whenabouts.cli.parsing.flags import Number, common_flags, require_one_format
+from whenabouts.cli.parsing.job_flags import given_options, job_flags
 from whenabouts.cli.parsing.suggestions import job_names
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message, current_language
 from whenabouts.options.definitions import SCHEDULE_OPTIONS
 from whenabouts.records import Slot
+from whenabouts.rules.attempt import Decision
+from whenabouts.rules.statuses import Outcome
 from whenabouts.rules.wording import describe_values
 
 if TYPE_CHECKING:
-    from whenabouts.cli.outlook import Outlook
+    pass
 
-USUAL_SLOTS, MAX_SLOTS = 10, 1_000_000
-USUAL_DAYS, MAX_DAYS = 14, 3_660
+DEFAULT_SLOTS, MAX_SLOTS = 10, 1_000_000
+DEFAULT_DAYS, MAX_DAYS = 14, 3_660
 HEADINGS = (
     Message("cli.heading_day"),
     Message("cli.heading_slot"),
@@ -55,65 +59,69 @@ def preview(
     json: bool,
     **flags: Any,
 ) -> None:
-    from whenabouts.cli.outlook import of_jobs, of_schedule
+    from whenabouts.cli.forecast import forecast_jobs, forecast_schedule
     from whenabouts.queries.days import draws_by_day
 
-    one_format(picture=picture, table=table, ics=ics, json=json)
-    options, path = given(flags), find_file(file)
+    require_one_format(picture=picture, table=table, ics=ics, json=json)
+    options, path = given_options(flags), find_file(file)
     if options and name is not None:
         raise UsageError(Message("cli.name_and_schedule"))
-    outlook = of_schedule(options, path, after) if options else of_jobs(name, path, store, after)
-    timetables = [subject.job.timetable for subject in outlook.subjects]
+    forecast = (
+        forecast_schedule(options, path, after)
+        if options
+        else forecast_jobs(name, path, store, after)
+    )
+    timetables = [subject.job.timetable for subject in forecast.subjects]
     if not (picture or table or ics or json):
         picture = len(timetables) == 1 and draws_by_day(timetables[0])
     if picture and timetables:
-        _print_pictures(outlook, days or (MAX_DAYS if count else USUAL_DAYS), count, skipped)
+        _print_pictures(forecast, days or (MAX_DAYS if count else DEFAULT_DAYS), count, skipped)
         return
-    coming = outlook.coming(count or (MAX_SLOTS if days else USUAL_SLOTS), days, skipped)
-    if not count and len(coming) == MAX_SLOTS:
+    upcoming = forecast.upcoming(count or (MAX_SLOTS if days else DEFAULT_SLOTS), days, skipped)
+    if not count and len(upcoming) == MAX_SLOTS:
         terminal.warn(Message("picture.cut_short", number=MAX_SLOTS))
     if json:
-        terminal.write_json([item.slot for item in coming])
+        terminal.write_json([item.slot for item in upcoming])
     elif ics:
         from whenabouts.cli.output.ics import calendar_lines
 
-        if not coming:  # the format has no empty calendar
+        if not upcoming:  # the format has no empty calendar
             raise ScheduleError(Message("picture.nothing_to_export"))
-        terminal.write_file(calendar_lines(coming, datetime.now(UTC)))
+        terminal.write_file(calendar_lines(upcoming, datetime.now(UTC)))
     else:
         if options:
-            terminal.say(describe_values(timetables[0].values, current_language()), "bold")
-        if not coming and days:
-            terminal.say(Message("picture.none_in_days"))
-        elif not coming:
-            terminal.say(Message("cli.no_slots_in_schedule" if options else "cli.no_slots"))
-        _print_slots([item.slot for item in coming])
+            terminal.print_line(describe_values(timetables[0].values, current_language()), "bold")
+        if not upcoming and days:
+            terminal.print_line(Message("picture.none_in_days"))
+        elif not upcoming:
+            terminal.print_line(Message("cli.no_slots_in_schedule" if options else "cli.no_slots"))
+        _print_slots([item.slot for item in upcoming])
 
 
-def _print_pictures(outlook: "Outlook", days: int, count: int | None, skipped: bool) -> None:
+def _print_pictures(forecast: "Forecast", days: int, count: int | None, skipped: bool) -> None:
     from whenabouts.cli.output.picture import print_picture
 
-    for number, subject in enumerate(outlook.subjects):
+    for number, subject in enumerate(forecast.subjects):
         if number:
             terminal.write([""])
-        print_picture(outlook, subject, days, count, skipped)
+        print_picture(forecast, subject, days, count, skipped)
 
 
 def _print_slots(slots: list[Slot]) -> None:
     now = datetime.now(UTC)
     print_table(HEADINGS, [_row(slot, now) for slot in slots])
     if not all(slot.exact for slot in slots):
-        terminal.say(Message("cli.examples_note"), "dim")
+        terminal.print_line(Message("cli.examples_note"), "dim")
 
 
 def _row(slot: Slot, now: datetime) -> list[Cell]:
-    runs = slot.decision == "run"
+    runs = slot.decision == Decision.RUN
     notes = [formats.word(slot.kind)] if slot.kind else []
     if not runs:
-        notes.append(f"{formats.word('skipped')}: {slot.message or slot.decision}")
+        notes.append(f"{formats.word(Outcome.SKIPPED)}: {slot.message or slot.decision}")
     return [
         formats.weekday(slot.local),
-        (formats.clock(slot.local) + ("" if slot.exact else " ~"), None if runs else "dim"),
+        (formats.timestamp(slot.local) + ("" if slot.exact else " ~"), None if runs else "dim"),
         formats.countdown(slot.at, now) if runs and slot.at >= now else "",
         slot.job or "",
         ("; ".join(notes), None if runs else "yellow"),

@@ -11,13 +11,20 @@ import click
 from whenabouts.cli.locate import find_file, load_app, open_scheduler
 from whenabouts.cli.output.log import logging_to_stderr
 from whenabouts.cli.parsing.base import F, UsageError, command, flag
-from whenabouts.cli.parsing.flags import Filled, Number, OneOf, file_flag, language_flag, store_flag
+from whenabouts.cli.parsing.flags import (
+    NonBlank,
+    Number,
+    OneOf,
+    file_flag,
+    language_flag,
+    store_flag,
+)
 from whenabouts.messages import Message
 
 if TYPE_CHECKING:
     from whenabouts.scheduler import Scheduler
 
-USUAL_PORT = 8765
+DEFAULT_PORT = 8765
 _ADDRESS = re.compile(r"(?:\[([^\]\s]+)\]:|([^:/\[\]\s]*):)?([0-9]{1,5})")
 
 
@@ -34,16 +41,19 @@ class HostAndPort(click.ParamType):  # type: ignore[type-arg]
     name = "address"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if (match := _ADDRESS.fullmatch(value.strip())) and int(match[3]) < 1 << 16:
+        if (match := _ADDRESS.fullmatch(value.strip())) and int(match[3]) < 65536:
             return Address(match[1] or match[2] or None, int(match[3]))
         raise UsageError(Message("api.bad_address", value=value))
 
 
-def log_format_flag(function: F) -> F:
-    about, formats = Message("api.help_log_format"), OneOf(["text", "json"])
-    named = flag("--log-format", about=about, metavar="text|json", type=formats, default="text")
-    short = flag("--json", "log_format", about=Message("cli_help.json_log"), flag_value="json")
-    return named(short(function))
+log_format_flag = flag(
+    "--log-format",
+    about=Message("api.help_log_format"),
+    metavar="text|json",
+    type=OneOf(["text", "json"]),
+    default="text",
+)
+json_log_flag = flag("--json", "log_format", about=Message("cli_help.json_log"), flag_value="json")
 
 
 @contextmanager
@@ -61,29 +71,36 @@ def dashboard(scheduler: "Scheduler", address: Address) -> Iterator[None]:
         yield
 
 
-@command(Message("api.help_web"), more=Message("api.help_web_more", port=USUAL_PORT))
+@command(Message("api.help_web"), more=Message("api.help_web_more", port=DEFAULT_PORT))
 @click.argument("address", metavar="[[HOST:]PORT]", type=HostAndPort(), required=False)
-@flag("--web", "flagged", about=Message("api.help_same"), metavar="[HOST:]PORT", type=HostAndPort())
+@flag(
+    "--web",
+    "flag_address",
+    about=Message("api.help_same"),
+    metavar="[HOST:]PORT",
+    type=HostAndPort(),
+)
 @log_format_flag
+@json_log_flag
 @file_flag
 @store_flag
 @language_flag
 def web(
     address: Address | None,
-    flagged: Address | None,
+    flag_address: Address | None,
     log_format: str,
     file: str | None,
     store: str | None,
 ) -> None:
     from whenabouts.engine.runtime.signals import stopping_on_signals
 
-    # A queue, because unlike an event it may be touched from a signal handler.
+    # A queue, because unlike an event it may be used from a signal handler.
     stops: SimpleQueue[None] = SimpleQueue()
     with logging_to_stderr(log_format), open_scheduler(file, store) as scheduler:
-        scheduler.jobs(limit=1)  # A store that is not there is said now, not on each page.
+        scheduler.jobs(limit=1)  # A missing store is reported now, not on each page.
         with (
             stopping_on_signals(lambda: stops.put(None)),
-            dashboard(scheduler, address or flagged or Address(None, USUAL_PORT)),
+            dashboard(scheduler, address or flag_address or Address(None, DEFAULT_PORT)),
         ):
             stops.get()
 
@@ -91,15 +108,20 @@ def web(
 def run_flags(function: F) -> F:
     flags: list[Callable[[F], F]] = [
         flag("--until-idle", about=Message("cli_help.until_idle"), is_flag=True),
-        flag("--app", about=Message("cli_help.app"), metavar="MODULE:NAME", type=Filled()),
+        flag("--app", about=Message("cli_help.app"), metavar="MODULE:NAME", type=NonBlank()),
         flag("--workers", about=Message("cli_help.workers"), metavar="N", type=Number(1)),
         flag(
-            "--queue", about=Message("cli_help.queue"), metavar="NAME", type=Filled(), multiple=True
+            "--queue",
+            about=Message("cli_help.queue"),
+            metavar="NAME",
+            type=NonBlank(),
+            multiple=True,
         ),
         flag("--lease", about=Message("cli_help.lease"), metavar="DURATION"),
         flag("--shutdown-timeout", about=Message("cli_help.shutdown_timeout"), metavar="DURATION"),
         flag("--web", about=Message("api.help_run_web"), metavar="[HOST:]PORT", type=HostAndPort()),
         log_format_flag,
+        json_log_flag,
         file_flag,
         store_flag,
         language_flag,

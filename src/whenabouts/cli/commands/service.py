@@ -1,7 +1,12 @@
+"""`service`: a systemd unit for `run`, with each value escaped as its directive needs."""
+
+import math
 import os
+import re
 import sys
+from collections.abc import Mapping, Sequence
 from contextlib import closing, redirect_stdout
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from whenabouts.cli.commands.run import Address, run_flags
 from whenabouts.cli.locate import find_file, load_app
@@ -9,14 +14,29 @@ from whenabouts.cli.output import terminal
 from whenabouts.cli.parsing.base import command, flag
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
+from whenabouts.rules.instants import SECOND
 
 if TYPE_CHECKING:
     from whenabouts.engine.settings import Settings
 
 SECRETS_FILE = "whenabouts.env"
-# What decides where things are found and what time it is. None of them holds a secret.
-CARRIED = ("TZ", "WHENABOUTS_TIMEZONE", "WHENABOUTS_LANG", "XDG_STATE_HOME")
+# Copied into the unit, so that it finds the same files and zone. None of them holds a secret.
+COPIED_VARIABLES = ("TZ", "WHENABOUTS_TIMEZONE", "WHENABOUTS_LANG", "XDG_STATE_HOME")
 SEARCH_PATHS = ("PATH", "PYTHONPATH")
+FLUSH_SECONDS = 45
+"""The sum of the longest waits at exit: for the last commit, reports, alerts and the log."""
+
+
+class Unit(NamedTuple):
+    command: Sequence[str]
+    folder: str
+    variables: Mapping[str, str]
+    secrets_file: str
+    needs_password: bool
+    account: str | None
+    """None for a user unit."""
+    shutdown_timeout: int
+    until_idle: bool
 
 
 @command(Message("setup.help_service"), more=Message("setup.help_service_more"))
@@ -35,7 +55,6 @@ def service(
     file: str | None,
     store: str | None,
 ) -> None:
-    from whenabouts.cli.output.systemd import Unit, unit_lines
     from whenabouts.jobfile.load import read_job_file
     from whenabouts.scheduler.configuring import with_settings
     from whenabouts.web.extra import require_extra
@@ -68,8 +87,12 @@ def service(
         ("--log-format", log_format if log_format != "text" else None),
     ]
     # With -P, a file in the working folder cannot stand in for one of our modules.
-    words = [sys.executable, "-P", "-m", "whenabouts", "run", *["--until-idle"] * until_idle]
-    words += [word for name, value in options if value for word in (name, str(value))]
+    words = [sys.executable, "-P", "-m", "whenabouts", "run"]
+    if until_idle:
+        words.append("--until-idle")
+    for name, value in options:
+        if value:
+            words += [name, str(value)]
     unit = Unit(
         command=words,
         folder=folder,
@@ -80,7 +103,7 @@ def service(
         shutdown_timeout=settings.shutdown_timeout,
         until_idle=until_idle,
     )
-    terminal.write(unit_lines(unit))
+    terminal.write(_unit_lines(unit))
     # Only warnings, since the unit's own variables may supply what the file lacks here.
     if path and (problems := read_job_file(path).problems):
         terminal.warn(*problems, Message("setup.file_has_problems"))
@@ -99,7 +122,9 @@ def _starting_settings(app: str | None) -> "Settings":
 
 
 def _variables() -> dict[str, str]:
-    variables = {name: value for name in (*SEARCH_PATHS, *CARRIED) if (value := os.getenv(name))}
+    variables = {
+        name: value for name in (*SEARCH_PATHS, *COPIED_VARIABLES) if (value := os.getenv(name))
+    }
     for name in variables.keys() & SEARCH_PATHS:
         folders = map(os.path.abspath, filter(None, variables[name].split(os.pathsep)))
         variables[name] = os.pathsep.join(dict.fromkeys(folders))
@@ -113,14 +138,14 @@ def _printable_store(location: str) -> tuple[str, bool]:
     from whenabouts.store.opening import store_at
     from whenabouts.store.sqlite.store import MemoryStore, SqliteStore
 
-    # This refuses a URL in which the password's end is in doubt.
+    # This refuses a URL in which it is unclear where the password ends.
     store = store_at(location, False, int)
     if isinstance(store, SqliteStore | MemoryStore):
         return store.label, False
     scheme, _, rest = location.partition("://")
     login, at, rest = rest.rpartition("@")
     name, _, password = login.partition(":")
-    place, _, query = rest.partition("?")
+    address, _, query = rest.partition("?")
     kept = []
     for parameter in filter(None, query.split("&")):
         key = unquote(parameter.partition("=")[0]).strip()
@@ -130,7 +155,10 @@ def _printable_store(location: str) -> tuple[str, bool]:
             raise ScheduleError(Message("setup.secret_parameter", name=key))
         else:
             kept.append(parameter)
-    return f"{scheme}://{name}{at}{place}{'?' * bool(kept)}{'&'.join(kept)}", bool(password)
+    url = f"{scheme}://{name}{at}{address}"
+    if kept:
+        url += "?" + "&".join(kept)
+    return url, bool(password)
 
 
 def _account() -> str:
@@ -140,3 +168,64 @@ def _account() -> str:
         return pwd.getpwuid(os.getuid()).pw_name
     except KeyError:
         return str(os.getuid())
+
+
+def _unit_lines(unit: Unit) -> list[str]:
+    from whenabouts.actions.runner import KILL_DELAY
+
+    stop_timeout = math.ceil(unit.shutdown_timeout / SECOND + KILL_DELAY) + FLUSH_SECONDS
+    secrets = Message("setup.unit_password" if unit.needs_password else "setup.unit_secrets")
+    # EnvironmentFile reads its path as a glob pattern.
+    secrets_file = re.sub(r"[\\*?\[]", r"\\\g<0>", _unquoted(unit.secrets_file))
+    network = ["Wants=network-online.target", "After=network-online.target time-sync.target"]
+    return [
+        "[Unit]",
+        f"Description={Message('setup.unit_description').render()}",
+        *(network if unit.account else []),
+        "StartLimitIntervalSec=0",
+        "",
+        "[Service]",
+        "Type=exec",
+        *([f"User={_unquoted(unit.account)}"] if unit.account else []),
+        f"WorkingDirectory={_folder(unit.folder)}",
+        *(f"Environment={_quoted(f'{name}={value}')}" for name, value in unit.variables.items()),
+        f"# {secrets.render()}",
+        f"EnvironmentFile={'' if unit.needs_password else '-'}{secrets_file}",
+        f"ExecStart={_command_line(unit.command)}",
+        f"Restart={'on-failure' if unit.until_idle else 'always'}",
+        "RestartSec=5",
+        f"# {Message('setup.unit_stopping').render()}",
+        "KillMode=mixed",
+        f"TimeoutStopSec={stop_timeout}",
+        f"# {Message('setup.unit_memory').render()}",
+        "OOMPolicy=continue",
+        "SyslogIdentifier=whenabouts",
+        "",
+        "[Install]",
+        f"WantedBy={'multi-user' if unit.account else 'default'}.target",
+    ]
+
+
+def _command_line(words: Sequence[str]) -> str:
+    if re.search(r"""["'\\$]""", words[0]):
+        # Systemd takes these in an argument, but not in the program's own path.
+        words = ["/bin/sh", "-c", 'exec "$0" "$@"', *words]
+    return " ".join(_quoted(word.replace("$", "$$")) for word in words)
+
+
+def _folder(path: str) -> str:
+    """At the end of a line a space would be dropped, and a backslash would join the next."""
+    return _unquoted(path + "/" if path.endswith((" ", "\\")) else path)
+
+
+def _quoted(text: str) -> str:
+    text = _unquoted(text)
+    if re.fullmatch(r"[\w%$/.,:=@+-]+", text, re.ASCII):
+        return text
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"'
+
+
+def _unquoted(text: str) -> str:
+    if terminal.escape(text) != text:
+        raise ScheduleError(Message("setup.unwritable", value=terminal.escape(text)))
+    return text.replace("%", "%%")

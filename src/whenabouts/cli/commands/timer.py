@@ -1,16 +1,13 @@
-"""`checkin` and `checkout`."""
+"""`checkin` and `checkout`: one of a pair's runs for today, started by a system timer."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import click
 
 from whenabouts.cli.locate import find_file, open_scheduler
 from whenabouts.cli.output import formats, terminal
 from whenabouts.cli.output.log import logging_to_stderr
 from whenabouts.cli.parsing.base import Command, command, flag
-from whenabouts.cli.parsing.flags import common_flags
-from whenabouts.cli.parsing.suggestions import job_names
+from whenabouts.cli.parsing.flags import common_flags, job_argument
 from whenabouts.messages import Message
 from whenabouts.records import Record, Slot
 from whenabouts.rules.attempt import Decision, RunKind
@@ -25,28 +22,28 @@ if TYPE_CHECKING:
 
 def _command(kind: RunKind, about: Message) -> Command:
     @command(about, more=Message("timer.help_more"), name=kind.value)
-    @click.argument("name", shell_complete=job_names)
+    @job_argument
     @flag("--dry-run", about=Message("timer.help_dry_run"), is_flag=True)
     @flag("--force", about=Message("timer.help_force"), is_flag=True)
     @common_flags
-    def half(
+    def run_today(
         name: str, dry_run: bool, force: bool, file: str | None, store: str | None, json: bool
     ) -> int:
         path = find_file(file)
         with open_scheduler(path, store, create=bool(path) and not dry_run) as scheduler:
             if dry_run:
-                return _rehearse(scheduler, path, name, kind, force, json)
+                return _dry_run(scheduler, path, name, kind, force, json)
             with logging_to_stderr():
-                return _perform(scheduler, path, name, kind, force, json)
+                return _run(scheduler, path, name, kind, force, json)
 
-    return half
+    return run_today
 
 
 checkin = _command(RunKind.CHECKIN, Message("timer.help_checkin"))
 checkout = _command(RunKind.CHECKOUT, Message("timer.help_checkout"))
 
 
-def _rehearse(
+def _dry_run(
     scheduler: "Scheduler", path: Path | None, name: str, kind: RunKind, force: bool, json: bool
 ) -> int:
     from whenabouts.engine.runtime import timer
@@ -59,28 +56,28 @@ def _rehearse(
         half = timer.todays_half(job, kind, context)
     else:
         job, half = timer.stored_half(workspace, name, kind)
-    words, decision = _outlook(job, kind, half), Decision.RUN.value
+    message, decision = _describe_plan(job, kind, half), Decision.RUN.value
     if force:
-        words = Message("timer.would_force", job=job.name, kind=formats.word(kind))
+        message = Message("timer.would_force", job=job.name, kind=formats.word(kind))
     elif half and half.is_over:
-        words = _ending(job, kind, half, timer.records_of(workspace, job.name, half.run))
+        message = _describe_result(job, kind, half, timer.records_of(workspace, job.name, half.run))
         decision = "done"
     elif half and half.refusal:
         decision = half.refusal.reason
     if json:
         instant = workspace.handle.clock.now() if force else half and half.run.slot
         moments = [to_datetime(instant)] if instant else []
-        zone, why = job.timetable.zone, words.render()
+        zone, why = job.timetable.zone, message.render()
         slots = [Slot(at, at.astimezone(zone), kind, exact, decision, why, name) for at in moments]
         terminal.write_json(slots)
     else:
-        terminal.say(words)
+        terminal.print_line(message)
         if half and not exact:
-            terminal.say(Message("timer.example"), "dim")
+            terminal.print_line(Message("timer.example"), "dim")
     return 0
 
 
-def _perform(
+def _run(
     scheduler: "Scheduler", path: Path | None, name: str, kind: RunKind, force: bool, json: bool
 ) -> int:
     from whenabouts.engine.runtime import timer
@@ -93,25 +90,25 @@ def _perform(
         half = timer.force_half(workspace, name, kind)
     elif half and not half.refusal and half.run.slot > workspace.handle.clock.now():
         waiting = Message("timer.waiting", job=job.name, at=_when(job, half))
-        terminal.write([terminal.inert(waiting.render())], error=True)
+        terminal.write([terminal.escape(waiting.render())], error=True)
     timer.see_through(workspace, scheduler._settings, job, half)
     records = timer.records_of(workspace, job.name, half.run) if half else []
     if json:
         terminal.write_json(records)
     elif half is None or (half.refusal and not records):
-        terminal.say(_outlook(job, kind, half))
+        terminal.print_line(_describe_plan(job, kind, half))
     else:
-        terminal.say(_ending(job, kind, half, records))
+        terminal.print_line(_describe_result(job, kind, half, records))
     if records:
-        return int(_went_wrong(records[0]))
+        return int(_is_failure(records[0]))
     return int(half is not None and not half.refusal)
 
 
-def _went_wrong(record: Record) -> bool:
+def _is_failure(record: Record) -> bool:
     return record.outcome in FAILURES or record.reason in MISSES
 
 
-def _outlook(job: JobState, kind: RunKind, half: "Half | None") -> Message:
+def _describe_plan(job: JobState, kind: RunKind, half: "Half | None") -> Message:
     word = formats.word(kind)
     if half is None:
         return Message("timer.no_slot", job=job.name, kind=word)
@@ -121,7 +118,7 @@ def _outlook(job: JobState, kind: RunKind, half: "Half | None") -> Message:
     return Message("timer.would_run", job=job.name, kind=word, at=_when(job, half))
 
 
-def _ending(job: JobState, kind: RunKind, half: "Half", records: list[Record]) -> Message:
+def _describe_result(job: JobState, kind: RunKind, half: "Half", records: list[Record]) -> Message:
     fields = {"job": job.name, "kind": formats.word(kind), "at": _when(job, half)}
     if not records:
         return Message("timer.unfinished", **fields)

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 from whenabouts.cli.output import terminal
 from whenabouts.records import Record, as_json
+from whenabouts.rules.statuses import Outcome
 
 COLUMNS = (
     *(field.name for field in fields(Record)),
@@ -39,7 +40,7 @@ def _cell(value: Any, on_terminal: bool) -> Any:
     if not isinstance(value, str):
         return value
     text = f"'{value}" if _FORMULA.match(value) else value
-    return terminal.inert(text) if on_terminal else text
+    return terminal.escape(text) if on_terminal else text
 
 
 def _local(moment: datetime | None, zone: str) -> str | None:
@@ -51,6 +52,6 @@ def _local(moment: datetime | None, zone: str) -> str | None:
 
 
 def _lateness(record: Record) -> float | None:
-    if record.started_at is None or record.outcome == "skipped":
+    if record.started_at is None or record.outcome == Outcome.SKIPPED:
         return None
     return round((record.started_at - record.slot).total_seconds(), 3)

@@ -6,18 +6,19 @@ from zoneinfo import ZoneInfo
 
 from whenabouts.messages import Message, current_language
 from whenabouts.records import Job, Record
+from whenabouts.rules.statuses import Outcome, Status
 from whenabouts.rules.wording import humanize_until
 
-STYLES = {
-    "active": "green",
-    "paused": "yellow",
-    "completed": "dim",
-    "running": "cyan",
-    "succeeded": "green",
-    "failed": "red",
-    "timed_out": "red",
-    "interrupted": "magenta",
-    "skipped": "yellow",
+STYLES: dict[str, str] = {
+    Status.ACTIVE: "green",
+    Status.PAUSED: "yellow",
+    Status.COMPLETED: "dim",
+    Outcome.RUNNING: "cyan",
+    Outcome.SUCCEEDED: "green",
+    Outcome.FAILED: "red",
+    Outcome.TIMED_OUT: "red",
+    Outcome.INTERRUPTED: "magenta",
+    Outcome.SKIPPED: "yellow",
     "added": "green",
     "changed": "yellow",
     "removed": "red",
@@ -37,16 +38,16 @@ def coloured(name: str) -> tuple[str, str | None]:
     return word(name), STYLES.get(name)
 
 
-def clock(moment: datetime) -> str:
+def timestamp(moment: datetime) -> str:
     return f"{moment.isoformat(' ', 'seconds')[:19]} {moment.tzname()}"
 
 
-def local(moment: datetime, zone: str) -> str:
+def local_timestamp(moment: datetime, zone: str) -> str:
     try:
-        return clock(moment.astimezone(ZoneInfo(zone)))
+        return timestamp(moment.astimezone(ZoneInfo(zone)))
     except (KeyError, ValueError, OSError):
         # A corrupt job, or one from a machine with newer zone data, must still be listed.
-        return clock(moment)
+        return timestamp(moment)
 
 
 def countdown(moment: datetime, now: datetime) -> str:
@@ -56,11 +57,11 @@ def countdown(moment: datetime, now: datetime) -> str:
 def next_run(job: Job, now: datetime) -> str:
     if job.next_run is None:
         return ""
-    return f"{local(job.next_run, job.timezone)} ({countdown(job.next_run, now)})"
+    return f"{local_timestamp(job.next_run, job.timezone)} ({countdown(job.next_run, now)})"
 
 
-def took(record: Record) -> str:
-    if record.outcome == "skipped" or not (record.started_at and record.finished_at):
+def duration(record: Record) -> str:
+    if record.outcome == Outcome.SKIPPED or not (record.started_at and record.finished_at):
         return ""
     seconds = max((record.finished_at - record.started_at).total_seconds(), 0)
     if seconds < 1:
@@ -68,9 +69,9 @@ def took(record: Record) -> str:
     if seconds < 60:
         return f"{int(seconds * 10) / 10}s"
     minutes = int(seconds // 60)
-    return (
-        f"{minutes}m {int(seconds % 60)}s" if minutes < 60 else f"{minutes // 60}h {minutes % 60}m"
-    )
+    if minutes < 60:
+        return f"{minutes}m {int(seconds % 60)}s"
+    return f"{minutes // 60}h {minutes % 60}m"
 
 
 def details(record: Record) -> str:
@@ -83,7 +84,9 @@ def details(record: Record) -> str:
     if record.attempt > 1:
         parts.append(Message("cli.attempt", number=record.attempt).render())
     if record.last_slot and record.last_slot != record.slot:
-        parts.append(Message("cli.through", last=local(record.last_slot, record.timezone)).render())
+        parts.append(
+            Message("cli.through", last=local_timestamp(record.last_slot, record.timezone)).render()
+        )
     if record.message:
         parts.append(record.message)
     return "; ".join(parts)

@@ -12,11 +12,11 @@ from typing import Any
 
 import click
 
-from whenabouts.cli.dispatch import BAD_INPUT, FAILURE
+from whenabouts.cli.dispatch import describe_failure
 from whenabouts.cli.output import terminal
-from whenabouts.errors import JobNotFound, ScheduleError, WhenaboutsError
+from whenabouts.errors import WhenaboutsError
 from whenabouts.messages import Message, current_language
-from whenabouts.progress import WATCHER
+from whenabouts.progress import REPORTER
 
 MAX_LINES_WAITING = 100_000
 EXIT_TIMEOUT = 5.0
@@ -56,28 +56,29 @@ class LineHandler(logging.Handler):
         moment = datetime.fromtimestamp(record.created).astimezone()
         parts = [terminal.styled(f"{moment:%Y-%m-%d %H:%M:%S %Z}", "dim", error=True)]
         if record.levelno >= logging.WARNING:
-            grave = record.levelno >= logging.ERROR
-            label = Message("cli.error" if grave else "cli.warning").render(self.language)
-            parts.append(terminal.styled(f"{label}:", "red" if grave else "yellow", error=True))
-        return " ".join([*parts, terminal.inert(text)])
+            is_error = record.levelno >= logging.ERROR
+            label = Message("cli.error" if is_error else "cli.warning").render(self.language)
+            parts.append(terminal.styled(f"{label}:", "red" if is_error else "yellow", error=True))
+        return " ".join([*parts, terminal.escape(text)])
 
 
 class JsonHandler(LineHandler):
     def format(self, record: logging.LogRecord) -> str:
-        return json_line(record, self.language)
+        return _json_line(record, self.language)
 
 
 @contextmanager
 def logging_to_stderr(format: str = "text") -> Iterator[None]:
     logger = logging.getLogger("whenabouts")
-    handler = (JsonHandler if format == "json" else LineHandler)(current_language())
+    handler_class = JsonHandler if format == "json" else LineHandler
+    handler = handler_class(current_language())
     level, propagate, handlers = logger.level, logger.propagate, logger.handlers
     logger.handlers = [handler]
     logger.setLevel(logging.INFO)
     # A job's module may set up the root logger, which would print every line a second time.
     logger.propagate = False
     try:
-        with only_through(handler) if format == "json" else nullcontext():
+        with _capturing_stderr(handler) if format == "json" else nullcontext():
             yield
     finally:
         logger.handlers = handlers
@@ -89,7 +90,7 @@ def logging_to_stderr(format: str = "text") -> Iterator[None]:
 _logger = logging.getLogger("whenabouts")
 
 
-def json_line(record: logging.LogRecord, language: str) -> str:
+def _json_line(record: logging.LogRecord, language: str) -> str:
     from whenabouts.persistence.history import entry_record
     from whenabouts.records import as_json
     from whenabouts.rules.job.state import HistoryEntry
@@ -116,32 +117,33 @@ def json_line(record: logging.LogRecord, language: str) -> str:
 
 
 @contextmanager
-def only_through(handler: logging.Handler) -> Iterator[None]:
-    """Log what would otherwise be printed: stray records, warnings, and the error that ends us."""
-    strays = logging.Handler(logging.WARNING)
-    strays.emit = handler.emit  # type: ignore[method-assign]
+def _capturing_stderr(handler: logging.Handler) -> Iterator[None]:
+    """Log what would otherwise be printed: other loggers' records, warnings and a fatal error."""
+    fallback = logging.Handler(logging.WARNING)
+    fallback.emit = handler.emit  # type: ignore[method-assign]
     before = logging.lastResort, warnings.showwarning, threading.excepthook
-    logging.lastResort, warnings.showwarning, threading.excepthook = strays, _warn, _thread_died
-    progress = WATCHER.set(None)
+    logging.lastResort, warnings.showwarning, threading.excepthook = (
+        fallback,
+        _log_warning,
+        _log_thread_error,
+    )
+    progress = REPORTER.set(None)
     try:
         yield
-    except WhenaboutsError as error:
-        _logger.error(Message("log.fatal", problem=error.render()))
-        status = BAD_INPUT if isinstance(error, ScheduleError | JobNotFound) else FAILURE
+    except (WhenaboutsError, OSError) as error:
+        problem, status = describe_failure(error)
+        _logger.error(Message("log.fatal", problem=problem))
         raise click.exceptions.Exit(status) from None
-    except OSError as error:
-        _logger.error(Message("log.fatal", problem=Message("cli.system_error", error=str(error))))
-        raise click.exceptions.Exit(FAILURE) from None
     finally:
-        WATCHER.reset(progress)
+        REPORTER.reset(progress)
         logging.lastResort, warnings.showwarning, threading.excepthook = before
 
 
-def _warn(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+def _log_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
     _logger.warning("%s: %s", category.__name__, message)
 
 
-def _thread_died(failure: threading.ExceptHookArgs) -> None:
+def _log_thread_error(failure: threading.ExceptHookArgs) -> None:
     if failure.exc_type is not SystemExit:
         name = failure.thread.name if failure.thread else "?"
         _logger.error(Message("log.thread_died", name=name), exc_info=failure.exc_value)

@@ -2,14 +2,16 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta, tzinfo
+from enum import Enum
 from itertools import groupby, islice
+from math import ceil
 from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells
 
-from whenabouts.cli.outlook import Outlook
+from whenabouts.cli.forecast import Forecast
 from whenabouts.cli.output import formats, terminal
 from whenabouts.messages import Message, current_language
 from whenabouts.queries.days import LEFT_OUT, Day, days_of, draws_by_day, opening_day
@@ -19,23 +21,100 @@ from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.cadences.by_day import ByDay
 from whenabouts.rules.instants import END_OF_TIME, MINUTES_A_DAY, day_of, to_datetime
 from whenabouts.rules.statuses import Status
+from whenabouts.rules.timetable import Timetable
 from whenabouts.rules.wording import describe_values
 
+MAX_MOMENTS = 100_000
+MAX_CLOSED_DAYS = 14
+MIN_WIDTH, DEFAULT_WIDTH, MAX_WIDTH = 50, 80, 120
+MARGIN = len("Mon 28 Dec  ")
+GAP = "  "
+# Drawn times are the point of the picture; a long list of regular ones is only noise.
+MAX_DRAWN_LISTED, MAX_REGULAR_LISTED = 48, 6
+PLAIN_PUNCTUATION = str.maketrans("–—‘’“”\xa0", "--''\"\" ")
 # Each divides one or two hours, so that the ruler's hours fall exactly on a column.
-_MINUTES_A_COLUMN = (1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30, 40, 60, 120)
-_HOURS_A_LABEL = (1, 2, 3, 4, 6, 12)
-_LABEL_ROOM = 3
+MINUTES_PER_COLUMN = (1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30, 40, 60, 120)
+HOURS_PER_LABEL = (1, 2, 3, 4, 6, 12)
+LABEL_WIDTH = 3
 
-UNICODE = {"tick": "·", "band": "░", "session": "─", "arrow": "→"}
-UNICODE |= {"exact": "●", "example": "○", "several": "█", "skipped": "×"}
-ASCII = {"tick": ".", "band": "-", "session": "_", "arrow": "->"}
-ASCII |= {"exact": "*", "example": "o", "several": "#", "skipped": "x"}
-STYLES = {"tick": "dim", "band": "blue", "session": "green", "skipped": "yellow"}
-STYLES |= {"exact": "bright_green", "example": "bright_cyan", "several": "green"}
+
+class Mark(Enum):
+    """What one column of a row shows: its Unicode sign, its ASCII sign and its style."""
+
+    EMPTY = (" ", " ", None)
+    HOUR = ("·", ".", "dim")
+    RANGE = ("░", "-", "blue")
+    CHECKED_IN = ("─", "_", "green")
+    EXACT = ("●", "*", "bright_green")
+    EXAMPLE = ("○", "o", "bright_cyan")
+    SEVERAL = ("█", "#", "green")
+    SKIPPED = ("×", "x", "yellow")
+
+    def __init__(self, unicode: str, ascii: str, style: str | None) -> None:
+        self.unicode, self.ascii, self.style = unicode, ascii, style
+
+
+ARROW = "→"
+LEGEND = {
+    Mark.RANGE: Message("picture.key_band"),
+    Mark.EXACT: Message("picture.key_exact"),
+    Mark.EXAMPLE: Message("picture.key_example"),
+    Mark.SEVERAL: Message("picture.key_several"),
+    Mark.SKIPPED: Message("picture.key_skipped"),
+}
+
+
+def print_picture(
+    forecast: Forecast, subject: Subject, length: int, count: int | None, skipped: bool
+) -> None:
+    job, timetable = subject.job, subject.job.timetable
+    first = opening_day(timetable, forecast.after)
+    last = min(first + length - 1, day_of(END_OF_TIME, timetable.zone))
+    span = date.fromordinal(first), date.fromordinal(max(first, last))
+    all_days = days_of(subject, forecast.context, *span, forecast.after, skipped)
+    days, footer = _days_to_show(all_days, count)
+    if days and footer is None and not any(day.slots for day in days):
+        # No run is ahead: either the job is over, or each of its slots falls on a closed day.
+        with_skipped = slots_of(subject, forecast.after, forecast.context, skipped=True)
+        if job.status != Status.PAUSED and any(with_skipped):
+            more = min(length, MAX_CLOSED_DAYS) - 1 if count else None
+            days += islice(all_days, more)
+            footer = Message("picture.all_skipped")
+        else:
+            days = []
+    terminal.warn(*dict.fromkeys(day.problem.render() for day in days if day.problem))
+    canvas = Canvas(timetable, to_datetime(forecast.after))
+    words = describe_values(timetable.values, current_language())
+    terminal.write(canvas.paragraph(f"{job.name}: {words}" if job.name else words, "bold"))
+    terminal.write(canvas.draw(days))
+    if not days:
+        footer = Message("cli.no_slots" if job.name else "cli.no_slots_in_schedule")
+    if footer:
+        terminal.write(canvas.paragraph(footer.render(), None))
+
+
+def _days_to_show(all_days: Iterable[Day], count: int | None) -> tuple[list[Day], Message | None]:
+    """The days worth a row, and what to say under them."""
+    days: list[Day] = []
+    moments = 0
+    for day in all_days:
+        days.append(day)
+        moments += len(day.slots)
+        if count and moments >= count:
+            excess = moments - count
+            days[-1] = day._replace(slots=day.slots[: len(day.slots) - excess])
+            return days, None
+        if day.upcoming is None:
+            return days, Message("picture.ends") if moments else None
+        if moments >= MAX_MOMENTS:
+            return days, Message("picture.too_dense", number=moments)
+    if moments == 0 and (upcoming := days[-1].upcoming):
+        return days, Message("picture.next", at=formats.timestamp(upcoming.local))
+    return days, None
 
 
 class Scale(NamedTuple):
-    """Wall minutes from a row's midnight, so that a day with a clock change lines up too."""
+    """Maps times to columns by wall-clock minutes, so a day with a clock change lines up."""
 
     start: int
     end: int
@@ -44,7 +123,7 @@ class Scale(NamedTuple):
 
     @property
     def width(self) -> int:
-        return -(-(self.end - self.start) // self.step) + 1
+        return ceil((self.end - self.start) / self.step) + 1
 
     def column(self, moment: datetime, day: date) -> int:
         return round((_minute(moment, day, self.zone) - self.start) / self.step)
@@ -53,8 +132,8 @@ class Scale(NamedTuple):
         """The labelled hours, by column."""
         every = next(
             minutes
-            for minutes in (hours * 60 for hours in _HOURS_A_LABEL)
-            if minutes % self.step == 0 and minutes // self.step >= _LABEL_ROOM
+            for minutes in (hours * 60 for hours in HOURS_PER_LABEL)
+            if minutes % self.step == 0 and minutes // self.step >= LABEL_WIDTH
         )
         marked = range(self.start, self.end + 1, every)
         return {(minute - self.start) // self.step: minute // 60 % 24 for minute in marked}
@@ -71,49 +150,48 @@ class Scale(NamedTuple):
         return line
 
 
-def scale_for(days: Sequence[Day], zone: tzinfo, room: int) -> Scale:
-    """The finest scale that holds every band and slot in `room` columns."""
-    minutes = [
-        _minute(moment, day.date, zone)
-        for day in days
-        for moment in (
-            *(end for band in day.bands for end in (band.opens, band.closes)),
-            *(slot.at for slot in day.slots),
-        )
-    ] or [0, MINUTES_A_DAY]
+def _fitting_scale(days: Sequence[Day], zone: tzinfo, room: int) -> Scale:
+    """The finest scale that holds every range and slot in `room` columns."""
+    minutes: list[int] = []
+    for day in days:
+        moments = [slot.at for slot in day.slots]
+        for band in day.bands:
+            moments += [band.opens, band.closes]
+        minutes += [_minute(moment, day.date, zone) for moment in moments]
+    minutes = minutes or [0, MINUTES_A_DAY]
     start = min(minutes) // 60 * 60
-    end = max(-(-max(minutes) // 60) * 60, start + 60)
-    scales = [Scale(start, end, step, zone) for step in _MINUTES_A_COLUMN]
+    end = max(ceil(max(minutes) / 60) * 60, start + 60)
+    scales = [Scale(start, end, step, zone) for step in MINUTES_PER_COLUMN]
     return next((scale for scale in scales if scale.width <= room), scales[-1])
 
 
-def track(day: Day, scale: Scale) -> list[str | None]:
-    """What each column shows, as a key of `UNICODE`."""
-    parts: list[str | None] = [None] * scale.width
+def _marks(day: Day, scale: Scale) -> list[Mark]:
+    """A mark for each column. Later ones are drawn over earlier ones."""
+    marks = [Mark.EMPTY] * scale.width
     for column in scale.hours():
-        parts[column] = "tick"
+        marks[column] = Mark.HOUR
 
-    def fill(first: datetime, last: datetime, part: str) -> None:
+    def fill(first: datetime, last: datetime, mark: Mark) -> None:
         for column in range(scale.column(first, day.date), scale.column(last, day.date) + 1):
-            parts[column] = part
+            marks[column] = mark
 
     running = [slot for slot in day.slots if slot.decision == Decision.RUN]
     if [slot.kind for slot in running] == [RunKind.CHECKIN, RunKind.CHECKOUT]:
-        fill(running[0].at, running[1].at, "session")
+        fill(running[0].at, running[1].at, Mark.CHECKED_IN)
     for band in day.bands:
         if band.opens < band.closes:
-            fill(band.opens, band.closes, "band")
-    crowd = Counter(scale.column(slot.at, day.date) for slot in running)
+            fill(band.opens, band.closes, Mark.RANGE)
+    runs_in_column = Counter(scale.column(slot.at, day.date) for slot in running)
     for slot in day.slots:
         column = scale.column(slot.at, day.date)
-        parts[column] = "several" if crowd[column] > 1 else _mark(slot)
-    return parts
+        marks[column] = Mark.SEVERAL if runs_in_column[column] > 1 else _mark(slot)
+    return marks
 
 
-def _mark(slot: Slot) -> str:
+def _mark(slot: Slot) -> Mark:
     if slot.decision != Decision.RUN:
-        return "skipped"
-    return "exact" if slot.exact else "example"
+        return Mark.SKIPPED
+    return Mark.EXACT if slot.exact else Mark.EXAMPLE
 
 
 def _minute(moment: datetime, day: date, zone: tzinfo) -> int:
@@ -121,115 +199,45 @@ def _minute(moment: datetime, day: date, zone: tzinfo) -> int:
     return (local.date() - day).days * MINUTES_A_DAY + local.hour * 60 + local.minute
 
 
-MAX_MOMENTS = 100_000
-MAX_CLOSED_DAYS = 14
-NARROWEST, USUAL, WIDEST = 50, 80, 120
-MARGIN = len("Mon 28 Dec  ")
-GAP = "  "
-# Drawn times are the point of the picture; a long list of regular ones is only noise.
-MAX_DRAWN_LISTED, MAX_REGULAR_LISTED = 48, 6
-PLAIN_PUNCTUATION = str.maketrans("–—‘’“”\xa0", "--''\"\" ")
-KEY = {
-    "band": Message("picture.key_band"),
-    "exact": Message("picture.key_exact"),
-    "example": Message("picture.key_example"),
-    "several": Message("picture.key_several"),
-    "skipped": Message("picture.key_skipped"),
-}
-
-
-def print_picture(
-    outlook: Outlook, subject: Subject, length: int, count: int | None, skipped: bool
-) -> None:
-    job, timetable = subject.job, subject.job.timetable
-    first = opening_day(timetable, outlook.after)
-    last = min(first + length - 1, day_of(END_OF_TIME, timetable.zone))
-    span = date.fromordinal(first), date.fromordinal(max(first, last))
-    coming = days_of(subject, outlook.context, *span, outlook.after, skipped)
-    days, closing = _gather(coming, count)
-    if days and closing is None and not any(day.slots for day in days):
-        # No run is ahead: either the job is over, or each of its slots falls on a closed day.
-        if job.status != Status.PAUSED and any(
-            slots_of(subject, outlook.after, outlook.context, True)
-        ):
-            days += islice(coming, min(length, MAX_CLOSED_DAYS) - 1 if count else None)
-            closing = Message("picture.all_skipped")
-        else:
-            days = []
-    terminal.warn(*dict.fromkeys(day.problem.render() for day in days if day.problem))
-    canvas = Canvas(
-        min(max(terminal.width() or USUAL, NARROWEST), WIDEST),
-        UNICODE if _can_print("".join(UNICODE.values())) else ASCII,
-        timetable.zone,
-        MAX_DRAWN_LISTED if draws_by_day(timetable) else MAX_REGULAR_LISTED,
-        to_datetime(outlook.after),
-        isinstance(timetable.cadence, ByDay),
-    )
-    words = describe_values(timetable.values, current_language())
-    terminal.write(canvas.prose(f"{job.name}: {words}" if job.name else words, "bold"))
-    terminal.write(canvas.draw(days))
-    if not days:
-        closing = Message("cli.no_slots" if job.name else "cli.no_slots_in_schedule")
-    if closing:
-        terminal.write(canvas.prose(closing.render(), None))
-
-
-def _gather(coming: Iterable[Day], count: int | None) -> tuple[list[Day], Message | None]:
-    """The days worth a row, and what to say under them."""
-    days: list[Day] = []
-    moments = 0
-    for day in coming:
-        days.append(day)
-        moments += len(day.slots)
-        if count and moments >= count:
-            days[-1] = day._replace(slots=day.slots[: len(day.slots) - (moments - count)])
-            return days, None
-        if day.upcoming is None:
-            return days, Message("picture.ends") if moments else None
-        if moments >= MAX_MOMENTS:
-            return days, Message("picture.too_dense", number=moments)
-    upcoming = None if moments else days[-1].upcoming
-    return days, Message("picture.next", at=formats.clock(upcoming.local)) if upcoming else None
-
-
 class Canvas:
-    def __init__(
-        self,
-        width: int,
-        signs: Mapping[str, str],
-        zone: tzinfo,
-        listed: int,
-        after: datetime,
-        draws_daily: bool,
-    ) -> None:
-        self.after, self.draws_daily = after, draws_daily
-        self.width, self.signs, self.zone, self.listed = width, signs, zone, listed
+    """Draws the rows of one job to suit the terminal's width, encoding and colours."""
+
+    def __init__(self, timetable: Timetable, after: datetime) -> None:
+        self.after, self.zone = after, timetable.zone
+        self.draws_daily = isinstance(timetable.cadence, ByDay)
+        self.max_listed = MAX_DRAWN_LISTED if draws_by_day(timetable) else MAX_REGULAR_LISTED
+        self.width = min(max(terminal.width() or DEFAULT_WIDTH, MIN_WIDTH), MAX_WIDTH)
+        signs = ARROW + "".join(mark.unicode for mark in Mark)
+        self.ascii_only = _encodable(signs) != signs
         self.colour = terminal.has_colour()
         self.months = Message("picture.months").render().split()
-        self.used: set[str | None] = set()
+        self.used: set[Mark] = set()
 
     def draw(self, days: Sequence[Day]) -> Iterator[str]:
         if not days:
             return
         room = self.width - MARGIN - len(GAP)
-        longest = max(cell_len(self._times(day)) for day in days)
-        scale = scale_for(
-            days, self.zone, max(room - max(longest, len("~ 00:00:00")), room * 4 // 9)
-        )
+        times_width = max(len("~ 00:00:00"), *(cell_len(self._times(day)) for day in days))
+        # However long the list of times is, nearly half of the room is kept for the marks.
+        scale = _fitting_scale(days, self.zone, max(room - times_width, room * 4 // 9))
         for year, of_year in groupby(days, lambda day: day.date.year):
             yield ""
-            yield self._paint(f"{year:<{MARGIN}}{scale.ruler()}", "bold")
+            yield self._style(f"{year:<{MARGIN}}{scale.ruler()}", "bold")
             for day in of_year:
                 yield from self._row(day, scale)
-        key = [f"{self.signs[p]} {text.render()}" for p, text in KEY.items() if p in self.used]
-        if any(len(day.slots) > self.listed for day in days):
-            key.append(Message("picture.see_table").render())
-        if key:
+        legend = [
+            f"{self._sign(mark)} {text.render()}"
+            for mark, text in LEGEND.items()
+            if mark in self.used
+        ]
+        if any(len(day.slots) > self.max_listed for day in days):
+            legend.append(Message("picture.see_table").render())
+        if legend:
             yield ""
-            yield from self.prose("   ".join(key), "dim")
+            yield from self.paragraph("   ".join(legend), "dim")
 
-    def prose(self, text: str, style: str | None) -> list[str]:
-        return [self._paint(line, style) for line in self._wrap(text, self.width)]
+    def paragraph(self, text: str, style: str | None) -> list[str]:
+        return [self._style(line, style) for line in self._wrap(text, self.width)]
 
     def _row(self, day: Day, scale: Scale) -> Iterator[str]:
         weekday, month = formats.weekday(day.date), self.months[day.date.month - 1]
@@ -237,89 +245,97 @@ class Canvas:
         style: str | None
         if day.name and not day.slots:
             routine = day.closed == LEFT_OUT or day.name == Message("picture.weekend").render()
-            start, indent = self._paint(label, "dim"), MARGIN
+            start, indent = self._style(label, "dim"), MARGIN
             text, style = day.name, "dim" if routine else "yellow"
         else:
-            parts = track(day, scale)
-            self.used.update(parts)
-            start, indent = label + self._line(parts) + GAP, MARGIN + scale.width + len(GAP)
+            marks = _marks(day, scale)
+            self.used.update(marks)
+            start, indent = label + self._line(marks) + GAP, MARGIN + scale.width + len(GAP)
             text = GAP.join(filter(None, [self._times(day), day.name, self._remark(day, scale)]))
-            style = "yellow" if day.name else None if day.slots else "dim"
+            style = None
+            if day.name:
+                style = "yellow"
+            elif not day.slots:
+                style = "dim"
         first, *rest = self._wrap(text, self.width - indent)
-        yield (start + self._paint(first, style)).rstrip()
-        hang = "  " if first.startswith("~ ") else ""
-        for line in self._wrap(" ".join(rest), self.width - indent - len(hang)) if rest else ():
-            yield " " * indent + hang + self._paint(line, style)
+        yield (start + self._style(first, style)).rstrip()
+        if rest:
+            if first.startswith("~ "):
+                indent += len("~ ")
+            for line in self._wrap(" ".join(rest), self.width - indent):
+                yield " " * indent + self._style(line, style)
 
-    def _line(self, parts: Sequence[str | None]) -> str:
-        runs = ((part, len(list(run))) for part, run in groupby(parts))
+    def _line(self, marks: Sequence[Mark]) -> str:
         return "".join(
-            self._paint(self.signs[part] * size, STYLES[part]) if part else " " * size
-            for part, size in runs
+            self._style(self._sign(mark) * len(list(repeats)), mark.style)
+            for mark, repeats in groupby(marks)
         )
+
+    def _sign(self, mark: Mark) -> str:
+        return mark.ascii if self.ascii_only else mark.unicode
 
     def _times(self, day: Day) -> str:
         slots = [slot for slot in day.slots if slot.decision == Decision.RUN] or day.slots
         if not slots:
             return ""
-        examples = not any(slot.exact for slot in slots)
+        all_examples = not any(slot.exact for slot in slots)
         seconds = any(slot.local.second for slot in slots)
 
         def written(slot: Slot) -> str:
-            return "~" * (not slot.exact and not examples) + _clock(slot.local, day.date, seconds)
+            text = _time_of_day(slot.local, day.date, seconds)
+            return text if slot.exact or all_examples else f"~{text}"
 
-        if len(slots) > self.listed:
+        if len(slots) > self.max_listed:
             first, last = written(slots[0]), written(slots[-1])
             text = Message("picture.many", number=len(slots), first=first, last=last).render()
         elif len(slots) == 1 and slots[0].kind:
             text = f"{written(slots[0])} {formats.word(slots[0].kind)}"
+        elif slots[0].kind:
+            arrow = "->" if self.ascii_only else ARROW
+            text = f" {arrow} ".join(map(written, slots))
         else:
-            text = (f" {self.signs['arrow']} " if slots[0].kind else " ").join(map(written, slots))
-        return "~ " * examples + text
+            text = " ".join(map(written, slots))
+        return f"~ {text}" if all_examples else text
 
     def _remark(self, day: Day, scale: Scale) -> str:
         if not day.slots and day.bands:
-            # Only a daily draw is sure to have fallen in the part of the range that is over.
+            # A daily draw with no slot left is over once its range has opened.
+            # Any other schedule may still run until its last range closes.
             over = day.bands[0].opens if self.draws_daily else day.bands[-1].closes
             if over <= self.after:
                 return Message("picture.passed").render()
         return Message("picture.clocks_change").render() if scale.has_clock_change(day.date) else ""
 
     def _wrap(self, text: str, room: int) -> list[str]:
-        text = terminal.inert(text)
-        if self.signs is ASCII:
+        text = terminal.escape(text)
+        if self.ascii_only:
             # Escapes are written now, so that their width is counted.
-            encoding = _encoding()
-            text = text.translate(PLAIN_PUNCTUATION)
-            text = text.encode(encoding, "backslashreplace").decode(encoding)
+            text = _encodable(text.translate(PLAIN_PUNCTUATION))
         lines = [""]
         for word in text.split(" "):
             joined = f"{lines[-1]} {word}" if lines[-1] else word
             if cell_len(joined) <= room:
                 lines[-1] = joined
             elif word:
-                lines[len(lines) - (not lines[-1]) :] = chop_cells(word, room)
+                if not lines[-1]:
+                    lines.pop()
+                lines += chop_cells(word, room)
         return [line.rstrip() for line in lines]
 
-    def _paint(self, text: str, style: str | None) -> str:
-        return terminal.paint(text, style) if self.colour else text
+    def _style(self, text: str, style: str | None) -> str:
+        return terminal.apply_style(text, style) if self.colour else text
 
 
-def _clock(local: datetime, day: date, seconds: bool) -> str:
+def _time_of_day(local: datetime, day: date, seconds: bool) -> str:
     text = f"{local:%H:%M:%S}" if seconds else f"{local:%H:%M}"
+    # When the clocks go back a time occurs twice, and the zone tells which one is meant.
     if local.replace(fold=0).utcoffset() != local.replace(fold=1).utcoffset():
         text += f"({local.tzname()})"
     later = (local.date() - day).days
     return f"{text}{later:+}" if later else text
 
 
-def _encoding() -> str:
-    return getattr(sys.stdout, "encoding", None) or "ascii"
-
-
-def _can_print(text: str) -> bool:
-    try:
-        text.encode(_encoding())
-    except UnicodeEncodeError:
-        return False
-    return True
+def _encodable(text: str) -> str:
+    """With an escape for each character that standard output cannot encode."""
+    encoding = getattr(sys.stdout, "encoding", None) or "ascii"
+    return text.encode(encoding, "backslashreplace").decode(encoding)

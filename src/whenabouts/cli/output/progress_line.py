@@ -1,4 +1,8 @@
-"""Progress on standard error: a line that is rewritten on a terminal, and a rare one elsewhere."""
+"""Progress on standard error: one rewritten line on a terminal, or an occasional line in a log.
+
+Rich's progress display prints nothing to a pipe or a log while the work goes on, so it would
+replace only the three lines here that rewrite the terminal.
+"""
 
 import os
 from collections.abc import Iterator
@@ -7,17 +11,17 @@ from time import monotonic
 
 from whenabouts.cli.output import terminal
 from whenabouts.messages import Message
-from whenabouts.progress import WATCHER
+from whenabouts.progress import REPORTER
 
-QUIET_SECONDS = 1.0
+SECONDS_BEFORE_FIRST_REPORT = 1.0
 SECONDS_BETWEEN_REWRITES = 0.1
 SECONDS_BETWEEN_LINES = 5.0
 ERASE_LINE = "\r\x1b[K"
 
 
-class Meter:
+class ProgressLine:
     def __init__(self) -> None:
-        self._due = monotonic() + QUIET_SECONDS
+        self._due = monotonic() + SECONDS_BEFORE_FIRST_REPORT
         self._on_screen = False
 
     def advance(self, step: Message, done: int, total: int) -> None:
@@ -42,10 +46,10 @@ class Meter:
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
-    meter = Meter()
-    token = WATCHER.set(meter)
+    line = ProgressLine()
+    token = REPORTER.set(line)
     try:
         yield
     finally:
-        WATCHER.reset(token)
-        meter.clear()
+        REPORTER.reset(token)
+        line.clear()

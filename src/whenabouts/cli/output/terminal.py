@@ -1,4 +1,4 @@
-"""Everything that is printed passes through here, so that a user's text stays text."""
+"""Printing. Control characters in a user's text are escaped, so a terminal cannot obey them."""
 
 import io
 import logging
@@ -17,20 +17,20 @@ from whenabouts.progress import counted
 # Control characters, line separators, and the marks that reorder what a terminal shows.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
-_warned: list[str] = []
+_printed_warnings: list[str] = []
 
 
-def inert(text: str) -> str:
+def escape(text: str) -> str:
     """One line, with anything that a terminal would obey written out as an escape."""
     if text.isprintable():
         return text
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def inert_lines(text: str) -> list[str]:
+def escape_lines(text: str) -> list[str]:
     """A program's output: lines and tabs are kept, and its colours dropped."""
     lines = re.split(r"\r\n|\r|\n", _COLOUR_CODE.sub("", text).rstrip("\r\n"))
-    return ["\t".join(map(inert, line.split("\t"))) for line in lines]
+    return ["\t".join(map(escape, line.split("\t"))) for line in lines]
 
 
 def width(*, error: bool = False) -> int | None:
@@ -47,21 +47,23 @@ def has_colour(*, error: bool = False) -> bool:
     return wanted and width(error=error) is not None
 
 
-def paint(text: str, style: str | None) -> str:
+def apply_style(text: str, style: str | None) -> str:
     """`style` is `bold`, `dim` or a colour."""
     if not style or not text:
         return text
-    if style in ("bold", "dim"):
-        return click.style(text, bold=style == "bold" or None, dim=style == "dim" or None)
+    if style == "bold":
+        return click.style(text, bold=True)
+    if style == "dim":
+        return click.style(text, dim=True)
     return click.style(text, fg=style)
 
 
 def styled(text: str, style: str | None, *, error: bool = False) -> str:
-    return paint(text, style) if has_colour(error=error) else text
+    return apply_style(text, style) if has_colour(error=error) else text
 
 
 def write(lines: Iterable[str], *, error: bool = False, end: str = "\n") -> None:
-    """Print lines that are already safe. A reader that has left does not change the status."""
+    """Print lines that are already safe. A closed pipe does not change the exit status."""
     stream = sys.stderr if error else sys.stdout
     if stream is None:
         return
@@ -69,49 +71,50 @@ def write(lines: Iterable[str], *, error: bool = False, end: str = "\n") -> None
         stream.writelines(line + end for line in lines)
         stream.flush()
     except OSError as failure:
-        # Otherwise the interpreter would try the same flush again, loudly, on its way out.
+        # Otherwise the interpreter would flush again at exit, and print a traceback.
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), stream.fileno())
         if not error and not isinstance(failure, BrokenPipeError):
             raise
 
 
-def say(text: Message | str, style: str | None = None) -> None:
-    write([styled(inert(_rendered(text)), style)])
+def print_line(text: Message | str, style: str | None = None) -> None:
+    write([styled(escape(_rendered(text)), style)])
 
 
 def warn(*texts: Message | str) -> None:
+    """Print each warning, unless it is part of one printed shortly before."""
     for text in map(_rendered, texts):
-        if not any(text in earlier for earlier in _warned[-100:]):
-            _warned.append(text)
-            _report(Message("cli.warning"), "yellow", text)
+        if not any(text in earlier for earlier in _printed_warnings[-100:]):
+            _printed_warnings.append(text)
+            _print_labelled(Message("cli.warning"), "yellow", text)
 
 
 @contextmanager
-def telling_logged_warnings() -> Iterator[None]:
-    """What the library logs during a command is printed at its end, unless it was said already."""
-    keeper, logger = _Keeper(logging.WARNING), logging.getLogger("whenabouts")
-    logger.addHandler(keeper)
+def printing_logged_warnings() -> Iterator[None]:
+    """What the library logs during a command is printed at its end, unless it is a repeat."""
+    collector, logger = _WarningCollector(logging.WARNING), logging.getLogger("whenabouts")
+    logger.addHandler(collector)
     try:
         yield
     finally:
-        logger.removeHandler(keeper)
-        warn(*keeper.kept)
-        _warned.clear()
+        logger.removeHandler(collector)
+        warn(*collector.warnings)
+        _printed_warnings.clear()
 
 
-class _Keeper(logging.Handler):
+class _WarningCollector(logging.Handler):
     def __init__(self, level: int) -> None:
         super().__init__(level)
-        self.kept: list[Message | str] = []
+        self.warnings: list[Message | str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.kept.append(record.msg if isinstance(record.msg, Message) else record.getMessage())
+        self.warnings.append(record.msg if isinstance(record.msg, Message) else record.getMessage())
 
 
-def complain(*texts: Message | str) -> None:
+def print_error(*texts: Message | str) -> None:
     for text in texts:
-        _report(Message("cli.error"), "red", text)
+        _print_labelled(Message("cli.error"), "red", text)
 
 
 def write_json(value: Any) -> None:
@@ -136,13 +139,13 @@ def write_file(lines: Iterable[str]) -> None:
     write(f"{line}\r" for line in lines)
 
 
-def tolerate_any_encoding() -> None:
+def escape_unencodable_output() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-def _report(label: Message, style: str, text: Message | str) -> None:
-    first, *rest = map(inert, _rendered(text).split("\n"))
+def _print_labelled(label: Message, style: str, text: Message | str) -> None:
+    first, *rest = map(escape, _rendered(text).split("\n"))
     heading = styled(f"{label.render()}:", style, error=True)
     write([f"{heading} {first}", *(f"  {line}" for line in rest)], error=True)
 

@@ -1,4 +1,4 @@
-"""Click, with its help and its complaints taken from our catalogues."""
+"""Click, with its help and its errors taken from our message catalogues."""
 
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
@@ -11,6 +11,7 @@ from whenabouts.messages import Message
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+FAILURE, BAD_INPUT, INTERRUPTED = 1, 2, 130
 COMPLETION_VARIABLE = "_WHENABOUTS_COMPLETE"
 
 
@@ -42,7 +43,7 @@ class Command(click.Command):
     ) -> None:
         super().__init__(name, add_help_option=False, **settings)
         self.about, self.more, self.trailing = about, more, trailing
-        self.allow_extra_args = True  # so that the refusal below is ours
+        self.allow_extra_args = True  # `parse_args` refuses them, in the user's language
         self.params.append(
             Flag(
                 ["-h", "--help"],
@@ -68,14 +69,6 @@ class Command(click.Command):
             ctx.params[self.trailing] = args[cut + 1 :]
         return extra
 
-    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
-        """Reached only in a subclass that is also a `click.Group`."""
-        assert isinstance(self, click.Group)
-        if found := self.get_command(ctx, args[0]):
-            return args[0], found, args[1:]
-        unknown = Message("cli.unknown_command", name=args[0])
-        raise UsageError(_suggesting(unknown, args[0], self.list_commands(ctx)), ctx)
-
     def get_short_help_str(self, limit: int = 45) -> str:
         return self.about.render()
 
@@ -86,9 +79,12 @@ class Command(click.Command):
         return super().shell_complete(ctx, incomplete)
 
     def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        words = [_written(p) for p in self.params if isinstance(p, click.Argument)]
-        words += ["COMMAND"] * isinstance(self, click.Group) + ["[OPTIONS]"]
-        words += ["[-- COMMAND...]"] * bool(self.trailing)
+        words = [_usage_name(p) for p in self.params if isinstance(p, click.Argument)]
+        if isinstance(self, Group):
+            words.append("COMMAND")
+        words.append("[OPTIONS]")
+        if self.trailing:
+            words.append("[-- COMMAND...]")
         usage = Message("cli_help.usage").render()
         formatter.write_usage(ctx.command_path, " ".join(words), prefix=f"{usage}: ")
         for text in filter(None, (self.about, self.more)):
@@ -109,13 +105,19 @@ class Command(click.Command):
             ]
         for parameter in self.params:
             if isinstance(parameter, Flag):
-                row = (_written(parameter), parameter.about.render())
+                row = (_usage_name(parameter), parameter.about.render())
                 sections.setdefault(parameter.section, []).append(row)
         return sections
 
 
 class Group(Command, click.Group):
     """A command that has commands of its own."""
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if found := self.get_command(ctx, args[0]):
+            return args[0], found, args[1:]
+        unknown = Message("cli.unknown_command", name=args[0])
+        raise UsageError(_with_suggestion(unknown, args[0], self.list_commands(ctx)), ctx)
 
 
 def command(about: Message, **settings: Any) -> Callable[[Callable[..., Any]], Command]:
@@ -126,12 +128,18 @@ def flag(*names: str, about: Message, **settings: Any) -> Callable[[F], F]:
     return click.option(*names, cls=Flag, about=about, **settings)
 
 
+def require_subcommand(context: click.Context) -> None:
+    if context.invoked_subcommand is None:
+        terminal.write([context.get_help()], error=True)
+        context.exit(BAD_INPUT)
+
+
 def usage_problem(error: click.UsageError) -> Message:
     """What click found wrong, in words that can be translated."""
     if isinstance(error, UsageError):
         return error.reason
     if isinstance(error, click.MissingParameter) and error.param:
-        return Message("cli.missing", name=_written(error.param))
+        return Message("cli.missing", name=_usage_name(error.param))
     if isinstance(error, click.NoSuchOption | click.BadOptionUsage) and error.ctx:
         return _flag_problem(error.option_name, error.ctx)
     return Message("cli.bad_usage", detail=error.format_message())
@@ -144,15 +152,15 @@ def _flag_problem(name: str, context: click.Context) -> Message:
         return Message(key, flag=name)
     if isinstance(context.command, click.Group):
         return Message("cli.flag_before_command", flag=name)
-    return _suggesting(Message("cli.unknown_flag", flag=name), name, flags)
+    return _with_suggestion(Message("cli.unknown_flag", flag=name), name, flags)
 
 
-def _suggesting(problem: Message, word: str, known: Iterable[str]) -> Message:
+def _with_suggestion(problem: Message, word: str, known: Iterable[str]) -> Message:
     nearest = get_close_matches(word, list(known), n=1, cutoff=0.7)
     return Message("cli.did_you_mean", problem=problem, nearest=nearest[0]) if nearest else problem
 
 
-def _written(parameter: click.Parameter) -> str:
+def _usage_name(parameter: click.Parameter) -> str:
     if isinstance(parameter, click.Argument):
         name = parameter.human_readable_name
         return name if parameter.required else f"[{name}]"

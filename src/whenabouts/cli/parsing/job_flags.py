@@ -19,7 +19,7 @@ SECTIONS = {
 
 
 def job_flags(options: Iterable[Option]) -> Callable[[F], F]:
-    """Values are passed on as typed, so they are judged exactly as a job file's are."""
+    """Values are passed on as typed, so they are checked exactly as a job file's are."""
 
     def decorate(function: F) -> F:
         for option in reversed(list(options)):
@@ -46,5 +46,5 @@ def _only_value(context: click.Context, param: click.Parameter, values: tuple[st
     return values[0] if values else None
 
 
-def given(flags: Mapping[str, Any]) -> dict[str, Any]:
+def given_options(flags: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if value not in (None, False, ())}

@@ -1,5 +1,6 @@
 """What the Tab key offers for a value."""
 
+import threading
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any
@@ -12,13 +13,13 @@ from whenabouts.cli.output import terminal
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
-Suggest = Callable[[click.Context, click.Parameter, str], list[Any]]
+Completer = Callable[[click.Context, click.Parameter, str], list[Any]]
 
 TIMEOUT = 2.0
 """Seconds. A server that is down must not freeze the prompt."""
 
 
-def one_of(choices: Iterable[str]) -> Suggest:
+def one_of(choices: Iterable[str]) -> Completer:
     return lambda _context, _parameter, typed: [c for c in choices if c.startswith(typed)]
 
 
@@ -29,29 +30,30 @@ def files(_context: click.Context, _: click.Parameter, typed: str) -> list["Comp
 
 
 def job_names(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
-    import threading
-
-    # Click may leave a marker of its own for a flag that was not given.
-    file, store = (
-        value if isinstance(value := context.params.get(key), str) else None
-        for key in ("file", "store")
-    )
+    file, store = _text_value(context, "file"), _text_value(context, "store")
     names: list[str] = []
 
-    def gather() -> None:
+    def collect() -> None:
         # Either source may be missing or broken, and the other still helps.
         with suppress(Exception):
-            names.extend(_declared(file))
+            names.extend(_names_in_file(file))
         with suppress(Exception):
-            names.extend(_stored(file, store, typed))
+            names.extend(_names_in_store(file, store, typed))
 
-    gatherer = threading.Thread(target=gather, daemon=True)
-    gatherer.start()
-    gatherer.join(TIMEOUT)
-    return sorted({n for n in list(names) if n and n.startswith(typed) and terminal.inert(n) == n})
+    thread = threading.Thread(target=collect, daemon=True)
+    thread.start()
+    thread.join(TIMEOUT)
+    matching = {name for name in list(names) if name and name.startswith(typed)}
+    return sorted(name for name in matching if terminal.escape(name) == name)
 
 
-def _declared(file: str | None) -> list[str]:
+def _text_value(context: click.Context, flag: str) -> str | None:
+    # Click may leave a marker of its own for a flag that was not given.
+    value = context.params.get(flag)
+    return value if isinstance(value, str) else None
+
+
+def _names_in_file(file: str | None) -> list[str]:
     """The names alone: no job is examined, and no module of the user's is imported."""
     from whenabouts.jobfile.toml import parse_toml
     from whenabouts.textfiles import read_file_text
@@ -62,7 +64,7 @@ def _declared(file: str | None) -> list[str]:
     return [name.strip() for table in tables if isinstance(table, dict) for name in table]
 
 
-def _stored(file: str | None, store: str | None, prefix: str) -> list[str]:
+def _names_in_store(file: str | None, store: str | None, prefix: str) -> list[str]:
     from whenabouts.store.opening import store_at
 
     location = find_store(store, None if store else find_file(file))

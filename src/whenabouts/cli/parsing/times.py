@@ -35,7 +35,7 @@ def read_since(text: str, zone: str) -> datetime:
         raise ScheduleError(error.reason, Message("cli.bad_since", value=text)) from None
 
 
-def zone_meant(scheduler: "Scheduler", name: str | None, file: Path | None) -> str:
+def zone_for_input(scheduler: "Scheduler", name: str | None, file: Path | None) -> str:
     """The zone of a time with no offset: the stored job's, else the file's, else the default."""
     from whenabouts.jobfile.load import read_job_file
     from whenabouts.options.parse.zones import default_zone, find_zone

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from whenabouts.cli.locate import open_scheduler
 from whenabouts.cli.output import terminal
-from whenabouts.cli.parsing.times import read_after, zone_meant
+from whenabouts.cli.parsing.times import read_after, zone_for_input
 from whenabouts.errors import JobNotFound, ScheduleError, StoreError
 from whenabouts.jobfile.load import load_job_file, read_job_file
 from whenabouts.messages import Message
@@ -22,35 +22,41 @@ from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.schedule import Schedule
 
 
-class Coming(NamedTuple):
+class UpcomingSlot(NamedTuple):
     job: JobState
     day: int
+    """The date that the slot belongs to, as an ordinal."""
     slot: Slot
 
 
-class Outlook(NamedTuple):
+class Forecast(NamedTuple):
     subjects: list[Subject]
     context: TransitionContext
     after: int
 
-    def coming(self, count: int, days: int | None, skipped: bool) -> list[Coming]:
+    def upcoming(self, count: int, days: int | None, skipped: bool) -> list[UpcomingSlot]:
         """The slots of all the jobs in order, until `count` or `days` runs out."""
-        streams = [self._stream(subject, days, skipped) for subject in self.subjects]
-        return list(islice(heapq.merge(*streams, key=lambda coming: coming.slot.at), count))
+        streams = [self._slots_of(subject, days, skipped) for subject in self.subjects]
+        return list(islice(heapq.merge(*streams, key=lambda item: item.slot.at), count))
 
-    def _stream(self, subject: Subject, days: int | None, skipped: bool) -> Iterator[Coming]:
-        end = days and opening_day(subject.job.timetable, self.after) + days
+    def _slots_of(
+        self, subject: Subject, days: int | None, skipped: bool
+    ) -> Iterator[UpcomingSlot]:
+        first_day = opening_day(subject.job.timetable, self.after)
         for day, slot in dated_slots(subject, self.after, self.context, skipped):
-            if end and day >= end:
+            if days and day >= first_day + days:
                 return
-            yield Coming(subject.job, day, slot)
+            yield UpcomingSlot(subject.job, day, slot)
 
 
-def of_schedule(options: dict[str, Any], path: Path | None, after: str | None) -> Outlook:
+def forecast_schedule(options: dict[str, Any], path: Path | None, after: str | None) -> Forecast:
     """Read as `add` would read them: with the zone and the calendars of the job file."""
     if path:
         defaults = read_job_file(path).defaults
-        options = {k: v for k, v in defaults.options.items() if k in SCHEDULE_OPTIONS} | options
+        inherited = {
+            key: value for key, value in defaults.options.items() if key in SCHEDULE_OPTIONS
+        }
+        options = inherited | options
         if "calendar" in options:
             calendar = read_named("calendar", options["calendar"], defaults.calendar)
             options["calendar"] = calendar or "every day"
@@ -58,19 +64,21 @@ def of_schedule(options: dict[str, Any], path: Path | None, after: str | None) -
     terminal.warn(*schedule.warnings)
     start = to_instant(read_after(after, schedule.timezone))
     job, exact, context = schedule._fast_forwarded(start)
-    return Outlook([Subject(job, exact)], context, start)
+    return Forecast([Subject(job, exact)], context, start)
 
 
-def of_jobs(name: str | None, path: Path | None, store: str | None, after: str | None) -> Outlook:
+def forecast_jobs(
+    name: str | None, path: Path | None, store: str | None, after: str | None
+) -> Forecast:
     def start_in(zone: str) -> int | None:
         return None if after is None else to_instant(read_after(after, zone))
 
     with open_scheduler(path, store) as scheduler:
 
-        def stored() -> Outlook:
-            start = start_in(zone_meant(scheduler, name, path))
+        def stored() -> Forecast:
+            start = start_in(zone_for_input(scheduler, name, path))
             subjects, context = stored_subjects(scheduler._context, name)
-            return Outlook(subjects, context, context.now if start is None else start)
+            return Forecast(subjects, context, context.now if start is None else start)
 
         if path is None:
             return stored()
@@ -78,13 +86,13 @@ def of_jobs(name: str | None, path: Path | None, store: str | None, after: str |
             job_file = load_job_file(path)
         except ScheduleError as problems:
             try:
-                outlook = stored()
+                forecast = stored()
             except (StoreError, JobNotFound):
                 raise problems from None
             terminal.warn(Message("cli.previewing_store", path=str(path)))
-            return outlook
+            return forecast
         terminal.warn(*job_file.warnings)
         declared = next((job.schedule for job in job_file.declarations if job.name == name), {})
-        start = start_in(declared.get("timezone") or zone_meant(scheduler, name, path))
+        start = start_in(declared.get("timezone") or zone_for_input(scheduler, name, path))
         subjects, context = file_subjects(scheduler._context, job_file, name, start)
-        return Outlook(subjects, context, context.now if start is None else start)
+        return Forecast(subjects, context, context.now if start is None else start)
