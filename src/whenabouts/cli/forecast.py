@@ -14,12 +14,11 @@ from whenabouts.jobfile.load import load_job_file, read_job_file
 from whenabouts.messages import Message
 from whenabouts.options.definitions import SCHEDULE_OPTIONS
 from whenabouts.options.problems import read_named
-from whenabouts.queries.days import opening_day
-from whenabouts.queries.preview import Subject, dated_slots, file_subjects, stored_subjects
 from whenabouts.records import Slot
 from whenabouts.rules.instants import to_instant
 from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.schedule import Schedule
+from whenabouts.scheduler.facade import Facade, Subject, dated_slots, opening_day, schedule_subject
 
 
 class UpcomingSlot(NamedTuple):
@@ -63,8 +62,8 @@ def forecast_schedule(options: dict[str, Any], path: Path | None, after: str | N
     schedule = Schedule(**options)
     terminal.warn(*schedule.warnings)
     start = to_instant(read_after(after, schedule.timezone))
-    job, exact, context = schedule._fast_forwarded(start)
-    return Forecast([Subject(job, exact)], context, start)
+    subject, context = schedule_subject(schedule, start)
+    return Forecast([subject], context, start)
 
 
 def forecast_jobs(
@@ -77,7 +76,7 @@ def forecast_jobs(
 
         def stored() -> Forecast:
             start = start_in(zone_for_input(scheduler, name, path))
-            subjects, context = stored_subjects(scheduler._context, name)
+            subjects, context = Facade(scheduler).stored_subjects(name)
             return Forecast(subjects, context, context.now if start is None else start)
 
         if path is None:
@@ -94,5 +93,5 @@ def forecast_jobs(
         terminal.warn(*job_file.warnings)
         declared = next((job.schedule for job in job_file.declarations if job.name == name), {})
         start = start_in(declared.get("timezone") or zone_for_input(scheduler, name, path))
-        subjects, context = file_subjects(scheduler._context, job_file, name, start)
+        subjects, context = Facade(scheduler).file_subjects(job_file, name, start)
         return Forecast(subjects, context, context.now if start is None else start)

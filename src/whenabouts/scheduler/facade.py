@@ -111,10 +111,6 @@ class Facade:
         """Give the jobs that are added from now on a job file's defaults."""
         self._context.defaults = defaults
 
-    def shutdown_timeout(self) -> int:
-        """How long running attempts get to finish after a stop."""
-        return self._scheduler._settings.shutdown_timeout
-
     # Looking ahead
 
     def stored_subjects(self, name: str | None) -> tuple[list[Subject], TransitionContext]:
@@ -230,6 +226,15 @@ class Facade:
 
 
 # Requests that need no scheduler
+
+
+def shutdown_timeout(scheduler: Scheduler | None, **overrides: object) -> int:
+    """How long attempts would get to finish after a stop. Every override is checked."""
+    from whenabouts.engine.settings import Settings
+    from whenabouts.scheduler.configuring import with_settings
+
+    settings = scheduler._settings if scheduler else Settings()
+    return with_settings(settings, **overrides).shutdown_timeout
 
 
 def schedule_subject(schedule: Schedule, start: int) -> tuple[Subject, TransitionContext]:

@@ -17,7 +17,7 @@ from whenabouts.messages import Message
 from whenabouts.operations import absences, control, declare, manual
 from whenabouts.operations.decorated import Decorated
 from whenabouts.operations.requests import decorated_declaration, request_of, requests_from
-from whenabouts.options.definitions import Defaults, JobOptions
+from whenabouts.options.definitions import JobOptions
 from whenabouts.persistence.unit_of_work import StoreHandle
 from whenabouts.queries import preview
 from whenabouts.queries.arguments import When
@@ -291,6 +291,3 @@ class Scheduler:
         self._settings = configuring.with_settings(self._settings, **settings)
         if store is not None:
             self._context.handle = self._handle_at(store, create=True)
-
-    def _use_defaults(self, defaults: Defaults) -> None:
-        self._context.defaults = defaults

@@ -16,6 +16,7 @@ from whenabouts.messages import Message
 from whenabouts.options.definitions import OPTIONS, Defaults
 from whenabouts.records import Job
 from whenabouts.rules.attempt import RunKind
+from whenabouts.scheduler.facade import Facade
 
 IF_EXISTS = ("update", "replace", "error")
 
@@ -50,7 +51,7 @@ def add(
     path = find_file(file)
     defaults = load_job_file(path).defaults if path else Defaults()
     with open_scheduler(path, store, create=True) as scheduler:
-        scheduler._use_defaults(replace(defaults, folder=os.getcwd()))
+        Facade(scheduler).use_defaults(replace(defaults, folder=os.getcwd()))
         job = scheduler.add(name, if_exists=if_exists, **options)
     _report(
         job, Message("cli.stored", job=job.name, schedule=job.schedule), json, show_next_run=True

@@ -12,7 +12,7 @@ from whenabouts.cli.parsing.base import FAILURE, command
 from whenabouts.cli.parsing.flags import common_flags
 from whenabouts.errors import WhenaboutsError
 from whenabouts.messages import Message
-from whenabouts.queries.doctor.findings import DEGRADED, FAILED, OK, Check, Finding, report
+from whenabouts.scheduler.facade import DEGRADED, FAILED, OK, Check, Facade, doctor_without_store
 
 STYLES = {FAILED: "red", DEGRADED: "yellow", OK: "green"}
 
@@ -33,17 +33,14 @@ def doctor(file: str | None, store: str | None, json: bool) -> None:
 
 def _run_checks(file: str | None, store: str | None) -> list[Check]:
     from whenabouts.jobfile.load import read_job_file
-    from whenabouts.queries.doctor.probe import doctor, file_problems
 
     path = find_file(file)
     job_file = read_job_file(path) if path else None
     try:
         with open_scheduler(path, store) as scheduler:
-            return doctor(scheduler._context, job_file)
+            return Facade(scheduler).doctor(job_file)
     except WhenaboutsError as error:
-        unknown = Message("doctor.no_store", problem=error.context or error.reason)
-        problems = report("file", file_problems(job_file)) if job_file else []
-        return problems + report("store", [Finding(FAILED, unknown, Message("doctor.fix_store"))])
+        return doctor_without_store(job_file, error)
 
 
 def _print(checks: list[Check]) -> None:

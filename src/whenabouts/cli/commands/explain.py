@@ -11,9 +11,10 @@ from whenabouts.cli.parsing.flags import NonBlank, common_flags, job_argument
 from whenabouts.errors import JobNotFound, ScheduleError, StoreError
 from whenabouts.messages import Message
 from whenabouts.records import Explanation, Record
+from whenabouts.scheduler.facade import Facade
 
 if TYPE_CHECKING:
-    from whenabouts.context import SchedulerContext
+    from whenabouts.scheduler import Scheduler
 
 
 @command(Message("explain.help"), more=Message("explain.help_more"))
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 def explain(name: str, at: str | None, file: str | None, store: str | None, json: bool) -> None:
     path = find_file(file)
     with open_scheduler(path, store) as scheduler:
-        found = _explanation(scheduler._context, path, name, at)
+        found = _explanation(scheduler, path, name, at)
     if json:
         terminal.write_json(found)
         return
@@ -41,23 +42,22 @@ def explain(name: str, at: str | None, file: str | None, store: str | None, json
 
 
 def _explanation(
-    workspace: "SchedulerContext", path: Path | None, name: str, at: str | None
+    scheduler: "Scheduler", path: Path | None, name: str, at: str | None
 ) -> Explanation:
     from whenabouts.jobfile.load import load_job_file
-    from whenabouts.queries.explain.answer import explain, explain_file
 
     if path is None:
-        return explain(workspace, name, at)
+        return scheduler.explain(name, at=at)
     try:
         job_file = load_job_file(path)
     except ScheduleError as problems:
         try:
-            found = explain(workspace, name, at)
+            found = scheduler.explain(name, at=at)
         except (StoreError, JobNotFound):
             raise problems from None
         terminal.warn(Message("explain.bad_file", path=str(path)))
         return found
-    return explain_file(workspace, job_file, name, at)
+    return Facade(scheduler).explain_file(job_file, name, at)
 
 
 def _print_record(record: Record) -> None:

@@ -5,7 +5,7 @@ import os
 import shlex
 import sys
 from collections.abc import Iterator
-from contextlib import closing, redirect_stdout
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +21,7 @@ from whenabouts.cli.parsing.suggestions import files
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message, current_language
 from whenabouts.progress import counted
+from whenabouts.scheduler import facade
 from whenabouts.textfiles import decode, printable_path, read_file_text, read_within_limit
 
 if TYPE_CHECKING:
@@ -78,24 +79,17 @@ def check(file: str | None, store: str | None, json: bool) -> None:
 
 
 def _import_warnings(job_file: "JobFile") -> Iterator[Message]:
-    from whenabouts.actions.call.references import required_callables
-    from whenabouts.actions.runner import Runner
-
-    with closing(Runner()) as runner:
-        for job in job_file.declarations:
-            if problem := runner.check(required_callables(job.name, job.action)):
-                yield Message("cli.cannot_import", job=job.name, problem=problem)
+    for name, problem in facade.import_problems(job_file):
+        yield Message("cli.cannot_import", job=name, problem=problem)
 
 
 def _alert_warnings(job_file: "JobFile") -> Iterator[Message]:
-    from whenabouts.alerts.receivers import problem_with
-
     first_job_with: dict[str, str] = {}
     for job in job_file.declarations:
         for receiver in job.policy.get("notify", ()):
             first_job_with.setdefault(receiver, job.name)
     for receiver, name in first_job_with.items():
-        if problem := problem_with(receiver):
+        if problem := facade.receiver_problem(receiver):
             yield Message("job.about", job=name, problem=problem)
 
 

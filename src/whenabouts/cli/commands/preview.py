@@ -23,6 +23,9 @@ from whenabouts.rules.wording import describe_values
 if TYPE_CHECKING:
     pass
 
+if TYPE_CHECKING:
+    from whenabouts.cli.forecast import Forecast
+
 DEFAULT_SLOTS, MAX_SLOTS = 10, 1_000_000
 DEFAULT_DAYS, MAX_DAYS = 14, 3_660
 HEADINGS = (
@@ -60,7 +63,7 @@ def preview(
     **flags: Any,
 ) -> None:
     from whenabouts.cli.forecast import forecast_jobs, forecast_schedule
-    from whenabouts.queries.days import draws_by_day
+    from whenabouts.scheduler.facade import draws_by_day
 
     require_one_format(picture=picture, table=table, ics=ics, json=json)
     options, path = given_options(flags), find_file(file)

@@ -20,6 +20,7 @@ from whenabouts.cli.parsing.flags import (
     store_flag,
 )
 from whenabouts.messages import Message
+from whenabouts.scheduler.facade import Facade, stopping_on_signals
 
 if TYPE_CHECKING:
     from whenabouts.scheduler import Scheduler
@@ -92,8 +93,6 @@ def web(
     file: str | None,
     store: str | None,
 ) -> None:
-    from whenabouts.engine.runtime.signals import stopping_on_signals
-
     # A queue, because unlike an event it may be used from a signal handler.
     stops: SimpleQueue[None] = SimpleQueue()
     with logging_to_stderr(log_format), open_scheduler(file, store) as scheduler:
@@ -150,7 +149,7 @@ def run(
         logging_to_stderr(log_format),
         closing(load_app(app)) if app else open_scheduler(path, store, create=True) as scheduler,
     ):
-        scheduler._configure(
+        Facade(scheduler).configure(
             workers=workers,
             queues=list(queue) or None,
             lease=lease,

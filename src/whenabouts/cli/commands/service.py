@@ -15,9 +15,10 @@ from whenabouts.cli.parsing.base import command, flag
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.rules.instants import SECOND
+from whenabouts.scheduler import facade
 
 if TYPE_CHECKING:
-    from whenabouts.engine.settings import Settings
+    from whenabouts.scheduler import Scheduler
 
 SECRETS_FILE = "whenabouts.env"
 # Copied into the unit, so that it finds the same files and zone. None of them holds a secret.
@@ -56,14 +57,13 @@ def service(
     store: str | None,
 ) -> None:
     from whenabouts.jobfile.load import read_job_file
-    from whenabouts.scheduler.configuring import with_settings
     from whenabouts.web.extra import require_extra
 
     if web:
         require_extra("uvicorn")
     path = find_file(file)
-    settings = with_settings(
-        _starting_settings(app),
+    timeout = facade.shutdown_timeout(
+        _app_scheduler(app) if app else None,
         workers=workers,
         queues=list(queue) or None,
         lease=lease,
@@ -100,7 +100,7 @@ def service(
         secrets_file=os.path.join(folder, SECRETS_FILE),
         needs_password=needs_password,
         account=None if user else _account(),
-        shutdown_timeout=settings.shutdown_timeout,
+        shutdown_timeout=timeout,
         until_idle=until_idle,
     )
     terminal.write(_unit_lines(unit))
@@ -111,14 +111,10 @@ def service(
         terminal.warn(Message("setup.password_left_out", path=unit.secrets_file))
 
 
-def _starting_settings(app: str | None) -> "Settings":
-    """An application may have a shutdown timeout of its own."""
-    from whenabouts.engine.settings import Settings
-
-    if app is None:
-        return Settings()
+def _app_scheduler(app: str) -> "Scheduler":
+    """Closed already: only its shutdown timeout is needed."""
     with redirect_stdout(sys.stderr), closing(load_app(app)) as scheduler:
-        return scheduler._settings
+        return scheduler
 
 
 def _variables() -> dict[str, str]:
@@ -135,13 +131,9 @@ def _printable_store(location: str) -> tuple[str, bool]:
     """The store, absolute and with no password, and whether it had one."""
     from urllib.parse import unquote
 
-    from whenabouts.store.opening import store_at
-    from whenabouts.store.sqlite.store import MemoryStore, SqliteStore
-
     # This refuses a URL in which it is unclear where the password ends.
-    store = store_at(location, False, int)
-    if isinstance(store, SqliteStore | MemoryStore):
-        return store.label, False
+    if path := facade.sqlite_path(location):
+        return path, False
     scheme, _, rest = location.partition("://")
     login, at, rest = rest.rpartition("@")
     name, _, password = login.partition(":")
@@ -171,9 +163,7 @@ def _account() -> str:
 
 
 def _unit_lines(unit: Unit) -> list[str]:
-    from whenabouts.actions.runner import KILL_DELAY
-
-    stop_timeout = math.ceil(unit.shutdown_timeout / SECOND + KILL_DELAY) + FLUSH_SECONDS
+    stop_timeout = math.ceil(unit.shutdown_timeout / SECOND + facade.KILL_DELAY) + FLUSH_SECONDS
     secrets = Message("setup.unit_password" if unit.needs_password else "setup.unit_secrets")
     # EnvironmentFile reads its path as a glob pattern.
     secrets_file = re.sub(r"[\\*?\[]", r"\\\g<0>", _unquoted(unit.secrets_file))

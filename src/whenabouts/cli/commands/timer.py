@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from whenabouts.cli.locate import find_file, open_scheduler
 from whenabouts.cli.output import formats, terminal
 from whenabouts.cli.output.log import logging_to_stderr
-from whenabouts.cli.parsing.base import Command, command, flag
+from whenabouts.cli.parsing.base import FAILURE, Command, command, flag
 from whenabouts.cli.parsing.flags import common_flags, job_argument
 from whenabouts.messages import Message
 from whenabouts.records import Record, Slot
@@ -14,10 +14,11 @@ from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.instants import local_text, to_datetime
 from whenabouts.rules.job.state import JobState
 from whenabouts.rules.statuses import FAILURES, MISSES
+from whenabouts.scheduler.facade import Facade
 
 if TYPE_CHECKING:
-    from whenabouts.engine.runtime.timer import Half
     from whenabouts.scheduler import Scheduler
+    from whenabouts.scheduler.facade import Half
 
 
 def _command(kind: RunKind, about: Message) -> Command:
@@ -46,29 +47,30 @@ checkout = _command(RunKind.CHECKOUT, Message("timer.help_checkout"))
 def _dry_run(
     scheduler: "Scheduler", path: Path | None, name: str, kind: RunKind, force: bool, json: bool
 ) -> int:
-    from whenabouts.engine.runtime import timer
     from whenabouts.jobfile.load import load_job_file
-    from whenabouts.queries.preview import file_subjects
+    from whenabouts.scheduler.facade import todays_half
 
-    workspace, exact = scheduler._context, True
+    facade, exact = Facade(scheduler), True
     if path:
-        ((job, exact),), context = file_subjects(workspace, load_job_file(path), name, None)
-        half = timer.todays_half(job, kind, context)
+        subjects, context = facade.file_subjects(load_job_file(path), name, None)
+        job, exact = subjects[0]
+        half = todays_half(job, kind, context)
     else:
-        job, half = timer.stored_half(workspace, name, kind)
+        job, half = facade.stored_half(name, kind)
     message, decision = _describe_plan(job, kind, half), Decision.RUN.value
     if force:
         message = Message("timer.would_force", job=job.name, kind=formats.word(kind))
     elif half and half.is_over:
-        message = _describe_result(job, kind, half, timer.records_of(workspace, job.name, half.run))
+        message = _describe_result(job, kind, half, facade.half_records(job.name, half))
         decision = "done"
     elif half and half.refusal:
         decision = half.refusal.reason
     if json:
-        instant = workspace.handle.clock.now() if force else half and half.run.slot
-        moments = [to_datetime(instant)] if instant else []
-        zone, why = job.timetable.zone, message.render()
-        slots = [Slot(at, at.astimezone(zone), kind, exact, decision, why, name) for at in moments]
+        slots = []
+        if force or half:
+            at = to_datetime(half.run.slot if half and not force else facade.now())
+            local = at.astimezone(job.timetable.zone)
+            slots.append(Slot(at, local, kind, exact, decision, message.render(), name))
         terminal.write_json(slots)
     else:
         terminal.print_line(message)
@@ -80,28 +82,27 @@ def _dry_run(
 def _run(
     scheduler: "Scheduler", path: Path | None, name: str, kind: RunKind, force: bool, json: bool
 ) -> int:
-    from whenabouts.engine.runtime import timer
 
-    workspace = scheduler._context
+    facade = Facade(scheduler)
     if path:
         terminal.warn(*scheduler.apply(path).warnings)
-    job, half = timer.stored_half(workspace, name, kind)
+    job, half = facade.stored_half(name, kind)
     if force:
-        half = timer.force_half(workspace, name, kind)
-    elif half and not half.refusal and half.run.slot > workspace.handle.clock.now():
+        half = facade.force_half(name, kind)
+    elif half and not half.refusal and half.run.slot > facade.now():
         waiting = Message("timer.waiting", job=job.name, at=_when(job, half))
         terminal.write([terminal.escape(waiting.render())], error=True)
-    timer.see_through(workspace, scheduler._settings, job, half)
-    records = timer.records_of(workspace, job.name, half.run) if half else []
+    facade.run_half(job, half)
+    records = facade.half_records(job.name, half) if half else []
     if json:
         terminal.write_json(records)
     elif half is None or (half.refusal and not records):
         terminal.print_line(_describe_plan(job, kind, half))
     else:
         terminal.print_line(_describe_result(job, kind, half, records))
-    if records:
-        return int(_is_failure(records[0]))
-    return int(half is not None and not half.refusal)
+    # With no record, the run failed if it was expected to start.
+    failed = _is_failure(records[0]) if records else half is not None and not half.refusal
+    return FAILURE if failed else 0
 
 
 def _is_failure(record: Record) -> bool:

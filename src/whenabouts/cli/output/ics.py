@@ -13,13 +13,13 @@ from uuid import UUID, uuid5
 from whenabouts.cli.forecast import UpcomingSlot
 from whenabouts.cli.output import formats, terminal
 from whenabouts.messages import Message, current_language
-from whenabouts.persistence.jobs import to_text
 from whenabouts.rules.attempt import Decision
 from whenabouts.rules.cadences.by_day import ByDay
 from whenabouts.rules.instants import to_instant
 from whenabouts.rules.statuses import Outcome
 from whenabouts.rules.timetable import Timetable
 from whenabouts.rules.wording import describe_values
+from whenabouts.scheduler.facade import schedule_text
 
 _MAX_LINE_BYTES = 75
 # Changing this would double every event in a calendar that imports the file again.
@@ -29,12 +29,12 @@ _ESCAPES = str.maketrans({"\\": "\\\\", ";": "\\;", ",": "\\,"})
 
 def calendar_lines(upcoming: Iterable[UpcomingSlot], now: datetime) -> Iterator[str]:
     @cache
-    def in_description(timetable: Timetable) -> str:
+    def describe(timetable: Timetable) -> str:
         return describe_values(timetable.values, current_language())
 
     yield from ("BEGIN:VCALENDAR", "VERSION:2.0", "PRODID:-//Whenabouts//preview//EN")
     for item in upcoming:
-        for line in _event(item, in_description(item.job.timetable), now):
+        for line in _event(item, describe(item.job.timetable), now):
             yield from _folded(line)
     yield "END:VCALENDAR"
 
@@ -73,7 +73,7 @@ def _uid(item: UpcomingSlot) -> UUID:
     else:
         moment = timetable.cadence.after(at - 1, job.origin)
         position = str(moment.nominal if moment and moment.at == at else at)
-    owner = job.name or to_text(dict(timetable.values))
+    owner = job.name or schedule_text(timetable.values)
     return uuid5(_NAMESPACE, f"{owner}\n{position}\n{slot.kind or ''}")
 
 

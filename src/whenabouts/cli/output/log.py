@@ -91,9 +91,9 @@ _logger = logging.getLogger("whenabouts")
 
 
 def _json_line(record: logging.LogRecord, language: str) -> str:
-    from whenabouts.persistence.history import entry_record
     from whenabouts.records import as_json
     from whenabouts.rules.job.state import HistoryEntry
+    from whenabouts.scheduler.facade import entry_record
 
     event = record.msg
     line: dict[str, Any] = {

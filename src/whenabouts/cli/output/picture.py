@@ -14,8 +14,6 @@ from rich.cells import cell_len, chop_cells
 from whenabouts.cli.forecast import Forecast
 from whenabouts.cli.output import formats, terminal
 from whenabouts.messages import Message, current_language
-from whenabouts.queries.days import LEFT_OUT, Day, days_of, draws_by_day, opening_day
-from whenabouts.queries.preview import Subject, slots_of
 from whenabouts.records import Slot
 from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.cadences.by_day import ByDay
@@ -23,6 +21,15 @@ from whenabouts.rules.instants import END_OF_TIME, MINUTES_A_DAY, day_of, to_dat
 from whenabouts.rules.statuses import Status
 from whenabouts.rules.timetable import Timetable
 from whenabouts.rules.wording import describe_values
+from whenabouts.scheduler.facade import (
+    LEFT_OUT,
+    Day,
+    Subject,
+    days_of,
+    draws_by_day,
+    opening_day,
+    slots_of,
+)
 
 MAX_MOMENTS = 100_000
 MAX_CLOSED_DAYS = 14

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -65,8 +65,7 @@ def _names_in_file(file: str | None) -> list[str]:
 
 
 def _names_in_store(file: str | None, store: str | None, prefix: str) -> list[str]:
-    from whenabouts.store.opening import store_at
+    from whenabouts.scheduler.facade import stored_names
 
     location = find_store(store, None if store else find_file(file))
-    with closing(store_at(location, False, int)) as opened, opened.read() as transaction:
-        return transaction.jobs.names_starting(prefix)
+    return stored_names(location, prefix)
