@@ -1,6 +1,6 @@
 """A file's text, whichever encoding and line ending its editor chose."""
 
-import codecs
+import json
 import os
 from typing import BinaryIO
 
@@ -9,21 +9,6 @@ from whenabouts.messages import Message
 
 LARGEST_MIB = 32
 LARGEST_FILE = LARGEST_MIB * 1024 * 1024
-
-# UTF-32 comes first, since its little-endian mark begins with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "UTF-32LE",
-    codecs.BOM_UTF32_BE: "UTF-32BE",
-    codecs.BOM_UTF16_LE: "UTF-16LE",
-    codecs.BOM_UTF16_BE: "UTF-16BE",
-}
-# Without a mark, the zero bytes round a first character in ASCII give the encoding away.
-_ZEROS = {
-    (False, True, True, True): "UTF-32LE",
-    (True, True, True, False): "UTF-32BE",
-    (False, True): "UTF-16LE",
-    (True, False): "UTF-16BE",
-}
 
 
 def read_file_text(path: str | os.PathLike[str]) -> str:
@@ -54,13 +39,14 @@ def read_within_limit(file: BinaryIO, name: str) -> bytes:
 
 
 def decode(data: bytes, name: str) -> str:
-    """The text, with LF line endings and no byte-order mark. `name` is for messages."""
-    encoding = _encoding(data)
+    """The normalised text. `name` stands for the file in an error."""
     try:
-        text = _tidy(data.decode(encoding))
+        text = normalise_text(data.decode(json.detect_encoding(data)))
     except UnicodeDecodeError as error:
-        line = _tidy(data[: error.start].decode(encoding, "replace")).count("\n") + 1
-        cause = Message("file.encoding", encoding=encoding, byte=f"0x{data[error.start]:02X}")
+        before = error.object[: error.start].decode(error.encoding, "replace")
+        line = normalise_text(before).count("\n") + 1
+        byte = f"0x{error.object[error.start]:02X}"
+        cause = Message("file.encoding", encoding=error.encoding.upper(), byte=byte)
         raise ScheduleError(cause, located(name, line, cause)) from None
     if "\0" in text:
         cause = Message("file.binary")
@@ -75,16 +61,10 @@ def located(name: str, line: int | None, problem: Message) -> Message:
 
 
 def printable_path(path: str | os.PathLike[str]) -> str:
+    """With control characters escaped, so that a terminal does not act on them."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in os.fspath(path))
 
 
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    zeros = tuple(byte == 0 for byte in data[:4])
-    return _ZEROS.get(zeros) or _ZEROS.get(zeros[:2], "UTF-8")
-
-
-def _tidy(text: str) -> str:
+def normalise_text(text: str) -> str:
+    """With LF line endings and no byte-order mark."""
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -9,6 +9,7 @@ from tests.calendars.support import normalised, verdict
 from whenabouts import Calendar, ScheduleError
 from whenabouts.calendars.definition import normalise_calendar, working_days
 from whenabouts.calendars.holidays import holiday_year
+from whenabouts.calendars.verdicts import _logged_by_code
 
 CASES = json.loads((Path(__file__).parents[1] / "cases/calendars.json").read_text())
 
@@ -64,8 +65,8 @@ def test_the_parts_of_a_table_answer_in_order(day, working, source):
     assert (found.is_working, found.source) == (working, source)
 
 
-def test_a_year_past_the_data_falls_back_and_is_said_once(caplog):
-    holiday_year.cache_clear()
+def test_a_year_past_the_data_falls_back_and_is_logged_once(caplog):
+    _logged_by_code.clear()
     found = [verdict("IL", day) for day in ("2101-01-07", "2101-01-09")]
     assert [(v.is_working, v.source) for v in found] == [(True, "fallback"), (False, "fallback")]
     assert [record.msg.fields["problem"] for record in caplog.records] == [found[0].problem]
@@ -127,8 +128,8 @@ def test_a_calendar_is_a_value_checked_when_built():
         Calendar("Frnace")
 
 
-def test_missing_data_is_said_once_for_all_the_years_of_a_search(caplog):
-    holiday_year.cache_clear()
+def test_missing_data_is_logged_once_for_all_the_years_of_a_search(caplog):
+    _logged_by_code.clear()
     calendar = working_days("IL")
     assert all(calendar(date(year, 1, 7)).problem for year in range(2101, 2110))
     assert len(caplog.records) == 1

@@ -70,7 +70,13 @@ def test_the_event_is_named_in_any_unicode_encoding(path, encoding):
     assert verdict({"ics": path}, "2027-12-24").name == "Учёт"
 
 
-def test_a_change_is_seen_at_the_next_verdict_and_a_loss_is_said_once(path, caplog):
+def test_a_title_in_an_old_code_page_keeps_its_day_off(path):
+    path.write_bytes(ics(f"{EVE} SUMMARY:Büro").encode("cp1252"))
+    found = verdict({"ics": path}, "2027-12-24")
+    assert (found.is_working, found.name, found.problem) == (False, "B\ufffdro", None)
+
+
+def test_a_change_is_seen_at_the_next_verdict_and_a_loss_is_logged_once(path, caplog):
     calendar = working_days(normalised({"ics": path}))
     path.write_text(ics(EVE))
     assert closed(calendar) == [24]
@@ -123,7 +129,7 @@ def test_the_missing_extra_says_how_to_install_it(path, monkeypatch):
         ["DTSTART;VALUE=DATE:20200101 RRULE:FREQ=DAILY"] * 100,
     ],
 )
-def test_an_exploding_rule_is_refused(path, events):
+def test_a_rule_that_repeats_too_often_is_refused(path, events):
     path.write_text(ics(*events))
     with pytest.raises(ScheduleError, match="repeat too often"):
         Schedule(daily="09:00", calendar=Calendar(ics=path))

@@ -137,6 +137,8 @@ def test_a_warning_has_its_line(write):
         ('[jobs.a]\ncommand = "x', "close the quote"),
         ('store = "${WHENABOUTS_TEST_UNSET}"', "WHENABOUTS_TEST_UNSET"),
         ("\n# Отчёты".encode("cp1251"), "line 2: byte 0xCE is not valid UTF-8"),
+        (b"\xef\xbb\xbf\r\r# \xce", "line 3: byte 0xCE is not valid UTF-8"),
+        ("\n\n#".encode("utf-16") + b"A", "line 3: byte 0x41 is not valid UTF-16"),
         (b"SQLite format 3\0", "not text"),
         pytest.param("a = " + "[" * 100_000, "nested too deep", id="deep lists"),
         pytest.param("a." * 100_000 + "a = 1", "nested too deep", id="deep key"),

@@ -12,12 +12,12 @@ from typing import Any
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 
-_LONGEST_CODE = 80
-_LONGEST_REGION_CODE = 3
-_SUGGESTIONS = 3
+_MAX_CODE_LENGTH = 80
+_MAX_REGION_CODE_LENGTH = 3
+_MAX_SUGGESTIONS = 3
 
-# These move days off by a decree for each year. Others have such a table but have stopped, or
-# seldom add to it, so its end says nothing.
+# These countries move days off by a decree each year, so a year after the last known decree is
+# incomplete. Other countries do it rarely or no longer.
 _YEARLY_DECREES = frozenset({"AZ", "BY", "CN", "HU", "RU", "VN"})
 _YEARS_COMPARED = 4
 # The package loads its countries lazily, which is not safe from two threads at once.
@@ -27,7 +27,7 @@ _LOCK = threading.Lock()
 @lru_cache(maxsize=1024)
 def read_code(text: str, other_names: tuple[str, ...] = ()) -> str:
     """The usual spelling, such as `DE-BY`. `other_names` are only for suggestions."""
-    word = " ".join(text[:_LONGEST_CODE].upper().replace("_", " ").replace("-", " ").split())
+    word = " ".join(text[:_MAX_CODE_LENGTH].upper().replace("_", " ").replace("-", " ").split())
     head, _, tail = word.partition(" ")
     place = _places().get(head)
     if place is None:
@@ -54,14 +54,16 @@ def entity_class(code: str) -> Any:
     return getattr(holidays, code.partition("-")[0]).get_entity()
 
 
-def nearest(word: str, meanings: Mapping[str, str], likeness: float = 0.5) -> list[str]:
+def nearest(word: str, meanings: Mapping[str, str], cutoff: float = 0.5) -> list[str]:
     """What the spellings closest to `word` stand for."""
     import difflib
 
     if word in meanings:
         return [meanings[word]]
-    close = difflib.get_close_matches(word[:_LONGEST_CODE], meanings, 2 * _SUGGESTIONS, likeness)
-    return list(dict.fromkeys(meanings[spelling] for spelling in close))[:_SUGGESTIONS]
+    close = difflib.get_close_matches(
+        word[:_MAX_CODE_LENGTH], meanings, 2 * _MAX_SUGGESTIONS, cutoff
+    )
+    return list(dict.fromkeys(meanings[spelling] for spelling in close))[:_MAX_SUGGESTIONS]
 
 
 def _read_region(place: str, word: str) -> str:
@@ -75,8 +77,8 @@ def _read_region(place: str, word: str) -> str:
     if not regions:
         raise ScheduleError(Message("calendar.no_regions", code=place))
     # Names in two languages are a little alike by chance, as Bavaria and Saarland are.
-    likeness = 0.5 if len(word) <= _LONGEST_REGION_CODE else 0.75
-    close = [f"{place}-{code}" for code in nearest(word, regions, likeness)]
+    cutoff = 0.5 if len(word) <= _MAX_REGION_CODE_LENGTH else 0.75
+    close = [f"{place}-{code}" for code in nearest(word, regions, cutoff)]
     key = "calendar.near_region" if close else "calendar.unknown_region"
     raise ScheduleError(Message(key, code=place, nearest=close, choices=list(entity.subdivisions)))
 
@@ -103,7 +105,6 @@ class HolidayYear:
     working: frozenset[date] | None = None
     """None when the package has nothing for the year."""
     problem: Message | None = None
-    said: set[Message] = field(default_factory=set)
 
 
 @lru_cache(maxsize=2048)
@@ -165,18 +166,20 @@ def _past_decrees(code: str, data: Any, year: int) -> Message | None:
 def _past_lunar_dates(
     code: str, categories: tuple[str, ...], data: Any, year: int
 ) -> Message | None:
-    """A table's end matters only if holidays vanish with it: a region may never use it."""
+    """A problem only if a holiday disappears after a lunar table ends; some tables are unused."""
     for last in sorted(_lunar_table_ends(data)):
         if last >= year:
             break
         before = range(last - _YEARS_COMPARED + 1, last + 1)
         earlier = _load(code, categories, before)
-        if set.intersection(*(_names_in(earlier, one) for one in before)) - _names_in(data, year):
+        yearly_names = set.intersection(*(_names_in(earlier, past) for past in before))
+        if yearly_names - _names_in(data, year):
             return Message("calendar.no_lunar_dates", code=code, year=year, last=last)
     return None
 
 
 def _lunar_table_ends(data: Any) -> Iterable[int]:
+    """For each lunar calendar in use, the year in which most of its tables end."""
     for attribute, calendar in vars(data).items():
         if attribute.endswith("_calendar"):
             tables = [getattr(calendar, name) for name in dir(calendar) if name.endswith("_DATES")]

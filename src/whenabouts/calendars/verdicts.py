@@ -3,6 +3,7 @@
 import logging
 import threading
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import date
@@ -16,7 +17,9 @@ from whenabouts.messages import Message
 from whenabouts.rules.attempt import WorkingDayVerdict
 
 _SATURDAY = 5
-_SAYING = threading.Lock()
+_LOG_LOCK = threading.Lock()
+# For each country or market, the problems that this process has logged.
+_logged_by_code: dict[str, set[tuple[str, bool]]] = defaultdict(set)
 
 
 def as_table(calendar: str | Mapping[str, Any]) -> Mapping[str, Any]:
@@ -28,16 +31,15 @@ def as_table(calendar: str | Mapping[str, Any]) -> Mapping[str, Any]:
 class Verdicts:
     """Called with a date. A source that fails gives a `problem`, never an exception."""
 
-    def __init__(self, calendar: str | Mapping[str, Any], aloud: bool = True) -> None:
+    def __init__(self, calendar: str | Mapping[str, Any], log_problems: bool = True) -> None:
         table = as_table(calendar)
-        self._aloud = aloud
-        self._lacks: set[str] = set()
+        self._log_problems = log_problems
         self._code: str | None = table.get("holidays")
         self._categories = tuple(table.get("categories", ()))
         self._week = weekday_numbers(table["weekdays"]) if "weekdays" in table else None
         self._ics: str | None = table.get("ics")
-        self._days_off = _Days(table.get("days_off", ()))
-        self._working = _Days(table.get("working", ()))
+        self._days_off = _DateRanges(table.get("days_off", ()))
+        self._working = _DateRanges(table.get("working", ()))
         self._skips_unknown = table.get("on_unknown") == "skip"
 
     def __call__(self, day: date) -> WorkingDayVerdict:
@@ -51,13 +53,10 @@ class Verdicts:
             events, problem = file.year(day.year)
             if day in events:
                 return WorkingDayVerdict(False, "ics", events[day])
-            self._say(problem, file.said)
+            self._log_once(problem, file.logged)
         if self._code:
             data = holiday_year(self._code, self._categories, day.year)
-            # A search ahead would otherwise say the same of each later year.
-            if data.problem and data.problem.key not in self._lacks:
-                self._lacks.add(data.problem.key)
-                self._say(data.problem, data.said)
+            self._log_once(data.problem, _logged_by_code[self._code])
             problem = problem or data.problem
         verdict = self._by_holidays_and_week(day, data, problem)
         if problem and self._skips_unknown and verdict.is_working:
@@ -78,29 +77,31 @@ class Verdicts:
         source = "fallback" if problem else "weekdays"
         return WorkingDayVerdict(day.weekday() < _SATURDAY, source, None, problem)
 
-    def _say(self, problem: Message | None, said: set[Message]) -> None:
-        if problem is None or not self._aloud:
+    def _log_once(self, problem: Message | None, logged: set[tuple[str, bool]]) -> None:
+        if problem is None or not self._log_problems:
             return
-        message = with_outcome(problem, self._skips_unknown)
-        with _SAYING:
-            if message in said:
+        # By key, not by text, or a search through the years would log each of them.
+        entry = (problem.key, self._skips_unknown)
+        with _LOG_LOCK:
+            if entry in logged:
                 return
-            said.add(message)
-        logging.getLogger("whenabouts").warning(message)
+            logged.add(entry)
+        logging.getLogger("whenabouts").warning(with_outcome(problem, self._skips_unknown))
 
 
 def with_outcome(problem: Message, skips_unknown: bool) -> Message:
+    """The problem, and what the job does about it."""
     return Message("calendar.skips" if skips_unknown else "calendar.falls_back", problem=problem)
 
 
-class _Days:
+class _DateRanges:
     """Dates and ranges, which may overlap."""
 
     def __init__(self, items: Iterable[str]) -> None:
         spans = sorted(map(span_of, items))
-        self._firsts = [first for first, _ in spans]
-        self._claim_filter = list(accumulate((last for _, last in spans), max))
+        self._starts = [first for first, _ in spans]
+        self._latest_ends = list(accumulate((last for _, last in spans), max))
 
     def __contains__(self, day: date) -> bool:
-        begun = bisect_right(self._firsts, day)
-        return begun > 0 and day <= self._claim_filter[begun - 1]
+        started = bisect_right(self._starts, day)
+        return started > 0 and day <= self._latest_ends[started - 1]

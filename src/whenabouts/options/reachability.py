@@ -58,7 +58,7 @@ def _check_calendar(
             "cron" if "cron" in schedule else "every", Message("calendar.cron_on_days_off")
         )
         return
-    verdicts = Verdicts(table, aloud=False)
+    verdicts = Verdicts(table, log_problems=False)
     once = _date(schedule, "once")
     last = once or _date(schedule, "not_after")
     first = once or _date(schedule, "not_before") or min(today, last or today)
@@ -89,7 +89,7 @@ def _ever_works(table: Mapping[str, Any], days: int | None, today: date) -> bool
         lasting.pop("holidays", None)
     # Moved days off never open a week that the calendar gives itself.
     unknown_may_work = "weekdays" not in table
-    verdicts = Verdicts(lasting, aloud=False)
+    verdicts = Verdicts(lasting, log_problems=False)
     return may_work(firing_days(days, today, today + _CYCLE), verdicts, unknown_may_work)
 
 
@@ -98,7 +98,7 @@ def _problems(table: Mapping[str, Any], days: Iterable[date]) -> list[Message]:
     found = []
     for keys in (("ics",), ("holidays", "categories")):
         if keys[0] in table:
-            source = Verdicts({key: table[key] for key in keys if key in table}, aloud=False)
+            source = Verdicts({key: table[key] for key in keys if key in table}, log_problems=False)
             found += [problem for day in days if (problem := source(day).problem)][:1]
     return found
 

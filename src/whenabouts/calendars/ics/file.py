@@ -1,5 +1,6 @@
 """An ICS file as it is now: read when first asked for, and again when it has changed."""
 
+import json
 import os
 import stat
 import threading
@@ -11,14 +12,14 @@ from typing import TYPE_CHECKING
 from whenabouts.calendars.ics.text import with_whole_characters
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.textfiles import decode, printable_path, read_file
+from whenabouts.textfiles import normalise_text, printable_path, read_file
 
 if TYPE_CHECKING:
     from whenabouts.calendars.ics.events import AllDayEvents
 
 _Stamp = tuple[int, ...]
 _Year = tuple[Mapping[date, str | None], Message | None]
-_LONGEST_CAUSE = 200
+_MAX_CAUSE_LENGTH = 200
 
 
 class IcsFile:
@@ -26,7 +27,8 @@ class IcsFile:
 
     def __init__(self, path: str, stamp: _Stamp) -> None:
         self.stamp = stamp
-        self.said: set[Message] = set()
+        self.logged: set[tuple[str, bool]] = set()
+        """The problems of this version that have been logged."""
         self._path = path
         self._name = printable_path(path)
         self._lock = threading.Lock()
@@ -40,7 +42,7 @@ class IcsFile:
                 try:
                     self._years[year] = self._read_year(year)
                 except OSError as error:
-                    # Not kept: being out of descriptors, say, passes with no change to the file.
+                    # Not cached: an error such as too many open files can pass on its own.
                     return {}, self._problem(error)
             return self._years[year]
 
@@ -64,10 +66,13 @@ class IcsFile:
             from whenabouts.calendars.ics.events import AllDayEvents
 
             data = with_whole_characters(read_file(self._path))
-            return AllDayEvents(decode(data, self._name), self._name)
+            # The dates are ASCII, so a title in an old code page need not cost the days off.
+            text = data.decode(json.detect_encoding(data), errors="replace")
+            return AllDayEvents(normalise_text(text), self._name)
         except ImportError:
             return Message("calendar.ics_needs_extra", file=self._name)
         except Exception as error:
+            # An error from the operating system goes up to `year`, which does not cache it.
             if isinstance(error, ScheduleError) and isinstance(error.__context__, OSError):
                 raise error.__context__ from None
             return self._problem(error)
@@ -76,11 +81,13 @@ class IcsFile:
         if isinstance(error, ScheduleError):
             return error.context or error.reason
         cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        cause = printable_path(cause[:_LONGEST_CAUSE])
+        cause = printable_path(cause[:_MAX_CAUSE_LENGTH])
         return Message("calendar.ics_unreadable", file=self._name, cause=cause)
 
 
-class _Watch:
+class _LatestVersion:
+    """Replaces its `IcsFile` when the file on disk changes."""
+
     def __init__(self, path: str) -> None:
         self._path = path
         self._lock = threading.Lock()
@@ -94,14 +101,15 @@ class _Watch:
             return self._file
 
 
-_watch = lru_cache(maxsize=256)(_Watch)
+_latest_version = lru_cache(maxsize=256)(_LatestVersion)
 
 
 def current_ics(path: str) -> IcsFile:
-    return _watch(path).current()
+    return _latest_version(path).current()
 
 
 def _stamp(path: str) -> _Stamp:
+    """Differs for each version of a file. It starts with the mode, and is empty for no file."""
     try:
         found = os.stat(path)
     except (OSError, ValueError):
