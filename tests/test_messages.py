@@ -16,7 +16,7 @@ from whenabouts.messages import (
     entries,
     message_data,
     message_from,
-    speaking,
+    use_language,
 )
 
 CATALOGUES = Path(whenabouts.messages.__file__).parent
@@ -135,5 +135,5 @@ def test_a_chosen_language_beats_the_variable_which_beats_the_locale(monkeypatch
     assert current_language() == "ru"
     monkeypatch.setenv("WHENABOUTS_LANG", "en")
     assert current_language() == "en"
-    with speaking("ru"):
+    with use_language("ru"):
         assert current_language() == "ru"

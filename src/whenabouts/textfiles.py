@@ -7,8 +7,8 @@ from typing import BinaryIO
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 
-LARGEST_MIB = 32
-LARGEST_FILE = LARGEST_MIB * 1024 * 1024
+MAX_FILE_MIB = 32
+MAX_FILE_BYTES = MAX_FILE_MIB * 1024 * 1024
 
 
 def read_file_text(path: str | os.PathLike[str]) -> str:
@@ -32,9 +32,9 @@ def read_file(path: str | os.PathLike[str]) -> bytes:
 
 
 def read_within_limit(file: BinaryIO, name: str) -> bytes:
-    data = file.read(LARGEST_FILE + 1)
-    if len(data) > LARGEST_FILE:
-        raise ScheduleError(Message("file.too_large", file=name, limit=LARGEST_MIB))
+    data = file.read(MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
+        raise ScheduleError(Message("file.too_large", file=name, limit=MAX_FILE_MIB))
     return data
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from whenabouts.errors import ScheduleError
 from whenabouts.jobfile.load import load_job_file, read_job_file, read_store_setting
-from whenabouts.textfiles import LARGEST_FILE
+from whenabouts.textfiles import MAX_FILE_BYTES
 
 CLEAN = """\
 # Отчёты
@@ -158,7 +158,7 @@ def test_broken_toml_is_not_quoted(write):
 def test_a_file_that_cannot_be_read_is_a_problem(tmp_path):
     huge = tmp_path / "huge.toml"
     with huge.open("wb") as file:
-        file.truncate(LARGEST_FILE + 1)
+        file.truncate(MAX_FILE_BYTES + 1)
     paths = [tmp_path / "missing.toml", tmp_path, huge, huge / "below.toml"]
     keys = [problem.key for path in paths for problem in read_job_file(path).problems]
     assert keys == ["file.missing", "file.folder", "file.too_large", "file.unreadable"]

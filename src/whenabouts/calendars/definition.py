@@ -27,8 +27,8 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "on_unknown": values.read_on_unknown,
 }
 _LISTS = ("weekdays", "days_off", "working")
-_LONGEST_KEY = 40
-_MAX_FAULTS = 50
+_MAX_KEY_LENGTH = 40
+_MAX_PROBLEMS = 50
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,10 @@ def normalise_calendar(
     name = value.get("name")
     if isinstance(name, str) and name and name.isprintable():
         return _named(name, {key: item for key, item in value.items() if key != "name"}, folder)
-    table = _anchored(_read_table(value), folder)
-    return table if table.keys() - {"holidays"} else table.get("holidays", "weekdays")
+    table = _with_absolute_ics(_read_table(value), folder)
+    if table.keys() <= {"holidays"}:
+        return str(table.get("holidays", "weekdays"))
+    return table
 
 
 def working_days(calendar: str | Mapping[str, Any]) -> WorkingDays:
@@ -88,10 +90,10 @@ def _from_text(
 
 
 def _named(name: str, given: Mapping[str, Any], folder: str | None) -> dict[str, Any]:
-    return {"name": name, **_anchored(_read_table(given), folder)}
+    return {"name": name, **_with_absolute_ics(_read_table(given), folder)}
 
 
-def _anchored(table: dict[str, Any], folder: str | None) -> dict[str, Any]:
+def _with_absolute_ics(table: dict[str, Any], folder: str | None) -> dict[str, Any]:
     if "ics" in table:
         table["ics"] = os.path.abspath(os.path.join(folder or "", table["ics"]))
     return table
@@ -101,13 +103,13 @@ def _read_table(given: Mapping[Any, Any]) -> dict[str, Any]:
     table = {}
     for key, raw in given.items():
         if key not in _READERS:
-            raise ScheduleError(_unknown_key(str(key)[:_LONGEST_KEY]))
+            raise ScheduleError(_unknown_key(str(key)[:_MAX_KEY_LENGTH]))
         try:
             value = None if raw is None else _READERS[key](raw)
         except ScheduleError as error:
             context = Message("calendar.in_key", key=key, problem=error.reason)
             raise ScheduleError(error.reason, context) from None
-        # An empty week differs from the usual one; any other empty list is as good as none.
+        # Empty `weekdays` means that no weekday works. Any other empty value means not given.
         if value or (key == "weekdays" and value is not None):
             table[key] = value
     if "categories" in table:
@@ -121,18 +123,18 @@ def _read_table(given: Mapping[Any, Any]) -> dict[str, Any]:
 
 def problems_by_key(given: Mapping[Any, Any]) -> list[tuple[str, Message]]:
     """What is wrong with each key of a table, and with each item of a list, taken on its own."""
-    faults = []
+    problems = []
     for key, raw in given.items():
         if key not in _READERS:
-            faults.append((str(key), _unknown_key(str(key)[:_LONGEST_KEY])))
+            problems.append((str(key), _unknown_key(str(key)[:_MAX_KEY_LENGTH])))
             continue
         for item in raw if key in _LISTS and isinstance(raw, list) else [raw]:
             try:
-                if item is not None and len(faults) < _MAX_FAULTS:
+                if item is not None and len(problems) < _MAX_PROBLEMS:
                     _READERS[key](item)
             except ScheduleError as error:
-                faults.append((key, error.reason))
-    return faults
+                problems.append((key, error.reason))
+    return problems
 
 
 def _unknown_key(key: str) -> Message:

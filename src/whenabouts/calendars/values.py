@@ -13,7 +13,7 @@ _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
 _DASH = re.compile(r"\.\.|[-–—]|\sto\s", re.IGNORECASE)
 _DATES_DASH = re.compile(r"\.\.|[–—…]|\s(?:-|to)\s", re.IGNORECASE)
 _DATE = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", re.ASCII)
-_SHOWN = 40
+_MAX_SHOWN = 40
 
 
 def read_holidays(value: object) -> str:
@@ -36,7 +36,8 @@ def read_weekdays(value: object) -> list[str]:
     for item in _items(value):
         if not isinstance(item, str):
             raise ScheduleError(Message("calendar.not_weekday", value=_shown(item)))
-        for part in "-".join(end.strip() for end in _DASH.split(item)).split():
+        plain_dashes = "-".join(end.strip() for end in _DASH.split(item))
+        for part in plain_dashes.split():
             start, dash, end = part.partition("-")
             first, last = _weekday(start), _weekday(end if dash else start)
             days.update((first + step) % 7 for step in range((last - first) % 7 + 1))
@@ -81,7 +82,10 @@ def _items(value: object) -> list[object]:
     items = value if isinstance(value, list | tuple | set | frozenset) else [value]
     found: list[object] = []
     for item in items:
-        found += [p for p in item.split(",") if p.strip()] if isinstance(item, str) else [item]
+        if isinstance(item, str):
+            found += [part for part in item.split(",") if part.strip()]
+        else:
+            found.append(item)
     return found
 
 
@@ -106,4 +110,4 @@ def _date(value: object) -> date:
 def _shown(value: object) -> str:
     if isinstance(value, int) and value.bit_length() > 64:
         return "…"
-    return repr(str(value)[:_SHOWN])
+    return repr(str(value)[:_MAX_SHOWN])

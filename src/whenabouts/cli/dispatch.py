@@ -23,7 +23,7 @@ from whenabouts.cli.parsing.base import (
 )
 from whenabouts.cli.parsing.flags import language_flag
 from whenabouts.errors import JobNotFound, ScheduleError, WhenaboutsError
-from whenabouts.messages import Message, speaking
+from whenabouts.messages import Message, use_language
 
 
 class LazyGroup(Group):
@@ -67,7 +67,7 @@ def whenabouts(context: click.Context) -> None:
 
 def dispatch(arguments: list[str]) -> int:
     terminal.escape_unencodable_output()
-    with speaking(_requested_language(arguments)), terminal.printing_logged_warnings():
+    with use_language(_requested_language(arguments)), terminal.printing_logged_warnings():
         try:
             if instruction := os.getenv(COMPLETION_VARIABLE):
                 from whenabouts.cli.commands.completion import answer_shell

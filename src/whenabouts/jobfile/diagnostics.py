@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 from whenabouts.errors import ScheduleError
@@ -12,15 +13,16 @@ from whenabouts.options.validate import canonical_key
 from whenabouts.textfiles import located
 
 KeyPath = tuple[str, ...]
+_Entry = tuple[KeyPath, Message, Message]  # the key, the cause and the full text
 _TOKEN = re.compile(STRING_OR_COMMENT + r"""|[\n\[\]{},=]|[^\s\[\]{},=."'#]++""", re.DOTALL)
 
 
 class Diagnostics:
     def __init__(self, name: str, text: str) -> None:
         self._name = name
-        self._lines = Lines(text)
-        self._problems: list[tuple[KeyPath, Message, Message]] = []
-        self._warnings: list[tuple[KeyPath, Message, Message]] = []
+        self._text = text
+        self._problems: list[_Entry] = []
+        self._warnings: list[_Entry] = []
 
     def refuse(self, path: KeyPath, cause: Message | ScheduleError, value: object = None) -> None:
         if isinstance(cause, Message):
@@ -32,22 +34,21 @@ class Diagnostics:
         self._warnings.append((path, cause, about(escaped(".".join(path)), None, cause)))
 
     def add(self, table: KeyPath, problems: list[Problem], warnings: list[Problem]) -> None:
-        for found, kept in ((problems, self._problems), (warnings, self._warnings)):
-            for problem in found:
-                path = (*table, *(problem.option.split(".") if problem.option else ()))
-                kept.append((path, problem.reason, problem.message))
+        """Takes over what a `Validator` found in one table."""
+        self._problems += [_entry(table, problem) for problem in problems]
+        self._warnings += [_entry(table, warning) for warning in warnings]
 
     def with_canonical_keys(self, path: KeyPath, table: Mapping[str, Any]) -> dict[str, Any]:
         """`Min-Gap` becomes `min_gap`; a key that two spellings give is a problem."""
-        tidy: dict[str, Any] = {}
+        result: dict[str, Any] = {}
         for key, value in table.items():
-            if (canonical := canonical_key(key)) not in tidy:
-                tidy[canonical] = value
-            elif not path and _are_apart(tidy[canonical], value):
-                tidy[canonical] = tidy[canonical] | value  # `[jobs.a]` and `[Jobs.b]`
+            if (canonical := canonical_key(key)) not in result:
+                result[canonical] = value
+            elif not path and _are_disjoint_tables(result[canonical], value):
+                result[canonical] = result[canonical] | value  # `[jobs.a]` and `[Jobs.b]`
             else:
                 self.refuse((*path, key), Message("file.key_twice", key=escaped(canonical)))
-        return tidy
+        return result
 
     def errors(self) -> list[ScheduleError]:
         return self._in_order(self._problems)
@@ -55,36 +56,37 @@ class Diagnostics:
     def warnings(self) -> list[Message]:
         return [warning.context or warning.reason for warning in self._in_order(self._warnings)]
 
-    def _in_order(self, found: list[tuple[KeyPath, Message, Message]]) -> list[ScheduleError]:
-        placed = [(self._lines.find(path), reason, text) for path, reason, text in found]
+    def _in_order(self, found: list[_Entry]) -> list[ScheduleError]:
+        placed = [(self._line_of(path), reason, text) for path, reason, text in found]
         placed.sort(key=lambda entry: entry[0] or 0)
         return [
             ScheduleError(reason, located(self._name, line, text)) for line, reason, text in placed
         ]
 
-
-def _are_apart(one: object, other: object) -> bool:
-    return isinstance(one, dict) and isinstance(other, dict) and one.keys().isdisjoint(other)
-
-
-class Lines:
-    """Scans on first use, so a file with nothing to report never pays for it."""
-
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self._lines: dict[KeyPath, int] | None = None
-
-    def find(self, path: KeyPath) -> int | None:
+    def _line_of(self, path: KeyPath) -> int | None:
         """The line of this key, else of the nearest table that would hold it."""
-        if self._lines is None:
-            self._lines = {}
-            for key, line in _keys(self._text):
-                for length in range(1, len(key) + 1):
-                    self._lines.setdefault(_comparable(key[:length]), line)
         path = _comparable(path)
         while path and path not in self._lines:
             path = path[:-1]
         return self._lines.get(path)
+
+    @cached_property
+    def _lines(self) -> dict[KeyPath, int]:
+        """tomllib keeps no lines, so the text is scanned again when there is a problem."""
+        lines: dict[KeyPath, int] = {}
+        for key, line in _keys(self._text):
+            for length in range(1, len(key) + 1):
+                lines.setdefault(_comparable(key[:length]), line)
+        return lines
+
+
+def _entry(table: KeyPath, problem: Problem) -> _Entry:
+    keys = problem.option.split(".") if problem.option else []
+    return (*table, *keys), problem.reason, problem.message
+
+
+def _are_disjoint_tables(one: object, other: object) -> bool:
+    return isinstance(one, dict) and isinstance(other, dict) and one.keys().isdisjoint(other)
 
 
 def _comparable(path: KeyPath) -> KeyPath:
@@ -93,6 +95,7 @@ def _comparable(path: KeyPath) -> KeyPath:
 
 
 def _keys(text: str) -> Iterator[tuple[KeyPath, int]]:
+    """Each key and table header of a valid TOML text, with its line."""
     line = 1
     table: KeyPath = ()
     key: KeyPath = ()

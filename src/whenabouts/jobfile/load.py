@@ -13,7 +13,7 @@ from whenabouts.jobfile.toml import BrokenTomlError, parse_toml
 from whenabouts.messages import Message
 from whenabouts.options.declaration import Declaration, validate_job
 from whenabouts.options.definitions import OPTIONS, Defaults
-from whenabouts.options.parse.actions import DEEPEST
+from whenabouts.options.parse.actions import MAX_DEPTH
 from whenabouts.options.validate import canonical_key
 from whenabouts.progress import counted
 from whenabouts.textfiles import printable_path, read_file_text
@@ -94,7 +94,7 @@ def _declarations(settings: FileSettings, diagnostics: Diagnostics) -> list[Decl
     declared: dict[str, Declaration] = {}
     for name, table in counted(settings.jobs.items(), Message("progress.checking")):
         path = ("jobs", name)
-        if table and all(_is_table_of_its_own(key, value) for key, value in table.items()):
+        if table and all(_is_unknown_table(key, value) for key, value in table.items()):
             diagnostics.refuse((*path, next(iter(table))), Message("file.dotted_name"))
             continue
         options = _options(path, table, diagnostics)
@@ -105,7 +105,7 @@ def _declarations(settings: FileSettings, diagnostics: Diagnostics) -> list[Decl
         new_problems = [
             problem
             for problem in validator.problems
-            if problem.option != "calendar" or problem.reason not in settings.calendar_faults
+            if problem.option != "calendar" or problem.reason not in settings.calendar_problems
         ]
         diagnostics.add(path, new_problems, validator.warnings)
         if declaration.name in declared:
@@ -115,7 +115,7 @@ def _declarations(settings: FileSettings, diagnostics: Diagnostics) -> list[Decl
     return list(declared.values())
 
 
-def _is_table_of_its_own(key: str, value: object) -> bool:
+def _is_unknown_table(key: str, value: object) -> bool:
     return isinstance(value, dict) and canonical_key(key) not in OPTIONS
 
 
@@ -128,33 +128,33 @@ def _options(
             options[key] = _with_dates_as_text(value, 0)
         elif key in ("on_checkout", "calendar") and isinstance(value, dict) and len(path) == 2:
             options[key] = _options((*path, key), value, diagnostics)
-        elif key == "command" and (doubt := _doubt_about_command(value)):
-            diagnostics.warn((*path, key), doubt)
+        elif key == "command" and (warning := _command_warning(value)):
+            diagnostics.warn((*path, key), warning)
     return options
 
 
-def _doubt_about_command(command: object) -> Message | None:
-    """What is valid TOML, but seldom what its writer meant."""
+def _command_warning(command: object) -> Message | None:
+    """For a command that is valid TOML, but probably not what its writer meant."""
     words = command if isinstance(command, list) else [command]
     if any(isinstance(word, str) and _ESCAPED_DRIVE.search(word) for word in words):
         return Message("file.windows_path")
-    # Within plain quotes, typography is likely to be the text of a message.
+    # Only the part before the first plain quote: curly quotes within a quoted message are fine.
     if isinstance(command, str) and _TYPOGRAPHY.search(re.split("[\"']", command, maxsplit=1)[0]):
         return Message("file.pasted_command")
     return None
 
 
 def _with_dates_as_text(value: Any, depth: int) -> Any:
-    """What is too deep is left for the option to refuse."""
-    if isinstance(value, dict) and depth <= DEEPEST:
+    """Stops at the depth limit, which the option's reader then reports."""
+    if isinstance(value, dict) and depth <= MAX_DEPTH:
         return {key: _with_dates_as_text(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list) and depth <= DEEPEST:
+    if isinstance(value, list) and depth <= MAX_DEPTH:
         return [_with_dates_as_text(item, depth + 1) for item in value]
     return value.isoformat() if isinstance(value, date | time) else value
 
 
 def _joined(lines: list[Message]) -> Message:
-    """A list field would be joined by commas. Halving keeps the nesting shallow."""
+    """Joins by newlines, where a list field would use commas. Halving limits the recursion."""
     if len(lines) == 1:
         return lines[0]
     middle = len(lines) // 2

@@ -13,7 +13,7 @@ Schema = dict[str, Any]
 _TEXT = {"type": "string"}
 _TEXTS = {"type": ["string", "array"], "items": _TEXT}
 # What may stand for a command's word or a variable's value.
-_SPELT = {"type": ["string", "integer", "boolean"]}
+_SCALAR = {"type": ["string", "integer", "boolean"]}
 _CALENDAR_VALUES: dict[str, Schema] = {
     "holidays": _TEXT,
     "ics": _TEXT,
@@ -27,8 +27,8 @@ def job_file_schema() -> Schema:
         "store": _TEXT,
         "source": _TEXT,
         "seed": {"type": list(kinds.SEED.json_types)},
-        "calendars": _named(_calendar_keys()),
-        "jobs": _named({name: _option(option) for name, option in OPTIONS.items()}),
+        "calendars": _named_tables(_calendar_keys()),
+        "jobs": _named_tables({name: _option(option) for name, option in OPTIONS.items()}),
     }
     inherited = {name: _option(OPTIONS[name]) for name in INHERITED}
     return {
@@ -36,7 +36,7 @@ def job_file_schema() -> Schema:
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": Message("setup.schema_title").render(),
         "type": "object",
-        **_only(_described(top_level) | inherited),
+        **_closed_table(_described(top_level) | inherited),
     }
 
 
@@ -52,13 +52,13 @@ def _option(option: Option) -> Schema:
 
 def _contents(kind: kinds.Kind) -> Schema:
     if kind is kinds.CALENDAR:
-        return _only(_calendar_keys())
+        return _closed_table(_calendar_keys())
     if kind is kinds.ACTION:
-        return _only({name: _option(option) for name, option in ACTION_OPTIONS.items()})
+        return _closed_table({name: _option(option) for name, option in ACTION_OPTIONS.items()})
     if kind is kinds.COMMAND:
-        return {"items": _SPELT, "minItems": 1}
+        return {"items": _SCALAR, "minItems": 1}
     if kind.flag is kinds.FlagStyle.PAIRS:
-        return {"additionalProperties": _SPELT}
+        return {"additionalProperties": _SCALAR}
     if kind.flag is kinds.FlagStyle.REPEATED:
         return {"items": {"enum": list(kind.choices)} if kind.choices else _TEXT}
     if kind.choices:
@@ -79,9 +79,9 @@ def _described(keys: dict[str, Any]) -> dict[str, Schema]:
     }
 
 
-def _named(keys: dict[str, Schema]) -> Schema:
-    return {"type": "object", "additionalProperties": {"type": "object", **_only(keys)}}
+def _named_tables(keys: dict[str, Schema]) -> Schema:
+    return {"type": "object", "additionalProperties": {"type": "object", **_closed_table(keys)}}
 
 
-def _only(keys: dict[str, Schema]) -> Schema:
+def _closed_table(keys: dict[str, Schema]) -> Schema:
     return {"properties": keys, "additionalProperties": False}

@@ -17,7 +17,7 @@ from whenabouts.options.validate import Validator, nearest_key
 from whenabouts.secrets import expand
 
 _TOP_LEVEL = dict.fromkeys(("store", "source", "seed", "calendars", "jobs", *INHERITED))
-_JOBS_MISSPELT = ("job", "task", "tasks")
+_MISTAKEN_FOR_JOBS = ("job", "task", "tasks")
 
 _Value = TypeVar("_Value")
 
@@ -38,7 +38,7 @@ class FileSettings:
         }
         secret = self._read("seed", lambda value: expanded_seed(read_seed(value)))
         self.defaults = Defaults({}, calendars, folder, secret)
-        self.calendar_faults: list[Message] = []
+        self.calendar_problems: list[Message] = []
         """Reported where the calendar is defined, and not again for each job that uses it."""
         self._check_calendars()
         self.defaults.options = self._inherited()
@@ -56,7 +56,7 @@ class FileSettings:
         for key, value in self._top.items():
             if key in _TOP_LEVEL:
                 continue
-            if key in _JOBS_MISSPELT:
+            if key in _MISTAKEN_FOR_JOBS:
                 cause = Message("file.not_tables", key="jobs")
             elif key in OPTIONS:
                 cause = Message("file.job_option", choices=list(INHERITED))
@@ -86,16 +86,16 @@ class FileSettings:
                     raise ScheduleError(Message("calendar.built_in_name"))
                 refuse_ics_past_limits(self.defaults.calendar(name))
             except ScheduleError as error:
-                self.calendar_faults.append(error.reason)
-                faults = problems_by_key(table)
-                for key, fault in faults:
-                    self._diagnostics.refuse(("calendars", name, key), fault)
-                if all(fault != error.reason for _, fault in faults):
-                    path = ("calendars", name, *_key_at_fault(error.reason))
+                self.calendar_problems.append(error.reason)
+                problems = problems_by_key(table)
+                for key, problem in problems:
+                    self._diagnostics.refuse(("calendars", name, key), problem)
+                if all(problem != error.reason for _, problem in problems):
+                    path = ("calendars", name, *_key_to_blame(error.reason))
                     self._diagnostics.refuse(path, error.reason)
 
     def _inherited(self) -> dict[str, Any]:
-        """The sound defaults. A bad one is reported here, and not again for each job."""
+        """The valid defaults. A bad one is reported here, and not again for each job."""
         given = {key: self._top[key] for key in INHERITED if key in self._top}
         if isinstance(table := given.get("calendar"), dict):
             table = self._diagnostics.with_canonical_keys(("calendar",), table)
@@ -106,7 +106,7 @@ class FileSettings:
             try:
                 self.defaults.calendar(validator.groups["schedule"]["calendar"])
             except ScheduleError as error:
-                if error.reason in self.calendar_faults:
+                if error.reason in self.calendar_problems:
                     del given["calendar"]
                 else:
                     validator.refuse("calendar", error)
@@ -115,11 +115,11 @@ class FileSettings:
         return {key: value for key, value in given.items() if key not in refused}
 
 
-def _key_at_fault(fault: Message) -> list[str]:
-    """For the line of a fault that a key does not show on its own."""
-    if fault.key in ICS_PAST_LIMITS:
+def _key_to_blame(problem: Message) -> list[str]:
+    """The key at whose line to report a problem that only the whole calendar shows."""
+    if problem.key in ICS_PAST_LIMITS:
         return ["ics"]
-    return ["categories"] if "categor" in fault.key else []
+    return ["categories"] if "categor" in problem.key else []
 
 
 def _with_absolute_ics(table: dict[str, Any], folder: str) -> dict[str, Any]:
@@ -127,7 +127,7 @@ def _with_absolute_ics(table: dict[str, Any], folder: str) -> dict[str, Any]:
     try:
         return table | {"ics": os.path.abspath(os.path.join(folder, read_ics(table.get("ics"))))}
     except ScheduleError:
-        # Left out, or refused with the rest of the calendar.
+        # There is no `ics`, or it is invalid and is reported when the calendar is checked.
         return table
 
 

@@ -18,7 +18,7 @@ STRING_OR_COMMENT = (
 _POSITION = re.compile(r"(?s)(.*) \(at (?:line (\d+), column \d+|end of document)\)")
 # The parser's time and memory grow with the square of the number of parts in a dotted key.
 _KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
-_ENDLESS_KEY = re.compile(r"(?m)(?:^|[{,])[ \t\[]*+(?:" + _KEY_PART + r"[ \t]*+\.[ \t]*+){200}")
+_DEEP_KEY = re.compile(r"(?m)(?:^|[{,])[ \t\[]*+(?:" + _KEY_PART + r"[ \t]*+\.[ \t]*+){200}")
 _FIXES = {
     "overwrite|twice|duplicate|redefine|immutable": "file.fix_twice",
     "unescaped|escape|hex value": "file.fix_backslash",
@@ -27,7 +27,7 @@ _FIXES = {
     "invalid value|expected newline": "file.fix_quotes",
     "declaration": "file.fix_header",
 }
-# What the line shows says more than the parser's complaint does.
+# These take precedence: the line itself shows the cause better than the parser's error does.
 _FIXES_BY_LINE = {
     r"[=\[,]\s*+[“”„‘’«]|[“”’»]\s*+$": "file.fix_typography",
     r"[\u200b-\u200f\u2060\ufeff]": "file.fix_invisible",
@@ -35,7 +35,7 @@ _FIXES_BY_LINE = {
     r"^```": "file.fix_fence",
 }
 _ODD_SPACE = "[\u00a0\u2000-\u200a\u202f\u3000]"
-# A quote that is never closed takes the rest, so that it is not searched for again and again.
+# An unclosed quote matches the rest of the text, which keeps the search linear.
 _SPACE_BETWEEN_VALUES = re.compile(rf"""({STRING_OR_COMMENT}|["'].*)|{_ODD_SPACE}""", re.DOTALL)
 _WHOLE_ENTRY = re.compile(r"""\s*+[\w-]++\s*+=(?!.*(?:[\[{]|"{3}|'{3}))""")
 # Each further syntax error costs one more parse of the text.
@@ -64,7 +64,8 @@ def parse_toml(text: str, name: str) -> dict[str, Any]:
         if line is None or len(errors) >= min(_MAX_ERRORS, _MAX_PARSED_AGAIN / len(text)):
             raise BrokenTomlError(errors)
         lines = text.split("\n", line)
-        # Without a header or the start of a longer value, sound lines would look broken too.
+        # Blank the line and parse again, to find the next error. Stop if the line is a header or
+        # part of a longer value: without it, valid lines would look broken too.
         if not _WHOLE_ENTRY.match(lines[line - 1]) or not _ends_a_value(lines[: line - 1]):
             raise BrokenTomlError(errors)
         text = "\n".join([*lines[: line - 1], "", *lines[line:]])
@@ -77,8 +78,8 @@ def _parse(text: str) -> dict[str, Any] | tuple[int | None, Message]:
     """The tables, or the line and the cause of the first error."""
     import tomllib
 
-    if endless := _ENDLESS_KEY.search(text):
-        return text.count("\n", 0, endless.end()) + 1, Message("file.too_deep")
+    if deep_key := _DEEP_KEY.search(text):
+        return text.count("\n", 0, deep_key.end()) + 1, Message("file.too_deep")
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -94,17 +95,23 @@ def _ends_a_value(lines: list[str]) -> bool:
     return isinstance(_parse("\n".join(lines)), dict)
 
 
-def _explain(complaint: str, text: str) -> tuple[int | None, Message]:
+def _explain(error: str, text: str) -> tuple[int | None, Message]:
     """The line itself is never quoted: it may hold a secret."""
-    match = _POSITION.fullmatch(complaint)
-    detail = match[1] if match else complaint
+    match = _POSITION.fullmatch(error)
+    detail = match[1] if match else error
     line = int(match[2]) if match and match[2] else text.rstrip().count("\n") + 1
-    fix = next(
-        (key for words, key in _FIXES.items() if re.search(words, detail.lower())), "file.fix_other"
-    )
-    written = text.split("\n", line)[line - 1]
-    fix = next((key for sign, key in _FIXES_BY_LINE.items() if re.search(sign, written)), fix)
+    fix = _suggest_fix(detail, text.split("\n", line)[line - 1])
     return line, Message("file.syntax", detail=escaped(detail), fix=Message(fix))
+
+
+def _suggest_fix(detail: str, line: str) -> str:
+    for pattern, key in _FIXES_BY_LINE.items():
+        if re.search(pattern, line):
+            return key
+    for pattern, key in _FIXES.items():
+        if re.search(pattern, detail.lower()):
+            return key
+    return "file.fix_other"
 
 
 def toml_key(name: str) -> str:
@@ -112,7 +119,7 @@ def toml_key(name: str) -> str:
 
 
 def toml_value(value: object) -> str:
-    """Text, a number or a switch."""
+    """Text, a number or a boolean. Control characters are escaped, for a terminal's sake."""
     if isinstance(value, int | float):
         return str(value).lower()
     text = str(value)

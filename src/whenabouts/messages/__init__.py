@@ -61,11 +61,16 @@ def pick_language(tag: str) -> str:
 
 
 def current_language() -> str:
-    return _chosen.get() or pick_language(next(filter(None, map(os.getenv, _VARIABLES)), ""))
+    if chosen := _chosen.get():
+        return chosen
+    for variable in _VARIABLES:
+        if tag := os.getenv(variable):
+            return pick_language(tag)
+    return "en"
 
 
 @contextmanager
-def speaking(language: str | None) -> Iterator[None]:
+def use_language(language: str | None) -> Iterator[None]:
     """Render records in this language for the length of one command or request."""
     token = _chosen.set(language and pick_language(language))
     try:
@@ -103,6 +108,7 @@ def template(language: str, key: str, count: Any = None) -> str:
 
 
 def message_data(message: Message) -> dict[str, Any]:
+    """The message as the store keeps it."""
     return {"key": message.key, "fields": {k: _as_data(v) for k, v in message.fields.items()}}
 
 

@@ -21,7 +21,7 @@ Functions = dict[str, Callable[..., Any]]
 
 
 class Declaration(msgspec.Struct, gc=False):
-    """Untracked, since the collector would walk each of a large batch many times."""
+    """A validated job. `gc=False` spares the garbage collector from walking large batches."""
 
     name: str
     schedule: dict[str, Any]
@@ -49,7 +49,7 @@ def declare(
 
 
 def declare_like(model: Declaration, name: str, kwargs: object) -> Declaration | None:
-    """`model` with another name and arguments; None where only a whole review can judge that."""
+    """`model` with another name and arguments; None if that needs a full validation."""
     try:
         name, given = read_name(name), read_kwargs(kwargs)
     except ScheduleError:
@@ -62,7 +62,7 @@ def declare_like(model: Declaration, name: str, kwargs: object) -> Declaration |
 def validate_job(
     name: str, options: Mapping[str, Any], defaults: Defaults, decorating: bool = False
 ) -> tuple[Declaration, Validator]:
-    """The declaration is sound only if the review has no problems."""
+    """The declaration is usable only if the validator has no problems."""
     validator = Validator(name, options, OPTIONS, defaults.options)
     try:
         name = read_name(name)
@@ -92,20 +92,20 @@ def normalise_actions(
 ) -> tuple[dict[str, Any], Functions]:
     """The action with its `on_checkout`, and the functions that were given as objects."""
     functions: Functions = {}
-    action = _normalise(validator, folder, functions, "main", decorating)
+    action = _normalise_action(validator, folder, functions, "main", decorating)
     if "on_checkout" in action:
-        second = Validator(
+        checkout_validator = Validator(
             validator.job, action["on_checkout"], ACTION_OPTIONS, prefix="on_checkout."
         )
-        checkout = action["on_checkout"] = _normalise(
-            second, folder, functions, "on_checkout", False
+        checkout = action["on_checkout"] = _normalise_action(
+            checkout_validator, folder, functions, "on_checkout", False
         )
         if "command" in checkout:
             for key in shared_with_checkout(action, checkout):
-                if second.given.get(key) is None:
+                if checkout_validator.given.get(key) is None:
                     checkout[key] = action[key]
-        validator.problems += second.problems
-        validator.warnings += second.warnings
+        validator.problems += checkout_validator.problems
+        validator.warnings += checkout_validator.warnings
     return action, functions
 
 
@@ -115,7 +115,7 @@ def shared_with_checkout(action: dict[str, Any], checkout: dict[str, Any]) -> li
     return [key for key in keys if key in action]
 
 
-def _normalise(
+def _normalise_action(
     validator: Validator, folder: str | None, functions: Functions, role: str, decorating: bool
 ) -> dict[str, Any]:
     action = validator.groups["action"]
@@ -178,7 +178,8 @@ def _show_checkout(action: dict[str, Any]) -> dict[str, Any]:
     checkout = dict(action["on_checkout"])
     if "command" in checkout:
         for key in shared_with_checkout(action, checkout):
-            # Left out, it would be inherited.
-            if checkout.setdefault(key, OPTIONS[key].default) == action[key]:
+            # A missing key would inherit the main command's value, so show the default instead.
+            checkout.setdefault(key, OPTIONS[key].default)
+            if checkout[key] == action[key]:
                 del checkout[key]
     return _show(checkout)

@@ -22,7 +22,7 @@ _Path = str | PathLike[str]
 _Texts = str | Sequence[str] | None
 
 
-class Use(NamedTuple):
+class Usage(NamedTuple):
     """Where an option fits among the others."""
 
     selects: str | None = None
@@ -38,23 +38,25 @@ _COMMAND, _HTTP = ("command",), ("http",)
 
 
 class ScheduleOptions(TypedDict, total=False):
-    cron: Annotated[_Text, kinds.CRON, Use("cron")]
-    once: Annotated[_Text | datetime, kinds.INSTANT, Use("once")]
-    every: Annotated[_Length, kinds.INTERVAL, Use("every")]
+    cron: Annotated[_Text, kinds.CRON, Usage("cron")]
+    once: Annotated[_Text | datetime, kinds.INSTANT, Usage("once")]
+    every: Annotated[_Length, kinds.INTERVAL, Usage("every")]
     random: Annotated[
-        _Text | tuple[str | timedelta, str | timedelta], kinds.LENGTH_RANGE, Use("random")
+        _Text | tuple[str | timedelta, str | timedelta], kinds.LENGTH_RANGE, Usage("random")
     ]
-    daily: Annotated[_Hours | time, kinds.TIME_OR_HOURS, Use("daily")]
-    checkin: Annotated[_Hours, kinds.HOURS_IN_A_DAY, Use(PAIR, default="07:30..08:10")]
-    checkout: Annotated[_Hours, kinds.HOURS_IN_A_DAY, Use(PAIR, default="16:30..17:10")]
-    session: Annotated[_Length, kinds.SESSION, Use(PAIR, default="9h")]
-    extra: Annotated[_Length, kinds.MINUTES, Use(PAIR, default="10m")]
-    times: Annotated[int | None, kinds.COUNT, Use(only_with=_DAILY, default=1)]
-    min_gap: Annotated[_Length, kinds.GAP, Use(only_with=_DAILY, default="1m")]
-    spread: Annotated[_Text, choice("uniform", "blocks"), Use(only_with=_DAILY, default="uniform")]
-    chance: Annotated[float | None, kinds.CHANCE, Use(only_with=("daily", PAIR), default=1)]
-    between: Annotated[_Hours, kinds.HOURS, Use(only_with=("random",))]
-    jitter: Annotated[_Length, kinds.SECONDS, Use(only_with=("cron", "every"), default="0s")]
+    daily: Annotated[_Hours | time, kinds.TIME_OR_HOURS, Usage("daily")]
+    checkin: Annotated[_Hours, kinds.HOURS_IN_A_DAY, Usage(PAIR, default="07:30..08:10")]
+    checkout: Annotated[_Hours, kinds.HOURS_IN_A_DAY, Usage(PAIR, default="16:30..17:10")]
+    session: Annotated[_Length, kinds.SESSION, Usage(PAIR, default="9h")]
+    extra: Annotated[_Length, kinds.MINUTES, Usage(PAIR, default="10m")]
+    times: Annotated[int | None, kinds.COUNT, Usage(only_with=_DAILY, default=1)]
+    min_gap: Annotated[_Length, kinds.GAP, Usage(only_with=_DAILY, default="1m")]
+    spread: Annotated[
+        _Text, choice("uniform", "blocks"), Usage(only_with=_DAILY, default="uniform")
+    ]
+    chance: Annotated[float | None, kinds.CHANCE, Usage(only_with=("daily", PAIR), default=1)]
+    between: Annotated[_Hours, kinds.HOURS, Usage(only_with=("random",))]
+    jitter: Annotated[_Length, kinds.SECONDS, Usage(only_with=("cron", "every"), default="0s")]
     seed: Annotated[_Text | bytes, kinds.SEED]
     timezone: Annotated[_Text | tzinfo, kinds.ZONE]
     calendar: Annotated[_Text | Calendar | Mapping[str, Any], kinds.CALENDAR]
@@ -65,40 +67,42 @@ class ScheduleOptions(TypedDict, total=False):
 
 class PolicyOptions(TypedDict, total=False):
     grace: Annotated[_Length, kinds.GRACE]
-    checkout_grace: Annotated[_Length, kinds.GRACE, Use(only_with=_PAIRED)]
+    checkout_grace: Annotated[_Length, kinds.GRACE, Usage(only_with=_PAIRED)]
     checkout_needs_checkin: Annotated[
-        bool | None, kinds.SWITCH, Use(only_with=_PAIRED, default=False)
+        bool | None, kinds.SWITCH, Usage(only_with=_PAIRED, default=False)
     ]
-    catch_up: Annotated[_Text, choice("latest", "all"), Use(default="latest")]
-    overlap: Annotated[_Text, choice("skip", "wait", "allow"), Use(default="skip")]
-    attempts: Annotated[int | None, kinds.COUNT, Use(default=1)]
-    backoff: Annotated[_Length, kinds.LENGTH, Use(default="30s")]
-    backoff_factor: Annotated[float | None, kinds.FACTOR, Use(default=1)]
-    timeout: Annotated[_Length, kinds.LIMIT, Use(default="unlimited")]
-    on_crash: Annotated[_Text, choice("rerun", "fail"), Use(default="rerun")]
-    queue: Annotated[_Text, kinds.QUEUE, Use(default="default")]
-    notify: Annotated[_Texts, kinds.NOTIFY, Use(default=[])]
-    notify_on: Annotated[_Texts, kinds.EVENTS, Use(default=["failure", "missed"])]
-    keep_history: Annotated[_Length, kinds.LIMIT, Use(default="90d")]
+    catch_up: Annotated[_Text, choice("latest", "all"), Usage(default="latest")]
+    overlap: Annotated[_Text, choice("skip", "wait", "allow"), Usage(default="skip")]
+    attempts: Annotated[int | None, kinds.COUNT, Usage(default=1)]
+    backoff: Annotated[_Length, kinds.LENGTH, Usage(default="30s")]
+    backoff_factor: Annotated[float | None, kinds.FACTOR, Usage(default=1)]
+    timeout: Annotated[_Length, kinds.LIMIT, Usage(default="unlimited")]
+    on_crash: Annotated[_Text, choice("rerun", "fail"), Usage(default="rerun")]
+    queue: Annotated[_Text, kinds.QUEUE, Usage(default="default")]
+    notify: Annotated[_Texts, kinds.NOTIFY, Usage(default=[])]
+    notify_on: Annotated[_Texts, kinds.EVENTS, Usage(default=["failure", "missed"])]
+    keep_history: Annotated[_Length, kinds.LIMIT, Usage(default="90d")]
 
 
 class ActionOptions(TypedDict, total=False):
-    call: Annotated[Callable[..., Any] | _Text, kinds.CALL, Use("call")]
-    kwargs: Annotated[Mapping[str, Any] | None, kinds.KWARGS, Use(only_with=("call",), default={})]
-    command: Annotated[_Path | Sequence[_Path] | None, kinds.COMMAND, Use("command")]
-    cwd: Annotated[_Path | None, kinds.PATH, Use(only_with=_COMMAND)]
-    env: Annotated[Mapping[str, str] | None, kinds.ENV, Use(only_with=_COMMAND, default={})]
-    stdin: Annotated[_Text, kinds.TEXT, Use(only_with=_COMMAND, default="")]
-    shell: Annotated[_Path | None, kinds.PATH, Use(only_with=_COMMAND, default="/bin/sh")]
-    http: Annotated[_Text, kinds.URL, Use("http")]
-    method: Annotated[_Text, kinds.METHOD, Use(only_with=_HTTP, default="POST")]
-    headers: Annotated[Mapping[str, str] | None, kinds.HEADERS, Use(only_with=_HTTP, default={})]
-    body: Annotated[_Text | Mapping[str, Any] | list[Any], kinds.BODY, Use(only_with=_HTTP)]
+    call: Annotated[Callable[..., Any] | _Text, kinds.CALL, Usage("call")]
+    kwargs: Annotated[
+        Mapping[str, Any] | None, kinds.KWARGS, Usage(only_with=("call",), default={})
+    ]
+    command: Annotated[_Path | Sequence[_Path] | None, kinds.COMMAND, Usage("command")]
+    cwd: Annotated[_Path | None, kinds.PATH, Usage(only_with=_COMMAND)]
+    env: Annotated[Mapping[str, str] | None, kinds.ENV, Usage(only_with=_COMMAND, default={})]
+    stdin: Annotated[_Text, kinds.TEXT, Usage(only_with=_COMMAND, default="")]
+    shell: Annotated[_Path | None, kinds.PATH, Usage(only_with=_COMMAND, default="/bin/sh")]
+    http: Annotated[_Text, kinds.URL, Usage("http")]
+    method: Annotated[_Text, kinds.METHOD, Usage(only_with=_HTTP, default="POST")]
+    headers: Annotated[Mapping[str, str] | None, kinds.HEADERS, Usage(only_with=_HTTP, default={})]
+    body: Annotated[_Text | Mapping[str, Any] | list[Any], kinds.BODY, Usage(only_with=_HTTP)]
 
 
 class JobOptions(ScheduleOptions, PolicyOptions, ActionOptions, total=False):
     on_checkout: Annotated[
-        ActionOptions | Callable[..., Any] | None, kinds.ACTION, Use(only_with=_PAIRED)
+        ActionOptions | Callable[..., Any] | None, kinds.ACTION, Usage(only_with=_PAIRED)
     ]
 
 
@@ -116,10 +120,14 @@ class Option:
     """The default as it would be stored."""
 
 
-def _option(name: str, kind: Kind, use: Use | None = None) -> Option:
-    groups = {"schedule": ScheduleOptions, "policy": PolicyOptions}
-    group = next((g for g, keys in groups.items() if name in keys.__annotations__), "action")
-    selects, only_with, default = use or Use()
+def _option(name: str, kind: Kind, use: Usage | None = None) -> Option:
+    if name in ScheduleOptions.__annotations__:
+        group = "schedule"
+    elif name in PolicyOptions.__annotations__:
+        group = "policy"
+    else:
+        group = "action"
+    selects, only_with, default = use or Usage()
     normal = None if default is None else kind.read(default)
     return Option(name, group, kind, Message(f"help.{name}"), selects, only_with, default, normal)
 

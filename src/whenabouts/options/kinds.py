@@ -24,7 +24,7 @@ class FlagStyle(StrEnum):
     JSON = auto()
 
 
-def _as_it_is(value: Any) -> Any:
+def _unchanged(value: Any) -> Any:
     return value
 
 
@@ -34,7 +34,7 @@ class Kind:
 
     read: Callable[[Any], Any]
     metavar: str
-    show: Callable[[Any], Any] = _as_it_is
+    show: Callable[[Any], Any] = _unchanged
     flag: FlagStyle = FlagStyle.TEXT
     json_types: tuple[str, ...] = ("string",)
     choices: tuple[str, ...] = ()
@@ -139,5 +139,5 @@ METHOD = Kind(actions.read_method, "METHOD")
 HEADERS = _entries(actions.read_headers)
 BODY = Kind(actions.read_body, "TEXT", json_types=("string", "object", "array"))
 ACTION = Kind(
-    actions.read_second_action, "JSON", flag=FlagStyle.JSON, json_types=("object",), secret=True
+    actions.read_checkout_action, "JSON", flag=FlagStyle.JSON, json_types=("object",), secret=True
 )

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.secrets import MASK, mask_url
+from whenabouts.textfiles import printable_path
 
 _T = TypeVar("_T")
 _LONGEST = 80
@@ -63,7 +64,9 @@ def shown(value: object, depth: int = 0) -> str:
         return "{…}" if value else "{}"
     if isinstance(value, list | tuple | set | frozenset):
         items = [shown(item, 1) for item in islice(value, 0 if depth else _ITEMS_SHOWN)]
-        return f"[{', '.join(items + ['…'] * (len(value) > len(items)))}]"
+        if len(value) > len(items):
+            items.append("…")
+        return f"[{', '.join(items)}]"
     if callable(value):
         return escaped(str(getattr(value, "__qualname__", type(value).__name__)))
     return escaped(str(value))
@@ -81,7 +84,7 @@ def escaped(text: str) -> str:
         text = text[:start] + without_password(text[start:])
     if len(text) > _LONGEST:
         text = text[:_LONGEST] + "…"
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return printable_path(text)
 
 
 def nearest(word: str, choices: Iterable[str], count: int = 1) -> list[str]:

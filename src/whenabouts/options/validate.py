@@ -44,7 +44,7 @@ def nearest_key(key: object, known: Mapping[str, object]) -> str | None:
 
 
 class Validator:
-    """Reads the options on creation. A value that is refused, or the default, is left out."""
+    """Reads the options when created. `groups` holds the valid values that are not defaults."""
 
     __slots__ = ("chosen", "given", "groups", "invalid", "job", "prefix", "problems", "warnings")
 
@@ -65,7 +65,7 @@ class Validator:
         self.chosen: dict[str, str] = {}
         """For `schedule` and `action`, the cadence or action that the options select."""
         self.invalid: tuple[str, ...] = ()
-        """Options that were refused or misspelt, whose absence is no further problem."""
+        """Options that were refused or misspelt. They are not reported again as missing."""
         if inherited:
             self.given = dict(given)
             for key, value in inherited.items():
@@ -88,7 +88,7 @@ class Validator:
                 self.warn(option, Message("option.unset_here", problem=error.reason))
 
     def require(self, group: str, key: str) -> str | None:
-        """The group's cadence or action; without one, message `key` is the problem."""
+        """The chosen cadence or action. If none was given, reports the message `key`."""
         chosen = self.chosen.get(group)
         if chosen is None and not any(
             OPTIONS[name].group == group and OPTIONS[name].selects for name in self.invalid
@@ -101,13 +101,13 @@ class Validator:
         for key, raw in self.given.items():
             option = known.get(key)
             if option is None:
-                self._unknown(key, known)
+                self._refuse_unknown(key, known)
                 continue
             if raw is None:
                 continue
             selects = option.selects
             if selects and self.chosen.setdefault(option.group, selects) != selects:
-                self._second_choice(option)
+                self._refuse_second_choice(option)
                 continue
             try:
                 value = option.kind.read(raw)
@@ -122,7 +122,7 @@ class Validator:
         for option in dependent:
             self._check_belongs(option)
 
-    def _unknown(self, key: object, known: Mapping[str, Option]) -> None:
+    def _refuse_unknown(self, key: object, known: Mapping[str, Option]) -> None:
         meant = None if key in OPTIONS else nearest_key(key, known)
         if key in OPTIONS:
             cause = Message("option.not_here", choices=list(known))
@@ -133,7 +133,7 @@ class Validator:
             cause = Message("option.unknown_key", choices=list(known))
         self.refuse(key if isinstance(key, str) else shown(key), cause)
 
-    def _second_choice(self, option: Option) -> None:
+    def _refuse_second_choice(self, option: Option) -> None:
         first = next(
             key
             for key, raw in self.given.items()
@@ -149,9 +149,10 @@ class Validator:
         chosen = self.chosen.get(group)
         if chosen and chosen not in option.only_with:
             self.groups[option.group].pop(option.name, None)
-            owners = [_spoken(owner) for owner in option.only_with]
+            owners = [_display_name(owner) for owner in option.only_with]
             self.refuse(
-                option.name, Message("option.misplaced", owners=owners, chosen=_spoken(chosen))
+                option.name,
+                Message("option.misplaced", owners=owners, chosen=_display_name(chosen)),
             )
 
     def _problem(self, key: str | None, cause: Message | ScheduleError) -> Problem:
@@ -177,5 +178,5 @@ class Validator:
         return without_password(value) if key == "http" and isinstance(value, str) else value
 
 
-def _spoken(choice: str) -> str:
+def _display_name(choice: str) -> str:
     return "checkin/checkout" if choice == PAIR else choice

@@ -7,8 +7,8 @@ from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.rules.instants import DAY, HOUR, MINUTE, SECOND
 
-SHORTEST_WAIT = timedelta(minutes=1)
-LONGEST_WAIT = timedelta(days=366)
+MIN_WAIT = timedelta(minutes=1)
+MAX_WAIT = timedelta(days=366)
 
 # Today plus or minus this much is still a date that `datetime` and a 64-bit column can hold.
 _MAX_DAYS = 365_000
@@ -70,7 +70,7 @@ def read_duration_range(text: str) -> tuple[timedelta, timedelta]:
 
 
 def clamp_range(ends: tuple[timedelta, timedelta]) -> tuple[timedelta, timedelta]:
-    shortest, longest = (min(max(end, SHORTEST_WAIT), LONGEST_WAIT) for end in ends)
+    shortest, longest = (min(max(end, MIN_WAIT), MAX_WAIT) for end in ends)
     return shortest, longest
 
 

@@ -1,10 +1,10 @@
 """Drawing several minutes at once: count the valid sets, draw a rank, and take that set."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate
-from math import comb
+from math import ceil, comb
 from operator import neg
 
 from whenabouts.rules.draws import seeded_below
@@ -38,9 +38,11 @@ def draw_minutes(
     rank = seeded_below(seed, label, tables[0][0])
     drawn, earliest = [], 0
     for sets_from in tables:
-        behind = sets_from[earliest] - rank
-        index = bisect_left(sets_from, 1 - behind, key=neg) - 1
-        rank = sets_from[index] - behind
+        # Counted from the end, the wanted set is number `remaining`. The table descends, so this
+        # finds the last index that still has so many sets from it on.
+        remaining = sets_from[earliest] - rank
+        index = bisect_right(sets_from, -remaining, key=neg) - 1
+        rank = sets_from[index] - remaining
         drawn.append(minutes[index])
         earliest = bisect_left(minutes, minutes[index] + gap)
     return drawn
@@ -65,7 +67,8 @@ def _places(size: int, count: int, draw: int, in_blocks: bool) -> range:
     """The indexes open to one draw. The range's last minute belongs to the last block."""
     if not in_blocks:
         return range(size)
-    start, end = (-(-block * (size - 1) // count) for block in (draw, draw + 1))
+    start = ceil(draw * (size - 1) / count)
+    end = ceil((draw + 1) * (size - 1) / count)
     return range(start, size if draw == count - 1 else end)
 
 
@@ -83,11 +86,11 @@ def _fits(minutes: Sequence[int], count: int, gap: int, in_blocks: bool) -> bool
 def _tables(minutes: Sequence[int], count: int, gap: int, in_blocks: bool) -> list[list[int]]:
     """Entry [d][i]: the ways to place draw d, at index i or later, and the draws after it."""
     size = len(minutes)
-    clear_of = [bisect_left(minutes, minute + gap) for minute in minutes]
+    next_allowed = [bisect_left(minutes, minute + gap) for minute in minutes]
     tables, later = [], [1] * (size + 1)
     for draw in reversed(range(count)):
         places = _places(size, count, draw, in_blocks)
-        sums = list(accumulate(later[clear_of[index]] for index in reversed(places)))
+        sums = list(accumulate(later[next_allowed[index]] for index in reversed(places)))
         later = [sums[-1]] * places.start + sums[::-1] + [0] * (size + 1 - places.stop)
         tables.append(later)
     return tables[::-1]

@@ -21,19 +21,29 @@ _LAST_MINUTE = time(23, 59)
 _RAPID_RULE = re.compile(r"(?im)^(?:RRULE|EXRULE)\b.*\bFREQ=(?:SECONDLY|MINUTELY)")
 _EVENT_BEGINS = re.compile(r"(?im)^BEGIN:VEVENT$")
 _EVENT_ENDS = re.compile(r"(?im)^END:VEVENT$")
-_TIMING = {"DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", "RECURRENCE-ID", None}
+_DATE_PROPERTIES = {
+    "DTSTART",
+    "DTEND",
+    "DURATION",
+    "RRULE",
+    "RDATE",
+    "EXDATE",
+    "RECURRENCE-ID",
+    None,
+}
 _MAX_REPEATS = 200_000
-_MAX_REPEATS_A_YEAR = 20_000
-_SAMPLE = 12
-# A rule that matches no day is searched to the year 9999, so it is tried out close to that.
+_MAX_REPEATS_PER_YEAR = 20_000
+_SAMPLE_SIZE = 12
+# dateutil searches to the year 9999 for a rule that matches no day. Starting a trial run of the
+# rule close to that year keeps the search short.
 _TRIAL_YEARS = range(9960, 9900, -1)
-_MAX_BARREN_RULES = 20
+_MAX_EMPTY_RULES = 20
 
 
 class _Repeats(NamedTuple):
     first_year: int
     last_year: int
-    a_year: float
+    per_year: float
 
 
 class AllDayEvents:
@@ -45,8 +55,8 @@ class AllDayEvents:
         if len(_EVENT_BEGINS.findall(text)) != len(_EVENT_ENDS.findall(text)):
             raise ScheduleError(Message("calendar.ics_unbalanced", file=name))
         if _RAPID_RULE.search(text):
-            raise self._explosion()
-        self._barren_rules = 0
+            raise self._too_many_repeats()
+        self._empty_rules = 0
         self._repeats: list[_Repeats] = []
         self._parts: list[tuple[Any, tzinfo | None]] = []
         for calendar in icalendar.Calendar.from_ical(
@@ -76,7 +86,7 @@ class AllDayEvents:
         for number, event in enumerate(events):
             version = tuple(str(event.get(key)) for key in ("UID", "SEQUENCE", "RECURRENCE-ID"))
             start = str(event.get("DTSTART"))
-            # Of an event that was copied and given other dates, the library would keep one.
+            # A copied event keeps its UID, and the library would drop all copies but one.
             is_copy = starts.setdefault(version, start) != start and "RECURRENCE-ID" not in event
             if is_copy or "UID" not in event:
                 event["UID"] = f"unnamed-{number}"
@@ -87,7 +97,7 @@ class AllDayEvents:
         for event in kept:
             rules = event.pop("RRULE", [])
             for rule in rules if isinstance(rules, list) else [rules]:
-                if repeats := self._try_out(rule, event.start):
+                if repeats := self._estimate_repeats(rule, event.start):
                     self._repeats.append(repeats)
                     event.add("RRULE", rule)
         return kept
@@ -96,7 +106,7 @@ class AllDayEvents:
         """The library would drop such an event, or guess its days, in silence."""
         title = _title(event) or _title(event, "UID")
         for key, cause in event.errors:
-            if key in _TIMING:
+            if key in _DATE_PROPERTIES:
                 raise ValueError(f"{title}: {cause}")
         if _is_cancelled(event):
             return
@@ -106,43 +116,43 @@ class AllDayEvents:
         if type(start) is type(end) is date and end < start:
             raise ScheduleError(Message("calendar.ics_backwards", event=title, file=self._name))
 
-    def _try_out(self, rule: Any, start: date) -> _Repeats | None:
+    def _estimate_repeats(self, rule: Any, start: date) -> _Repeats | None:
         """Roughly how often the rule repeats; None if it never does."""
         if "HOURLY" in rule.get("FREQ", ()) or any(
             len(rule.get(part, ())) > 1 for part in ("BYHOUR", "BYMINUTE", "BYSECOND")
         ):
-            raise self._explosion()
+            raise self._too_many_repeats()
         if min(rule.get("INTERVAL", [1])) < 1:
             raise ValueError("INTERVAL=0")
         endless: Any = icalendar.vRecur(
             {k: v for k, v in rule.items() if k not in ("UNTIL", "COUNT")}
         )
-        trial = datetime(_twin_year(start.year), start.month, start.day)
-        sample = list(islice(rrulestr(endless.to_ical().decode(), dtstart=trial), _SAMPLE))
+        trial = datetime(_trial_year(start.year), start.month, start.day)
+        sample = list(islice(rrulestr(endless.to_ical().decode(), dtstart=trial), _SAMPLE_SIZE))
         if not sample:
-            self._barren_rules += 1
-            if self._barren_rules > _MAX_BARREN_RULES:
-                raise self._explosion()
+            self._empty_rules += 1
+            if self._empty_rules > _MAX_EMPTY_RULES:
+                raise self._too_many_repeats()
             return None
-        a_year = 365 * len(sample) / ((sample[-1] - trial).days + 1) if len(sample) > 1 else 1
+        per_year = 365 * len(sample) / ((sample[-1] - trial).days + 1) if len(sample) > 1 else 1
         last_year = rule["UNTIL"][0].year if "UNTIL" in rule else date.max.year
         if "COUNT" in rule:
-            last_year = min(last_year, start.year + int(rule["COUNT"][0] / a_year))
-        return _Repeats(start.year, last_year, a_year)
+            last_year = min(last_year, start.year + int(rule["COUNT"][0] / per_year))
+        return _Repeats(start.year, last_year, per_year)
 
     def _check_cost(self, year: int) -> None:
         """Every repeat since a rule's start is walked to reach the year."""
         begun = [rule for rule in self._repeats if rule.first_year <= year]
         walked = sum((min(year, last) - first + 1) * rate for first, last, rate in begun)
-        this_year = sum(rule.a_year for rule in begun if rule.last_year >= year)
-        if walked > _MAX_REPEATS or this_year > _MAX_REPEATS_A_YEAR:
-            raise self._explosion()
+        this_year = sum(rule.per_year for rule in begun if rule.last_year >= year)
+        if walked > _MAX_REPEATS or this_year > _MAX_REPEATS_PER_YEAR:
+            raise self._too_many_repeats()
 
-    def _explosion(self) -> ScheduleError:
+    def _too_many_repeats(self) -> ScheduleError:
         return ScheduleError(Message("calendar.ics_explodes", file=self._name))
 
 
-def _twin_year(year: int) -> int:
+def _trial_year(year: int) -> int:
     """A trial year whose dates fall on the same weekdays."""
     return next(twin for twin in _TRIAL_YEARS if monthrange(twin, 2) == monthrange(year, 2))
 
@@ -159,10 +169,10 @@ def _whole_days(event: Any, home: tzinfo | None) -> tuple[date, date] | None:
     if not isinstance(end, datetime):
         end = datetime.combine(end, time.min, start.tzinfo)
     for first, last in _wall_times(start, end, home):
-        after = last.date() + _DAY * (last.time() >= _LAST_MINUTE)
-        ends_a_day = last.time() == time.min or last.time() >= _LAST_MINUTE
-        if first.time() == time.min and ends_a_day and after > first.date():
-            return first.date(), after
+        if last.time() >= _LAST_MINUTE:
+            last = datetime.combine(last.date() + _DAY, time.min)
+        if first.time() == last.time() == time.min and last.date() > first.date():
+            return first.date(), last.date()
     if str(event.get("X-MICROSOFT-CDO-ALLDAYEVENT", "")).upper() == "TRUE":
         # Local midnights written in UTC: the nearest midnight is the one that was meant.
         day = (start + _DAY / 2).date()
@@ -173,7 +183,7 @@ def _whole_days(event: Any, home: tzinfo | None) -> tuple[date, date] | None:
 def _wall_times(
     start: datetime, end: datetime, home: tzinfo | None
 ) -> Iterator[tuple[datetime, datetime]]:
-    """As written, and never in the job's zone, where a day in UTC would touch two dates."""
+    """As written, then in the file's zone. In the job's zone one day could span two dates."""
     yield start, end
     if home and start.tzinfo and end.tzinfo:
         yield start.astimezone(home), end.astimezone(home)

@@ -19,9 +19,9 @@ _START, _END = (
     re.compile(rf"\n{key}([^:\n]*+:[0-9]{{8}})T([01][0-9]|2[0-3])[0-9]{{4}}(Z?)\n")
     for key in ("DTSTART", "DTEND")
 )
-_BEGIN, _FINISH = "\nBEGIN:VEVENT", "\nEND:VEVENT"
+_EVENT_BEGIN, _EVENT_END = "\nBEGIN:VEVENT", "\nEND:VEVENT"
 # No zone or clock change can stretch this many hours over a whole day.
-_LONGEST_MEETING = 18
+_MAX_MEETING_HOURS = 18
 
 
 def with_whole_characters(data: bytes) -> bytes:
@@ -38,15 +38,18 @@ def unfolded(text: str) -> str:
 
 
 def without_meetings(text: str) -> str:
-    """`text` has no folded lines. Any event that might matter is left for the parser."""
+    """Meetings are most of an export and slow to parse. `text` must be unfolded."""
     # An event that shares its UID may replace an all-day one.
     uids = Counter(_UID.findall(text))
-    head, *events = text.split(_BEGIN)
+    head, *events = text.split(_EVENT_BEGIN)
     kept = [head]
     for event in events:
-        body, finish, rest = event.partition(_FINISH)
-        alone = all(uids[uid] == 1 for uid in _UID.findall(body))
-        kept.append(rest if finish and alone and _is_meeting(f"{body}\n") else _BEGIN + event)
+        body, end, rest = event.partition(_EVENT_END)
+        has_unique_uid = all(uids[uid] == 1 for uid in _UID.findall(body))
+        if end and has_unique_uid and _is_meeting(f"{body}\n"):
+            kept.append(rest)
+        else:
+            kept.append(_EVENT_BEGIN + event)
     return "".join(kept)
 
 
@@ -55,4 +58,4 @@ def _is_meeting(event: str) -> bool:
     if not (start and end) or "ALLDAYEVENT:TRUE" in event.upper():
         return False
     same_day_and_zone = (start[1], start[3]) == (end[1], end[3])
-    return same_day_and_zone and 0 <= int(end[2]) - int(start[2]) < _LONGEST_MEETING
+    return same_day_and_zone and 0 <= int(end[2]) - int(start[2]) < _MAX_MEETING_HOURS

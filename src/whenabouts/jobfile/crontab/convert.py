@@ -9,7 +9,7 @@ from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from whenabouts.errors import ScheduleError
-from whenabouts.jobfile.crontab.parse import Account, CrontabEntry, Variable, read_line, require_own
+from whenabouts.jobfile.crontab.parse import Account, CrontabEntry, Variable, check_user, read_line
 from whenabouts.jobfile.toml import parse_toml, toml_comment, toml_key, toml_value
 from whenabouts.messages import Message
 from whenabouts.options.declaration import validate_job
@@ -19,8 +19,8 @@ from whenabouts.options.parse.zones import find_zone
 from whenabouts.options.problems import escaped, read_named
 from whenabouts.progress import counted
 from whenabouts.rules.cron.parse import parse_cron, read_fields
-from whenabouts.rules.cron.terms import Span
-from whenabouts.textfiles import LARGEST_FILE, LARGEST_MIB, located
+from whenabouts.rules.cron.terms import ValueRange
+from whenabouts.textfiles import MAX_FILE_BYTES, MAX_FILE_MIB, located
 
 # Cron starts a job within its minute or not at all; 60s would reach into the next one.
 _POLICY = {"grace": "59s", "overlap": "allow", "on_crash": "fail"}
@@ -43,48 +43,50 @@ _SCRIPT_ENDING = re.compile(r"\.(?:sh|py|php|pl|rb|js)$")
 _PLAIN_WORD = re.compile(r"[^\W\d_]{1,16}")
 
 
-class Imported(NamedTuple):
+class ImportResult(NamedTuple):
     text: str
     warnings: list[Message]
 
 
 @dataclass
-class _Job:
+class _ConvertedJob:
     entry: CrontabEntry
     body: str
 
 
 @dataclass
-class _Reader:
+class _Converter:
     """Goes down the crontab. A variable holds for the lines below it."""
 
     name: str
     system: bool
     account: Account
     variables: dict[str, str]
-    parts: list[str | _Job] = field(default_factory=list)
+    parts: list[str | _ConvertedJob] = field(default_factory=list)
     warnings: list[Message] = field(default_factory=list)
     size: int = 0
 
-    def take(self, number: int, line: str) -> None:
+    def add_line(self, number: int, line: str) -> None:
         if not line or line.startswith("#"):
-            self._add(line and toml_comment(line.rstrip()))
+            self._add(toml_comment(line.rstrip()) if line else "")
             return
         try:
             found = read_line(line, self.system)
-            job = self._job(found) if isinstance(found, CrontabEntry) else None
-            remarks = list(self._set(found) if isinstance(found, Variable) else _remarks(found))
+            if isinstance(found, Variable):
+                job, warnings = None, list(self._set_variable(found))
+            else:
+                job, warnings = self._convert(found), list(_entry_warnings(found))
         except ScheduleError as error:
-            job, remarks = None, [Message("crontab.left_out", problem=error.reason)]
-        for remark in remarks:
-            self.warnings.append(located(self.name, number, remark))
-            self._add(toml_comment(Message("crontab.note", line=number, remark=remark).render()))
-        if remarks and not job:
+            job, warnings = None, [Message("crontab.left_out", problem=error.reason)]
+        for warning in warnings:
+            self.warnings.append(located(self.name, number, warning))
+            self._add(toml_comment(Message("crontab.note", line=number, remark=warning).render()))
+        if warnings and not job:
             self._add(toml_comment(f"  {line.rstrip()}"))
         if job:
             self._add(job)
 
-    def _add(self, part: str | _Job) -> None:
+    def _add(self, part: str | _ConvertedJob) -> None:
         if not part and self.parts and self.parts[-1] == "":
             return
         # Every job repeats the variables, so a small crontab can make a huge file.
@@ -92,7 +94,7 @@ class _Reader:
         _require_loadable_size(self.size, self.name)
         self.parts += [part] if isinstance(part, str) else [part, ""]
 
-    def _set(self, variable: Variable) -> Iterator[Message]:
+    def _set_variable(self, variable: Variable) -> Iterator[Message]:
         name, value = variable
         if name == "LOGNAME" and value != self.account.name:
             raise ScheduleError(Message("crontab.logname"))
@@ -115,11 +117,11 @@ class _Reader:
         except ScheduleError as error:
             raise ScheduleError(error.context or error.reason) from None
 
-    def _job(self, entry: CrontabEntry) -> _Job:
+    def _convert(self, entry: CrontabEntry) -> _ConvertedJob:
         if entry.schedule.lower() == "@reboot":
             raise ScheduleError(Message("crontab.reboot"))
         parse_cron(entry.schedule)
-        require_own(entry, self.account, self.variables["PATH"])
+        check_user(entry, self.account, self.variables["PATH"])
         home, shell = self.variables["HOME"], self.variables["SHELL"]
         for name, path in (("HOME", home), ("SHELL", shell)):
             if not path.startswith("/"):
@@ -133,29 +135,29 @@ class _Reader:
             "shell": shell,
         }
         options = {key: value for key, value in given.items() if value} | _POLICY
-        # The importing machine's zone has no bearing on whether the line is sound.
+        # The importing machine's zone has no bearing on whether the line is valid.
         _, validator = validate_job("job", {"timezone": "UTC", **options}, Defaults())
         if validator.problems:
             raise ScheduleError(validator.problems[0].reason)
         lines = [f"{key} = {toml_value(value)}" for key, value in options.items()]
         pairs = (f"{toml_key(name)} = {toml_value(text)}" for name, text in self.variables.items())
-        return _Job(entry, "\n".join([*lines, f"env = {{ {', '.join(pairs)} }}"]))
+        return _ConvertedJob(entry, "\n".join([*lines, f"env = {{ {', '.join(pairs)} }}"]))
 
 
-def import_crontab(text: str, name: str, account: Account, system: bool = False) -> Imported:
+def import_crontab(text: str, name: str, account: Account, system: bool = False) -> ImportResult:
     """`text` comes from `textfiles`, and `name` is for messages."""
     variables = _CRON_VARIABLES | {"HOME": account.home, "LOGNAME": account.name}
-    reader = _Reader(name, system, account, variables)
+    converter = _Converter(name, system, account, variables)
     lines = text.split("\n")
     for number, line in enumerate(counted(lines, Message("progress.checking")), 1):
-        reader.take(number, line.lstrip())
-    entries = [part.entry for part in reader.parts if isinstance(part, _Job)]
+        converter.add_line(number, line.lstrip())
+    entries = [part.entry for part in converter.parts if isinstance(part, _ConvertedJob)]
     if not entries:
-        reader.warnings.append(located(name, None, Message("crontab.no_jobs")))
-    names = iter(job_names(entries))
+        converter.warnings.append(located(name, None, Message("crontab.no_jobs")))
+    names = iter(_job_names(entries))
     body = "\n".join(
         part if isinstance(part, str) else f"[jobs.{toml_key(next(names))}]\n{part.body}"
-        for part in reader.parts
+        for part in converter.parts
     )
     heading = "\n".join(map(toml_comment, Message("crontab.heading").render().split("\n")))
     job_file = f"{heading}\n\n{body.strip()}".rstrip() + "\n"
@@ -164,42 +166,45 @@ def import_crontab(text: str, name: str, account: Account, system: bool = False)
         parse_toml(job_file, name)
     except ScheduleError as error:
         raise ScheduleError(Message("crontab.unloadable", file=name, cause=error.reason)) from None
-    return Imported(job_file, reader.warnings)
+    return ImportResult(job_file, converter.warnings)
 
 
-def _remarks(entry: CrontabEntry) -> Iterator[Message]:
-    """Where a job that is carried over may still surprise."""
+def _entry_warnings(entry: CrontabEntry) -> Iterator[Message]:
+    """Where the converted job may behave differently from the crontab's line."""
     yield from parse_cron(entry.schedule).warnings
     for flag in entry.flags:
         yield Message(f"crontab.flag_{flag}")
     if "\\\\" in entry.command:
         yield Message("crontab.backslashes")
     for part in read_fields(entry.schedule):
-        if any(isinstance(term, Span) and term.first > term.last for term in part.terms):
+        if any(isinstance(term, ValueRange) and term.first > term.last for term in part.terms):
             yield Message("crontab.wraps", value=escaped(part.text))
 
 
 def _require_loadable_size(size: int, name: str) -> None:
-    if size > LARGEST_FILE:
-        raise ScheduleError(Message("crontab.too_large", file=name, limit=LARGEST_MIB))
+    if size > MAX_FILE_BYTES:
+        raise ScheduleError(Message("crontab.too_large", file=name, limit=MAX_FILE_MIB))
 
 
-def job_names(entries: Sequence[CrontabEntry]) -> list[str]:
+def _job_names(entries: Sequence[CrontabEntry]) -> list[str]:
+    """Names made from the commands, so they do not depend on the order of the lines."""
     stems = [_stem(entry.command) for entry in entries]
     uses = Counter(stems)
     taken: Counter[str] = Counter()
     names = []
     for stem, entry in zip(stems, entries, strict=True):
-        name = stem if uses[stem] == 1 else f"{stem}-{_mark(entry)}"
+        name = stem if uses[stem] == 1 else f"{stem}-{_suffix(entry)}"
         taken[name] += 1
-        # No stem or mark has an underscore, so a numbered name is nobody else's.
+        # No stem or suffix has an underscore, so a numbered name cannot clash with another.
         names.append(name if taken[name] == 1 else f"{name}_{taken[name]}")
     return names
 
 
 def _stem(command: str) -> str:
+    """`backup-daily` for `cd /srv && nice ./backup.sh daily`."""
     for step in _STEP_END.split(command[:_CHARACTERS_READ]):
-        words = list(dropwhile(_is_preamble, filter(None, (w.strip("(){}") for w in step.split()))))
+        words = [word.strip("(){}") for word in step.split()]
+        words = list(dropwhile(_is_preamble, filter(None, words)))
         if words and not _PREPARATION.fullmatch(words[0]):
             program = _SCRIPT_ENDING.sub("", _base_name(words[0]))
             arguments = takewhile(_PLAIN_WORD.fullmatch, words[1:_MAX_WORDS])
@@ -217,7 +222,7 @@ def _base_name(word: str) -> str:
     return word.strip("'\"").rpartition("/")[2]
 
 
-def _mark(entry: CrontabEntry) -> str:
+def _suffix(entry: CrontabEntry) -> str:
     if entry.schedule.startswith("@"):
         return entry.schedule[1:].lower()
     text = "\n".join([entry.schedule.lower(), entry.command, entry.stdin])

@@ -50,15 +50,17 @@ def read_line(line: str, system: bool) -> Variable | CrontabEntry:
         if not others:
             raise ScheduleError(Message("crontab.user_crontab"))
         rest = others[0]
-    flags = _start(_FLAGS, rest)
+    flags = _matching_prefix(_FLAGS, rest)
     command, stdin = _split_at_percent(rest[len(flags) :])
     if not command.strip():
         raise ScheduleError(Message("crontab.no_command"))
-    letters = set(flags + "q" * len(dash)) & set("nqs")
+    letters = set(flags) & set("nqs")
+    if dash:
+        letters.add("q")
     return CrontabEntry(" ".join(schedule.split()), user, "".join(sorted(letters)), command, stdin)
 
 
-def _start(pattern: re.Pattern[str], text: str) -> str:
+def _matching_prefix(pattern: re.Pattern[str], text: str) -> str:
     found = pattern.match(text)
     return found[0] if found else ""
 
@@ -73,7 +75,7 @@ def _unquoted(text: str) -> str:
 
 def _split_at_percent(text: str) -> tuple[str, str]:
     """In the command a backslash escapes a backslash; in the input it escapes only `%`."""
-    command = _start(_COMMAND, text)
+    command = _matching_prefix(_COMMAND, text)
     stdin = "%".join(part.replace("%", "\n") for part in text[len(command) + 1 :].split("\\%"))
     if stdin and not stdin.endswith("\n"):
         stdin += "\n"
@@ -99,7 +101,7 @@ def is_system_path(path: str) -> bool:
     return path == "/etc/crontab" or os.path.dirname(path) == "/etc/cron.d"
 
 
-def require_own(entry: CrontabEntry, account: Account, search_path: str) -> None:
+def check_user(entry: CrontabEntry, account: Account, search_path: str) -> None:
     """Refuses another user's job, and a line of the other kind of crontab."""
     if entry.user is None:
         first, *rest = entry.command.split(maxsplit=1)

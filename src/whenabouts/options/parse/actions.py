@@ -15,11 +15,11 @@ from whenabouts.options.problems import escaped, refusal, shown
 VARIABLE = re.compile(r"\$\{[A-Za-z_][A-Za-z0-9_]*\}")
 _TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 
-LARGEST_KWARGS = 64 * 1024
-LARGEST_BODY = 32 * 1024 * 1024
-DEEPEST = 32
-# No value takes more bytes than this for each unit that `_Copier` counts.
-_MAX_BYTES_A_UNIT = 26
+MAX_KWARGS_BYTES = 64 * 1024
+MAX_BODY_BYTES = 32 * 1024 * 1024
+MAX_DEPTH = 32
+# No value takes more bytes than this for each unit that `_JsonCopier` counts.
+_MAX_BYTES_PER_UNIT = 26
 
 
 def read_call(value: object) -> Callable[..., Any] | str:
@@ -42,13 +42,13 @@ def _read_reference(value: str) -> str:
 
 def read_command(value: object) -> str | list[str]:
     if isinstance(value, str):
-        read_word(value)
+        read_word(value)  # refuses a blank command
         return read_text(value)
     if isinstance(value, os.PathLike):
         value = [value]
     if not isinstance(value, list | tuple):
         raise refusal("not_command")
-    words = [_spelt(word) for word in value]
+    words = [_scalar_text(word) for word in value]
     if not words or not words[0].strip():
         raise refusal("empty")
     return words
@@ -111,7 +111,7 @@ def read_headers(value: object) -> dict[str, str]:
     return headers
 
 
-def read_second_action(value: object) -> Mapping[str, Any]:
+def read_checkout_action(value: object) -> Mapping[str, Any]:
     if callable(value):
         return {"call": value}
     try:
@@ -136,13 +136,13 @@ def _entries(value: object, separator: str) -> dict[str, str]:
 
 def _entry(name: str, value: object) -> str:
     try:
-        return _spelt(value)
+        return _scalar_text(value)
     except ScheduleError as error:
         raise refusal("without_value", option=shown(name), problem=error.reason) from None
 
 
-def _spelt(value: object) -> str:
-    """Takes only what has one spelling: the number 1.10 would come out as 1.1."""
+def _scalar_text(value: object) -> str:
+    """A float is refused, because 1.10 would silently become 1.1."""
     if isinstance(value, bool):
         return str(value).lower()
     if is_integer(value):
@@ -151,17 +151,17 @@ def _spelt(value: object) -> str:
 
 
 def read_kwargs(value: object) -> dict[str, Any]:
-    copier = _Copier(LARGEST_KWARGS)
+    copier = _JsonCopier(MAX_KWARGS_BYTES)
     kwargs: dict[str, Any] = copier.copy(read_table(value), 1)
-    may_be_too_large = copier.units * _MAX_BYTES_A_UNIT > LARGEST_KWARGS
-    if may_be_too_large and len(_compact(kwargs).encode()) > LARGEST_KWARGS:
-        raise refusal("too_large", limit=LARGEST_KWARGS // 1024)
+    may_be_too_large = copier.units * _MAX_BYTES_PER_UNIT > MAX_KWARGS_BYTES
+    if may_be_too_large and len(_compact(kwargs).encode()) > MAX_KWARGS_BYTES:
+        raise refusal("too_large", limit=MAX_KWARGS_BYTES // 1024)
     return kwargs
 
 
 def read_body(value: object) -> str:
     if isinstance(value, Mapping | list | tuple):
-        return json.dumps(_Copier(LARGEST_BODY).copy(value, 1), ensure_ascii=False)
+        return json.dumps(_JsonCopier(MAX_BODY_BYTES).copy(value, 1), ensure_ascii=False)
     return read_text(value)
 
 
@@ -171,7 +171,7 @@ def read_table(value: object) -> Mapping[Any, Any]:
         try:
             value = json.loads(value)
         except RecursionError:
-            raise refusal("too_deep", limit=DEEPEST) from None
+            raise refusal("too_deep", limit=MAX_DEPTH) from None
         except ValueError:
             raise refusal("not_table") from None
     if not isinstance(value, dict | Mapping):
@@ -183,8 +183,8 @@ def _compact(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-class _Copier:
-    """Counts a lower bound of the size as it goes, so that a huge value is refused early."""
+class _JsonCopier:
+    """Copies strict JSON. `units` is a lower bound of its size, to refuse a huge value early."""
 
     __slots__ = ("limit", "units")
 
@@ -206,8 +206,8 @@ class _Copier:
         if isinstance(value, float) and math.isfinite(value):
             return float(value)
         if isinstance(value, (dict, list, tuple, Mapping)):
-            if depth > DEEPEST:
-                raise refusal("too_deep", limit=DEEPEST)
+            if depth > MAX_DEPTH:
+                raise refusal("too_deep", limit=MAX_DEPTH)
             if isinstance(value, (list, tuple)):
                 return [self.copy(item, depth + 1) for item in value]
             return {self._key(key): self.copy(item, depth + 1) for key, item in value.items()}

@@ -15,8 +15,8 @@ from whenabouts.rules.durations import format_duration, parse_duration, read_dur
 from whenabouts.rules.instants import DAY, MINUTE, micros, read_moment
 
 FIRST_YEAR, LAST_YEAR = 1970, 9000
-LONGEST_YEARS = 100
-_LONGEST = LONGEST_YEARS * 366 * DAY
+MAX_YEARS = 100
+_MAX_LENGTH = MAX_YEARS * 366 * DAY
 
 # `fromisoformat` alone takes any character for the T, and reads 2027-01-04+02:00 as 2 o'clock.
 _DATE = re.compile(r"(\d{4})(?:[-/.](\d\d?)[-/.](\d\d?)|(\d\d)(\d\d))(?:[T ] ?(.+))?", re.ASCII)
@@ -33,7 +33,7 @@ def parse_moment(value: str | date | datetime, zone: tzinfo) -> int:
     try:
         return read_moment(read_bound(value), zone)
     except ScheduleError as error:
-        raise _naming(value, error) from None
+        raise _with_value(value, error) from None
 
 
 def parse_since(value: str | date | timedelta, zone: tzinfo, now: int) -> int:
@@ -48,26 +48,28 @@ def parse_since(value: str | date | timedelta, zone: tzinfo, now: int) -> int:
 
 def parse_date(value: str | date) -> date:
     try:
-        day = _read(value)
+        day = _read_date_or_time(value)
         if isinstance(day, datetime):
             raise refusal("date_only", date=day.date().isoformat())
     except ScheduleError as error:
-        raise _naming(value, error) from None
+        raise _with_value(value, error) from None
     return day
 
 
 def parse_length(value: str | timedelta) -> int:
     length = _signed_length(value)
     if length < 0:
-        raise _naming(value, refusal("negative"))
+        raise _with_value(value, refusal("negative"))
     return length
 
 
 def read_bound(value: object) -> str:
     """ISO text: a date, a wall time in the job's zone, or an instant in UTC."""
-    moment = _read(value)
+    moment = _read_date_or_time(value)
     if isinstance(moment, datetime) and moment.utcoffset() is not None:
-        moment = _read(moment.astimezone(UTC))  # the offset may carry it into another year
+        moment = _read_date_or_time(
+            moment.astimezone(UTC)
+        )  # the offset may carry it into another year
     return moment.isoformat()
 
 
@@ -82,12 +84,12 @@ def is_date(bound: str) -> bool:
     return "T" not in bound
 
 
-def _naming(value: object, error: ScheduleError) -> ScheduleError:
+def _with_value(value: object, error: ScheduleError) -> ScheduleError:
     context = Message("option.value", value=shown(value), problem=error.reason)
     return ScheduleError(error.reason, context)
 
 
-def _read(value: object) -> date:
+def _read_date_or_time(value: object) -> date:
     moment = _from_text(read_word(value)) if isinstance(value, str) else value
     if not isinstance(moment, date):
         raise refusal("not_moment")
@@ -113,6 +115,7 @@ def _from_text(text: str) -> date:
 
 
 def _reads_as_range(text: str) -> bool:
+    """Whether the text ends like `09:00-17:00`, which ISO 8601 takes for a time and an offset."""
     hours = _HOURS.search(text)
     return bool(hours and (int(hours[1]), hours[2] or "") < (int(hours[3]), hours[4] or ""))
 
@@ -137,8 +140,8 @@ def _signed_length(value: object) -> int:
         raise refusal("bare_number")
     else:
         raise refusal("not_length")
-    if length > _LONGEST:
-        raise refusal("too_long", years=LONGEST_YEARS)
+    if length > _MAX_LENGTH:
+        raise refusal("too_long", years=MAX_YEARS)
     return length
 
 

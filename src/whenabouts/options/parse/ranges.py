@@ -17,7 +17,7 @@ _CLOCK = re.compile(r"(\d\d?)(?:[:.](\d\d)(?::(\d\d))?)? ?(?:([ap])\.?m\.?)?", r
 _WORDS = {"noon": "12pm", "midnight": "12am"}
 
 
-class _Clock(NamedTuple):
+class _ParsedTime(NamedTuple):
     minute: int
     certain: bool
     """False when it might be meant on the 12-hour clock, as `5` or `5:30` might."""
@@ -105,25 +105,27 @@ def _span(first: object, last: object) -> tuple[int, int]:
     return start.minute, min(end.minute, MINUTES_A_DAY - 1)
 
 
-def _is_ambiguous(start: _Clock, end: _Clock) -> bool:
+def _is_ambiguous(start: _ParsedTime, end: _ParsedTime) -> bool:
     if not end.certain and (start.has_meridiem or not end.has_minutes):
         return True  # 9am..5:00, 9..5
-    if not end.certain and end.minute < min(start.minute, 10 * 60) and start.minute < _NOON + 60:
-        return True  # 9:00..5:00, where 05:00 or 17:00 would settle it
+    ends_next_morning = end.minute < min(start.minute, 10 * 60)
+    if not end.certain and ends_next_morning and start.minute < _NOON + 60:
+        return True  # 9:00..5:00, where 05:00 or 17:00 would be clear
     if start.certain or (start.has_minutes and not end.has_meridiem):
         return False
     if not end.has_meridiem and start.minute < end.minute:
         return False  # 9..17
-    return not start.minute < end.minute <= start.minute % _NOON + _NOON  # 1..5pm, but not 9..5pm
+    start_if_pm = start.minute % _NOON + _NOON
+    return not start.minute < end.minute <= start_if_pm  # 1..5pm is ambiguous; 9..5pm is not
 
 
-def _clock(value: object) -> _Clock:
+def _clock(value: object) -> _ParsedTime:
     if isinstance(value, time):
         if value.tzinfo:
             raise refusal("time_with_zone")
         if value.second or value.microsecond:
             raise refusal("whole_minutes")
-        return _Clock(minute_of(value), certain=True)
+        return _ParsedTime(minute_of(value), certain=True)
     text = " ".join(value.lower().split()) if isinstance(value, str) else ""
     match = _CLOCK.fullmatch(_WORDS.get(text, text))
     if not match:
@@ -137,4 +139,4 @@ def _clock(value: object) -> _Clock:
     certain = bool(meridiem) or hour > 12 or match[1].startswith("0")
     if meridiem:
         hour = hour % 12 + (12 if meridiem == "p" else 0)
-    return _Clock(hour * 60 + minute, certain, bool(meridiem), bool(match[2]))
+    return _ParsedTime(hour * 60 + minute, certain, bool(meridiem), bool(match[2]))

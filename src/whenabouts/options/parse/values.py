@@ -8,8 +8,8 @@ from typing import Any
 from whenabouts.options.problems import nearest, refusal
 
 UNLIMITED = "unlimited"
-LONGEST_NAME = 200
-LARGEST_COUNT = 1_000_000_000
+MAX_NAME_LENGTH = 200
+MAX_COUNT = 1_000_000_000
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # Line separators and direction overrides disturb a terminal as the control codes do.
@@ -40,8 +40,8 @@ def read_word(value: object) -> str:
 
 def read_name(value: object) -> str:
     name = read_word(value)
-    if len(name) > LONGEST_NAME:
-        raise refusal("name_too_long", length=len(name), limit=LONGEST_NAME)
+    if len(name) > MAX_NAME_LENGTH:
+        raise refusal("name_too_long", length=len(name), limit=MAX_NAME_LENGTH)
     if not name.isprintable() and CONTROL.search(name):
         raise refusal("control_character")
     return name
@@ -54,7 +54,7 @@ def read_queue(value: object) -> str:
 
 
 def is_integer(value: object) -> bool:
-    """Whether this is a whole number that can stand for its digits."""
+    """Whether this is an int, not a bool, and small enough for `str` to convert."""
     return isinstance(value, int) and not isinstance(value, bool) and value.bit_length() < 4096
 
 
@@ -77,8 +77,8 @@ def read_count(value: object) -> int:
     if isinstance(value, str) and _GROUPED.fullmatch(value):
         raise refusal("grouped_digits")
     number = _number(value)
-    if not (1 <= number <= LARGEST_COUNT and number.is_integer()):
-        raise refusal("not_count", limit=LARGEST_COUNT)
+    if not (1 <= number <= MAX_COUNT and number.is_integer()):
+        raise refusal("not_count", limit=MAX_COUNT)
     return int(number)
 
 

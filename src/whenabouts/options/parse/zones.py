@@ -8,11 +8,12 @@ from functools import cache, lru_cache
 
 from whenabouts.errors import ScheduleError
 from whenabouts.options.parse.values import read_word
-from whenabouts.options.problems import about, nearest, refusal
+from whenabouts.options.problems import nearest, read_named, refusal
 
 _UTC_NAMES = {"utc", "etc/utc", "z", "gmt", "etc/gmt", "zulu", "uct", "etc/uct", "universal"}
 _OFFSET = re.compile(r"(?:utc|gmt)?_?([+\u2212-])_?([0-9]{1,2})(?::?([0-9]{2}))?")
-# The tz database lists a few of these, but its EST has no summer time, and its CET has.
+# Abbreviations are refused as ambiguous, even those in the tz database: its EST has no summer
+# time, while its CET has.
 _ABBREVIATIONS = {
     "aest aedt": ["Australia/Sydney", "Australia/Brisbane"],
     "bst": ["Europe/London", "Asia/Dhaka"],
@@ -44,11 +45,7 @@ def default_zone() -> str:
     chosen = os.environ.get("WHENABOUTS_TIMEZONE", "").strip()
     if not chosen:
         return _machine_zone(os.environ.get("TZ", ""))
-    try:
-        return _find(chosen)
-    except ScheduleError as error:
-        context = about("WHENABOUTS_TIMEZONE", chosen, error.reason)
-        raise ScheduleError(error.reason, context) from None
+    return read_named("WHENABOUTS_TIMEZONE", chosen, _find)
 
 
 @cache

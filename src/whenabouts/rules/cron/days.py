@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from datetime import MAXYEAR, date
 from functools import cache
 
-from whenabouts.rules.cron.terms import DAYS, MONTHS, FieldSpec, Rule, SpecialDay
+from whenabouts.rules.cron.terms import DAYS, MONTHS, FieldSpec, SpecialDay, SpecialDayKind
 
 _YEAR_BITS = 366
+_EVERY_SEVENTH_DAY = 0b1_0000001_0000001_0000001_0000001
 _SUNDAY, _SATURDAY = 0, 6
 
 
@@ -22,7 +23,8 @@ def next_day(days: int, day: int) -> int:
         shift, end = _year_layout(year)
         ahead = days >> (day + shift) & ((1 << (end - day)) - 1)
         if ahead:
-            return day + (ahead & -ahead).bit_length() - 1
+            lowest_bit = ahead & -ahead
+            return day + lowest_bit.bit_length() - 1
         year, day = year + 1, end
     return date.max.toordinal() + 1
 
@@ -35,16 +37,16 @@ def _year_layout(year: int) -> tuple[int, int]:
 
 
 @cache
-def days_of_value(unit: FieldSpec, value: int) -> int:
+def days_of_value(spec: FieldSpec, value: int) -> int:
     """The days with this date, month or weekday."""
     days = 0
     for bit, month, length, first_weekday in _months():
-        if unit is MONTHS:
-            pattern = -1 if month == value else 0
-        elif unit is DAYS:
+        if spec is MONTHS:
+            pattern = -1 if month == value else 0  # -1 has every bit set
+        elif spec is DAYS:
             pattern = 1 << (value - 1)
         else:
-            pattern = 0b1_0000001_0000001_0000001_0000001 << (value - first_weekday) % 7
+            pattern = _EVERY_SEVENTH_DAY << (value - first_weekday) % 7
         days |= (pattern & ((1 << length) - 1)) << bit
     return days
 
@@ -62,16 +64,16 @@ def special_days(special: SpecialDay) -> int:
 def _special_date(special: SpecialDay, length: int, first_weekday: int) -> int:
     """A date outside the month means that this month has no such day."""
     first_such_weekday = 1 + (special.number - first_weekday) % 7
-    match special.rule:
-        case Rule.LAST:
+    match special.kind:
+        case SpecialDayKind.LAST:
             return length - special.number
-        case Rule.LAST_WEEKDAY:
+        case SpecialDayKind.LAST_WEEKDAY:
             return _nearest_weekday(length, length, first_weekday)
-        case Rule.NEAREST_WEEKDAY:
+        case SpecialDayKind.NEAREST_WEEKDAY:
             return _nearest_weekday(special.number, length, first_weekday)
-        case Rule.LAST_OF:
+        case SpecialDayKind.LAST_OF:
             return length - (length - first_such_weekday) % 7
-        case Rule.NTH_OF:
+        case SpecialDayKind.NTH_OF:
             return first_such_weekday + 7 * (special.nth - 1)
 
 

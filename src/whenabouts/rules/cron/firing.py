@@ -19,13 +19,14 @@ _local = datetime.fromtimestamp
 
 
 class Cron(msgspec.Struct, frozen=True, gc=False):
-    """`seconds`, `minutes` and `hours` are ladders (see `ladder_of`); `days` is a set of days."""
+    """`seconds`, `minutes` and `hours` come from `next_value_table`; `days` is a bit set."""
 
     seconds: tuple[int, ...]
     minutes: tuple[int, ...]
     hours: tuple[int, ...]
     days: int
     follows_real_time: bool
+    """The minute or hour starts with `*`, so a repeated hour fires twice."""
     hashed: bool
     warnings: tuple[Message, ...]
 
@@ -45,8 +46,8 @@ class Cron(msgspec.Struct, frozen=True, gc=False):
         moment = self._next_wall(now + shift + 1) - shift
         if fixed is None and moment < _LAST_MOMENT + _DAY:
             then = _local(moment, zone)
-            # An equal offset does not rule out two changes on the way, the first of which may
-            # repeat an hour that real time must follow. No zone changes twice within a day.
+            # Over more than a day the clocks may change and change back, and an hour that is
+            # repeated on the way must fire twice. No zone changes twice within a day.
             far = self.follows_real_time and moment - now > _DAY
             if far or then.fold or zone.utcoffset(then) != offset:
                 moment = self._next_through_changes(now, zone)
@@ -79,7 +80,7 @@ class Cron(msgspec.Struct, frozen=True, gc=False):
         offset = _offset(start, zone)
         wall = now + offset + 1
         if not self.follows_real_time and _local(now, zone).fold:
-            # The rest of this second pass has fired already.
+            # `now` is in a repeated hour, whose times have fired the first time round.
             earlier = _offset(now - _DAY, zone)
             wall = _change_between(now - _DAY, now, zone) + earlier
         while True:

@@ -10,17 +10,17 @@ from whenabouts.messages import Message
 from whenabouts.rules.cron.fields import (
     Field,
     days_of,
-    ladder_of,
+    next_value_table,
     possible_days,
     read_field,
     values_of,
 )
 from whenabouts.rules.cron.firing import Cron
-from whenabouts.rules.cron.terms import DAYS, HOURS, MINUTES, MONTHS, SECONDS, WEEKDAYS, Span
+from whenabouts.rules.cron.terms import DAYS, HOURS, MINUTES, MONTHS, SECONDS, WEEKDAYS, ValueRange
 
 _MAX_CHARACTERS = 1000
 _EXAMPLE_SEED = b"example"
-_UNITS = (SECONDS, MINUTES, HOURS, DAYS, MONTHS, WEEKDAYS)
+_SPECS = (SECONDS, MINUTES, HOURS, DAYS, MONTHS, WEEKDAYS)
 _NICKNAMES = {
     "@HOURLY": "0 * * * *",
     "@DAILY": "0 0 * * *",
@@ -57,13 +57,13 @@ def read_fields(text: str) -> Fields:
     if words and words[0][0] == "@":
         words = _expand_nickname(words)
     if len(words) == 5:
-        return Fields._make(map(read_field, _UNITS, ("0", *words)))
+        return Fields._make(map(read_field, _SPECS, ("0", *words)))
     if len(words) == 7:
         raise ScheduleError(Message("cron.seven_fields", value=text.strip()))
     if len(words) != 6:
         raise ScheduleError(Message("cron.field_count", value=text.strip(), found=len(words)))
     try:
-        return Fields._make(map(read_field, _UNITS, words))
+        return Fields._make(map(read_field, _SPECS, words))
     except ScheduleError as error:
         # Elsewhere the sixth field is the year, or the command, which shifts all the others.
         raise ScheduleError(Message("cron.in_six_fields", problem=error.reason)) from None
@@ -94,9 +94,9 @@ def _build(text: str, seed: bytes) -> Cron:
     if day.text == "?" and _NUMBERED_WEEKDAY.search(weekday.text):
         warnings += (_quartz_warning(weekday, seed),)
     return Cron(
-        ladder_of(second, seed if second.hashed else None),
-        ladder_of(minute, seed if minute.hashed else None),
-        ladder_of(hour, seed if hour.hashed else None),
+        next_value_table(second, seed if second.hashed else None),
+        next_value_table(minute, seed if minute.hashed else None),
+        next_value_table(hour, seed if hour.hashed else None),
         days,
         minute.starred or hour.starred,
         hashed_days or second.hashed or minute.hashed or hour.hashed,
@@ -127,7 +127,7 @@ def _expand_nickname(words: list[str]) -> list[str]:
 
 
 def _quartz_warning(weekday: Field, seed: bytes) -> Message:
-    specials = [term.number for term in weekday.terms if not isinstance(term, Span)]
+    specials = [term.number for term in weekday.terms if not isinstance(term, ValueRange)]
     numbers = sorted({*values_of(weekday, seed), *specials})
     days = [Message(f"cron.weekday_{number}") for number in numbers]
     return Message("cron.quartz_weekday", value=weekday.text, days=days)

@@ -8,14 +8,14 @@ from typing import NamedTuple
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 
-_LARGEST_STEP = 9999
+_MAX_STEP = 9999
 _MAX_HASHED_TERMS = 6
 _DAYS_IN_EVERY_MONTH = 28
 
 
 @dataclass(frozen=True, eq=False)
 class FieldSpec:
-    """What a field counts."""
+    """One of the six fields. It has `size` values; `high` is one more where 7 is Sunday too."""
 
     name: str
     low: int
@@ -39,7 +39,7 @@ MONTHS = FieldSpec("month", low=1, size=12, high=12, names=tuple(_MONTHS.split()
 WEEKDAYS = FieldSpec("weekday", low=0, size=7, high=7, names=tuple(_WEEKDAYS.split()))
 
 
-class Span(NamedTuple):
+class ValueRange(NamedTuple):
     """`5`, `1-5`, `*/15` or `FRI-MON`. A hashed one leaves its start to the seed."""
 
     first: int
@@ -47,19 +47,19 @@ class Span(NamedTuple):
     step: int | None = None
     hashed: bool = False
 
-    def choices(self, unit: FieldSpec) -> list[list[int]]:
-        """Each set of values that the span may stand for: just one, unless it is hashed."""
-        end = self.last if self.first <= self.last else self.last + unit.size
+    def choices(self, spec: FieldSpec) -> list[list[int]]:
+        """Each set of values that the range may stand for: just one, unless it is hashed."""
+        end = self.last if self.first <= self.last else self.last + spec.size
         # The slice keeps `0-7` from counting Sunday twice.
-        run = [unit.low + (n - unit.low) % unit.size for n in range(self.first, end + 1)]
-        run = run[: unit.size]
+        run = [spec.low + (n - spec.low) % spec.size for n in range(self.first, end + 1)]
+        run = run[: spec.size]
         if not self.hashed:
             return [run[:: self.step]]
         step = min(self.step or len(run), len(run))
         return [run[start::step] for start in range(step)]
 
 
-class Rule(Enum):
+class SpecialDayKind(Enum):
     LAST = auto()  # L, L-3
     LAST_WEEKDAY = auto()  # LW
     NEAREST_WEEKDAY = auto()  # 15W
@@ -70,12 +70,12 @@ class Rule(Enum):
 class SpecialDay(NamedTuple):
     """A day that depends on the month. `number` is a date, a weekday or days before the last."""
 
-    rule: Rule
+    kind: SpecialDayKind
     number: int = 0
     nth: int = 0
 
 
-Term = Span | SpecialDay
+Term = ValueRange | SpecialDay
 
 _VALUE = "[0-9]+|[A-Z]{3,}"
 _RANGE = re.compile(rf"({_VALUE})(?:-({_VALUE}))?")
@@ -88,95 +88,95 @@ _NTH_OF = re.compile(rf"({_VALUE})#([0-9]+)")
 _DASHES = str.maketrans("–—−", "---")
 
 
-def read_terms(unit: FieldSpec, text: str) -> tuple[Term, ...]:
+def read_terms(spec: FieldSpec, text: str) -> tuple[Term, ...]:
     """`text` is in upper case."""
     parts = text.translate(_DASHES).split(",")
     if "" in parts:
-        raise ScheduleError(Message("cron.empty_term", field=unit.title, value=text))
-    terms = tuple(_special_day(unit, part) or _span(unit, part) for part in parts)
+        raise ScheduleError(Message("cron.empty_term", field=spec.title, value=text))
+    terms = tuple(_special_day(spec, part) or _span(spec, part) for part in parts)
     if sum(map(is_hashed, terms)) > _MAX_HASHED_TERMS:
-        raise ScheduleError(Message("cron.many_hashed", field=unit.title, limit=_MAX_HASHED_TERMS))
+        raise ScheduleError(Message("cron.many_hashed", field=spec.title, limit=_MAX_HASHED_TERMS))
     return terms
 
 
 def is_hashed(term: Term) -> bool:
-    return isinstance(term, Span) and term.hashed
+    return isinstance(term, ValueRange) and term.hashed
 
 
-def _special_day(unit: FieldSpec, text: str) -> SpecialDay | None:
-    if unit is DAYS:
+def _special_day(spec: FieldSpec, text: str) -> SpecialDay | None:
+    if spec is DAYS:
         if text == "LW":
-            return SpecialDay(Rule.LAST_WEEKDAY)
+            return SpecialDay(SpecialDayKind.LAST_WEEKDAY)
         if found := _LAST.fullmatch(text):
-            return SpecialDay(Rule.LAST, _within(unit, text, found[1] or "0", 0, 30))
+            return SpecialDay(SpecialDayKind.LAST, _within(spec, text, found[1] or "0", 0, 30))
         if found := _NEAREST.fullmatch(text):
-            return SpecialDay(Rule.NEAREST_WEEKDAY, _value(unit, found[1]))
-    if unit is WEEKDAYS:
+            return SpecialDay(SpecialDayKind.NEAREST_WEEKDAY, _value(spec, found[1]))
+    if spec is WEEKDAYS:
         if found := _LAST_OF.fullmatch(text):
-            return SpecialDay(Rule.LAST_OF, _value(unit, found[1]) % 7)
+            return SpecialDay(SpecialDayKind.LAST_OF, _value(spec, found[1]) % 7)
         if found := _NTH_OF.fullmatch(text):
-            nth = _within(unit, text, found[2], 1, 5)
-            return SpecialDay(Rule.NTH_OF, _value(unit, found[1]) % 7, nth)
+            nth = _within(spec, text, found[2], 1, 5)
+            return SpecialDay(SpecialDayKind.NTH_OF, _value(spec, found[1]) % 7, nth)
     return None
 
 
-def _span(unit: FieldSpec, text: str) -> Span:
+def _span(spec: FieldSpec, text: str) -> ValueRange:
     body, slash, digits = text.partition("/")
     if slash and not (digits.isascii() and digits.isdigit()):
-        raise _unreadable(unit, text)
-    step = _within(unit, text, digits, 1, _LARGEST_STEP) if slash else None
-    top = unit.low + unit.size - 1
-    if body == "*" or (text == "?" and unit in (DAYS, WEEKDAYS)):
-        return Span(unit.low, top, step)
+        raise _unreadable(spec, text)
+    step = _within(spec, text, digits, 1, _MAX_STEP) if slash else None
+    top = spec.low + spec.size - 1
+    if body == "*" or (text == "?" and spec in (DAYS, WEEKDAYS)):
+        return ValueRange(spec.low, top, step)
     if found := _HASH.fullmatch(body) or _TILDE.fullmatch(body):
-        first = _value(unit, found[1]) if found[1] else unit.low
-        if unit is DAYS and step is None and first <= _DAYS_IN_EVERY_MONTH:
+        first = _value(spec, found[1]) if found[1] else spec.low
+        if spec is DAYS and step is None and first <= _DAYS_IN_EVERY_MONTH:
             top = _DAYS_IN_EVERY_MONTH
-        return Span(first, _value(unit, found[2]) if found[2] else top, step, hashed=True)
+        return ValueRange(first, _value(spec, found[2]) if found[2] else top, step, hashed=True)
     if found := _RANGE.fullmatch(body):
-        first = _value(unit, found[1])
+        first = _value(spec, found[1])
         if found[2]:
-            return Span(first, _value(unit, found[2]), step)
-        return Span(first, unit.high if step else first, step)
-    raise _unreadable(unit, text)
+            return ValueRange(first, _value(spec, found[2]), step)
+        return ValueRange(first, spec.high if step else first, step)
+    raise _unreadable(spec, text)
 
 
-def _value(unit: FieldSpec, text: str) -> int:
+def _value(spec: FieldSpec, text: str) -> int:
     if text.isdigit():
-        if unit.low <= int(text) <= unit.high:
+        if spec.low <= int(text) <= spec.high:
             return int(text)
         raise ScheduleError(
-            Message("cron.out_of_range", field=unit.title, value=text, allowed=_allowed(unit))
+            Message("cron.out_of_range", field=spec.title, value=text, allowed=_allowed(spec))
         )
-    for number, name in enumerate(unit.names, unit.low):
+    for number, name in enumerate(spec.names, spec.low):
         if name.startswith(text):
             return number
-    raise _unreadable(unit, text)
+    raise _unreadable(spec, text)
 
 
-def _within(unit: FieldSpec, term: str, digits: str, low: int, high: int) -> int:
+def _within(spec: FieldSpec, term: str, digits: str, low: int, high: int) -> int:
     if low <= int(digits) <= high:
         return int(digits)
     raise ScheduleError(
-        Message("cron.bad_number", field=unit.title, value=term, low=low, high=high)
+        Message("cron.bad_number", field=spec.title, value=term, low=low, high=high)
     )
 
 
-def _allowed(unit: FieldSpec) -> Message | str:
-    numbers = f"{unit.low}-{unit.high}"
-    if not unit.names:
+def _allowed(spec: FieldSpec) -> Message | str:
+    numbers = f"{spec.low}-{spec.high}"
+    if not spec.names:
         return numbers
-    return Message("cron.or", one=numbers, other=f"{unit.names[0][:3]}-{unit.names[-1][:3]}")
+    return Message("cron.or", one=numbers, other=f"{spec.names[0][:3]}-{spec.names[-1][:3]}")
 
 
-def _unreadable(unit: FieldSpec, text: str) -> ScheduleError:
+def _unreadable(spec: FieldSpec, text: str) -> ScheduleError:
     forms = {DAYS: "*, ?, 1-5, */2, H, L, L-3, LW, 15W", WEEKDAYS: "*, ?, MON-FRI, H, FRIL, MON#2"}
     return ScheduleError(
         Message(
             "cron.unreadable",
-            field=unit.title,
+            field=spec.title,
             value=text,
-            allowed=_allowed(unit),
-            forms=forms.get(unit, "*, 1-5, */2, H"),
+            allowed=_allowed(spec),
+            forms=forms.get(spec, "*, 1-5, */2, H"),
         )
     )

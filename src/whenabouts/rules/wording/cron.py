@@ -6,7 +6,7 @@ from typing import NamedTuple
 from whenabouts.messages import Message
 from whenabouts.rules.cron.fields import Field, values_of
 from whenabouts.rules.cron.parse import Fields, either_day
-from whenabouts.rules.cron.terms import Rule, Span, SpecialDay
+from whenabouts.rules.cron.terms import SpecialDay, SpecialDayKind, ValueRange
 from whenabouts.rules.wording.phrases import (
     Words,
     clock,
@@ -22,16 +22,16 @@ _MAX_TIMES = 4
 _MAX_LISTED = 4
 
 
-class Times(NamedTuple):
+class _TimesText(NamedTuple):
     words: Words
     is_time_of_day: bool = False
     """Whether "every day" may follow the words."""
 
 
-def describe_times(fields: Fields) -> Times:
+def describe_times(fields: Fields) -> _TimesText:
     second, minute, hour = fields[:3]
     if not (second.hashed or minute.hashed or hour.hashed):
-        times = _plain(second, minute, hour)
+        times = _fixed_times(second, minute, hour)
     elif not second.hashed and values_of(second) == [0]:
         times = _seeded_times(minute, hour)
     else:
@@ -39,38 +39,38 @@ def describe_times(fields: Fields) -> Times:
     return times or _field_by_field(second, minute, hour)
 
 
-def _plain(second: Field, minute: Field, hour: Field) -> Times | None:
+def _fixed_times(second: Field, minute: Field, hour: Field) -> _TimesText | None:
     seconds, minutes, hours = values_of(second), values_of(minute), values_of(hour)
     if len(seconds) * len(minutes) * len(hours) <= _MAX_TIMES and not _period(hour, hours, 3):
         times = [_time(*parts) for parts in product(hours, minutes, seconds)]
-        return Times(Message("words.at", times=with_and(times)), is_time_of_day=True)
-    if matches_all(minute) and (step := _period(second, seconds)):
+        return _TimesText(Message("words.at", times=with_and(times)), is_time_of_day=True)
+    if _matches_all(minute) and (step := _period(second, seconds)):
         return _within_hours(every(step, "s"), hours, minutes, seconds)
     if seconds != [0]:
-        rate = Message("words.at_seconds", rate=every(1, "m"), seconds=listed(second))
-        return _within_hours(rate, hours, minutes, seconds) if matches_all(minute) else None
+        rate = Message("words.at_seconds", rate=every(1, "m"), seconds=_as_numbers(second))
+        return _within_hours(rate, hours, minutes, seconds) if _matches_all(minute) else None
     if step := _period(minute, minutes):
         return _within_hours(every(step, "m"), hours, minutes, seconds)
     if step := _period(hour, hours):
-        past = Message("words.at_minutes", minutes=listed(minute, ":{:02}"))
-        return Times(every(step, "h") if minutes == [0] else spaced([every(step, "h"), past]))
-    if len(minutes) == 1 and (step := stride(hours)):
+        past = Message("words.at_minutes", minutes=_as_numbers(minute, ":{:02}"))
+        return _TimesText(every(step, "h") if minutes == [0] else spaced([every(step, "h"), past]))
+    if len(minutes) == 1 and (step := _common_step(hours)):
         return _from_to(every(step, "h"), hours, minutes, seconds)
     return None
 
 
 def _period(field: Field, values: list[int], least: int = 1) -> int | None:
     """The step, if the values go evenly round the whole field from zero, `least` times or more."""
-    step = stride(values)
-    even = step and values[0] == 0 and step * len(values) == field.unit.size
+    step = _common_step(values)
+    even = step and values[0] == 0 and step * len(values) == field.spec.size
     return step if even and len(values) >= least else None
 
 
 def _within_hours(
     rate: Message, hours: list[int], minutes: list[int], seconds: list[int]
-) -> Times | None:
+) -> _TimesText | None:
     if len(hours) == 24:
-        return Times(rate)
+        return _TimesText(rate)
     # A range such as 22-2 starts at the hour that follows the break.
     starts = [index for index, hour in enumerate(hours) if (hour - 1) % 24 not in hours]
     if len(starts) > 1:
@@ -78,61 +78,66 @@ def _within_hours(
     return _from_to(rate, hours[starts[0] :] + hours[: starts[0]], minutes, seconds)
 
 
-def _from_to(rate: Message, hours: list[int], minutes: list[int], seconds: list[int]) -> Times:
+def _from_to(rate: Message, hours: list[int], minutes: list[int], seconds: list[int]) -> _TimesText:
     first, last = (_time(hours[end], minutes[end], seconds[end]) for end in (0, -1))
-    return Times(Message("words.rate_from_to", rate=rate, first=first, last=last))
+    return _TimesText(Message("words.rate_from_to", rate=rate, first=first, last=last))
 
 
 def _time(hour: int, minute: int, second: int) -> str:
     return clock(hour * 60 + minute) + (f":{second:02}" if second else "")
 
 
-def _seeded_times(minute: Field, hour: Field) -> Times | None:
+def _seeded_times(minute: Field, hour: Field) -> _TimesText | None:
     if len(minute.terms) > 1 or len(hour.terms) > 1:
         return None
     if not minute.hashed:
-        return _seeded_hour(values_of(minute), *hashed_spans(hour))
-    (minutes,) = hashed_spans(minute)
+        return _seeded_hour(values_of(minute), *_hashed_ranges(hour))
+    (minutes,) = _hashed_ranges(minute)
     whole_hour = (minutes.first, minutes.last) == (0, 59)
-    if matches_all(hour) and whole_hour and 60 % (minutes.step or 60) == 0:
+    if _matches_all(hour) and whole_hour and 60 % (minutes.step or 60) == 0:
         rate = every(minutes.step, "m") if minutes.step else every(1, "h")
-        return Times(Message("words.seeded_offset", rate=rate))
+        return _TimesText(Message("words.seeded_offset", rate=rate))
     (hours,) = hour.terms
-    if not isinstance(hours, Span) or minutes.step or hours.step or minutes.first > minutes.last:
+    if (
+        not isinstance(hours, ValueRange)
+        or minutes.step
+        or hours.step
+        or minutes.first > minutes.last
+    ):
         return None
     if hours.first != hours.last and not (hours.hashed and whole_hour):
         return None
     start, end = hours.first * 60 + minutes.first, hours.last * 60 + minutes.last
     if (start, end) == (0, 24 * 60 - 1):
-        return Times(Message("words.seeded_time"), is_time_of_day=True)
+        return _TimesText(Message("words.seeded_time"), is_time_of_day=True)
     words = Message("words.seeded_time_between", start=clock(start), end=clock(end))
-    return Times(words, is_time_of_day=True)
+    return _TimesText(words, is_time_of_day=True)
 
 
-def _seeded_hour(minutes: list[int], hours: Span) -> Times | None:
+def _seeded_hour(minutes: list[int], hours: ValueRange) -> _TimesText | None:
     if len(minutes) > 1 or hours.step:
         return None
     minute = f":{minutes[0]:02}"
     words = Message("words.seeded_hour", minute=minute, first=hours.first, last=hours.last)
-    return Times(words, is_time_of_day=True)
+    return _TimesText(words, is_time_of_day=True)
 
 
-def _field_by_field(second: Field, minute: Field, hour: Field) -> Times:
+def _field_by_field(second: Field, minute: Field, hour: Field) -> _TimesText:
     on_the_minute = not second.hashed and values_of(second) == [0]
     parts = [] if on_the_minute else [_one_field(second, "s")]
-    return Times(with_commas([*parts, _one_field(minute, "m"), _one_field(hour, "h")]))
+    return _TimesText(with_commas([*parts, _one_field(minute, "m"), _one_field(hour, "h")]))
 
 
 def _one_field(field: Field, unit: str) -> Message:
-    if matches_all(field):
+    if _matches_all(field):
         return every(1, unit)
-    return Message(f"words.field_{unit}", values=listed(field))
+    return Message(f"words.field_{unit}", values=_as_numbers(field))
 
 
 def describe_days(fields: Fields) -> Words | None:
     """None when the expression fires on every day."""
     day, month, weekday = fields[3:]
-    if matches_all(weekday) and weekday.starred and _single(day) and _single(month):
+    if _matches_all(weekday) and weekday.starred and _single(day) and _single(month):
         name = Message(f"words.month_from_{_single(month)}")
         return Message("words.on_date", day=_single(day), month=name)
     days, months = _days(day, weekday), _months(month)
@@ -146,25 +151,25 @@ def _single(field: Field) -> int | None:
 
 def _days(day: Field, weekday: Field) -> Words | None:
     if either_day(day, weekday):
-        if matches_all(day) or matches_all(weekday):
+        if _matches_all(day) or _matches_all(weekday):
             return None
         return Message("words.either_day", dates=_dates(day), weekdays=_weekdays(weekday))
-    if matches_all(day):
-        return None if matches_all(weekday) else _weekdays(weekday)
-    if matches_all(weekday):
+    if _matches_all(day):
+        return None if _matches_all(weekday) else _weekdays(weekday)
+    if _matches_all(weekday):
         return _dates(day)
     return Message("words.both_days", dates=_dates(day), weekdays=_weekdays(weekday))
 
 
 def _dates(field: Field) -> Words:
-    values, hashed = values_of(field), hashed_spans(field)
+    values, hashed = values_of(field), _hashed_ranges(field)
     parts: list[Words] = []
     if len(values) == 1 and not hashed:
         parts.append(Message("words.on_day", day=values[0]))
     elif not values and len(hashed) == 1 and not hashed[0].step:
         parts.append(Message("words.on_seeded_day", first=hashed[0].first, last=hashed[0].last))
     elif values or hashed:
-        parts.append(Message("words.on_days", days=listed(field)))
+        parts.append(Message("words.on_days", days=_as_numbers(field)))
     return with_and(parts + _specials(field))
 
 
@@ -175,7 +180,7 @@ def _weekdays(field: Field) -> Words:
 
 
 def _months(field: Field) -> Words | None:
-    if matches_all(field):
+    if _matches_all(field):
         return None
     return with_and(_named("month", set(values_of(field)), 12) + _seeded_names(field, "month"))
 
@@ -184,7 +189,7 @@ def _named(unit: str, values: set[int], size: int) -> list[Words]:
     """`on Monday and Friday`, `from March to June`. Each use has its own grammatical case."""
     parts: list[Words] = []
     singles: list[Words] = []
-    for first, last in _runs_round(values, size):
+    for first, last in _wrapping_runs(values, size):
         if first == last:
             singles.append(Message(f"words.{unit}_at_{first}"))
         else:
@@ -193,7 +198,7 @@ def _named(unit: str, values: set[int], size: int) -> list[Words]:
     return [*parts, Message(f"words.{unit}_list", names=with_and(singles))] if singles else parts
 
 
-def _runs_round(values: set[int], size: int) -> list[tuple[int, int]]:
+def _wrapping_runs(values: set[int], size: int) -> list[tuple[int, int]]:
     """As `runs`, for values from 1 to `size`, where a run may wrap: November to February."""
     start = min(set(range(1, size + 1)) - values, default=1) if size in values else 1
     unwrapped = sorted(value + size if value < start else value for value in values)
@@ -202,12 +207,12 @@ def _runs_round(values: set[int], size: int) -> list[tuple[int, int]]:
 
 def _seeded_names(field: Field, unit: str) -> list[Words]:
     parts: list[Words] = []
-    for span in hashed_spans(field):
-        if not span.step and len(span.choices(field.unit)) == field.unit.size:
+    for span in _hashed_ranges(field):
+        if not span.step and len(span.choices(field.spec)) == field.spec.size:
             parts.append(Message(f"words.{unit}_seeded"))
         else:
             first, last = (Message(f"words.{unit}_short_{end or 7}") for end in span[:2])
-            parts.append(Message(f"words.{unit}_among", choice=seeded(span, first, last)))
+            parts.append(Message(f"words.{unit}_among", choice=_seeded_range(span, first, last)))
     return parts
 
 
@@ -216,49 +221,51 @@ def _specials(field: Field) -> list[Words]:
 
 
 def _special(day: SpecialDay) -> Message:
-    match day.rule:
-        case Rule.LAST if day.number:
+    match day.kind:
+        case SpecialDayKind.LAST if day.number:
             return Message("words.before_last_day", count=day.number)
-        case Rule.LAST:
+        case SpecialDayKind.LAST:
             return Message("words.last_day")
-        case Rule.LAST_WEEKDAY:
+        case SpecialDayKind.LAST_WEEKDAY:
             return Message("words.last_weekday")
-        case Rule.NEAREST_WEEKDAY:
+        case SpecialDayKind.NEAREST_WEEKDAY:
             return Message("words.nearest_weekday", day=day.number)
-        case Rule.LAST_OF:
+        case SpecialDayKind.LAST_OF:
             return Message(f"words.weekday_last_{day.number or 7}")
-        case Rule.NTH_OF:
+        case SpecialDayKind.NTH_OF:
             nth = Message(f"words.nth_{day.nth}")
             return Message(f"words.weekday_nth_{day.number or 7}", nth=nth)
 
 
-def hashed_spans(field: Field) -> list[Span]:
-    return [term for term in field.terms if isinstance(term, Span) and term.hashed]
+def _hashed_ranges(field: Field) -> list[ValueRange]:
+    return [term for term in field.terms if isinstance(term, ValueRange) and term.hashed]
 
 
-def matches_all(field: Field) -> bool:
-    return len(values_of(field)) == field.unit.size
+def _matches_all(field: Field) -> bool:
+    return len(values_of(field)) == field.spec.size
 
 
-def stride(values: list[int]) -> int | None:
+def _common_step(values: list[int]) -> int | None:
     """The distance between neighbours, if it is always the same."""
     steps = {later - earlier for earlier, later in pairwise(values)}
     return steps.pop() if len(steps) == 1 else None
 
 
-def listed(field: Field, form: str = "{}") -> Words:
+def _as_numbers(field: Field, form: str = "{}") -> Words:
     """`1–5 and 30`, `1, 3, …, 31`, `a seeded one of 0–7`."""
     values = values_of(field)
     show = form.format
     parts: list[Words]
-    if len(values) > _MAX_LISTED and stride(values) not in (None, 1):
+    if len(values) > _MAX_LISTED and _common_step(values) not in (None, 1):
         parts = [f"{show(values[0])}, {show(values[1])}, …, {show(values[-1])}"]
     else:
         parts = [show(a) if a == b else f"{show(a)}–{show(b)}" for a, b in runs(values)]
-    return with_and(parts + [seeded(span, span.first, span.last) for span in hashed_spans(field)])
+    return with_and(
+        parts + [_seeded_range(span, span.first, span.last) for span in _hashed_ranges(field)]
+    )
 
 
-def seeded(span: Span, first: Words | int, last: Words | int) -> Message:
+def _seeded_range(span: ValueRange, first: Words | int, last: Words | int) -> Message:
     if span.step:
         return Message("words.seeded_steps", step=span.step, first=first, last=last)
     return Message("words.seeded_one", first=first, last=last)

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.types import Message as Event
 
-from whenabouts.messages import Message, current_language, speaking
+from whenabouts.messages import Message, current_language, use_language
 from whenabouts.scheduler import Scheduler
 from whenabouts.web.faults import HttpError, fault_response
 from whenabouts.web.guard.body import read_body
@@ -60,7 +60,7 @@ class Guard:
             scope["query_string"] = query_without(request, "token").encode()
         request.state.language = language_of(request, self._language)
         send = _adding_headers(send, language_cookie(request))
-        with speaking(request.state.language), suppress(ClientDisconnect):
+        with use_language(request.state.language), suppress(ClientDisconnect):
             try:
                 response = await self._screen(request) or await self._handle(request, send)
             except HttpError as refusal:
