@@ -5,19 +5,20 @@ import weakref
 from typing import Protocol
 
 
-class Inherited(Protocol):
+class ForkAware(Protocol):
     def after_fork(self) -> None:
         """Drop the locks and loops of threads that the child does not have."""
 
 
-def renew_in_children(inherited: Inherited) -> None:
-    _inherited.add(inherited)
+def renew_in_children(instance: ForkAware) -> None:
+    """Have `after_fork` called in each forked child, for as long as the instance lives."""
+    _instances.add(instance)
 
 
 def _in_child() -> None:
-    for inherited in list(_inherited):
-        inherited.after_fork()
+    for instance in list(_instances):
+        instance.after_fork()
 
 
-_inherited = weakref.WeakSet[Inherited]()
+_instances = weakref.WeakSet[ForkAware]()
 os.register_at_fork(after_in_child=_in_child)

@@ -1,8 +1,14 @@
-"""Secrets"""
+"""Every rule for keeping secrets out of what is shown, and reading `${NAME}` variables.
 
+A secret is recognised by its place in a URL, by the name beside it, or by its known value.
+"""
+
+import logging
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -12,11 +18,14 @@ from whenabouts.messages import Message
 
 MASK = "***"
 
-_VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _PASSWORD = re.compile(r"(://[^/:?#]*:)([^/?#]*|(?!\d+[/?#])[^@]*)(?=@)")
+# A URL that is being refused may hold any character in its password.
+_POSSIBLE_PASSWORD = re.compile(r":(?!//).*@", re.DOTALL)
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+]{0,19}://")
 _PASSWORD_PARAMETER = re.compile(r"([?&]\w*password=)([^&#]*)", re.IGNORECASE)
 # A shorter piece of a secret, such as `api` in a URL, is an ordinary word.
-_SHORTEST_PIECE = 8
+_MIN_PIECE_LENGTH = 8
 _ESCAPES = {
     " ": ["+"],
     "\n": ["\\n"],
@@ -30,21 +39,23 @@ _ESCAPES = {
     "/": ["\\/"],
     "\\": ["\\\\"],
 }
-_KEYS = "api|access|private|secret|signing|encryption|master|auth|app|account|licen[cs]e"
-_CLEAR = (
+
+# Names that mark the value after them as a secret.
+_KEY_KINDS = "api|access|private|secret|signing|encryption|master|auth|app|account|licen[cs]e"
+_SECRET_WORDS = (
     "password|passwd|passphrase|(?:ssh|store|key|db)pass|secret|token|authorization"
-    rf"|(?:{_KEYS})[-_]?key(?:_base)?"
+    rf"|(?:{_KEY_KINDS})[-_]?key(?:_base)?"
 )
 # These count only as a whole part of a name: not in `bypass`, `$PWD` or ffmpeg's `-pass`.
-_PART = r"(?:(?<![\w$-])|(?<=[\w-][-_])|(?-i:(?<=[a-z])(?=[A-Z][a-z])))"
-_NAME = rf"(?:{_CLEAR}|{_PART}(?:pass|pwd|auth|credentials?|cookie))"
+_PART_START = r"(?:(?<![\w$-])|(?<=[\w-][-_])|(?-i:(?<=[a-z])(?=[A-Z][a-z])))"
+_NAME = rf"(?:{_SECRET_WORDS}|{_PART_START}(?:pass|pwd|auth|credentials?|cookie))"
 # Starting only where a word does keeps the search linear.
 _FLAG = rf"(?<![\w.-])-(?!-no-|-ask-)[\w.-]*{_NAME}"
 # `Authorization:` is left to `_HEADER`.
 _LABELS = (
     rf"""{_NAME}(?:=|[ \t]+=[ \t]*|\\?["']:[ \t]*|(?<!authorization):[ \t]+)""",
     # With no space after the colon, `auth:8080` is a host.
-    rf"""(?:{_CLEAR}|(?<![^\s"'])pass)(?<!authorization):(?!//)""",
+    rf"""(?:{_SECRET_WORDS}|(?<![^\s"'])pass)(?<!authorization):(?!//)""",
     rf"{_FLAG}[ \t]+(?!-)",
     r"\bbearer[ \t]+",
 )
@@ -67,33 +78,92 @@ _CURL = re.compile(rf"\bcurl(?:\.exe)?[ \t](?:{_QUOTED}|[^|;&\n])*")
 _LOGIN_FLAG = r"(?:--(?:proxy-)?user(?:=|(?![\w-]))|-[fgiIkLNsSvG]*[uU])"
 _LOGIN = re.compile(rf"""((?<!\S){_LOGIN_FLAG}[ \t]*)((?:{_QUOTED}|[^\s"'])+)""")
 
+_LOGGERS_THAT_QUOTE_URLS = (
+    "apprise",
+    "urllib3.connection",
+    "urllib3.connectionpool",
+    "urllib3.poolmanager",
+    "urllib3.response",
+    "urllib3.util.retry",
+    "requests_oauthlib.oauth1_auth",
+    "oauthlib.oauth1.rfc5849",
+)
+_captured: ContextVar[list[logging.LogRecord] | None] = ContextVar("captured", default=None)
+
 
 def expand(text: str, encode: Callable[[str], str] = str) -> str:
+    """Replaces each `${NAME}` with its value in the environment."""
+
     def value(match: re.Match[str]) -> str:
         if match[1] not in os.environ:
             raise ScheduleError(Message("action.unset_variable", name=match[1]))
         return encode(os.environ[match[1]])
 
-    return _VARIABLE.sub(value, text)
+    return VARIABLE.sub(value, text)
 
 
 def mask_url(url: str) -> str:
     """Hides a password, unless it is only the name of a variable."""
 
     def mask(match: re.Match[str]) -> str:
-        return match[0] if _VARIABLE.fullmatch(match[2]) else match[1] + MASK
+        return match[1] + mask_value(match[2])
 
     return _PASSWORD_PARAMETER.sub(mask, _PASSWORD.sub(mask, url))
 
 
+def mask_invalid_url(url: str, limit: int) -> str:
+    """Hides all that could be a password, in the first `limit` characters of any text."""
+    end = url.rfind("@") + 1
+    masked = _POSSIBLE_PASSWORD.sub(f":{MASK}@", url[:end], count=1) + url[end:]
+    return mask_url(masked[:limit])
+
+
+def mask_value(text: str) -> str:
+    """Hides the whole text, unless it is only the name of a variable."""
+    return text if VARIABLE.fullmatch(text) else MASK
+
+
+def mask_receiver(url: str) -> str:
+    """Hides all but the scheme, since alert services keep their tokens in any part of the URL."""
+    scheme = _SCHEME.match(url)
+    return scheme[0] + MASK if scheme else mask_value(url)
+
+
+def receiver_label(url: str) -> str:
+    """An alert receiver's name in a message: its scheme, or the variable that it starts with."""
+    match = _SCHEME.match(url) or VARIABLE.match(url)
+    start = match[0] if match else ""
+    return url if start == url else f"{start}…"
+
+
+@contextmanager
+def capture_library_logs() -> Iterator[list[logging.LogRecord]]:
+    """Keeps what HTTP libraries log in this block from all handlers. Other threads still log."""
+    for name in _LOGGERS_THAT_QUOTE_URLS:
+        logging.getLogger(name).addFilter(_capture_record)
+    records: list[logging.LogRecord] = []
+    token = _captured.set(records)
+    try:
+        yield records
+    finally:
+        _captured.reset(token)
+
+
+def _capture_record(record: logging.LogRecord) -> bool:
+    if (records := _captured.get()) is not None:
+        records.append(record)
+    return records is None
+
+
 def secrets_in(templates: Iterable[str]) -> set[str]:
+    """The values to `hide`: those of the templates' variables, and passwords in their URLs."""
     found: set[str] = set()
     for template in templates:
-        for name in _VARIABLE.findall(template):
+        for name in VARIABLE.findall(template):
             found |= _pieces(os.environ.get(name, ""))
         for pattern in (_PASSWORD, _PASSWORD_PARAMETER):
             for _, password in pattern.findall(template):
-                if not _VARIABLE.fullmatch(password):
+                if not VARIABLE.fullmatch(password):
                     found |= {password, unquote(password)}
     return found - {""}
 
@@ -112,7 +182,7 @@ def hide(text: str, secrets: Iterable[str], start: int = 0) -> str:
 def _pieces(value: str) -> set[str]:
     """A value and the parts of it that errors and servers quote on their own."""
     pieces = {value.strip()}
-    pieces.update(p for p in re.split(r"[\s/?&=:@#]", value) if len(p) >= _SHORTEST_PIECE)
+    pieces.update(p for p in re.split(r"[\s/?&=:@#]", value) if len(p) >= _MIN_PIECE_LENGTH)
     if "://" in value:
         try:
             url = urlsplit(value.strip())
@@ -153,14 +223,14 @@ def _byte_spellings(byte: int) -> str:
 
 
 def mask_credentials(value: Any, name: str = "") -> Any:
-    """A copy of a text or of a JSON value. A reference to a variable is no secret, and stays."""
+    """Hides what a name marks as secret, in a text or a JSON value. A variable's name stays."""
     is_secret = _SECRET_NAME.search(name)
     if isinstance(value, dict):
         return {k: mask_credentials(item, name if is_secret else k) for k, item in value.items()}
     if isinstance(value, list):
         return list(_mask_arguments(value, name))
     if is_secret and value is not None and not isinstance(value, bool):
-        value = _masked(value)
+        value = _mask_literal(value)
     return _mask_text(value) if isinstance(value, str) else value
 
 
@@ -170,25 +240,25 @@ def _mask_arguments(items: list[Any], name: str) -> Iterator[Any]:
     for item in items:
         word = item if isinstance(item, str) else ""
         if is_curl and re.fullmatch(_LOGIN_FLAG, before):
-            item = _masked_login(word)
+            item = _mask_login(word)
         elif is_curl and (flag := re.match(_LOGIN_FLAG, word)):
-            item = flag[0] + _masked_login(word[flag.end() :])
+            item = flag[0] + _mask_login(word[flag.end() :])
         yield mask_credentials(item, "secret" if _SECRET_FLAG.fullmatch(before) else name)
         before, is_curl = word, is_curl or word.removesuffix(".exe").endswith("curl")
 
 
 def _mask_text(text: str) -> str:
     text = _URL.sub(lambda url: mask_url(url[0]), text)
-    text = _CURL.sub(lambda call: _LOGIN.sub(lambda m: m[1] + _masked_login(m[2]), call[0]), text)
-    text = _HEADER.sub(lambda m: m[1] + _masked(m[3]), text)
-    return _LABELLED.sub(lambda m: m[1] + _masked(m[2]), text)
+    text = _CURL.sub(lambda call: _LOGIN.sub(lambda m: m[1] + _mask_login(m[2]), call[0]), text)
+    text = _HEADER.sub(lambda m: m[1] + _mask_literal(m[3]), text)
+    return _LABELLED.sub(lambda m: m[1] + _mask_literal(m[2]), text)
 
 
-def _masked(value: Any) -> Any:
+def _mask_literal(value: Any) -> Any:
     return value if _REFERENCE.match(str(value)) else MASK
 
 
-def _masked_login(login: str) -> str:
+def _mask_login(login: str) -> str:
     """The user goes too, since some services take a key in its place."""
     user, colon, password = login.strip("\"'").partition(":")
     return MASK if colon and not _REFERENCE.match(password or user) else login

@@ -127,7 +127,7 @@ def test_cancelling_ends_the_whole_group(run, runner, worker, tmp_path, line, de
 
 
 @linux_only
-def test_commands_leave_no_descriptor_or_note_behind(run, tmp_path):
+def test_commands_leave_no_descriptor_or_marker_behind(run, tmp_path):
     before = set(os.listdir("/proc/self/fd"))
     for command in ("cat", ["no-such-program"]) * 10:
         run(command, stdin="x")
@@ -153,21 +153,21 @@ def test_a_rerun_first_ends_the_command_of_a_killed_scheduler(run, tmp_path):
 
 
 @linux_only
-def test_a_rerun_spares_a_stranger_with_the_old_commands_number(run):
-    with subprocess.Popen(["sleep", "60"], start_new_session=True) as stranger:
-        assert create_marker(attempt(), stranger.pid)
+def test_a_rerun_spares_an_unrelated_process_with_the_old_commands_number(run):
+    with subprocess.Popen(["sleep", "60"], start_new_session=True) as unrelated:
+        assert create_marker(attempt(), unrelated.pid)
         run("true", attempt(rerun=True))
-        spared = stranger.poll() is None
-        stranger.kill()
+        spared = unrelated.poll() is None
+        unrelated.kill()
     assert spared
 
 
 @linux_only
 @pytest.mark.parametrize("command_ended", [False, True])
-def test_a_shared_listing_ends_an_earlier_slot_only_while_its_note_is_there(
+def test_a_shared_listing_ends_an_earlier_slot_only_while_its_marker_is_there(
     run, monkeypatch, command_ended
 ):
-    monkeypatch.setattr("whenabouts.actions.command.orphans._LISTING_LASTS", float("inf"))
+    monkeypatch.setattr("whenabouts.actions.command.orphans._LISTING_CACHE_SECONDS", float("inf"))
     earlier, later = attempt(), attempt(key="key-2")
     earlier.series = later.series = "series"
     later.slot += 1
@@ -176,10 +176,10 @@ def test_a_shared_listing_ends_an_earlier_slot_only_while_its_note_is_there(
     environment = {**os.environ, "WHENABOUTS_KEY": earlier.key}
     with subprocess.Popen(["sleep", "60"], env=environment, start_new_session=True) as child:
         eventually(Path(f"/proc/{child.pid}/environ").read_bytes)  # Empty for a moment.
-        note = create_marker(earlier, child.pid)
+        marker = create_marker(earlier, child.pid)
         run("true", unrelated)
         if command_ended:
-            os.unlink(note)
+            os.unlink(marker)
         run("true", later)
         spared = child.poll() is None
         child.kill()

@@ -134,6 +134,23 @@ def test_a_jobs_own_timeout_replaces_the_default_and_hangs_up(runner, worker, se
     cancel_a_silent_request(runner, worker, server)
 
 
+@pytest.mark.parametrize("through_proxy", [False, True])
+def test_cancelling_disconnects_during_a_handshake(runner, worker, monkeypatch, through_proxy):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(TIMEOUT)
+        address = f"127.0.0.1:{listener.getsockname()[1]}"
+        if through_proxy:
+            monkeypatch.setenv("HTTPS_PROXY", address)
+        current = attempt()
+        running = worker.submit(runner.perform, {"http": f"https://{address}"}, current, True)
+        with listener.accept()[0] as peer:
+            peer.settimeout(TIMEOUT)
+            assert peer.recv(65536)
+            current.cancel()
+            assert running.result(TIMEOUT).message.key == "action.cancelled"
+            eventually(lambda: peer.recv(65536) == b"")
+
+
 def test_nothing_is_sent_when_a_slow_lookup_ends_after_the_limit(send, runner, server, monkeypatch):
     answer, lookup = threading.Event(), socket.getaddrinfo
     monkeypatch.setattr(socket, "getaddrinfo", lambda *a: answer.wait(TIMEOUT) and lookup(*a))

@@ -34,7 +34,7 @@ def alert(job="a", topic="failure", receiver="r"):
         ("succeeded", None, None, "x", ["success"], "success"),
     ],
 )
-def test_which_records_are_news(outcome, reason, why, output, notify_on, topic):
+def test_which_records_get_an_alert(outcome, reason, why, output, notify_on, topic):
     message = why and Message(why)
     entry = FAILED._replace(outcome=outcome, reason=reason, message=message, output=output)
     assert topic_of(entry, notify_on) == topic
@@ -46,14 +46,14 @@ def test_only_the_end_of_the_output_is_shown_and_without_terminal_codes():
     assert body.endswith("Вывод:\n…\n" + "old\n" * 19 + "red\ufffd")
 
 
-def test_a_storm_hides_no_other_job_topic_or_receiver():
+def test_one_jobs_repeats_hide_no_other_job_topic_or_receiver():
     throttle = Throttle()
     assert sum(len(throttle.admit(alert(), now)) for now in range(1000)) == 1
     for other in (alert("b"), alert(topic="missed"), alert(receiver="s")):
         assert throttle.admit(other, 1000) == [other]
 
 
-def test_a_crowd_of_jobs_makes_a_digest_and_its_repeats_hide_no_newcomer():
+def test_many_jobs_make_a_digest_and_their_repeats_hide_no_first_alert():
     throttle = Throttle()
     sent = [a for n in range(10_000) for a in throttle.admit(alert(f"j{n % 5000}"), 0)]
     assert len(sent) == 10
@@ -66,16 +66,16 @@ def test_a_crowd_of_jobs_makes_a_digest_and_its_repeats_hide_no_newcomer():
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_every_record_is_told_once_and_then_forgotten(seed, monkeypatch):
-    monkeypatch.setattr(alert_throttle, "MAX_STREAKS", 25)
+def test_every_record_is_reported_once_and_then_forgotten(seed, monkeypatch):
+    monkeypatch.setattr(alert_throttle, "MAX_BACKOFFS", 25)
     chance, throttle, now, sent = random.Random(seed), Throttle(), 0, []
     for _ in range(2000):
         now += chance.choice([0] * 60 + [SECOND, MINUTE, 5 * MINUTE, 10 * MINUTE])
         sent += throttle.admit(alert(f"j{chance.randrange(40)}"), now)
-        assert len(throttle._streaks) <= 25
+        assert len(throttle._backoffs) <= 25
     if seed % 2:
         sent += throttle.release_all(now)
-    while (now := throttle.next_look()) is not None:
+    while (now := throttle.next_due()) is not None:
         sent += throttle.release(now)
     assert sum(one.records for one in sent) == 2000
-    assert not throttle._streaks
+    assert not throttle._backoffs

@@ -21,7 +21,7 @@ def fake():
         yield scheduler
 
 
-def test_only_the_last_attempt_is_told_with_its_job_slot_cause_and_output(fake, receiver):
+def test_only_the_last_attempt_is_reported_with_its_job_slot_cause_and_output(fake, receiver):
     fake.add("backup", cron="30 9 * * *", attempts=3, call=fail, notify=receiver.url)
     fake.advance("2h")
     (message,) = receiver.got
@@ -37,7 +37,7 @@ def test_repeats_are_summed_up_at_growing_intervals_and_at_the_stop(fake, receiv
     assert receiver.titles == ["a failed", "a failed (×59)", "a failed (×300)", "a failed (×40)"]
 
 
-def test_the_last_failure_is_told_though_nothing_follows_it(fake, receiver):
+def test_the_last_failure_is_reported_though_nothing_follows_it(fake, receiver):
     fake.add("a", every="1s", max_runs=4, call=fail, notify=receiver.url)
     fake.advance("60s")
     assert receiver.titles == ["a failed"]
@@ -45,7 +45,7 @@ def test_the_last_failure_is_told_though_nothing_follows_it(fake, receiver):
     assert receiver.titles == ["a failed", "a failed (×3)"]
 
 
-def test_slots_missed_in_downtime_are_told(fake, receiver):
+def test_slots_missed_in_downtime_are_reported(fake, receiver):
     fake.add("a", every="1h", grace="1m", command="true", notify=receiver.url)
     fake.downtime("150m")
     fake.advance("1s")

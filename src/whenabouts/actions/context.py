@@ -1,4 +1,4 @@
-"""What an action is told about its attempt, and what it answers."""
+"""The attempt that an action is given, and the result that it returns."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -7,6 +7,7 @@ from typing import NamedTuple
 from whenabouts.messages import Message
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.instants import to_datetime
+from whenabouts.rules.statuses import Outcome
 
 
 class Attempt:
@@ -36,8 +37,9 @@ class Attempt:
                 stop()
 
     def on_cancel(self, stop: Callable[[], object] | None) -> None:
-        """`stop` must not block, and must bear being called twice or after the action's end."""
-        # Each side writes before it reads, so at least one of the two sees the other.
+        """`stop` must not block. It may be called twice, or after the action has ended."""
+        # No lock is needed: this and `cancel` each set their own field before reading the
+        # other's, so at least one of them calls `stop`.
         self._stop = stop
         if stop is not None and self.cancelled:
             stop()
@@ -88,11 +90,10 @@ class Run:
 
 
 class ActionResult(NamedTuple):
-    outcome: str
-    """`succeeded`, `failed`, `timed_out`, `interrupted` or `skipped`."""
+    outcome: Outcome
     message: Message | None = None
     output: str | None = None
 
 
-SUCCEEDED = ActionResult("succeeded")
-CANCELLED = ActionResult("failed", Message("action.cancelled"))
+SUCCEEDED = ActionResult(Outcome.SUCCEEDED)
+CANCELLED = ActionResult(Outcome.FAILED, Message("action.cancelled"))

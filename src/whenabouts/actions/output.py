@@ -5,15 +5,16 @@ import os
 from whenabouts.actions.context import ActionResult
 from whenabouts.errors import Skip
 from whenabouts.messages import Message
+from whenabouts.rules.statuses import Outcome
 
 OUTPUT_LIMIT = 64 * 1024
 MESSAGE_LIMIT = 500
 
-_OUR_FOLDER = os.path.dirname(__file__) + os.sep
+_ACTIONS_FOLDER = os.path.dirname(__file__) + os.sep
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
-class Tail:
+class OutputTail:
     """The last bytes of a stream."""
 
     def __init__(self, limit: int = OUTPUT_LIMIT) -> None:
@@ -40,14 +41,16 @@ def _storable(text: str) -> bytes:
 
 
 def as_output(text: str) -> str | None:
+    """The last `OUTPUT_LIMIT` bytes of the text, or None if it is empty."""
     return _decode_end(_storable(text[-OUTPUT_LIMIT:])[-OUTPUT_LIMIT:]) or None
 
 
 def as_field(text: str) -> str:
     """One short line for a message."""
     line = " ".join(_storable(text[:MESSAGE_LIMIT]).decode().split())
-    cut = max(len(text), len(line)) > MESSAGE_LIMIT
-    return line[: MESSAGE_LIMIT - 1] + "…" if cut else line
+    if max(len(text), len(line)) > MESSAGE_LIMIT:
+        return line[: MESSAGE_LIMIT - 1] + "…"
+    return line
 
 
 def _text_of(error: BaseException) -> str:
@@ -67,14 +70,15 @@ def result_of(error: BaseException) -> ActionResult:
     if isinstance(error, Skip):
         why = as_field(_text_of(error))
         message = Message("action.skipped", why=why) if why else Message("action.skipped_silently")
-        return ActionResult("skipped", message)
+        return ActionResult(Outcome.SKIPPED, message)
     message = Message("action.raised", error=as_field(error_text(error)))
-    return ActionResult("failed", message, as_output(_traceback_text(error)))
+    return ActionResult(Outcome.FAILED, message, as_output(_traceback_text(error)))
 
 
 def _traceback_text(error: BaseException) -> str:
+    """Starts at the job's function, leaving out the frames that called it."""
     frames = error.__traceback__
-    while frames is not None and frames.tb_frame.f_code.co_filename.startswith(_OUR_FOLDER):
+    while frames is not None and frames.tb_frame.f_code.co_filename.startswith(_ACTIONS_FOLDER):
         frames = frames.tb_next
     try:
         import traceback

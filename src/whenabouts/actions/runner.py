@@ -1,4 +1,4 @@
-"""The one door to the actions: whether this process can run one, and running it."""
+"""Checking that this process can run an action, running it, and describing it."""
 
 import shlex
 import threading
@@ -7,11 +7,12 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
-from whenabouts.actions.call.functions import Call, Functions
+from whenabouts.actions.call.functions import FunctionRegistry, JobFunction
 from whenabouts.actions.context import CANCELLED, SUCCEEDED, ActionResult, Attempt
 from whenabouts.actions.output import result_of
 from whenabouts.messages import Message
 from whenabouts.rules.attempt import RunKind
+from whenabouts.rules.statuses import Outcome
 from whenabouts.secrets import mask_url
 
 if TYPE_CHECKING:
@@ -25,7 +26,8 @@ HTTP_TIMEOUT = 30.0
 """Seconds for a whole request, when the job sets no timeout."""
 
 _UNKNOWN = Message("action.unknown")
-# A task inherits this from the thread that hands it over, and passes it on to `to_thread`.
+# The runner that waits for the current coroutine. An asyncio task inherits this from the thread
+# that schedules it, and passes it on to `to_thread`.
 _awaited_by: ContextVar[Sequence["Runner"]] = ContextVar("awaited_by", default=())
 
 
@@ -36,8 +38,8 @@ class Runner:
     def __init__(self) -> None:
         self.loop: AbstractEventLoop | None = None
         """The host's loop. Without one, coroutines run on a private loop."""
-        self._functions = Functions()
-        self._private: list[PrivateLoop] = []
+        self._functions = FunctionRegistry()
+        self._private_loops: list[PrivateLoop] = []
         self._lock = threading.Lock()
 
     def register(self, job_name: str, functions: Mapping[str, Callable[..., Any]]) -> None:
@@ -47,19 +49,17 @@ class Runner:
     def forget(self, job_name: str) -> None:
         self._functions.forget(job_name)
 
-    def check(self, need: str) -> Message | None:
-        """Why this process cannot run jobs with this need. It may import modules to find out."""
-        if need in self._functions.met:
-            return None
+    def check(self, required: str) -> Message | None:
+        """Why this process lacks a job's `required_callables`. It may import modules to tell."""
         try:
-            return self._functions.problem(need)
+            return self._functions.check(required)
         except (ValueError, TypeError):  # Another version wrote it.
             return _UNKNOWN
 
-    def needs_import(self, need: str) -> bool:
+    def needs_import(self, required: str) -> bool:
         """Whether `check` could take long."""
         try:
-            return need not in self._functions.met and self._functions.needs_import(need)
+            return self._functions.needs_import(required)
         except (ValueError, TypeError):
             return False
 
@@ -74,10 +74,10 @@ class Runner:
             if "on_checkout" in action and attempt.kind == RunKind.CHECKOUT:
                 role, action = "on_checkout", action["on_checkout"]
             if "call" not in action:
-                return self._perform_outside(action, attempt, has_timeout)
+                return self._perform_external(action, attempt, has_timeout)
             call = self._functions.find(attempt.job, role, action)
             if isinstance(call, Message):
-                return ActionResult("failed", call)
+                return ActionResult(Outcome.FAILED, call)
             returned = call.start(action.get("kwargs"), attempt)
             return SUCCEEDED if returned is None else self._finish(call, returned, attempt)
         except BaseException as error:
@@ -108,18 +108,20 @@ class Runner:
             return asyncio.run_coroutine_threadsafe(result(), self._event_loop()).result()
 
     def close(self) -> None:
-        """Let go of the event loops. A later coroutine gets a new one."""
+        """Close the private event loops and forget the host's. A later coroutine gets a new one."""
         self.loop = None
         with self._lock:
-            loops, self._private = self._private, []
+            loops, self._private_loops = self._private_loops, []
         for private in loops:
             private.close()
 
     def after_fork(self) -> None:
-        """No thread serves the parent's loops here, and closing them would harm the parent."""
-        self.loop, self._private, self._lock = None, [], threading.Lock()
+        """No thread runs the parent's loops here, and closing them would harm the parent."""
+        self.loop = None
+        self._private_loops = []
+        self._lock = threading.Lock()
 
-    def _perform_outside(
+    def _perform_external(
         self, action: Mapping[str, Any], attempt: Attempt, has_timeout: bool
     ) -> ActionResult:
         if "command" in action:
@@ -130,19 +132,20 @@ class Runner:
             from whenabouts.actions.http.send import send_request
 
             return send_request(action, attempt, None if has_timeout else self.HTTP_TIMEOUT)
-        return ActionResult("failed", _UNKNOWN)
+        return ActionResult(Outcome.FAILED, _UNKNOWN)
 
-    def _finish(self, call: Call, returned: object, attempt: Attempt) -> ActionResult:
+    def _finish(self, call: JobFunction, returned: object, attempt: Attempt) -> ActionResult:
         if not isinstance(returned, Awaitable):
-            return call.judge(returned)
-        from whenabouts.actions.call.coroutines import Awaiting
+            return call.result_for(returned)
+        from whenabouts.actions.call.coroutines import CoroutineRun
 
         with self._awaiting():
-            return Awaiting(returned, call.judge, attempt, self._event_loop()).result()
+            return CoroutineRun(returned, call.result_for, attempt, self._event_loop()).result()
 
     @contextmanager
     def _awaiting(self) -> Iterator[None]:
-        token = _awaited_by.set(waiting := [self])
+        waiting = [self]
+        token = _awaited_by.set(waiting)
         try:
             yield
         finally:
@@ -156,11 +159,11 @@ class Runner:
             return host
         with self._lock:
             # Jobs share one loop, and so its clients and locks, unless one of them blocks it.
-            for private in self._private:
-                if private.answers():
+            for private in self._private_loops:
+                if private.is_responsive():
                     return private.loop
-            self._private.append(PrivateLoop())
-            return self._private[-1].loop
+            self._private_loops.append(PrivateLoop())
+            return self._private_loops[-1].loop
 
 
 def describe_action(action: Mapping[str, Any]) -> str:

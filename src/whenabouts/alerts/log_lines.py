@@ -15,12 +15,14 @@ from whenabouts.rules.statuses import FAILURES, Outcome, Status
 
 
 def log_events(events: Sequence[Event], context: TransitionContext) -> None:
-    chatty = logger.isEnabledFor(logging.INFO)
+    logs_info = logger.isEnabledFor(logging.INFO)
     for event in events:
         entry = event.entry
-        worrying = entry.outcome in FAILURES or entry.reason == Decision.SKIP_LATE or not event.job
-        if not event.repeats and (chatty or worrying):
-            level = logging.WARNING if worrying else logging.INFO
+        is_problem = (
+            entry.outcome in FAILURES or entry.reason == Decision.SKIP_LATE or not event.job
+        )
+        if not event.repeats and (logs_info or is_problem):
+            level = logging.WARNING if is_problem else logging.INFO
             logger.log(level, _line(event, context), extra={"entry": entry})
 
 
@@ -32,7 +34,7 @@ def _line(event: Event, context: TransitionContext) -> Message:
         slot = f"{slot} .. {local_text(entry.last_slot, zone)}"
     details = [entry.message] if entry.message else []
     if event.final and event.job:
-        details += _outlook(event.job, context)
+        details += _what_comes_next(event.job, context)
     more: Message | str = ""
     for detail in details:
         more = Message("log.more", before=more, detail=detail)
@@ -42,7 +44,7 @@ def _line(event: Event, context: TransitionContext) -> Message:
     return Message(f"log.{entry.outcome}", job=job, slot=slot, seconds=seconds, more=more)
 
 
-def _outlook(job: JobState, context: TransitionContext) -> list[Message]:
+def _what_comes_next(job: JobState, context: TransitionContext) -> list[Message]:
     if job.status == Status.COMPLETED:
         return [Message("log.completed", why=Message(f"job.ended_{job.reason}"))]
     at = next_run(job, context)

@@ -1,67 +1,48 @@
-"""Apprise, imported on first use. Any part of a receiver's URL may be a secret."""
+"""Checking a receiver's URL and sending to it, through Apprise, which is imported on first use."""
 
 import logging
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.rules.alerts import FAILURE, HALTED, MISSED, OUTPUT, SUCCESS
-from whenabouts.secrets import expand
+from whenabouts.rules.alerts import Topic
+from whenabouts.secrets import capture_library_logs, expand, receiver_label
 
 if TYPE_CHECKING:
     from apprise import Apprise
 
-_TYPES = {
-    FAILURE: "failure",
-    HALTED: "failure",
-    MISSED: "warning",
-    OUTPUT: "info",
-    SUCCESS: "success",
+_NOTIFY_TYPES = {
+    Topic.FAILURE: "failure",
+    Topic.HALTED: "failure",
+    Topic.MISSED: "warning",
+    Topic.OUTPUT: "info",
+    Topic.SUCCESS: "success",
 }
-_SAFE_START = re.compile(r"\$\{\w+\}|[A-Za-z][A-Za-z0-9+]{0,19}://")
 _STATUS = re.compile(r"\berror=([1-5]\d\d)\b")
-# These quote URLs, paths or headers.
-_TALKERS = (
-    "apprise",
-    "urllib3.connection",
-    "urllib3.connectionpool",
-    "urllib3.poolmanager",
-    "urllib3.util.retry",
-    "requests_oauthlib.oauth1_auth",
-    "oauthlib.oauth1.rfc5849",
-)
-_overheard: ContextVar[list[logging.LogRecord] | None] = ContextVar("overheard", default=None)
-
-
-def label(receiver: str) -> str:
-    """As much of a URL as is safe to show: its scheme, or the name of its variable."""
-    start = match[0] if (match := _SAFE_START.match(receiver)) else ""
-    return start if start == receiver else f"{start}…"
 
 
 def problem_with(receiver: str) -> Message | None:
-    """Why nothing could be sent there. It contacts nobody, and leaves unset variables to others."""
+    """Why the URL is unusable, apart from an unset variable. Nothing is sent."""
     try:
-        with _capture_logs():
-            _open(receiver)
+        with capture_library_logs():
+            _client_for(receiver)
     except ScheduleError as error:
         if error.reason.key != "action.unset_variable":
-            return Message("alert.unusable", receiver=label(receiver), problem=error.reason)
+            return Message(
+                "alert.unusable", receiver=receiver_label(receiver), problem=error.reason
+            )
     return None
 
 
-def send(receiver: str, topic: str, title: str, body: str) -> Message | None:
+def send(receiver: str, topic: Topic, title: str, body: str) -> Message | None:
     """Returns what went wrong, if anything did."""
-    with _capture_logs() as records:
+    with capture_library_logs() as records:
         try:
-            client = _open(receiver)
+            client = _client_for(receiver)
         except ScheduleError as error:
             return error.reason
-        if client.notify(body, title, notify_type=_TYPES[topic], body_format="text"):
+        if client.notify(body, title, notify_type=_NOTIFY_TYPES[topic], body_format="text"):
             return None
     for record in records:
         if record.levelno >= logging.WARNING and (status := _STATUS.search(record.getMessage())):
@@ -69,7 +50,7 @@ def send(receiver: str, topic: str, title: str, body: str) -> Message | None:
     return Message("alert.unreachable")
 
 
-def _open(receiver: str) -> "Apprise":
+def _client_for(receiver: str) -> "Apprise":
     try:
         import apprise
     except ImportError:
@@ -89,22 +70,3 @@ def _open(receiver: str) -> "Apprise":
     if not known or not len(client):
         raise ScheduleError(Message("alert.unknown_url"))
     return client
-
-
-@contextmanager
-def _capture_logs() -> Iterator[list[logging.LogRecord]]:
-    """Keeps what libraries log on our behalf from all handlers. The host's own use is untouched."""
-    for name in _TALKERS:
-        logging.getLogger(name).addFilter(_is_not_ours)
-    records: list[logging.LogRecord] = []
-    token = _overheard.set(records)
-    try:
-        yield records
-    finally:
-        _overheard.reset(token)
-
-
-def _is_not_ours(record: logging.LogRecord) -> bool:
-    if (records := _overheard.get()) is not None:
-        records.append(record)
-    return records is None

@@ -1,4 +1,4 @@
-"""Telling listeners how slots ended, on a thread of its own so that none delays a job."""
+"""Passing committed records to the log, alerts and listeners. Listeners get their own thread."""
 
 import threading
 from collections import deque
@@ -13,9 +13,9 @@ from whenabouts.persistence.unit_of_work import Event, StoreHandle
 from whenabouts.records import Record
 
 if TYPE_CHECKING:
-    from whenabouts.alerts.sending import Alerts
+    from whenabouts.alerts.sending import AlertSender
 
-Listener = Callable[[Record], object]
+ReportListener = Callable[[Record], object]
 
 _MAX_WAITING = 100_000
 _EXIT_TIMEOUT = 10.0
@@ -23,14 +23,14 @@ _EXIT_TIMEOUT = 10.0
 
 class Reports:
     def __init__(self, await_result: Callable[[Awaitable[object]], object]) -> None:
-        self.listeners: list[Listener] = []
+        self.listeners: list[ReportListener] = []
         self.inline = False
         """Deliver before `publish` returns, as a fake clock needs."""
         self._await_result = await_result
         self._waiting: deque[Event] = deque()
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
-        self._alerts: Alerts | None = None
+        self._alerts: AlertSender | None = None
         # Alerts are written on other threads, which do not see a command's language.
         self._language = current_language()
 
@@ -54,7 +54,7 @@ class Reports:
         return self._alerts.send_due() if self._alerts else None
 
     def flush(self, has_time: Callable[[], bool] = lambda: False) -> None:
-        """Wait a little for the listeners; while `has_time`, for as long as they get on."""
+        """Wait for the listeners: briefly, or while `has_time` and their backlog shrinks."""
         if self._alerts:
             self._alerts.flush()
         thread = self._thread
@@ -69,18 +69,17 @@ class Reports:
         """The thread and its backlog are the parent's."""
         self._thread, self._waiting, self._lock = None, deque(), threading.Lock()
         if self._alerts:
-            self._alerts.disown()
+            self._alerts.cancel_exit_flush()
             self._alerts = None
 
     def _alert(self, handle: StoreHandle, events: list[Event]) -> None:
         try:
-            from whenabouts.alerts.sending import Alerts
+            from whenabouts.alerts.sending import AlertSender
 
             with self._lock:
-                alerts = self._alerts = self._alerts or Alerts(
-                    handle.clock, self._language, self.inline
-                )
-            alerts.take(events)
+                if self._alerts is None:
+                    self._alerts = AlertSender(handle.clock, self._language, self.inline)
+            self._alerts.submit(events)
         except Exception as error:
             log.error(Message("log.report_failed", job=events[0].entry.job), exc_info=error)
 

@@ -1,7 +1,7 @@
 """When alerts go out. Time is an argument, and what is to be sent is the result.
 
-An alert passes two gates. The first holds back a job's repeats, and sums them up. The second
-keeps a crowd of jobs from flooding a receiver, by putting the excess into a digest.
+Two limits apply in turn. A job's repeated alerts are held for a growing delay, and then sent as
+one summary. A receiver then gets a few alerts a minute from all jobs, and the rest as one digest.
 """
 
 from collections import OrderedDict
@@ -11,20 +11,20 @@ from heapq import heappop, heappush
 from whenabouts.rules.alerts import Alert
 from whenabouts.rules.instants import MINUTE
 
-PAUSES = (MINUTE, 5 * MINUTE, 15 * MINUTE, 60 * MINUTE)
-CALM = 10 * MINUTE
-"""A job with no news for this long after a pause begins again with the shortest one."""
-MAX_A_MINUTE = 10
-MAX_NAMED = 30
-MAX_STREAKS = 20_000
+DELAYS = (MINUTE, 5 * MINUTE, 15 * MINUTE, 60 * MINUTE)
+RESET_AFTER = 10 * MINUTE
+"""A job with no alert for this long after a delay begins again with the shortest delay."""
+MAX_PER_MINUTE = 10
+MAX_JOBS_IN_DIGEST = 30
+MAX_BACKOFFS = 20_000
 
-_StreakKey = tuple[str, str, str, str]
-_CrowdKey = tuple[str, str, bool]
+_BackoffKey = tuple[str, str, str, str]  # Receiver, topic, job, and the half of a pair.
+_WindowKey = tuple[str, str, bool]  # Receiver, topic, and whether these are first alerts.
 
 
 @dataclass(slots=True)
-class _Streak:
-    """One job's news on one topic for one receiver."""
+class _Backoff:
+    """The delay on one job's alerts, on one topic for one receiver."""
 
     quiet_until: int
     step: int = 0
@@ -32,8 +32,8 @@ class _Streak:
 
 
 @dataclass(slots=True)
-class _Crowd:
-    """A minute of all jobs' news on one topic for one receiver."""
+class _RateWindow:
+    """One minute of all jobs' alerts, on one topic for one receiver."""
 
     ends_at: int
     sent: int = 0
@@ -42,83 +42,86 @@ class _Crowd:
 
 class Throttle:
     def __init__(self) -> None:
-        self._streaks: dict[_StreakKey, _Streak] = {}
-        self._looks: list[tuple[int, _StreakKey]] = []
-        self._crowds: OrderedDict[_CrowdKey, _Crowd] = OrderedDict()
+        self._backoffs: dict[_BackoffKey, _Backoff] = {}
+        self._timers: list[tuple[int, _BackoffKey]] = []
+        self._windows: OrderedDict[_WindowKey, _RateWindow] = OrderedDict()
 
-    def next_look(self) -> int | None:
+    def next_due(self) -> int | None:
         """When `release` next has something to do."""
-        moments = [at for at, _ in self._looks[:1]]
-        if self._crowds:
-            moments.append(next(iter(self._crowds.values())).ends_at)
+        moments = [at for at, _ in self._timers[:1]]
+        if self._windows:
+            moments.append(next(iter(self._windows.values())).ends_at)
         return min(moments, default=None)
 
     def admit(self, alert: Alert, now: int) -> list[Alert]:
         ready = self.release(now)
         key = (alert.receiver, alert.topic, alert.entry.job, alert.entry.kind or "")
-        streak = self._streaks.get(key)
-        if streak is None:
-            if len(self._streaks) < MAX_STREAKS:
-                self._streaks[key] = _Streak(now + PAUSES[0])
-                heappush(self._looks, (now + PAUSES[0], key))
-            return ready + self._ration(alert, now, first=True)
-        if now >= streak.quiet_until:
-            self._lengthen(key, now)
-            return ready + self._ration(alert, now, first=False)
-        streak.held = alert._replace(records=1 + (streak.held.records if streak.held else 0))
+        backoff = self._backoffs.get(key)
+        if backoff is None:
+            if len(self._backoffs) < MAX_BACKOFFS:
+                self._backoffs[key] = _Backoff(now + DELAYS[0])
+                heappush(self._timers, (now + DELAYS[0], key))
+            return ready + self._limit_rate(alert, now, first=True)
+        if now >= backoff.quiet_until:
+            self._increase_delay(key, now)
+            return ready + self._limit_rate(alert, now, first=False)
+        already_held = backoff.held.records if backoff.held else 0
+        backoff.held = alert._replace(records=already_held + 1)
         return ready
 
     def release(self, now: int) -> list[Alert]:
         """The digests and summaries that are due."""
         ready = []
-        while self._crowds and next(iter(self._crowds.values())).ends_at <= now:
-            if digest := self._crowds.popitem(last=False)[1].digest:
+        while self._windows and next(iter(self._windows.values())).ends_at <= now:
+            if digest := self._windows.popitem(last=False)[1].digest:
                 ready.append(digest)
-        while self._looks and self._looks[0][0] <= now:
-            at, key = heappop(self._looks)
-            streak = self._streaks.get(key)
-            if streak is None:
+        while self._timers and self._timers[0][0] <= now:
+            at, key = heappop(self._timers)
+            backoff = self._backoffs.get(key)
+            if backoff is None:
                 continue
-            if at == streak.quiet_until + CALM:
-                del self._streaks[key]
-            elif at != streak.quiet_until:
-                continue  # A look that was planned before the streak went on.
-            elif streak.held:
-                ready += self._ration(streak.held, now, first=False)
-                self._lengthen(key, now)
+            if at == backoff.quiet_until + RESET_AFTER:
+                del self._backoffs[key]
+            elif at != backoff.quiet_until:
+                continue  # The delay has been extended since this timer was set.
+            elif backoff.held:
+                ready += self._limit_rate(backoff.held, now, first=False)
+                self._increase_delay(key, now)
             else:
-                heappush(self._looks, (at + CALM, key))
+                heappush(self._timers, (at + RESET_AFTER, key))
         return ready
 
     def release_all(self, now: int) -> list[Alert]:
         """All that is held back, for a process that is stopping."""
         ready = []
-        for streak in self._streaks.values():
-            if streak.held:
-                ready += self._ration(streak.held, now, first=False)
-        ready += [crowd.digest for crowd in self._crowds.values() if crowd.digest]
-        self._streaks, self._looks, self._crowds = {}, [], OrderedDict()
+        for backoff in self._backoffs.values():
+            if backoff.held:
+                ready += self._limit_rate(backoff.held, now, first=False)
+        ready += [window.digest for window in self._windows.values() if window.digest]
+        self._backoffs, self._timers, self._windows = {}, [], OrderedDict()
         return ready
 
-    def _lengthen(self, key: _StreakKey, now: int) -> None:
-        step = min(self._streaks[key].step + 1, len(PAUSES) - 1)
-        self._streaks[key] = _Streak(now + PAUSES[step], step)
-        heappush(self._looks, (now + PAUSES[step], key))
+    def _increase_delay(self, key: _BackoffKey, now: int) -> None:
+        step = min(self._backoffs[key].step + 1, len(DELAYS) - 1)
+        self._backoffs[key] = _Backoff(now + DELAYS[step], step)
+        heappush(self._timers, (now + DELAYS[step], key))
 
-    def _ration(self, alert: Alert, now: int, first: bool) -> list[Alert]:
-        # Repeats have a ration of their own, so that old news cannot crowd out new.
-        crowd = self._crowds.setdefault((alert.receiver, alert.topic, first), _Crowd(now + MINUTE))
-        if crowd.sent < MAX_A_MINUTE:
-            crowd.sent += 1
+    def _limit_rate(self, alert: Alert, now: int, first: bool) -> list[Alert]:
+        # Repeats are counted apart, so that they cannot use up the limit for first alerts.
+        window = self._windows.setdefault(
+            (alert.receiver, alert.topic, first), _RateWindow(now + MINUTE)
+        )
+        if window.sent < MAX_PER_MINUTE:
+            window.sent += 1
             return [alert]
-        crowd.digest = _added(crowd.digest or alert._replace(records=0), alert)
+        window.digest = _add_to_digest(window.digest or alert._replace(records=0), alert)
         return []
 
 
-def _added(digest: Alert, alert: Alert) -> Alert:
+def _add_to_digest(digest: Alert, alert: Alert) -> Alert:
     jobs, more_jobs = digest.jobs, digest.more_jobs
     if alert.entry.job not in jobs:
-        if len(jobs) < MAX_NAMED:
+        if len(jobs) < MAX_JOBS_IN_DIGEST:
             jobs = (*jobs, alert.entry.job)
         else:
             more_jobs = True

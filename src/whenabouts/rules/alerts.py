@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from enum import StrEnum, auto
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -9,8 +10,6 @@ from whenabouts.messages import Message
 from whenabouts.rules.instants import local_text
 from whenabouts.rules.job.state import HistoryEntry
 from whenabouts.rules.statuses import FAILURES, MISSES, Outcome, SkipReason
-
-FAILURE, MISSED, HALTED, OUTPUT, SUCCESS = "failure", "missed", "halted", "output", "success"
 
 MAX_LINES = 20
 MAX_CHARACTERS = 1200
@@ -20,12 +19,21 @@ _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+class Topic(StrEnum):
+    FAILURE = auto()
+    MISSED = auto()
+    HALTED = auto()
+    """The job was paused because its stored state is corrupt."""
+    OUTPUT = auto()
+    SUCCESS = auto()
+
+
 class Alert(NamedTuple):
     """One message to one receiver."""
 
     receiver: str
     """The URL as it was declared, with any `${NAME}` still in it."""
-    topic: str
+    topic: Topic
     entry: HistoryEntry
     """The newest of the records that it stands for."""
     records: int = 1
@@ -34,32 +42,35 @@ class Alert(NamedTuple):
     more_jobs: bool = False
 
 
-def topic_of(entry: HistoryEntry, notify_on: Sequence[str]) -> str | None:
-    """What a slot's last record is news of, or None if nobody asked to hear it."""
-    spoke = OUTPUT in notify_on and bool(entry.output and not entry.output.isspace())
+def topic_of(entry: HistoryEntry, notify_on: Sequence[str]) -> Topic | None:
+    """The topic of the alert for a slot's last record, or None if `notify_on` asks for none."""
+    wanted_output = Topic.OUTPUT in notify_on and bool(entry.output and not entry.output.isspace())
     if entry.outcome in FAILURES:
-        return FAILURE if spoke or FAILURE in notify_on else None
+        return Topic.FAILURE if wanted_output or Topic.FAILURE in notify_on else None
     if entry.reason in MISSES:
-        return MISSED if MISSED in notify_on else None
+        return Topic.MISSED if Topic.MISSED in notify_on else None
     if entry.reason == SkipReason.PAUSED and entry.message and entry.message.key == "job.corrupt":
-        return HALTED if MISSED in notify_on else None
-    if spoke:
-        return OUTPUT
-    return SUCCESS if entry.outcome == Outcome.SUCCEEDED and SUCCESS in notify_on else None
+        return Topic.HALTED if Topic.MISSED in notify_on else None
+    if wanted_output:
+        return Topic.OUTPUT
+    return (
+        Topic.SUCCESS if entry.outcome == Outcome.SUCCEEDED and Topic.SUCCESS in notify_on else None
+    )
 
 
 def output_tail(output: str | None) -> str | None:
     text = (output or "").rstrip()
     tail = "\n".join(text[-MAX_CHARACTERS:].splitlines()[-MAX_LINES:])
-    was_cut = len(text) > MAX_CHARACTERS or len(text.splitlines()) > MAX_LINES
-    return f"…\n{tail}" if was_cut else tail or None
+    if len(text) > MAX_CHARACTERS or len(text.splitlines()) > MAX_LINES:
+        return f"…\n{tail}"
+    return tail or None
 
 
 def compose(alert: Alert, language: str) -> tuple[str, str]:
     """The title and the body, as plain text."""
     entry = alert.entry
     job = Message(f"log.{entry.kind}", job=entry.job) if entry.kind else entry.job
-    what = HALTED if alert.topic == HALTED else entry.outcome
+    what = Topic.HALTED if alert.topic == Topic.HALTED else entry.outcome
     title = headline = Message(f"alert.is_{what}", job=job)
     lines: list[Message] = []
     if alert.jobs:

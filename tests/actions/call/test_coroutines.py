@@ -44,7 +44,7 @@ def test_a_coroutine_runs_on_the_hosts_loop_and_cannot_exit_it(runner):
 
 @pytest.mark.parametrize("closed", [False, True])
 def test_a_host_loop_that_ends_frees_the_worker(runner, worker, monkeypatch, closed):
-    monkeypatch.setattr(coroutines, "LOOK_EVERY", 0.05)
+    monkeypatch.setattr(coroutines, "POLL_INTERVAL", 0.05)
     loop = runner.loop = asyncio.new_event_loop()
     loop.set_exception_handler(lambda *_: None)
 
@@ -61,7 +61,7 @@ def test_a_host_loop_that_ends_frees_the_worker(runner, worker, monkeypatch, clo
 
 
 def test_a_coroutine_given_up_on_does_not_start_when_its_loop_does(runner, monkeypatch):
-    monkeypatch.setattr(coroutines, "LOOK_EVERY", 0.001)
+    monkeypatch.setattr(coroutines, "POLL_INTERVAL", 0.001)
     loop = runner.loop = asyncio.new_event_loop()
     seen = []
 

@@ -56,7 +56,7 @@ def test_a_function_being_decorated_counts_as_importable():
     assert decorated.while_decorating == (f"{__name__}:decorated", False)
 
 
-def test_jobs_share_a_need_unless_their_function_is_local():
+def test_jobs_require_the_same_callables_unless_their_function_is_local():
     assert (
         required_callables("a", {"command": "true"})
         == required_callables("a", {"http": "http://127.0.0.1"})
@@ -88,14 +88,14 @@ def test_a_local_function_is_runnable_only_while_registered_for_that_job(runner)
 )
 def test_a_failed_import_is_explained_and_tried_again(runner, module, source, text):
     action = {"call": "own_tasks:Jobs.work", "path": str(module.parent)}
-    need = required_callables("job", action)
+    required = required_callables("job", action)
     if source:
         module.write_text(source)
-    assert text in str(runner.check(need))
-    assert runner.needs_import(need)
+    assert text in str(runner.check(required))
+    assert runner.needs_import(required)
     module.write_text("class Jobs:\n    @staticmethod\n    def work(): raise ValueError('ran')")
-    assert runner.check(need) is None
-    assert not runner.needs_import(need)
+    assert runner.check(required) is None
+    assert not runner.needs_import(required)
     assert str(runner.perform(action, attempt()).message) == "ValueError: ran"
 
 
@@ -103,11 +103,11 @@ def test_a_failed_import_is_explained_and_tried_again(runner, module, source, te
 def test_a_name_that_is_no_function_is_explained(runner, module, name, key):
     module.write_text("number = 1")
     second = {"call": f"own_tasks:{name}", "path": str(module.parent)}
-    need = required_callables("job", {"call": "os:getpid", "on_checkout": second})
-    assert runner.check(need).key == f"action.{key}"
+    required = required_callables("job", {"call": "os:getpid", "on_checkout": second})
+    assert runner.check(required).key == f"action.{key}"
 
 
-def test_a_namesake_from_another_folder_is_never_run_instead(runner, module):
+def test_a_module_of_the_same_name_from_another_folder_is_never_run_instead(runner, module):
     other = module.parent / "other" / module.name
     other.parent.mkdir()
     problems = []

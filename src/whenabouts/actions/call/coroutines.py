@@ -9,15 +9,16 @@ from typing import Any
 from whenabouts.actions.context import CANCELLED, ActionResult, Attempt
 from whenabouts.actions.output import result_of
 from whenabouts.messages import Message
+from whenabouts.rules.statuses import Outcome
 
-# A loop tells nobody that it has stopped, so a waiting worker looks this often, in seconds.
-LOOK_EVERY = 0.25
+# A loop cannot report that it has stopped, so a waiting worker checks this often, in seconds.
+POLL_INTERVAL = 0.25
 # A host may stop its loop for a moment, between two calls of `run_until_complete`.
-LOOKS_AT_A_STOPPED_LOOP = 8
-LONGEST_SILENCE = 0.5
+MAX_POLLS_WHILE_STOPPED = 8
+RESPONSE_TIMEOUT = 0.5
 
-_LOOP_CANCELLED = ActionResult("interrupted", Message("run.loop_cancelled"))
-_LOOP_STOPPED = ActionResult("failed", Message("action.loop_stopped"))
+_LOOP_CANCELLED = ActionResult(Outcome.INTERRUPTED, Message("run.loop_cancelled"))
+_LOOP_STOPPED = ActionResult(Outcome.FAILED, Message("action.loop_stopped"))
 
 
 class PrivateLoop:
@@ -26,23 +27,23 @@ class PrivateLoop:
     def __init__(self) -> None:
         self.loop = asyncio.new_event_loop()
         self._closing = False
-        self._stuck = False
-        self._thread = threading.Thread(target=self._serve, name="whenabouts-loop", daemon=True)
+        self._blocked = False
+        self._thread = threading.Thread(target=self._run, name="whenabouts-loop", daemon=True)
         self._thread.start()
 
-    def answers(self) -> bool:
+    def is_responsive(self) -> bool:
         """False while a job is blocking the loop."""
-        if self._stuck:
+        if self._blocked:
             return False
         answered = threading.Event()
 
         def answer() -> None:
-            self._stuck = False
+            self._blocked = False
             answered.set()
 
-        self._stuck = True
+        self._blocked = True
         self.loop.call_soon_threadsafe(answer)
-        return answered.wait(LONGEST_SILENCE)
+        return answered.wait(RESPONSE_TIMEOUT)
 
     def close(self) -> None:
         self.loop.call_soon_threadsafe(self._stop)
@@ -53,7 +54,7 @@ class PrivateLoop:
         self._closing = True
         self.loop.stop()
 
-    def _serve(self) -> None:
+    def _run(self) -> None:
         asyncio.set_event_loop(self.loop)
         while not self._closing:
             # A task that one job left behind must not end the loop for the others.
@@ -69,24 +70,26 @@ class PrivateLoop:
             self.loop.close()
 
 
-class Awaiting:
+class CoroutineRun:
+    """One attempt's awaitable, run as a task on the loop while a worker thread waits for it."""
+
     def __init__(
         self,
         awaitable: Awaitable[Any],
-        judge: Callable[[object], ActionResult],
+        result_for: Callable[[object], ActionResult],
         attempt: Attempt,
         loop: asyncio.AbstractEventLoop,
     ) -> None:
         self._awaitable = awaitable
-        self._judge = judge
+        self._result_for = result_for
         self._attempt = attempt
         self._loop = loop
         self._task: asyncio.Task[None] | None = None
-        self._stopping = False
+        self._cancelled = False
         self._result = CANCELLED
         self._ended = threading.Event()
-        # Taken by the loop to begin, or by the worker to make sure that it never does.
-        self._first_move = threading.Lock()
+        # The loop takes this to start the awaitable. A worker that gives up takes it to stop that.
+        self._start_lock = threading.Lock()
 
     def result(self) -> ActionResult:
         """Blocks until the awaitable has ended, its clean-up included, or its loop has."""
@@ -98,14 +101,14 @@ class Awaiting:
             self._attempt.on_cancel(None)
             if not self._ended.is_set():
                 self._on_loop(self._cancel)  # In case the loop is started again.
-            if self._first_move.acquire(blocking=False) and isinstance(self._awaitable, Coroutine):
+            if self._start_lock.acquire(blocking=False) and isinstance(self._awaitable, Coroutine):
                 self._awaitable.close()
 
     def _wait(self) -> bool:
         stopped = 0
-        while not self._ended.wait(LOOK_EVERY):
+        while not self._ended.wait(POLL_INTERVAL):
             stopped = 0 if self._loop.is_running() else stopped + 1
-            if self._loop.is_closed() or stopped >= LOOKS_AT_A_STOPPED_LOOP:
+            if self._loop.is_closed() or stopped >= MAX_POLLS_WHILE_STOPPED:
                 return self._ended.is_set()
         return True
 
@@ -118,24 +121,23 @@ class Awaiting:
         self._task.add_done_callback(lambda _: self._ended.set())
 
     def _cancel(self) -> None:
-        # A second cancellation would break into the function's clean-up.
-        if self._task is not None and not self._stopping:
-            self._stopping = True
+        # A second cancellation would interrupt the function's clean-up.
+        if self._task is not None and not self._cancelled:
+            self._cancelled = True
             self._task.cancel()
 
     async def _await(self) -> None:
-        if not self._first_move.acquire(blocking=False):
+        if not self._start_lock.acquire(blocking=False):
             return
         try:
             returned = await self._awaitable
             while isinstance(returned, Coroutine):
                 returned = await returned
-            self._result = self._judge(returned)
+            self._result = self._result_for(returned)
         except BaseException as error:  # SystemExit would otherwise stop the host's loop.
             self._result = result_of(error)
-            if self._stopping and isinstance(error, asyncio.CancelledError):
-                self._result = CANCELLED._replace(output=self._result.output)
-            elif (
-                isinstance(error, asyncio.CancelledError) and self._task and self._task.cancelling()
-            ):
-                self._result = _LOOP_CANCELLED
+            if isinstance(error, asyncio.CancelledError):
+                if self._cancelled:
+                    self._result = CANCELLED._replace(output=self._result.output)
+                elif self._task and self._task.cancelling():  # The host cancelled the task.
+                    self._result = _LOOP_CANCELLED

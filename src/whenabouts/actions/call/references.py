@@ -1,4 +1,4 @@
-"""What a process must have to run an action, and how an action is named."""
+"""References to functions, by which a stored job says what a process must have to run it."""
 
 import json
 import sys
@@ -11,7 +11,7 @@ _UNBOUND = object()
 
 
 class CallableRef(NamedTuple):
-    """One function of a need."""
+    """One function that a job requires."""
 
     reference: str
     path: str | None
@@ -20,17 +20,17 @@ class CallableRef(NamedTuple):
 
 
 def required_callables(job_name: str, action: Mapping[str, Any]) -> str:
-    """Empty when any process can run the action; equal for jobs that need the same functions."""
-    need = _own_need(job_name, action)
-    if "on_checkout" in action and (second := _own_need(job_name, action["on_checkout"])):
-        return f"{need}\n{second}" if need and need != second else second
-    return need
+    """The `need` column of a job: a line of JSON for each different function that it calls.
 
-
-def _own_need(job_name: str, action: Mapping[str, Any]) -> str:
-    if "call" not in action:
-        return ""
-    return _line(action["call"], action.get("path"), job_name if action.get("local") else None)
+    It is empty when any process can run the action.
+    """
+    lines = []
+    for part in (action, action.get("on_checkout", {})):
+        if "call" in part:
+            line = _line(part["call"], part.get("path"), job_name if part.get("local") else None)
+            if line not in lines:
+                lines.append(line)
+    return "\n".join(lines)
 
 
 @lru_cache(maxsize=4096)
@@ -38,8 +38,9 @@ def _line(reference: str, path: str | None, job: str | None) -> str:
     return json.dumps([reference, path, job])
 
 
-def parse_callables(need: str) -> list[CallableRef]:
-    return [CallableRef(*json.loads(line)) for line in need.splitlines()]
+@lru_cache(maxsize=4096)
+def parse_callables(required: str) -> tuple[CallableRef, ...]:
+    return tuple(CallableRef(*json.loads(line)) for line in required.splitlines())
 
 
 def reference_of(function: Callable[..., Any], decorating: bool = False) -> tuple[str, bool]:
@@ -60,8 +61,10 @@ def reference_of(function: Callable[..., Any], decorating: bool = False) -> tupl
     for part in name.split("."):
         found = getattr(found, part, _UNBOUND)
     if isinstance(function, MethodType):
-        # Each look-up makes a new method object; a class method still compares equal.
+        # Each attribute access makes a new method object; a class method still compares equal.
         return reference, found != function
     if found is _UNBOUND:
-        return reference, not (decorating and "." not in name)
+        # A top-level function that is being decorated gets its name only afterwards.
+        importable = decorating and "." not in name
+        return reference, not importable
     return reference, found is not function

@@ -32,12 +32,14 @@ class RunParameters(NamedTuple):
 
 
 def run_parameters(function: Callable[..., Any]) -> RunParameters:
-    return _run_parameters(function) if _hashable(function) else _read_run_parameters(function)
+    read = _cached_run_parameters if _hashable(function) else _read_run_parameters
+    return read(function)
 
 
-def misfit(function: Callable[..., Any], names: tuple[str, ...]) -> Message | None:
+def check_arguments(function: Callable[..., Any], names: tuple[str, ...]) -> Message | None:
     """Why the function cannot be run with keyword arguments of these names."""
-    return _misfit(function, names) if _hashable(function) else _find_misfit(function, names)
+    check = _cached_check if _hashable(function) else _check_arguments
+    return check(function, names)
 
 
 def _hashable(function: object) -> bool:
@@ -99,7 +101,7 @@ def _namespace(function: Any) -> dict[str, Any]:
     return getattr(function, "__globals__", None) or getattr(module, "__dict__", {})
 
 
-def _find_misfit(function: Callable[..., Any], names: tuple[str, ...]) -> Message | None:
+def _check_arguments(function: Callable[..., Any], names: tuple[str, ...]) -> Message | None:
     reference = reference_of(function)[0]
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         return Message("action.generator", reference=reference)
@@ -107,13 +109,13 @@ def _find_misfit(function: Callable[..., Any], names: tuple[str, ...]) -> Messag
     for name in run.names:
         if name in names:
             return Message("action.run_in_kwargs", reference=reference, name=name)
-    # A decorator may supply arguments of its own, so only the outermost signature is binding.
+    # A decorator may supply arguments of its own, so only the outermost signature counts.
     signature = _signature(function, follow_wrapped=False)
     if signature is None:
         return None
     arguments, keywords = [None] * run.positional, dict.fromkeys(names + run.names)
     try:
-        # A misspelt name is also a missing one; the misspelling is the more useful to hear of.
+        # A misspelt name is also a missing one; this order reports the misspelling.
         signature.bind_partial(*arguments, **keywords)
         signature.bind(*arguments, **keywords)
     except TypeError as error:
@@ -126,5 +128,5 @@ def _find_misfit(function: Callable[..., Any], names: tuple[str, ...]) -> Messag
     return None
 
 
-_run_parameters = lru_cache(maxsize=1024)(_read_run_parameters)
-_misfit = lru_cache(maxsize=1024)(_find_misfit)
+_cached_run_parameters = lru_cache(maxsize=1024)(_read_run_parameters)
+_cached_check = lru_cache(maxsize=1024)(_check_arguments)

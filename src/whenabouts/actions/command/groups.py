@@ -7,14 +7,14 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-# Seconds between looks, on systems that cannot report the end of another's child.
-_LOOK_EVERY = 0.05
+# Seconds between checks, on systems that have no `exit_descriptor`.
+_POLL_INTERVAL = 0.05
 # KILL takes effect at once, except in a process that is stuck in the kernel.
-_AFTER_KILL = 1.0
+_KILL_TIMEOUT = 1.0
 
 
 def exit_descriptor(pid: int) -> int | None:
-    """A descriptor that turns readable when the process ends, where the system has such."""
+    """A descriptor that turns readable when the process ends, if the system offers one."""
     try:
         return os.pidfd_open(pid)
     except (AttributeError, OSError):
@@ -29,10 +29,12 @@ def members(group: int) -> list[int]:
         return []
     if not os.path.exists("/proc/self/stat"):
         return [group]
-    return [int(name) for name in os.listdir("/proc") if name.isdigit() and _lives_in(name, group)]
+    return [
+        int(name) for name in os.listdir("/proc") if name.isdigit() and _is_live_member(name, group)
+    ]
 
 
-def _lives_in(pid: str, group: int) -> bool:
+def _is_live_member(pid: str, group: int) -> bool:
     try:
         if os.getpgid(int(pid)) != group:
             return False
@@ -56,9 +58,9 @@ def end_group(
     """TERM, then KILL for whatever is left after the delay. `wait` may return early."""
     # A stopped process acts on TERM only once it is continued.
     _signal(group, signal.SIGTERM, signal.SIGCONT)
-    if not _empties(group, kill_delay, wait):
+    if not _wait_until_empty(group, kill_delay, wait):
         _signal(group, signal.SIGKILL)
-        _empties(group, _AFTER_KILL, wait)
+        _wait_until_empty(group, _KILL_TIMEOUT, wait)
 
 
 def _signal(group: int, *numbers: int) -> None:
@@ -67,7 +69,9 @@ def _signal(group: int, *numbers: int) -> None:
             os.killpg(group, number)
 
 
-def _empties(group: int, seconds: float, wait: Callable[[int | None, float], None]) -> bool:
+def _wait_until_empty(
+    group: int, seconds: float, wait: Callable[[int | None, float], None]
+) -> bool:
     deadline = time.monotonic() + seconds
     while alive := members(group):
         left = deadline - time.monotonic()
@@ -75,7 +79,7 @@ def _empties(group: int, seconds: float, wait: Callable[[int | None, float], Non
             return False
         descriptor = exit_descriptor(alive[0])
         try:
-            wait(descriptor, left if descriptor is not None else min(left, _LOOK_EVERY))
+            wait(descriptor, left if descriptor is not None else min(left, _POLL_INTERVAL))
         finally:
             if descriptor is not None:
                 os.close(descriptor)

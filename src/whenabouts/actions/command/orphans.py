@@ -1,7 +1,7 @@
 """Commands that outlive a killed scheduler, and ending them before their job runs again.
 
-Each running command has a note, named after its slot and its process group, in a private
-temporary folder. A scheduler that is killed leaves the note behind for the next one to find.
+Each running command has a marker file, named after its slot and its process group, in a private
+temporary folder. A scheduler that is killed leaves the marker behind for the next one to find.
 """
 
 import functools
@@ -16,15 +16,15 @@ from typing import NamedTuple
 from whenabouts.actions.command.groups import end_group, members
 from whenabouts.actions.context import Attempt
 
-# Memory where there is any to be had: it is quicker, and no command outlives a reboot.
+# A folder in memory is quicker, and losing it at a reboot is harmless: the commands end too.
 _TEMPORARY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else "/tmp"
 _KEY_VARIABLE = b"WHENABOUTS_KEY="
-# Seconds for which commands that start together share one listing of the notes. A newer note is
-# from a scheduler that was alive just now, and whose lease on the job has therefore not run out.
-_LISTING_LASTS = 0.05
+# Commands that start together share one listing of the markers. A marker that the listing misses
+# belongs to a scheduler that was alive just now, so its command is not an orphan yet.
+_LISTING_CACHE_SECONDS = 0.05
 
 
-class _Note(NamedTuple):
+class _Marker(NamedTuple):
     path: str
     series: str
     key: str
@@ -39,15 +39,12 @@ def _folder() -> str:
 def _make_private(folder: str) -> bool:
     """False unless the folder, made if it is missing, is one that only this user can write to."""
     try:
-        try:
-            status = os.lstat(folder)
-        except FileNotFoundError:
-            os.makedirs(folder, 0o700, exist_ok=True)
-            status = os.lstat(folder)
+        os.makedirs(folder, 0o700, exist_ok=True)
+        status = os.lstat(folder)
     except OSError:
         return False
-    mine = stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid()
-    return mine and not status.st_mode & 0o022
+    is_ours = stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid()
+    return is_ours and not status.st_mode & 0o022
 
 
 def _digest(text: str | None) -> str:
@@ -55,7 +52,7 @@ def _digest(text: str | None) -> str:
 
 
 def create_marker(attempt: Attempt, group: int) -> str | None:
-    """The note's path. A command runs even where no note can be left."""
+    """The marker's path. A command runs even where no marker can be created."""
     if not _make_private(folder := _folder()):
         return None
     path = f"{folder}/{_digest(attempt.series)}.{_digest(attempt.key)}.{attempt.slot}.{group}"
@@ -74,46 +71,47 @@ def remove_marker(path: str | None) -> None:
 
 def end_orphans(attempt: Attempt, kill_delay: float) -> None:
     """End what is left of this slot's earlier tries, and of slots that it must not overlap."""
-    key, series = _digest(attempt.key), attempt.series and _digest(attempt.series)
+    key = _digest(attempt.key)
+    series = _digest(attempt.series) if attempt.series else None
     if attempt.rerun:
-        notes = list(_notes(_folder()))
+        markers = list(_list_markers(_folder()))
     else:
-        notes = _shared_notes(_folder(), time.monotonic() // _LISTING_LASTS)
-    for note in notes:
+        markers = _cached_markers(_folder(), time.monotonic() // _LISTING_CACHE_SECONDS)
+    for marker in markers:
         # Never a later slot: a process that stalled must not end its successor's command.
-        in_the_way = note.key == key or (note.series == series and note.slot < attempt.slot)
-        # A note removed since the listing is of a command that ended, and its children may stay.
-        if in_the_way and os.path.lexists(note.path):
-            # The number may have gone to an unrelated process since the note was left.
-            if any(_carries_key(pid, note.key) for pid in members(note.group)):
-                end_group(note.group, kill_delay)
-            remove_marker(note.path)
+        conflicts = marker.key == key or (marker.series == series and marker.slot < attempt.slot)
+        # If the marker has gone since the listing, its command ended, and its children may stay.
+        if conflicts and os.path.lexists(marker.path):
+            # The system may since have given the group's id to an unrelated process.
+            if any(_has_run_key(pid, marker.key) for pid in members(marker.group)):
+                end_group(marker.group, kill_delay)
+            remove_marker(marker.path)
 
 
 def remove_stale_markers() -> None:
-    """Those of commands that have ended by themselves, whose jobs may never run here again."""
-    for note in _notes(_folder()):
-        if not members(note.group):
-            remove_marker(note.path)
+    """Remove the markers of orphans that have ended, since their jobs may never run here again."""
+    for marker in _list_markers(_folder()):
+        if not members(marker.group):
+            remove_marker(marker.path)
 
 
 @functools.lru_cache(maxsize=1)
-def _shared_notes(folder: str, period: float) -> list[_Note]:
+def _cached_markers(folder: str, period: float) -> list[_Marker]:
     """Listed once for each `period`, which serves only as the cache's key."""
-    return list(_notes(folder))
+    return list(_list_markers(folder))
 
 
-def _notes(folder: str) -> Iterator[_Note]:
+def _list_markers(folder: str) -> Iterator[_Marker]:
     names = []
     with suppress(OSError):
         names = os.listdir(folder) if _make_private(folder) else []
     for name in names:
         with suppress(ValueError):
             series, key, slot, group = name.split(".")
-            yield _Note(f"{folder}/{name}", series, key, int(slot), int(group))
+            yield _Marker(f"{folder}/{name}", series, key, int(slot), int(group))
 
 
-def _carries_key(pid: int, digest: str) -> bool:
+def _has_run_key(pid: int, digest: str) -> bool:
     try:
         with open(f"/proc/{pid}/environ", "rb") as file:
             variables = file.read().split(b"\0")

@@ -14,20 +14,21 @@ from typing import Any
 from whenabouts.actions.command.groups import end_group, exit_descriptor
 from whenabouts.actions.command.orphans import create_marker, end_orphans, remove_marker
 from whenabouts.actions.context import CANCELLED, ActionResult, Attempt
-from whenabouts.actions.output import OUTPUT_LIMIT, Tail, as_field, as_output
+from whenabouts.actions.output import OUTPUT_LIMIT, OutputTail, as_field, as_output
 from whenabouts.messages import Message
 from whenabouts.rules.instants import to_datetime, utc_text
+from whenabouts.rules.statuses import Outcome
 
 DEFAULT_SHELL = "/bin/sh"
 
 _SHELL_STATUSES = {126: "action.exit_not_executable", 127: "action.exit_not_found"}
-_LARGEST_PIPE = 1024 * 1024
+_MAX_PIPE_SIZE = 1024 * 1024
 
 
 def run_command(action: Mapping[str, Any], attempt: Attempt, kill_delay: float) -> ActionResult:
     if signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN:
         # The system would throw the exit status away, and every command would seem to succeed.
-        return ActionResult("failed", Message("action.children_ignored"))
+        return ActionResult(Outcome.FAILED, Message("action.children_ignored"))
     if attempt.rerun or attempt.series:
         end_orphans(attempt, kill_delay)
         if attempt.cancelled:
@@ -45,21 +46,21 @@ def run_command(action: Mapping[str, Any], attempt: Attempt, kill_delay: float) 
             stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            # Out of reach of the terminal's Ctrl-C, and one signal reaches all its children.
+            # The terminal's Ctrl-C then misses it, and one signal reaches all its children.
             start_new_session=True,
         )
     except (OSError, ValueError) as error:
-        return ActionResult("failed", _start_problem(error, arguments[0], action.get("cwd")))
-    note = create_marker(attempt, child.pid)
+        return ActionResult(Outcome.FAILED, _start_problem(error, arguments[0], action.get("cwd")))
+    marker = create_marker(attempt, child.pid)
     process = CommandProcess(child, stdin)
     try:
         status = process.wait(attempt, kill_delay)
     finally:
-        remove_marker(note)
+        remove_marker(marker)
     output = as_output(process.tail.text())
     if status == 0:
-        return ActionResult("succeeded", None, output)
-    return ActionResult("failed", _exit_problem(status, by_shell), output)
+        return ActionResult(Outcome.SUCCEEDED, None, output)
+    return ActionResult(Outcome.FAILED, _exit_problem(status, by_shell), output)
 
 
 def _environment(action: Mapping[str, Any], attempt: Attempt) -> dict[bytes, bytes]:
@@ -101,19 +102,19 @@ class CommandProcess:
 
     def __init__(self, child: "subprocess.Popen[bytes]", stdin: bytes) -> None:
         assert child.stdout is not None
-        self.tail = Tail()
+        self.tail = OutputTail()
         self._child = child
         self._stdout = child.stdout
         self._output = child.stdout.fileno()
         self._unsent = memoryview(stdin)
         self._poller = select.poll()
-        self._wake_read: int | None = None
-        self._bell_lock = threading.Lock()
+        self._wake_write: int | None = None
+        self._wake_lock = threading.Lock()
 
     def wait(self, attempt: Attempt, kill_delay: float) -> int:
         """The exit status, or minus the signal."""
         try:
-            self._attend(attempt)
+            self._wait_for_exit_or_cancel(attempt)
             if attempt.cancelled:
                 end_group(self._child.pid, kill_delay, self._keep_reading)
         except BaseException:
@@ -121,65 +122,64 @@ class CommandProcess:
             raise
         finally:
             self._close_input()
-            self._take_last_output()
+            self._read_remaining()
         return self._child.wait()
 
-    def _attend(self, attempt: Attempt) -> None:
-        """Returns when the command has exited or the attempt is cancelled."""
+    def _wait_for_exit_or_cancel(self, attempt: Attempt) -> None:
         os.set_blocking(self._output, False)
         self._poller.register(self._output, select.POLLIN)
         if self._child.stdin is not None:
             os.set_blocking(self._child.stdin.fileno(), False)
             self._poller.register(self._child.stdin, select.POLLOUT)
-        rung, self._wake_read = os.pipe()
+        wake_read, self._wake_write = os.pipe()
         exited = exit_descriptor(self._child.pid)
-        ends = [rung] if exited is None else [rung, exited]
+        watched = [wake_read] if exited is None else [wake_read, exited]
         try:
-            for end in ends:
-                self._poller.register(end, select.POLLIN)
+            for descriptor in watched:
+                self._poller.register(descriptor, select.POLLIN)
             if exited is None:
-                threading.Thread(target=self._ring_at_exit, daemon=True).start()
-            attempt.on_cancel(self._ring)
-            while not self._serve(None):
+                threading.Thread(target=self._wake_at_exit, daemon=True).start()
+            attempt.on_cancel(self._wake)
+            while not self._transfer(None):
                 pass
         finally:
             attempt.on_cancel(None)
-            self._ring()
-            for end in ends:
-                self._poller.unregister(end)
-                os.close(end)
+            self._wake()
+            for descriptor in watched:
+                self._poller.unregister(descriptor)
+                os.close(descriptor)
 
-    def _ring(self) -> None:
+    def _wake(self) -> None:
         """Wake the waiting thread. Closing alone would not, once a fork has copied the pipe."""
-        with self._bell_lock:
-            if self._wake_read is not None:
-                os.write(self._wake_read, b".")
-                os.close(self._wake_read)
-                self._wake_read = None
+        with self._wake_lock:
+            if self._wake_write is not None:
+                os.write(self._wake_write, b".")
+                os.close(self._wake_write)
+                self._wake_write = None
 
-    def _ring_at_exit(self) -> None:
+    def _wake_at_exit(self) -> None:
         self._child.wait()
-        self._ring()
+        self._wake()
 
-    def _serve(self, seconds: float | None) -> bool:
-        """Move what can be moved through the pipes. True when anything else is ready."""
+    def _transfer(self, seconds: float | None) -> bool:
+        """Wait once, then read output and write input. True if another descriptor is ready."""
         stdin = self._child.stdin
-        other = False
+        other_ready = False
         for descriptor, _ in self._poller.poll(None if seconds is None else seconds * 1000):
             if descriptor == self._output and not self._stdout.closed:
                 self._read(OUTPUT_LIMIT)
             elif stdin is not None and not stdin.closed and descriptor == stdin.fileno():
                 self._write(descriptor)
             else:
-                other = True
-        return other
+                other_ready = True
+        return other_ready
 
     def _keep_reading(self, descriptor: int | None, seconds: float) -> None:
         """A command that prints as it cleans up must not be left stuck on a full pipe."""
         deadline = time.monotonic() + seconds
         if descriptor is not None:
             self._poller.register(descriptor, select.POLLIN)
-        while (left := deadline - time.monotonic()) > 0 and not self._serve(left):
+        while (left := deadline - time.monotonic()) > 0 and not self._transfer(left):
             pass
         if descriptor is not None:
             self._poller.unregister(descriptor)
@@ -211,11 +211,11 @@ class CommandProcess:
                 self._poller.unregister(stdin)
             stdin.close()
 
-    def _take_last_output(self) -> None:
+    def _read_remaining(self) -> None:
         # One read empties the pipe; the second finds its end, unless a background child has it.
         for _ in range(2):
             if not self._stdout.closed:
-                self._read(_LARGEST_PIPE)
+                self._read(_MAX_PIPE_SIZE)
         if not self._stdout.closed:
             threading.Thread(target=self._discard, name="whenabouts-drain", daemon=True).start()
 

@@ -1,4 +1,4 @@
-"""Working out an HTTP request from a job's action and the environment."""
+"""Building an HTTP request from a job's action and the environment."""
 
 import base64
 import ipaddress
@@ -24,7 +24,7 @@ _CREDENTIALS = re.compile(r"(\w+://)([^/?#]*@)(.*)", re.DOTALL)
 
 
 @dataclass(frozen=True, repr=False)
-class Request:
+class PreparedRequest:
     method: str
     url: str
     headers: dict[str, str]
@@ -39,7 +39,7 @@ def shown_url(action: Mapping[str, Any]) -> str:
     return as_field(mask_url(action["http"]))
 
 
-def build_request(action: Mapping[str, Any], key: str) -> Request:
+def build_request(action: Mapping[str, Any], key: str) -> PreparedRequest:
     """Raises `ScheduleError`, whose message holds no secret."""
     url = _parse(_expand_url(action["http"]))
     if url is None:
@@ -51,20 +51,20 @@ def build_request(action: Mapping[str, Any], key: str) -> Request:
     if body is not None and _is_json(body):
         defaults["Content-Type"] = "application/json"
     if url.auth:
-        defaults["Authorization"] = _basic(url.auth, secrets)
-    taken = {name.lower() for name in given}
-    headers = {name: value for name, value in defaults.items() if name.lower() not in taken}
+        defaults["Authorization"] = _basic_auth(url.auth, secrets)
+    given_names = {name.lower() for name in given}
+    headers = {name: value for name, value in defaults.items() if name.lower() not in given_names}
     headers.update((name, expand(value)) for name, value in given.items())
-    proxy = _proxy_for(url)
-    return Request(
+    proxy, proxy_headers = _proxy_for(url), {}
+    if proxy and proxy.auth:
+        proxy_headers["Proxy-Authorization"] = _basic_auth(proxy.auth, secrets)
+    return PreparedRequest(
         method=action.get("method", "POST").upper(),
         url=url._replace(auth=None, fragment=None).url,
         headers={name: _header_value(name, value) for name, value in headers.items()},
         body=None if body is None else body.encode("utf-8", "surrogateescape"),
         proxy=proxy._replace(auth=None).url if proxy else None,
-        proxy_headers=(
-            {"Proxy-Authorization": _basic(proxy.auth, secrets)} if proxy and proxy.auth else {}
-        ),
+        proxy_headers=proxy_headers,
         secrets=secrets,
     )
 
@@ -93,7 +93,8 @@ def _is_json(body: str) -> bool:
     return True
 
 
-def _basic(credentials: str, secrets: set[str]) -> str:
+def _basic_auth(credentials: str, secrets: set[str]) -> str:
+    """The header's value. Adds what a server might quote of it to `secrets`."""
     user, _, password = credentials.partition(":")
     token = base64.b64encode(unquote_to_bytes(f"{user}:{password}")).decode()
     secrets.update((token.rstrip("="), unquote(password or user)))
