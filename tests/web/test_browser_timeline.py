@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from whenabouts import Scheduler
-from whenabouts.web.playground import EXAMPLES
+from whenabouts.web.pages.playground import EXAMPLES
 
 expect.set_options(timeout=30_000)
 

@@ -3,9 +3,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.waiting import eventually
 from whenabouts import Scheduler, Skip
+from whenabouts.queries import metrics
 from whenabouts.store.rows import HistoryRow
 from whenabouts.testing import FakeScheduler
-from whenabouts.web import metrics
 
 
 def scrape(client):

@@ -12,7 +12,7 @@ from whenabouts.queries.timeline.parts import Period
 from whenabouts.rules.cadences.periodic import Every
 from whenabouts.store.rows import HistoryRow
 from whenabouts.testing import FakeScheduler
-from whenabouts.web.playground import EXAMPLES, GROUPS
+from whenabouts.web.pages.playground import EXAMPLES, GROUPS
 
 SECOND = 1_000_000
 WEEK = Period(date(2027, 3, 22), 7, ZoneInfo("Europe/Berlin"))  # Its Sunday has 23 hours.

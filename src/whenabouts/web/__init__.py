@@ -17,7 +17,7 @@ def create_app(scheduler: "Scheduler", *, token: str | None = None) -> "ASGIApp"
 
     The token is `token`, else `WHENABOUTS_TOKEN`, else a new one, which is logged.
     """
-    from whenabouts.web.extra import require_extra
+    from whenabouts.web.serving import require_extra
 
     require_extra()
     from whenabouts import log

@@ -1,5 +1,6 @@
 """`/api`: what the commands do, with the fields of `--json`. Nothing here declares a job."""
 
+import re
 from collections.abc import Callable
 from typing import Any, cast
 from urllib.parse import urlencode
@@ -10,27 +11,86 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from whenabouts.messages import Message
+from whenabouts.options.parse.values import read_switch, read_text
+from whenabouts.options.problems import read_named, shown
 from whenabouts.records import as_json
 from whenabouts.rules.attempt import RunKind
 from whenabouts.scheduler import Scheduler
-from whenabouts.web.api_parameters import Parameters
-from whenabouts.web.faults import HttpError, json_response
-from whenabouts.web.inputs import whole_number
-from whenabouts.web.places import prefix
+from whenabouts.web.errors import HttpError, json_response
+from whenabouts.web.requests import MAX_NUMBER, prefix, scheduler_of, whole_number
 
-LARGEST_PAGE = 1_000
+MAX_PAGE_SIZE = 1_000
 
 Operation = Callable[[Request, str], Response]
 
 
+class Parameters:
+    """Refuses a name that is not `known`: a typing mistake must not go unnoticed."""
+
+    def __init__(self, request: Request, *known: str) -> None:
+        self._given: dict[str, Any] = {**request.query_params, **request.state.json}
+        if "jobs" not in request.state.json and "jobs" in request.query_params:
+            self._given["jobs"] = request.query_params.getlist("jobs")
+        known = (*known, "lang")
+        for name in self._given:
+            if name not in known:
+                raise _bad_request("api.unknown_parameter", name=shown(name), known=list(known))
+
+    def text(self, name: str) -> str | None:
+        value = self._given.get(name)
+        if value is None or value == "":
+            return None
+        if not isinstance(value, str):
+            raise _bad_request("api.bad_text", name=name, value=shown(value))
+        return str(read_named(name, value, read_text))
+
+    def required_text(self, name: str) -> str:
+        if (text := self.text(name)) is None:
+            raise _bad_request("api.missing", name=name)
+        return text
+
+    def moment(self, name: str) -> str | None:
+        """The `+` of an offset arrives as a space unless the caller encoded it."""
+        text = self.text(name)
+        return text and re.sub(r"(T[0-9:.]+) ([0-9]{2}:?[0-9]{2})$", r"\1+\2", text)
+
+    def number(self, name: str, default: int, least: int, most: int = MAX_NUMBER) -> int:
+        return whole_number(name, self._given.get(name, default), least, most)
+
+    def switch(self, name: str) -> bool:
+        value = self._given.get(name)
+        if value is None:
+            return False
+        if value == "":  # A bare `?force`.
+            return True
+        try:
+            return read_switch(value)
+        except ValueError:
+            raise _bad_request("api.bad_switch", name=name, value=shown(value)) from None
+
+    def job_names(self) -> list[str] | None:
+        """Must be given, so that no absence covers every job by an oversight."""
+        if "jobs" not in self._given:
+            raise _bad_request("api.missing_jobs")
+        value = self._given["jobs"]
+        names = [value] if isinstance(value, str) else value
+        if names is None or (isinstance(names, list) and all(isinstance(n, str) for n in names)):
+            return names
+        raise _bad_request("api.bad_names", value=shown(value))
+
+
+def _bad_request(key: str, **fields: Any) -> HttpError:
+    return HttpError(400, Message(key, **fields))
+
+
 def list_jobs(request: Request) -> Response:
     given = Parameters(request, "status", "search", "limit", "offset")
-    limit, offset = given.number("limit", 100, 1, LARGEST_PAGE), given.number("offset", 0, 0)
+    limit, offset = given.number("limit", 100, 1, MAX_PAGE_SIZE), given.number("offset", 0, 0)
     # One more than is sent tells whether there is another page.
-    jobs = _scheduler(request).jobs(
+    jobs = scheduler_of(request).jobs(
         status=given.text("status"), search=given.text("search"), limit=limit + 1, offset=offset
     )
-    response = _answer(jobs[:limit])
+    response = _json(jobs[:limit])
     if len(jobs) > limit:
         query = urlencode({**request.query_params, "offset": offset + limit})
         response.headers["Link"] = f'<{prefix(request)}/api/jobs?{query}>; rel="next"'
@@ -39,77 +99,80 @@ def list_jobs(request: Request) -> Response:
 
 def history(request: Request, name: str | None = None) -> Response:
     given = Parameters(request, "failed", "since", "limit", *([] if name else ["job"]))
-    records = _scheduler(request).history(
+    records = scheduler_of(request).history(
         name or given.text("job"),
         failed=given.switch("failed"),
         since=given.moment("since"),
-        limit=given.number("limit", 50, 1, LARGEST_PAGE),
+        limit=given.number("limit", 50, 1, MAX_PAGE_SIZE),
     )
-    return _answer(records)
+    return _json(records)
 
 
 def preview(request: Request, name: str) -> Response:
     given = Parameters(request, "after", "count", "skipped")
-    after, count = given.moment("after"), given.number("count", 10, 1, LARGEST_PAGE)
+    after, count = given.moment("after"), given.number("count", 10, 1, MAX_PAGE_SIZE)
     skipped = given.switch("skipped")
-    return _answer(_scheduler(request).preview(name, after=after, count=count, skipped=skipped))
+    return _json(scheduler_of(request).preview(name, after=after, count=count, skipped=skipped))
 
 
 def explain(request: Request, name: str) -> Response:
-    return _answer(_scheduler(request).explain(name, Parameters(request, "at").moment("at")))
+    return _json(scheduler_of(request).explain(name, Parameters(request, "at").moment("at")))
 
 
 def trigger(request: Request, name: str) -> Response:
     given = Parameters(request, "kind", "force")
     kind = cast(RunKind | None, given.text("kind"))
-    return _answer(_scheduler(request).trigger(name, kind=kind, force=given.switch("force")))
+    return _json(scheduler_of(request).trigger(name, kind=kind, force=given.switch("force")))
 
 
 def replay(request: Request, name: str) -> Response:
     given = Parameters(request, "slot", "force")
     slot, force = given.moment("slot"), given.switch("force")
-    return _answer(_scheduler(request).replay(name, slot, force=force))
+    return _json(scheduler_of(request).replay(name, slot, force=force))
 
 
-def _plain(method: Callable[[Scheduler, str], object]) -> Operation:
+def _without_parameters(method: Callable[[Scheduler, str], object]) -> Operation:
     def operation(request: Request, name: str) -> Response:
         Parameters(request)
-        return _answer(method(_scheduler(request), name))
+        return _json(method(scheduler_of(request), name))
 
     return operation
 
 
 # By the word that follows a job's name, then by method.
-_OF_A_JOB: dict[str, dict[str, Operation]] = {
-    "": {"GET": _plain(Scheduler.get), "DELETE": _plain(Scheduler.remove)},
+_JOB_OPERATIONS: dict[str, dict[str, Operation]] = {
+    "": {
+        "GET": _without_parameters(Scheduler.get),
+        "DELETE": _without_parameters(Scheduler.remove),
+    },
     "history": {"GET": history},
     "preview": {"GET": preview},
     "explain": {"GET": explain},
-    "pause": {"POST": _plain(Scheduler.pause)},
-    "resume": {"POST": _plain(Scheduler.resume)},
-    "cancel": {"POST": _plain(Scheduler.cancel)},
+    "pause": {"POST": _without_parameters(Scheduler.pause)},
+    "resume": {"POST": _without_parameters(Scheduler.resume)},
+    "cancel": {"POST": _without_parameters(Scheduler.cancel)},
     "trigger": {"POST": trigger},
     "replay": {"POST": replay},
 }
 
 
 def one_job(request: Request) -> Response:
-    name, word = _name_and_word(request)
-    operations = _OF_A_JOB[word]
+    name, word = _name_and_operation(request)
+    operations = _JOB_OPERATIONS[word]
     if operation := operations.get("GET" if request.method == "HEAD" else request.method):
         return operation(request, name)
     if request.method == "POST" and not word and "/" in name:
-        known = [word for word, methods in _OF_A_JOB.items() if "POST" in methods]
+        known = [word for word, methods in _JOB_OPERATIONS.items() if "POST" in methods]
         raise HttpError(404, Message("api.no_such_operation", known=known))
     raise HTTPException(405, headers={"Allow": ", ".join(operations)})
 
 
-def _name_and_word(request: Request) -> tuple[str, str]:
+def _name_and_operation(request: Request) -> tuple[str, str]:
     """Routing sees the decoded path; only the raw one tells `x%2Fpause` from `x/pause`."""
     rest: str = request.path_params["rest"]
     name, _, word = rest.rpartition("/")
     raw = request.scope.get("raw_path") or rest.encode()
-    if name and word in _OF_A_JOB and raw.partition(b"?")[0].endswith(f"/{word}".encode()):
+    if name and word in _JOB_OPERATIONS and raw.partition(b"?")[0].endswith(f"/{word}".encode()):
         return name, word
     return rest, ""
 
@@ -117,29 +180,25 @@ def _name_and_word(request: Request) -> tuple[str, str]:
 def absences(request: Request) -> Response:
     if request.method != "POST":
         Parameters(request)
-        return _answer(_scheduler(request).absences())
+        return _json(scheduler_of(request).absences())
     given = Parameters(request, "first", "last", "jobs", "kind", "note")
-    added = _scheduler(request).add_absence(
+    added = scheduler_of(request).add_absence(
         given.required_text("first"),
         given.text("last"),
         jobs=given.job_names(),
         kind=given.text("kind") or "vacation",
         note=given.text("note") or "",
     )
-    return _answer(added, 201)
+    return _json(added, 201)
 
 
 def remove_absence(request: Request) -> Response:
     Parameters(request)
     absence_id = whole_number("id", request.path_params["id"])
-    return _answer(_scheduler(request).remove_absence(absence_id))
+    return _json(scheduler_of(request).remove_absence(absence_id))
 
 
-def _scheduler(request: Request) -> Scheduler:
-    return cast(Scheduler, request.state.scheduler)
-
-
-def _answer(value: Any, status: int = 200) -> Response:
+def _json(value: Any, status: int = 200) -> Response:
     return json_response(as_json(value), status)
 
 

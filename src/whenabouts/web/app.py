@@ -4,15 +4,22 @@ from pathlib import Path
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.routing import Mount
+from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from whenabouts.errors import WhenaboutsError
 from whenabouts.scheduler import Scheduler
-from whenabouts.web import api, metrics, pages, playground, timeline
-from whenabouts.web.faults import explain_fault
+from whenabouts.scheduler.facade import Facade
+from whenabouts.web import api
+from whenabouts.web.errors import handle_error
 from whenabouts.web.guard.middleware import Guard
+from whenabouts.web.monitoring import metrics_route
+from whenabouts.web.pages.absences import absences_page
+from whenabouts.web.pages.job import job_page
+from whenabouts.web.pages.overview import overview_page
+from whenabouts.web.pages.playground import playground_page
+from whenabouts.web.pages.timeline import timeline_page
 
 
 def build_app(scheduler: Scheduler, token: str) -> ASGIApp:
@@ -20,15 +27,15 @@ def build_app(scheduler: Scheduler, token: str) -> ASGIApp:
     app = Starlette(
         routes=[
             *api.ROUTES,
-            *metrics.routes(scheduler),
-            *pages.ROUTES,
-            *timeline.ROUTES,
-            *playground.ROUTES,
+            metrics_route(Facade(scheduler)),
+            Route("/", overview_page),
+            # A form is sent to its own page, so an error is shown at an address that reloads.
+            Route("/jobs/{name:path}", job_page, methods=["GET", "POST"]),
+            Route("/absences", absences_page, methods=["GET", "POST"]),
+            Route("/timeline", timeline_page),
+            Route("/playground", playground_page),
             Mount("/static", static),
         ],
-        exception_handlers={
-            WhenaboutsError: explain_fault,
-            HTTPException: explain_fault,
-        },
+        exception_handlers={WhenaboutsError: handle_error, HTTPException: handle_error},
     )
     return Guard(app, scheduler, token)

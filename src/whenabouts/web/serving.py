@@ -8,17 +8,24 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 
 from whenabouts.errors import WhenaboutsError
 from whenabouts.messages import Message
-from whenabouts.web.extra import require_extra
 
 if TYPE_CHECKING:
     from whenabouts.scheduler import Scheduler
 
 LOOPBACK = "127.0.0.1"
-_GRACE = 2
+_SHUTDOWN_SECONDS = 2
+
+
+def require_extra(*also: str) -> None:
+    """Says how to install the extra `web` if one of its modules is missing."""
+    for module in ("starlette", "jinja2", "prometheus_client", *also):
+        if find_spec(module) is None:
+            raise WhenaboutsError(Message("api.needs_extra", module=module))
 
 
 class Served(NamedTuple):
@@ -33,7 +40,7 @@ class Served(NamedTuple):
 def serving(
     scheduler: "Scheduler", host: str | None, port: int, token: str | None = None
 ) -> Iterator[Served]:
-    """The port is ours before the block begins. Port 0 is any free one."""
+    """The port is bound before the block begins. Port 0 is any free one."""
     require_extra("uvicorn")
     import uvicorn
 
@@ -48,11 +55,11 @@ def serving(
         lifespan="off",
         log_config=None,
         server_header=False,
-        timeout_graceful_shutdown=_GRACE,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
     # Off the main thread, uvicorn leaves the signals alone.
     server = uvicorn.Server(config)
-    with _listen(host or LOOPBACK, port) as listener, _only_faults_logged():
+    with _listen(host or LOOPBACK, port) as listener, _only_errors_logged():
         address, port = listener.getsockname()[:2]
         thread = threading.Thread(target=server.run, args=([listener],), name="web", daemon=True)
         thread.start()
@@ -61,13 +68,14 @@ def serving(
             yield Served(_url(address, port), token, is_new, is_local)
         finally:
             server.should_exit = True
-            thread.join(_GRACE + 1)
+            thread.join(_SHUTDOWN_SECONDS + 1)
 
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
-        family, _, _, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+        # IPv4 if the host has such an address.
+        family, *_, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
         listener = socket.create_server(address, family=family, backlog=512)
     except (socket.gaierror, UnicodeError):
         raise WhenaboutsError(Message("api.unknown_host", host=host)) from None
@@ -93,8 +101,8 @@ class _Forward(logging.Handler):
 
 
 @contextmanager
-def _only_faults_logged() -> Iterator[None]:
-    """The server keeps no access log, and its errors join ours, which never blocks."""
+def _only_errors_logged() -> Iterator[None]:
+    """Drops the access log, and sends uvicorn's errors to our logger, which never blocks."""
     logger, forward = logging.getLogger("uvicorn"), _Forward(logging.ERROR)
     propagate, logger.propagate = logger.propagate, False
     logger.addHandler(forward)

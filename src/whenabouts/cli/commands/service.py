@@ -57,7 +57,7 @@ def service(
     store: str | None,
 ) -> None:
     from whenabouts.jobfile.load import read_job_file
-    from whenabouts.web.extra import require_extra
+    from whenabouts.web.serving import require_extra
 
     if web:
         require_extra("uvicorn")

@@ -1,1 +1,1 @@
-"""What stands between a request and its handler."""
+"""The middleware: the token, cross-site checks, limits and the language."""

@@ -8,20 +8,23 @@ import anyio
 from starlette.requests import Request
 
 from whenabouts.messages import Message
-from whenabouts.web.faults import HttpError
-from whenabouts.web.places import is_for_programs
+from whenabouts.web.errors import HttpError
+from whenabouts.web.requests import is_for_programs
 
-LARGEST_BODY = 64 * 1024
+MAX_BODY_BYTES = 64 * 1024
 TIMEOUT = 10
 _MAX_FIELDS = 2_000
 
 
 async def read_body(request: Request) -> None:
     """Fills `request.state.form` and `request.state.json`."""
-    if request.method in ("GET", "HEAD") or not (body := await _bounded(request)).strip():
+    if (
+        request.method in ("GET", "HEAD")
+        or not (body := await _read_within_limits(request)).strip()
+    ):
         return
     kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    # `curl -d` calls anything a form, so the API goes by what it expects.
+    # `curl -d` labels any body as a form, so the API reads JSON whatever the label.
     if is_for_programs(request) or kind == "application/json":
         request.state.json = _json_of(body)
     elif kind == "application/x-www-form-urlencoded":
@@ -30,13 +33,13 @@ async def read_body(request: Request) -> None:
         raise HttpError(415, Message("api.bad_content_type", kind=kind))
 
 
-async def _bounded(request: Request) -> bytes:
+async def _read_within_limits(request: Request) -> bytes:
     body = bytearray()
     with anyio.move_on_after(TIMEOUT):
         async for chunk in request.stream():
             body += chunk
-            if len(body) > LARGEST_BODY:
-                raise HttpError(413, Message("api.large_body", limit=LARGEST_BODY // 1024))
+            if len(body) > MAX_BODY_BYTES:
+                raise HttpError(413, Message("api.large_body", limit=MAX_BODY_BYTES // 1024))
         return bytes(body)
     raise HttpError(408, Message("api.slow_body", seconds=TIMEOUT))
 

@@ -1,11 +1,12 @@
 """The language of a response."""
 
 import re
+from operator import itemgetter
 
 from starlette.requests import Request
 
 from whenabouts.messages import LANGUAGES
-from whenabouts.web.places import is_for_programs, prefix
+from whenabouts.web.requests import is_for_programs, prefix
 
 _COOKIE = "whenabouts_lang"
 _YEAR = 365 * 24 * 3600
@@ -32,6 +33,7 @@ def _asked(request: Request) -> str:
 
 
 def _accepted(request: Request) -> list[str]:
+    """The languages of `Accept-Language`, the most wanted first."""
     parts = request.headers.get("accept-language", "")[:500].lower().split(",")
     weights = [(m[1], float(m[2] or 1)) for m in map(_PREFERENCE.fullmatch, parts) if m]
-    return [code for code, weight in sorted(weights, key=lambda pair: -pair[1]) if weight]
+    return [code for code, weight in sorted(weights, key=itemgetter(1), reverse=True) if weight]

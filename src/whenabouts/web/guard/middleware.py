@@ -1,6 +1,6 @@
 """What every request goes through before a handler sees it."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import anyio
 from starlette.datastructures import MutableHeaders
@@ -11,19 +11,26 @@ from starlette.types import Message as Event
 
 from whenabouts.messages import Message, current_language, use_language
 from whenabouts.scheduler import Scheduler
-from whenabouts.web.faults import HttpError, fault_response
+from whenabouts.scheduler.facade import Facade
+from whenabouts.web.errors import HttpError, error_response
 from whenabouts.web.guard.body import read_body
 from whenabouts.web.guard.language import language_cookie, language_of
-from whenabouts.web.guard.token import Key, ask_for_token
-from whenabouts.web.health import Health
-from whenabouts.web.places import address_without_token, is_for_programs, own_path, query_without
+from whenabouts.web.guard.token import Authenticator, ask_for_token
+from whenabouts.web.monitoring import HealthCheck
+from whenabouts.web.requests import (
+    address_without_token,
+    field,
+    is_for_programs,
+    own_path,
+    query_without,
+)
 
-# Handlers share the interpreter with the jobs, and a host's threads with its own pages.
+# Kept low, since handlers take CPU from the jobs, and threads from an app that mounts this one.
 MAX_AT_ONCE = 6
-LONGEST_QUEUEING = 20
+QUEUE_TIMEOUT = 20
 
-_READING = ("GET", "HEAD")
-_FOR_SIGNING_IN = ("/static/app.css", "/static/icon.svg")
+_READ_METHODS = ("GET", "HEAD")
+_SIGN_IN_ASSETS = ("/static/app.css", "/static/icon.svg")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -42,10 +49,10 @@ class Guard:
     def __init__(self, app: ASGIApp, scheduler: Scheduler, token: str) -> None:
         self._app = app
         self._scheduler = scheduler
-        self._key = Key(token)
-        self._health = Health(scheduler)
+        self._auth = Authenticator(token)
+        self._health = HealthCheck(Facade(scheduler))
         self._language = current_language()
-        self._turns = anyio.Semaphore(MAX_AT_ONCE)
+        self._permits = anyio.Semaphore(MAX_AT_ONCE)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "websocket":
@@ -56,61 +63,56 @@ class Guard:
         root = scope.get("root_path", "").rstrip("/")
         request = Request({**scope, "state": state, "whenabouts.root": root}, receive)
         if "token" in request.query_params:
-            # The server writes its access log from the scope that it gave us.
+            # Keeps the token out of the server's access log, which is written from this scope.
             scope["query_string"] = query_without(request, "token").encode()
-        request.state.language = language_of(request, self._language)
+        language = language_of(request, self._language)
         send = _adding_headers(send, language_cookie(request))
-        with use_language(request.state.language), suppress(ClientDisconnect):
+        with use_language(language), suppress(ClientDisconnect):
             try:
-                response = await self._screen(request) or await self._handle(request, send)
-            except HttpError as refusal:
-                response = fault_response(request, refusal)
-            if response:
-                await response(request.scope, receive, send)
+                response = await self._intercept(request)
+                if response is None:
+                    return await self._handle(request, send)
+            except HttpError as error:
+                response = error_response(request, error)
+            await response(request.scope, receive, send)
         return None
 
-    async def _screen(self, request: Request) -> Response | None:
-        """The answer to a request that is not for the handlers."""
-        path, reads = own_path(request), request.method in _READING
+    async def _intercept(self, request: Request) -> Response | None:
+        """The guard's own response, or None to pass the request on to its handler."""
+        path, reads = own_path(request), request.method in _READ_METHODS
         if reads and path == "/healthz":
             return await self._health.response()
-        if reads and path in _FOR_SIGNING_IN:
+        if reads and path in _SIGN_IN_ASSETS:
             return None
         if not reads and _is_cross_site(request):
             raise HttpError(403, Message("api.cross_site"))
         if reads and "token" in request.query_params and not is_for_programs(request):
             token = request.query_params["token"]
-            return self._key.sign_in(request, token, address_without_token(request))
+            return self._auth.sign_in(request, token, address_without_token(request))
         if path == "/sign-in":
             await read_body(request)
-            token, target = (request.state.form.get(name, [""])[0] for name in ("token", "next"))
-            return self._key.sign_in(request, token, target)
-        if not self._key.admits(request):
+            return self._auth.sign_in(request, field(request, "token"), field(request, "next"))
+        if not self._auth.is_signed_in(request):
             return ask_for_token(request)
         if "\0" in path or any("\0" in value for _, value in request.query_params.multi_items()):
             raise HttpError(400, Message("api.null_character"))
         await read_body(request)
         return None
 
-    async def _handle(self, request: Request, send: Send) -> Response | None:
-        """Takes a turn, and gives it back once the answer is made: a slow reader holds none."""
-        with anyio.move_on_after(LONGEST_QUEUEING) as waiting:
-            await self._turns.acquire()
+    async def _handle(self, request: Request, send: Send) -> None:
+        """The permit is released when the response starts, so a slow reader holds none."""
+        with anyio.move_on_after(QUEUE_TIMEOUT) as waiting:
+            await self._permits.acquire()
         if waiting.cancelled_caught:
             raise HttpError(503, Message("api.busy"))
-        held = [self._turns]
+        with ExitStack() as permit:
+            permit.callback(self._permits.release)
 
-        async def give_back_and_send(event: Event) -> None:
-            if held:
-                held.pop().release()
-            await send(event)
+            async def release_and_send(event: Event) -> None:
+                permit.close()
+                await send(event)
 
-        try:
-            await self._app(request.scope, request.receive, give_back_and_send)
-        finally:
-            if held:
-                held.pop().release()
-        return None
+            await self._app(request.scope, request.receive, release_and_send)
 
 
 def _is_cross_site(request: Request) -> bool:

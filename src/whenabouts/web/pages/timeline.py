@@ -5,24 +5,22 @@ from zoneinfo import ZoneInfo
 
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
 
 from whenabouts.options.parse.moments import parse_date
 from whenabouts.options.parse.zones import find_zone
 from whenabouts.options.problems import read_named
-from whenabouts.queries.timeline.building import job_lanes, usual_zone
-from whenabouts.queries.timeline.parts import Period
 from whenabouts.rules.instants import to_datetime
-from whenabouts.web import render
-from whenabouts.web.inputs import whole_number
-from whenabouts.web.timeline_drawing import Drawing
+from whenabouts.scheduler.facade import Period
+from whenabouts.web.pages import render
+from whenabouts.web.pages.drawing import Drawing
+from whenabouts.web.requests import facade_of, whole_number
 
-JOBS_A_PAGE = 20
+PAGE_SIZE = 20
 WEEK = 7
 
 
-def timeline(request: Request) -> Response:
-    workspace = request.state.scheduler._context
+def timeline_page(request: Request) -> Response:
+    facade = facade_of(request)
     asked = {
         name: text
         for name in ("week", "day", "zone", "q", "page")
@@ -32,12 +30,16 @@ def timeline(request: Request) -> Response:
     if "zone" in asked:
         zone = ZoneInfo(read_named("zone", asked["zone"], find_zone))
     else:
-        zone = usual_zone(workspace)
-    now = workspace.handle.clock.now()
+        zone = facade.usual_zone()
+    now = facade.now()
     period = _period(asked, to_datetime(now, zone).date(), zone)
-    offset = (page - 1) * JOBS_A_PAGE
-    lanes, more = job_lanes(workspace, period, asked.get("q", ""), JOBS_A_PAGE, offset)
+    offset = (page - 1) * PAGE_SIZE
+    lanes, more = facade.job_lanes(period, asked.get("q", ""), PAGE_SIZE, offset)
     drawing, step = Drawing(period, now), timedelta(period.days)
+    # The parameters that links to other days and weeks carry along.
+    kept: dict[str, str] = {name: asked[name] for name in ("q", "zone") if name in asked}
+    if page > 1:
+        kept["page"] = str(page)
     return render.page(
         request,
         "timeline.html",
@@ -47,8 +49,7 @@ def timeline(request: Request) -> Response:
         earlier=period.first - step,
         later=period.first + step,
         asked=asked,
-        kept={name: asked[name] for name in ("q", "zone") if name in asked}
-        | ({"page": str(page)} if page > 1 else {}),
+        kept=kept,
         page_number=page,
         more=more,
     )
@@ -59,6 +60,3 @@ def _period(asked: dict[str, str], today: date, zone: ZoneInfo) -> Period:
         return Period(parse_date(asked["day"]), 1, zone)
     day = parse_date(asked["week"]) if "week" in asked else today
     return Period(day - timedelta(day.weekday()), WEEK, zone)
-
-
-ROUTES = [Route("/timeline", timeline)]

@@ -15,20 +15,20 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from whenabouts.messages import Message, current_language
 from whenabouts.rules.instants import to_datetime
 from whenabouts.rules.wording import humanize_until
-from whenabouts.web import formats
-from whenabouts.web.places import prefix
+from whenabouts.web.pages import formats
+from whenabouts.web.requests import facade_of, prefix
 
 _NOTICE_COOKIE = "whenabouts_notice"
 _MAX_NOTICE_BYTES = 2_700  # A browser drops a cookie over 4 KiB, and base 64 adds a third.
 
-_templates = Environment(
+templates = Environment(
     loader=PackageLoader("whenabouts.web"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(t=lambda key, /, **fields: Message(key, **fields).render(), fmt=formats)
+templates.globals.update(t=lambda key, /, **fields: Message(key, **fields).render(), fmt=formats)
 
 
 def url(request: Request, path: str, /, **query: object) -> str:
@@ -45,7 +45,7 @@ def job_url(request: Request, name: str, /, **query: object) -> str:
 
 
 def now(request: Request) -> datetime:
-    return to_datetime(request.state.scheduler._context.handle.clock.now())
+    return to_datetime(facade_of(request).now())
 
 
 def page(request: Request, template: str, status: int = 200, **context: Any) -> Response:
@@ -61,10 +61,10 @@ def page(request: Request, template: str, status: int = 200, **context: Any) -> 
         "until": lambda at: humanize_until(at, moment, language),
         "now": moment,
         "page_name": template.removesuffix(".html"),
-        "flashes": _read_notices(request) if takes_notices else [],
+        "notices": _read_notices(request) if takes_notices else [],
         "refusal": None,
     }
-    html = _templates.get_template(template).render(common | context)
+    html = templates.get_template(template).render(common | context)
     response = HTMLResponse(html.encode(errors="replace"), status)
     if takes_notices:
         response.delete_cookie(_NOTICE_COOKIE, url(request, "/"))
@@ -79,7 +79,7 @@ def redirect(request: Request, address: str, done: str, warnings: Iterable[str] 
     """After a form: the next page says what was done, once."""
     notices = [done, *warnings]
     room = _MAX_NOTICE_BYTES // len(notices)
-    text = json.dumps([_cut(notice, room) for notice in notices], ensure_ascii=False)
+    text = json.dumps([_truncate(notice, room) for notice in notices], ensure_ascii=False)
     value = urlsafe_b64encode(text.encode()).decode().rstrip("=")
     response = RedirectResponse(address, 303)
     response.set_cookie(
@@ -88,7 +88,7 @@ def redirect(request: Request, address: str, done: str, warnings: Iterable[str] 
     return response
 
 
-def _cut(text: str, size: int) -> str:
+def _truncate(text: str, size: int) -> str:
     data = text.encode(errors="replace")
     return data[:size].decode(errors="ignore") + ("…" if len(data) > size else "")
 

@@ -10,8 +10,8 @@ from starlette.responses import Response
 
 from whenabouts.errors import JobNotFound, StoreError, WhenaboutsError
 from whenabouts.messages import Message
-from whenabouts.web.places import is_for_programs, own_path
-from whenabouts.web.render import error_page
+from whenabouts.web.pages.render import error_page
+from whenabouts.web.requests import is_for_programs, own_path
 
 _NOT_FOUND = {"absence.not_found", "job.no_such_slot"}
 
@@ -30,28 +30,28 @@ def json_response(
     return Response(body + b"\n", status, headers, "application/json")
 
 
-def json_fault(status: int, error: WhenaboutsError) -> Response:
+def json_error(status: int, error: WhenaboutsError) -> Response:
     return json_response({"error": error.reason.key, "message": error.render()}, status)
 
 
-def fault_response(request: Request, error: WhenaboutsError) -> Response:
+def error_response(request: Request, error: WhenaboutsError) -> Response:
     status = _status_of(error)
     if is_for_programs(request):
-        return json_fault(status, error)
+        return json_error(status, error)
     text = error.render().encode(errors="backslashreplace").decode()
     return error_page(request, status, text)
 
 
-def explain_fault(request: Request, error: Exception) -> Response:
+def handle_error(request: Request, error: Exception) -> Response:
     if isinstance(error, WhenaboutsError):
-        return fault_response(request, error)
+        return error_response(request, error)
     assert isinstance(error, HTTPException)
     reason = Message("api.refused", problem=error.detail)
     if error.status_code == 404:
         reason = Message("api.no_such_path", path=own_path(request))
     elif error.status_code == 405:
         reason = Message("api.bad_method", method=request.method, path=own_path(request))
-    response = fault_response(request, HttpError(error.status_code, reason))
+    response = error_response(request, HttpError(error.status_code, reason))
     response.headers.update(error.headers or {})
     return response
 

@@ -7,20 +7,20 @@ from zoneinfo import ZoneInfo
 
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
 
 from whenabouts.errors import ScheduleError
 from whenabouts.jobfile.toml import toml_key, toml_value
 from whenabouts.messages import Message, current_language
 from whenabouts.options.parse.values import read_name
 from whenabouts.options.problems import read_named
-from whenabouts.queries.timeline.building import schedule_lane, usual_zone
-from whenabouts.queries.timeline.parts import Period
 from whenabouts.rules.instants import to_datetime
 from whenabouts.rules.wording import humanize_until
 from whenabouts.schedule import Schedule
-from whenabouts.web import render
-from whenabouts.web.timeline_drawing import Drawing, date_name, weekday_name
+from whenabouts.scheduler.facade import Period, schedule_lane, schedule_options
+from whenabouts.web.pages import render
+from whenabouts.web.pages.drawing import Drawing
+from whenabouts.web.pages.formats import clock, date_name, weekday_name
+from whenabouts.web.requests import facade_of
 
 # Each option with a sample of how it is written. The seed is a secret, and is not asked for.
 GROUPS = {
@@ -65,7 +65,7 @@ _MOMENTS_LISTED = 8
 _DAYS_DRAWN = 7
 
 
-def playground(request: Request) -> Response:
+def playground_page(request: Request) -> Response:
     query = request.query_params
     typed = {name: query[name] for name in _FIELDS if query.get(name, "").strip()}
     if not any(name in query for name in _FIELDS):
@@ -81,12 +81,12 @@ def playground(request: Request) -> Response:
 
 
 def _result(request: Request, typed: Mapping[str, str]) -> dict[str, Any]:
-    workspace = request.state.scheduler._context
+    facade = facade_of(request)
     options: dict[str, Any] = dict(typed)
     name = read_named("name", options.pop("name", "my-job"), read_name)
-    options["timezone"] = options.get("timezone") or usual_zone(workspace).key
+    options["timezone"] = options.get("timezone") or facade.usual_zone().key
     schedule = Schedule(**options)
-    now, zone = workspace.handle.clock.now(), ZoneInfo(schedule.timezone)
+    now, zone = facade.now(), ZoneInfo(schedule.timezone)
     moment = to_datetime(now, zone)
     slots = list(islice(schedule.upcoming(moment), _MOMENTS_LISTED))
     period = Period(moment.date(), _DAYS_DRAWN, zone)
@@ -100,7 +100,7 @@ def _result(request: Request, typed: Mapping[str, str]) -> dict[str, Any]:
             (
                 slot,
                 f"{weekday_name(slot.local)} {date_name(slot.local)} {slot.local.year}",
-                f"{slot.local:%H:%M:%S}".removesuffix(":00"),
+                clock(slot.local),
                 humanize_until(slot.at, to_datetime(now), current_language()),
             )
             for slot in slots
@@ -112,9 +112,6 @@ def _result(request: Request, typed: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _snippet(name: str, schedule: Schedule) -> str:
-    options = schedule._options() | {"command": "echo hello"}
+    options = schedule_options(schedule) | {"command": "echo hello"}
     lines = [f"{key} = {toml_value(value)}" for key, value in options.items() if value is not None]
     return "\n".join([f"[jobs.{toml_key(name)}]", *lines, ""])
-
-
-ROUTES = [Route("/playground", playground)]

@@ -8,20 +8,18 @@ from starlette.responses import RedirectResponse, Response
 
 from whenabouts.errors import JobNotFound, ScheduleError
 from whenabouts.messages import Message
-from whenabouts.persistence.history import entry_record, row_entry
 from whenabouts.records import Job, Record, Slot
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.statuses import Outcome
 from whenabouts.scheduler import Scheduler
-from whenabouts.web import render
-from whenabouts.web.inputs import chosen_action, field, whole_number
+from whenabouts.web.pages import render
+from whenabouts.web.requests import chosen_action, facade_of, field, scheduler_of, whole_number
 
 _ACTIONS = ("pause", "resume", "trigger", "replay", "cancel")
 _SLOTS_SHOWN = 6
-_USUAL_RECORDS = 15
+_DEFAULT_RECORDS = 15
 _MAX_RECORDS = 500
-_SEARCHED_FOR_OUTPUT = 1_000
-_OUTPUT_IN_A_ROW = 4_000
+_MAX_OUTPUT_SHOWN = 4_000
 
 
 def job_page(request: Request) -> Response:
@@ -32,14 +30,14 @@ def job_page(request: Request) -> Response:
         return _show(request, name)
     action = chosen_action(request, _ACTIONS)
     if action == "cancel" and not field(request, "confirmed"):
-        return _ask(request, name, Message("web.ask_cancel"), Message("web.confirm_cancel"))
+        return _confirm(request, name, Message("web.ask_cancel"), Message("web.confirm_cancel"))
     try:
         job = _perform(request, name, action)
     except ScheduleError as error:
         if error.reason.key != "job.absent":
             return _show(request, name, 400, refusal=error.render())
         question = Message("web.ask_force", absence=error.reason.fields["absence"])
-        return _ask(request, name, question, Message("web.confirm_force"))
+        return _confirm(request, name, question, Message("web.confirm_force"))
     done = Message(f"web.did_{action}").render()
     return render.redirect(request, _address(request, name), done, job.warnings)
 
@@ -51,7 +49,7 @@ def _address(request: Request, name: str) -> str:
 
 
 def _perform(request: Request, name: str, action: str) -> Job:
-    scheduler: Scheduler = request.state.scheduler
+    scheduler = scheduler_of(request)
     force = bool(field(request, "confirmed"))
     if action == "trigger":
         kind = cast(RunKind | None, field(request, "kind") or None)  # `trigger` checks it.
@@ -62,17 +60,17 @@ def _perform(request: Request, name: str, action: str) -> Job:
     return changes[action](name)
 
 
-def _ask(request: Request, name: str, question: Message, yes: Message) -> Response:
+def _confirm(request: Request, name: str, question: Message, yes: Message) -> Response:
     """The page again, with a form that repeats this one and confirms it."""
     fields = {each: field(request, each) for each in ("action", "kind", "key")}
-    asking = {"text": question.render(), "yes": yes.render(), "fields": fields}
-    return _show(request, name, question=asking)
+    form = {"text": question.render(), "yes": yes.render(), "fields": fields}
+    return _show(request, name, question=form)
 
 
 def _show(request: Request, name: str, status: int = 200, **context: Any) -> Response:
-    scheduler: Scheduler = request.state.scheduler
+    scheduler = scheduler_of(request)
     query = request.query_params
-    limit = whole_number("limit", query.get("limit", _USUAL_RECORDS), most=_MAX_RECORDS)
+    limit = whole_number("limit", query.get("limit", _DEFAULT_RECORDS), most=_MAX_RECORDS)
     failed = bool(query.get("failed"))
     # One more than is shown tells whether there are older ones.
     newest = scheduler.history(name, limit=limit + 1)
@@ -93,19 +91,13 @@ def _show(request: Request, name: str, status: int = 200, **context: Any) -> Res
         slots=_slots(scheduler, name) if job else [],
         records=records[:limit],
         replayable=_replayable(records, newest) if job else set(),
-        spoke=_last_output(scheduler, newest[0].job) if newest else None,
+        last_output=facade_of(request).last_output(newest[0].job) if newest else None,
         failed=failed,
         has_older=len(records) > limit,
         next_limit=min(limit * 4, _MAX_RECORDS) if limit < _MAX_RECORDS else None,
-        most_output=_OUTPUT_IN_A_ROW,
+        max_output=_MAX_OUTPUT_SHOWN,
         **{"question": None, **context},
     )
-
-
-def _last_output(scheduler: Scheduler, name: str) -> Record | None:
-    with scheduler._context.reading() as work:
-        row = work.transaction.history.last_with_output(name, _SEARCHED_FOR_OUTPUT)
-    return entry_record(row_entry(row)) if row else None
 
 
 def _slots(scheduler: Scheduler, name: str) -> list[Slot]:
@@ -120,13 +112,13 @@ def _slots(scheduler: Scheduler, name: str) -> list[Slot]:
 
 
 def _replayable(records: list[Record], newest: list[Record]) -> set[int]:
-    """The positions of the last records of slots that have not succeeded."""
-    settled = {
+    """Which records get a Replay button: the newest of each slot that has not succeeded."""
+    excluded = {
         record.key for record in newest if record.outcome in (Outcome.SUCCEEDED, Outcome.RUNNING)
     }
     positions = set()
     for position, record in enumerate(records):
-        if record.key not in settled:
-            settled.add(record.key)
+        if record.key not in excluded:
+            excluded.add(record.key)
             positions.add(position)
     return positions

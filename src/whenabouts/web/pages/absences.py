@@ -5,17 +5,15 @@ from starlette.responses import Response
 
 from whenabouts.errors import JobNotFound, ScheduleError
 from whenabouts.messages import Message
-from whenabouts.queries.arguments import zone_for
 from whenabouts.records import Absence
 from whenabouts.rules.absences import ABSENCE_KINDS
-from whenabouts.scheduler import Scheduler
-from whenabouts.web import render
-from whenabouts.web.inputs import chosen_action, field, whole_number
+from whenabouts.web.pages import render
+from whenabouts.web.requests import chosen_action, facade_of, field, scheduler_of, whole_number
 
 _FIELDS = ("first", "last", "kind", "jobs", "note")
 
 
-def absence_page(request: Request) -> Response:
+def absences_page(request: Request) -> Response:
     if request.method != "POST":
         return _show(request)
     try:
@@ -35,9 +33,8 @@ def absence_page(request: Request) -> Response:
 
 
 def _add(request: Request) -> Absence:
-    scheduler: Scheduler = request.state.scheduler
     jobs = [line.strip() for line in field(request, "jobs").splitlines() if line.strip()]
-    return scheduler.add_absence(
+    return scheduler_of(request).add_absence(
         field(request, "first"),
         field(request, "last").strip() or None,
         jobs=jobs or None,
@@ -47,14 +44,12 @@ def _add(request: Request) -> Absence:
 
 
 def _remove(request: Request) -> Absence:
-    scheduler: Scheduler = request.state.scheduler
-    return scheduler.remove_absence(whole_number("id", field(request, "id")))
+    return scheduler_of(request).remove_absence(whole_number("id", field(request, "id")))
 
 
 def _show(request: Request, refusal: str | None = None) -> Response:
-    scheduler: Scheduler = request.state.scheduler
-    today = render.now(request).astimezone(zone_for(scheduler._context, None)).date()
-    absences = sorted(scheduler.absences(), key=lambda absence: absence.first)
+    today = render.now(request).astimezone(facade_of(request).default_zone()).date()
+    absences = sorted(scheduler_of(request).absences(), key=lambda absence: absence.first)
     ahead = [absence for absence in absences if absence.last >= today]
     over = [absence for absence in reversed(absences) if absence.last < today]
     return render.page(

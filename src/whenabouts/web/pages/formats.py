@@ -5,9 +5,12 @@ from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 from whenabouts.messages import Message
-from whenabouts.queries.timeline.parts import MISSED, sign_of
 from whenabouts.records import Record
+from whenabouts.rules.statuses import Outcome
 from whenabouts.rules.wording.phrases import amount
+from whenabouts.scheduler.facade import MISSED, sign_of
+
+_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 
 def local(moment: datetime, zone: str) -> datetime:
@@ -18,7 +21,7 @@ def local(moment: datetime, zone: str) -> datetime:
 
 
 def day(when: date, today: date) -> str:
-    """With the year only when it is another."""
+    """The year is left out when it is the present one."""
     text = Message(
         "web.day",
         weekday=Message(f"words.weekday_short_{when.isoweekday()}"),
@@ -26,6 +29,14 @@ def day(when: date, today: date) -> str:
         month=Message("web.months").render().split()[when.month - 1],
     ).render()
     return text if when.year == today.year else f"{text} {when.year}"
+
+
+def weekday_name(day: date) -> str:
+    return Message(f"cli_words.{_WEEKDAYS[day.weekday()]}").render()
+
+
+def date_name(day: date) -> str:
+    return f"{day.day} {Message('picture.months').render().split()[day.month - 1]}"
 
 
 def clock(moment: datetime) -> str:
@@ -42,13 +53,13 @@ def number(value: int) -> str:
 
 
 def sentence(text: str) -> str:
-    """A name or a path at the start, as in `zone = "IST"`, keeps its case."""
+    """Capitalised, unless it starts with a name or a path, as in `zone = "IST"`."""
     starts_with_a_word = re.match(r"(?:[^\W\d_]|-)+,?(?: (?!=)|$)", text)
     return text[0].upper() + text[1:] if starts_with_a_word else text
 
 
 def took(record: Record) -> str:
-    if record.outcome == "skipped" or not (record.started_at and record.finished_at):
+    if record.outcome == Outcome.SKIPPED or not (record.started_at and record.finished_at):
         return ""
     length = max((record.finished_at - record.started_at).total_seconds(), 0)
     if length < 1:
@@ -71,7 +82,7 @@ def word(name: str) -> str:
     return Message("web.missed" if name == MISSED else f"cli_words.{name}").render()
 
 
-def particulars(record: Record) -> str:
+def details(record: Record) -> str:
     parts = [
         word(record.kind) if record.kind else "",
         word("manual") if record.manual else "",

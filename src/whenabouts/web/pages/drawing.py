@@ -1,4 +1,4 @@
-"""Lanes as shapes. Across is in percent of real time, so a day of 23 hours is narrower."""
+"""The timeline as SVG shapes. `x` is a percentage of real time, so a 23-hour day is narrower."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,7 +6,9 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from whenabouts.messages import Message
-from whenabouts.queries.timeline.parts import (
+from whenabouts.rules.instants import DAY, MINUTES_A_DAY, to_datetime
+from whenabouts.rules.statuses import Outcome
+from whenabouts.scheduler.facade import (
     DRAWN,
     EXAMPLE,
     MAX_COUNTED,
@@ -17,12 +19,10 @@ from whenabouts.queries.timeline.parts import (
     Stretch,
     sign_of,
 )
-from whenabouts.rules.instants import DAY, MINUTES_A_DAY, to_datetime
-from whenabouts.web import formats
+from whenabouts.web.pages.formats import clock, date_name, weekday_name, word
 
-_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
-_LONGEST_NOTE = 200
-_LOWEST_BAR, _HIGHEST_BAR = 6, 18
+_MAX_NOTE_LENGTH = 200
+_MIN_BAR_HEIGHT, _MAX_BAR_HEIGHT = 6, 18
 
 
 class Shape(NamedTuple):
@@ -62,14 +62,6 @@ class Row(NamedTuple):
         return [shape.tip for shape in sorted(shapes)]
 
 
-def weekday_name(day: date) -> str:
-    return Message(f"cli_words.{_WEEKDAYS[day.weekday()]}").render()
-
-
-def date_name(day: date) -> str:
-    return f"{day.day} {Message('picture.months').render().split()[day.month - 1]}"
-
-
 @dataclass
 class Drawing:
     period: Period
@@ -96,9 +88,17 @@ class Drawing:
             day = self.period.first + timedelta(number)
             start, end = (self.period.at(n * MINUTES_A_DAY) for n in (number, number + 1))
             change = Message("picture.clocks_change").render() if end - start != DAY else ""
-            place = self._x(start), self._width(start, end), self._x((start + end) // 2)
-            names = weekday_name(day), date_name(day)
-            columns.append(Column(day, *place, *names, start <= self.now < end, change))
+            column = Column(
+                date=day,
+                x=self._x(start),
+                width=self._width(start, end),
+                middle=self._x((start + end) // 2),
+                weekday=weekday_name(day),
+                label=date_name(day),
+                is_today=start <= self.now < end,
+                note=change,
+            )
+            columns.append(column)
         return columns
 
     def hours(self) -> list[tuple[str, str]]:
@@ -118,17 +118,17 @@ class Drawing:
             self._stretches(lane.closures),
             self._stretches(band._replace(name=in_range) for band in lane.bands),
             self._stretches(lane.sessions),
-            self._stretches(map(self._signed, lane.skips)),
+            self._stretches(map(self._labelled_skips, lane.skips)),
             [self._cell(cell) for cell in lane.cells],
             [self._mark(mark, lane) for mark in lane.marks],
         )
 
     def state_name(self, state: str) -> str:
         is_ahead = state in (DRAWN, EXAMPLE)
-        return Message(f"timeline.state_{state}").render() if is_ahead else formats.word(state)
+        return Message(f"timeline.state_{state}").render() if is_ahead else word(state)
 
-    def _signed(self, skips: Stretch) -> Stretch:
-        sign = sign_of("skipped", skips.reason)
+    def _labelled_skips(self, skips: Stretch) -> Stretch:
+        sign = sign_of(Outcome.SKIPPED, skips.reason)
         return skips._replace(reason=sign, name=f"{self.state_name(sign)}: {skips.name}")
 
     def _stretches(self, stretches: Iterable[Stretch]) -> list[Shape]:
@@ -152,15 +152,16 @@ class Drawing:
             state=self.state_name(state),
             number=number,
         )
-        rise = (_HIGHEST_BAR - _LOWEST_BAR) * min(number, MAX_COUNTED) // MAX_COUNTED
+        rise = (_MAX_BAR_HEIGHT - _MIN_BAR_HEIGHT) * min(number, MAX_COUNTED) // MAX_COUNTED
+        bar_length = (end - start) * 3 // 4  # The rest is the gap before the next bar.
         return Shape(
             start,
             self._x(start),
-            self._width(start, start + (end - start) * 3 // 4),
+            self._width(start, start + bar_length),
             state,
             f"{self._between(start, end)} · {amount.render()}",
-            height=_LOWEST_BAR + rise,
-            middle=self._x(start + (end - start) * 3 // 8),
+            height=_MIN_BAR_HEIGHT + rise,
+            middle=self._x(start + bar_length // 2),
         )
 
     def _mark(self, mark: Mark, lane: Lane) -> Shape:
@@ -169,16 +170,16 @@ class Drawing:
             when += f" ({to_datetime(mark.at, lane.zone):%H:%M} {lane.zone.key})"
         parts = [
             when,
-            mark.kind and Message(f"cli_words.{mark.kind}").render(),
+            mark.kind and word(mark.kind),
             self.state_name(mark.state),
             Message("timeline.attempt", number=mark.attempt).render() if mark.attempt > 1 else "",
-            mark.note and mark.note[:_LONGEST_NOTE],
+            mark.note and mark.note[:_MAX_NOTE_LENGTH],
         ]
         return Shape(mark.at, self._x(mark.at), "", mark.state, " · ".join(filter(None, parts)))
 
     def _moment(self, instant: int, with_date: bool = True) -> str:
         local = to_datetime(instant, self.period.zone)
-        text = f"{local:%H:%M:%S}".removesuffix(":00")
+        text = clock(local)
         if local.replace(fold=1 - local.fold).utcoffset() != local.utcoffset():
             text += f" {local:%Z}"  # This wall time occurs twice.
         return f"{weekday_name(local)} {date_name(local)} {text}" if with_date else text
@@ -187,12 +188,12 @@ class Drawing:
         first, last = (to_datetime(at, self.period.zone).date() for at in (start, end))
         return f"{self._moment(start)} \N{EN DASH} {self._moment(end, first != last)}"
 
-    def _share(self, instant: int) -> float:
+    def _percent(self, instant: int) -> float:
         start, end = self.period.start, self.period.end
         return 100 * (min(max(instant, start), end) - start) / (end - start)
 
     def _x(self, instant: int) -> str:
-        return f"{self._share(instant):.3f}%"
+        return f"{self._percent(instant):.3f}%"
 
     def _width(self, start: int, end: int) -> str:
-        return f"{self._share(end) - self._share(start):.3f}%"
+        return f"{self._percent(end) - self._percent(start):.3f}%"
