@@ -6,7 +6,15 @@ from urllib.parse import quote, quote_plus
 import pytest
 
 from whenabouts.errors import ScheduleError
-from whenabouts.secrets import expand, hide, mask_credentials, mask_url, secrets_in
+from whenabouts.secrets import (
+    expand,
+    hide,
+    mask_credentials,
+    mask_receiver,
+    mask_url,
+    receiver_label,
+    secrets_in,
+)
 
 
 def test_only_braced_names_are_expanded_and_only_once(monkeypatch):
@@ -159,3 +167,16 @@ def test_long_repetitive_text_takes_linear_time(start):
         mask_credentials([start + piece * (50_000 // len(piece)), "x"])
     # A quadratic search would need minutes.
     assert time.process_time() - began < 10
+
+
+@pytest.mark.parametrize(
+    ("url", "in_options", "in_messages"),
+    [
+        ("slack://T0KEN/channel", "slack://***", "slack://…"),
+        ("${HOOK}", "${HOOK}", "${HOOK}"),
+        ("${HOOK}/T0KEN", "***", "${HOOK}…"),
+        ("${HOOK}/T0KEN?link=https://example.org", "***", "${HOOK}…"),
+    ],
+)
+def test_a_receiver_shows_only_its_scheme_or_variable(url, in_options, in_messages):
+    assert (mask_receiver(url), receiver_label(url)) == (in_options, in_messages)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from whenabouts.actions.runner import Runner
 from whenabouts.alerts.reports import Reports
 from whenabouts.errors import JobNotFound, ScheduleError
-from whenabouts.forks import renew_in_children
+from whenabouts.forks import register_after_fork
 from whenabouts.messages import Message
 from whenabouts.options.definitions import Defaults
 from whenabouts.options.parse.values import read_name
@@ -25,8 +25,8 @@ class SchedulerContext:
         self.runner = Runner()
         self.reports = Reports(self.runner.await_result)
         self.on_new_functions: Callable[[], None] = lambda: None
-        renew_in_children(self.runner)
-        renew_in_children(self.reports)
+        register_after_fork(self.runner)
+        register_after_fork(self.reports)
 
     @contextmanager
     def reading(self) -> Iterator[UnitOfWork]:

@@ -10,7 +10,7 @@ class ForkAware(Protocol):
         """Drop the locks and loops of threads that the child does not have."""
 
 
-def renew_in_children(instance: ForkAware) -> None:
+def register_after_fork(instance: ForkAware) -> None:
     """Have `after_fork` called in each forked child, for as long as the instance lives."""
     _instances.add(instance)
 

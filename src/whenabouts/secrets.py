@@ -22,6 +22,11 @@ VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _PASSWORD = re.compile(r"(://[^/:?#]*:)([^/?#]*|(?!\d+[/?#])[^@]*)(?=@)")
 # A URL that is being refused may hold any character in its password.
 _POSSIBLE_PASSWORD = re.compile(r":(?!//).*@", re.DOTALL)
+_MAX_INVALID_URL = 160
+_POSTGRES_LOOKALIKE = re.compile(
+    r"^\s*postgres(ql)?(:|//)|(^|\s)password\s*=|^[^/:]*:(?!//)[^/]*@", re.IGNORECASE
+)
+_CLEAR_PASSWORD_END = re.compile(r"([^@/?]*@)?[^@]*")
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+]{0,19}://")
 _PASSWORD_PARAMETER = re.compile(r"([?&]\w*password=)([^&#]*)", re.IGNORECASE)
 # A shorter piece of a secret, such as `api` in a URL, is an ordinary word.
@@ -111,11 +116,11 @@ def mask_url(url: str) -> str:
     return _PASSWORD_PARAMETER.sub(mask, _PASSWORD.sub(mask, url))
 
 
-def mask_invalid_url(url: str, limit: int) -> str:
-    """Hides all that could be a password, in the first `limit` characters of any text."""
+def mask_invalid_url(url: str) -> str:
+    """Hides all that could be a password, in a text that a refusal quotes. A long one is cut."""
     end = url.rfind("@") + 1
     masked = _POSSIBLE_PASSWORD.sub(f":{MASK}@", url[:end], count=1) + url[end:]
-    return mask_url(masked[:limit])
+    return mask_url(masked[:_MAX_INVALID_URL])
 
 
 def mask_value(text: str) -> str:
@@ -134,6 +139,37 @@ def receiver_label(url: str) -> str:
     match = _SCHEME.match(url) or VARIABLE.match(url)
     start = match[0] if match else ""
     return url if start == url else f"{start}…"
+
+
+def resembles_postgres_url(location: str) -> bool:
+    """Whether a store's location, if taken for a file's path, could be shown with a password."""
+    return bool(_POSTGRES_LOOKALIKE.search(location))
+
+
+def has_clear_password_end(url: str) -> bool:
+    """False if an "@" could make libpq read a piece of the password as a host or a database."""
+    return bool(_CLEAR_PASSWORD_END.fullmatch(url.partition("://")[2]))
+
+
+def remove_password(url: str) -> tuple[str, bool]:
+    """A PostgreSQL URL that still works with PGPASSWORD set, and whether it had a password."""
+    scheme, _, rest = url.partition("://")
+    login, at, rest = rest.rpartition("@")
+    name, _, password = login.partition(":")
+    address, _, query = rest.partition("?")
+    kept = []
+    for parameter in filter(None, query.split("&")):
+        key = unquote(parameter.partition("=")[0]).strip()
+        if key == "password":
+            password = parameter
+        elif key.endswith(("password", "_secret", "_key")):
+            raise ScheduleError(Message("setup.secret_parameter", name=key))
+        else:
+            kept.append(parameter)
+    public = f"{scheme}://{name}{at}{address}"
+    if kept:
+        public += "?" + "&".join(kept)
+    return public, bool(password)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import threading
 from whenabouts import log
 from whenabouts.context import SchedulerContext
 from whenabouts.errors import ScheduleError
-from whenabouts.forks import renew_in_children
+from whenabouts.forks import register_after_fork
 from whenabouts.messages import Message
 from whenabouts.operations.declare import declare_decorated
 from whenabouts.options.declaration import Declaration
@@ -18,7 +18,7 @@ class Decorated:
         self._waiting: list[Declaration] = []
         self._in_use = False
         self._lock = threading.RLock()
-        renew_in_children(self)
+        register_after_fork(self)
 
     def after_fork(self) -> None:
         self._lock = threading.RLock()

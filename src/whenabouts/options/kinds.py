@@ -12,7 +12,7 @@ from whenabouts.options.parse.zones import find_zone
 from whenabouts.rules.cron import parse_cron
 from whenabouts.rules.durations import format_duration
 from whenabouts.rules.instants import MINUTE, SECOND
-from whenabouts.secrets import MASK, mask_url
+from whenabouts.secrets import mask_receiver, mask_url, mask_value
 
 
 class FlagStyle(StrEnum):
@@ -70,18 +70,13 @@ def _length(read: Callable[[object], int | str]) -> Kind:
     return Kind(read, "DURATION", _length_text)
 
 
-def _masked(text: str) -> str:
-    return text if actions.VARIABLE.fullmatch(text) else MASK
-
-
 def _masked_urls(urls: list[str]) -> list[str]:
-    """All but the scheme goes, since services keep their tokens in any part of the URL."""
-    return [f"{url.split('://')[0]}://{MASK}" if "://" in url else _masked(url) for url in urls]
+    return [mask_receiver(url) for url in urls]
 
 
 def _entries(read: Callable[[object], dict[str, str]]) -> Kind:
     def show(entries: dict[str, str]) -> dict[str, str]:
-        return {name: _masked(text) for name, text in entries.items()}
+        return {name: mask_value(text) for name, text in entries.items()}
 
     return Kind(read, "KEY=VALUE", show, FlagStyle.PAIRS, ("object",), secret=True)
 

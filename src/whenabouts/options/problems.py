@@ -1,6 +1,5 @@
 """How a refusal is worded: the job, the option, the value and the fix."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, time
@@ -9,14 +8,12 @@ from typing import Any, TypeVar
 
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.secrets import MASK, mask_url
+from whenabouts.secrets import mask_invalid_url
 from whenabouts.textfiles import printable_path
 
 _T = TypeVar("_T")
 _LONGEST = 80
 _ITEMS_SHOWN = 6
-# Greedy on purpose: a URL that is being refused may hold any character in its password.
-_PASSWORD = re.compile(r"(?s):(?!//).*@")
 
 
 @dataclass(frozen=True)
@@ -72,16 +69,10 @@ def shown(value: object, depth: int = 0) -> str:
     return escaped(str(value))
 
 
-def without_password(url: str) -> str:
-    end = url.rfind("@") + 1
-    masked = _PASSWORD.sub(f":{MASK}@", url[:end], count=1) + url[end:]
-    return mask_url(masked[: 2 * _LONGEST])
-
-
 def escaped(text: str) -> str:
     start = text.find("://")
     if start >= 0:
-        text = text[:start] + without_password(text[start:])
+        text = text[:start] + mask_invalid_url(text[start:])
     if len(text) > _LONGEST:
         text = text[:_LONGEST] + "…"
     return printable_path(text)

@@ -6,8 +6,8 @@ from typing import Any
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.options.definitions import OPTIONS, PAIR, Option
-from whenabouts.options.problems import Problem, about, escaped, nearest, shown, without_password
-from whenabouts.secrets import expand
+from whenabouts.options.problems import Problem, about, escaped, nearest, shown
+from whenabouts.secrets import expand, mask_invalid_url
 
 # What other schedulers call things, where the spelling gives no hint.
 _SYNONYMS = {
@@ -175,7 +175,7 @@ class Validator:
         if key not in OPTIONS or OPTIONS[key].kind.secret:
             return None
         value = self.given.get(key)
-        return without_password(value) if key == "http" and isinstance(value, str) else value
+        return mask_invalid_url(value) if key == "http" and isinstance(value, str) else value
 
 
 def _display_name(choice: str) -> str:

@@ -14,6 +14,7 @@ from whenabouts.options.parse.values import read_queue
 from whenabouts.options.problems import about, read_named, refusal
 from whenabouts.options.schedule import expanded_seed
 from whenabouts.rules.instants import SECOND
+from whenabouts.secrets import MASK
 
 Length = str | timedelta
 
@@ -49,7 +50,7 @@ def scheduler_defaults(timezone: object, seed: object) -> Defaults:
         try:
             defaults.secret = expanded_seed(OPTIONS["seed"].kind.read(seed))
         except ScheduleError as error:
-            raise ScheduleError(error.reason, about("seed", "***", error.reason)) from None
+            raise ScheduleError(error.reason, about("seed", MASK, error.reason)) from None
     return defaults
 
 

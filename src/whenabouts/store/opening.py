@@ -1,18 +1,13 @@
 """From a path or URL to its store."""
 
 import os
-import re
 
 from whenabouts.errors import ScheduleError, StoreError
 from whenabouts.messages import Message
 from whenabouts.rules.instants import Now
+from whenabouts.secrets import resembles_postgres_url
 from whenabouts.store.base import Store
 from whenabouts.store.sqlite.store import MEMORY, MemoryStore, SqliteStore
-
-# Taken for a file's path, these would be shown with their password.
-_MEANT_FOR_POSTGRES = re.compile(
-    r"^\s*postgres(ql)?(:|//)|(^|\s)password\s*=|^[^/:]*:(?!//)[^/]*@", re.IGNORECASE
-)
 
 
 def store_at(location: str | os.PathLike[str], create: bool, now: Now) -> Store:
@@ -21,7 +16,7 @@ def store_at(location: str | os.PathLike[str], create: bool, now: Now) -> Store:
     scheme, is_url, rest = text.partition("://")
     if is_url and scheme.lower() in ("postgresql", "postgres"):
         return _postgres_store(text, create)
-    if _MEANT_FOR_POSTGRES.search(text):
+    if resembles_postgres_url(text):
         raise ScheduleError(Message("store.bad_url"))
     if is_url and scheme.lower() == "sqlite":
         # As in other tools: three slashes start a relative path, four an absolute one.

@@ -5,14 +5,14 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from whenabouts.forks import renew_in_children
+from whenabouts.forks import register_after_fork
 
 
 class FairSemaphore:
     def __init__(self, size: int) -> None:
         self._size = size
         self.after_fork()
-        renew_in_children(self)
+        register_after_fork(self)
 
     def after_fork(self) -> None:
         """The threads that held places, or waited for them, are the parent's."""

@@ -16,6 +16,7 @@ from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.rules.instants import SECOND
 from whenabouts.scheduler import facade
+from whenabouts.secrets import remove_password
 
 if TYPE_CHECKING:
     from whenabouts.scheduler import Scheduler
@@ -129,28 +130,10 @@ def _variables() -> dict[str, str]:
 
 def _printable_store(location: str) -> tuple[str, bool]:
     """The store, absolute and with no password, and whether it had one."""
-    from urllib.parse import unquote
-
     # This refuses a URL in which it is unclear where the password ends.
     if path := facade.sqlite_path(location):
         return path, False
-    scheme, _, rest = location.partition("://")
-    login, at, rest = rest.rpartition("@")
-    name, _, password = login.partition(":")
-    address, _, query = rest.partition("?")
-    kept = []
-    for parameter in filter(None, query.split("&")):
-        key = unquote(parameter.partition("=")[0]).strip()
-        if key == "password":
-            password = parameter
-        elif key.endswith(("password", "_secret", "_key")):
-            raise ScheduleError(Message("setup.secret_parameter", name=key))
-        else:
-            kept.append(parameter)
-    url = f"{scheme}://{name}{at}{address}"
-    if kept:
-        url += "?" + "&".join(kept)
-    return url, bool(password)
+    return remove_password(location)
 
 
 def _account() -> str:

@@ -11,8 +11,8 @@ from typing import Any
 from whenabouts.errors import ScheduleError
 from whenabouts.options.parse.values import CONTROL, as_list, is_integer, read_text, read_word
 from whenabouts.options.problems import escaped, refusal, shown
+from whenabouts.secrets import VARIABLE
 
-VARIABLE = re.compile(r"\$\{[A-Za-z_][A-Za-z0-9_]*\}")
 _TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 
 MAX_KWARGS_BYTES = 64 * 1024

@@ -10,9 +10,8 @@ from psycopg.conninfo import conninfo_to_dict
 
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
+from whenabouts.secrets import has_clear_password_end
 
-# Any other "@" could make libpq read a piece of the password as a host or a database.
-_UNAMBIGUOUS = re.compile(r"([^@/?]*@)?[^@]*")
 _PORTS = re.compile(r"[0-9,]*")
 _DEFAULTS = {
     "connect_timeout": "10",
@@ -26,7 +25,7 @@ _DEFAULTS = {
 
 def connection_options(url: str) -> dict[str, Any]:
     rest, given = url.partition("://")[2], None
-    if _UNAMBIGUOUS.fullmatch(rest) and "\0" not in rest:
+    if has_clear_password_end(url) and "\0" not in rest:
         # libpq's complaints quote the URL, so they are kept out of the exception's chain too.
         with suppress(psycopg.Error, UnicodeError):
             given = conninfo_to_dict(f"postgresql://{rest}")
