@@ -18,6 +18,7 @@ from whenabouts.cli.parsing.base import (
     Group,
     UsageError,
     flag,
+    prints_and_exits,
     require_subcommand,
     usage_problem,
 )
@@ -38,12 +39,10 @@ class LazyGroup(Group):
         return found
 
 
-def print_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
-    if wanted and not context.resilient_parsing:
-        from importlib.metadata import version
+def _version(_: click.Context) -> str:
+    from importlib.metadata import version
 
-        terminal.write([f"whenabouts {version('whenabouts')}"])
-        context.exit()
+    return f"whenabouts {version('whenabouts')}"
 
 
 @click.command(
@@ -52,13 +51,7 @@ def print_version(context: click.Context, _: click.Parameter, wanted: bool) -> N
     more=Message("cli_help.whenabouts_more"),
     invoke_without_command=True,
 )
-@flag(
-    "--version",
-    about=Message("cli_help.version"),
-    is_flag=True,
-    expose_value=False,
-    callback=print_version,
-)
+@flag("--version", about=Message("cli_help.version"), **prints_and_exits(_version))
 @language_flag
 @click.pass_context
 def whenabouts(context: click.Context) -> None:
@@ -66,7 +59,7 @@ def whenabouts(context: click.Context) -> None:
 
 
 def dispatch(arguments: list[str]) -> int:
-    terminal.escape_unencodable_output()
+    terminal.reconfigure(errors="backslashreplace")
     with use_language(_requested_language(arguments)), terminal.printing_logged_warnings():
         try:
             if instruction := os.getenv(COMPLETION_VARIABLE):

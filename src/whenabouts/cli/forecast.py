@@ -6,11 +6,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from whenabouts.cli.locate import open_scheduler
+from whenabouts.cli.locate import from_file_or_store, open_scheduler
 from whenabouts.cli.output import terminal
 from whenabouts.cli.parsing.times import read_after, zone_for_input
-from whenabouts.errors import JobNotFound, ScheduleError, StoreError
-from whenabouts.jobfile.load import load_job_file, read_job_file
+from whenabouts.jobfile.load import JobFile, read_job_file
 from whenabouts.messages import Message
 from whenabouts.options.definitions import SCHEDULE_OPTIONS
 from whenabouts.options.problems import read_named
@@ -79,19 +78,12 @@ def forecast_jobs(
             subjects, context = Facade(scheduler).stored_subjects(name)
             return Forecast(subjects, context, context.now if start is None else start)
 
-        if path is None:
-            return stored()
-        try:
-            job_file = load_job_file(path)
-        except ScheduleError as problems:
-            try:
-                forecast = stored()
-            except (StoreError, JobNotFound):
-                raise problems from None
-            terminal.warn(Message("cli.previewing_store", path=str(path)))
-            return forecast
-        terminal.warn(*job_file.warnings)
-        declared = next((job.schedule for job in job_file.declarations if job.name == name), {})
-        start = start_in(declared.get("timezone") or zone_for_input(scheduler, name, path))
-        subjects, context = Facade(scheduler).file_subjects(job_file, name, start)
-        return Forecast(subjects, context, context.now if start is None else start)
+        def declared(job_file: JobFile) -> Forecast:
+            terminal.warn(*job_file.warnings)
+            schedule = next((job.schedule for job in job_file.declarations if job.name == name), {})
+            start = start_in(schedule.get("timezone") or zone_for_input(scheduler, name, path))
+            subjects, context = Facade(scheduler).file_subjects(job_file, name, start)
+            return Forecast(subjects, context, context.now if start is None else start)
+
+        warning = Message("cli.previewing_store", path=str(path))
+        return from_file_or_store(path, declared, stored, warning)

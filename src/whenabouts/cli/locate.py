@@ -2,18 +2,22 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from whenabouts.errors import ScheduleError, WhenaboutsError
+from whenabouts.cli.output import terminal
+from whenabouts.errors import JobNotFound, ScheduleError, StoreError, WhenaboutsError
 from whenabouts.messages import Message
 
 if TYPE_CHECKING:
+    from whenabouts.jobfile.load import JobFile
     from whenabouts.scheduler import Scheduler
+
+T = TypeVar("T")
 
 DEFAULT_FILE = "whenabouts.toml"
 DEFAULT_STORE = "whenabouts.db"
@@ -60,6 +64,29 @@ def open_scheduler(
     location = find_store(store, find_file(str(file) if file else None), create=create)
     with closing(Scheduler(location, create=create, **settings)) as scheduler:
         yield scheduler
+
+
+def from_file_or_store(
+    path: Path | None,
+    from_file: Callable[["JobFile"], T],
+    from_store: Callable[[], T],
+    warning: Message,
+) -> T:
+    """Answer from the job file. If it has errors, answer from the store, with `warning`."""
+    from whenabouts.jobfile.load import load_job_file
+
+    if path is None:
+        return from_store()
+    try:
+        job_file = load_job_file(path)
+    except ScheduleError as problems:
+        try:
+            answer = from_store()
+        except (StoreError, JobNotFound):
+            raise problems from None
+        terminal.warn(warning)
+        return answer
+    return from_file(job_file)
 
 
 def load_app(reference: str) -> "Scheduler":

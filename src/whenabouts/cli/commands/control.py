@@ -53,9 +53,8 @@ def add(
     with open_scheduler(path, store, create=True) as scheduler:
         Facade(scheduler).use_defaults(replace(defaults, folder=os.getcwd()))
         job = scheduler.add(name, if_exists=if_exists, **options)
-    _report(
-        job, Message("cli.stored", job=job.name, schedule=job.schedule), json, show_next_run=True
-    )
+    stored = Message("cli.stored", job=job.name, schedule=job.schedule)
+    _report(job, stored, json, show_next_run=True)
 
 
 @command(Message("cli_help.pause"))

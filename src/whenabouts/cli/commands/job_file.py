@@ -1,11 +1,11 @@
 """The commands that make, check and apply a job file."""
 
-import io
 import os
 import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import redirect_stdout
+from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -56,7 +56,7 @@ def check(file: str | None, store: str | None, json: bool) -> None:
     job_file = read_job_file(path)
     # A module that prints as it is imported must not spoil the JSON.
     with redirect_stdout(sys.stderr):
-        warnings = [*job_file.warnings, *_import_warnings(job_file), *_alert_warnings(job_file)]
+        warnings = [*job_file.warnings, *_machine_warnings(job_file)]
     terminal.print_error(*job_file.problems)
     terminal.warn(*warnings)
     if json:
@@ -78,12 +78,10 @@ def check(file: str | None, store: str | None, json: bool) -> None:
         raise click.exceptions.Exit(BAD_INPUT)
 
 
-def _import_warnings(job_file: "JobFile") -> Iterator[Message]:
+def _machine_warnings(job_file: "JobFile") -> Iterator[Message]:
+    """What the file needs and this machine lacks: functions, and ways to send alerts."""
     for name, problem in facade.import_problems(job_file):
         yield Message("cli.cannot_import", job=name, problem=problem)
-
-
-def _alert_warnings(job_file: "JobFile") -> Iterator[Message]:
     first_job_with: dict[str, str] = {}
     for job in job_file.declarations:
         for receiver in job.policy.get("notify", ()):
@@ -144,8 +142,7 @@ def crontab(path: str, system: bool) -> None:
             raise ScheduleError(Message("crontab.system_path", file=name))
         text = read_file_text(path)
     imported = import_crontab(text, name, current_account(), system)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # a job file is UTF-8 in any locale
+    terminal.reconfigure(encoding="utf-8")  # a job file is UTF-8 in any locale
     terminal.write([imported.text], end="")
     terminal.warn(*imported.warnings)
 
@@ -167,8 +164,6 @@ def import_(context: click.Context) -> None:
 @command(Message("setup.help_schema"), more=Message("setup.help_schema_more"))
 @language_flag
 def schema() -> None:
-    import json
-
     from whenabouts.jobfile.schema import job_file_schema
 
-    terminal.write([json.dumps(job_file_schema(), indent=2)])
+    terminal.write([dumps(job_file_schema(), indent=2)])

@@ -4,9 +4,9 @@ import math
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing, redirect_stdout
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from whenabouts.cli.commands.run import Address, run_flags
 from whenabouts.cli.locate import find_file, load_app
@@ -27,18 +27,6 @@ COPIED_VARIABLES = ("TZ", "WHENABOUTS_TIMEZONE", "WHENABOUTS_LANG", "XDG_STATE_H
 SEARCH_PATHS = ("PATH", "PYTHONPATH")
 FLUSH_SECONDS = 45
 """The sum of the longest waits at exit: for the last commit, reports, alerts and the log."""
-
-
-class Unit(NamedTuple):
-    command: Sequence[str]
-    folder: str
-    variables: Mapping[str, str]
-    secrets_file: str
-    needs_password: bool
-    account: str | None
-    """None for a user unit."""
-    shutdown_timeout: int
-    until_idle: bool
 
 
 @command(Message("setup.help_service"), more=Message("setup.help_service_more"))
@@ -94,22 +82,15 @@ def service(
     for name, value in options:
         if value:
             words += [name, str(value)]
-    unit = Unit(
-        command=words,
-        folder=folder,
-        variables=variables,
-        secrets_file=os.path.join(folder, SECRETS_FILE),
-        needs_password=needs_password,
-        account=None if user else _account(),
-        shutdown_timeout=timeout,
-        until_idle=until_idle,
-    )
-    terminal.write(_unit_lines(unit))
+    secrets_file = os.path.join(folder, SECRETS_FILE)
+    environment = _environment_lines(variables, secrets_file, needs_password)
+    account = None if user else _account()
+    terminal.write(_unit_lines(words, folder, environment, account, timeout, until_idle))
     # Only warnings, since the unit's own variables may supply what the file lacks here.
     if path and (problems := read_job_file(path).problems):
         terminal.warn(*problems, Message("setup.file_has_problems"))
     if needs_password:
-        terminal.warn(Message("setup.password_left_out", path=unit.secrets_file))
+        terminal.warn(Message("setup.password_left_out", path=secrets_file))
 
 
 def _app_scheduler(app: str) -> "Scheduler":
@@ -145,27 +126,40 @@ def _account() -> str:
         return str(os.getuid())
 
 
-def _unit_lines(unit: Unit) -> list[str]:
-    stop_timeout = math.ceil(unit.shutdown_timeout / SECOND + facade.KILL_DELAY) + FLUSH_SECONDS
-    secrets = Message("setup.unit_password" if unit.needs_password else "setup.unit_secrets")
-    # EnvironmentFile reads its path as a glob pattern.
-    secrets_file = re.sub(r"[\\*?\[]", r"\\\g<0>", _unquoted(unit.secrets_file))
+def _environment_lines(variables: dict[str, str], secrets_file: str, required: bool) -> list[str]:
+    # EnvironmentFile reads its path as a glob pattern. After "-", the file may be missing.
+    pattern = re.sub(r"[\\*?\[]", r"\\\g<0>", _unquoted(secrets_file))
+    return [
+        *(f"Environment={_quoted(f'{name}={value}')}" for name, value in variables.items()),
+        f"# {Message('setup.unit_password' if required else 'setup.unit_secrets').render()}",
+        f"EnvironmentFile={'' if required else '-'}{pattern}",
+    ]
+
+
+def _unit_lines(
+    command: list[str],
+    folder: str,
+    environment: list[str],
+    account: str | None,
+    shutdown_timeout: int,
+    until_idle: bool,
+) -> list[str]:
+    """With no `account`, it is a user unit."""
+    stop_timeout = math.ceil(shutdown_timeout / SECOND + facade.KILL_DELAY) + FLUSH_SECONDS
     network = ["Wants=network-online.target", "After=network-online.target time-sync.target"]
     return [
         "[Unit]",
         f"Description={Message('setup.unit_description').render()}",
-        *(network if unit.account else []),
+        *(network if account else []),
         "StartLimitIntervalSec=0",
         "",
         "[Service]",
         "Type=exec",
-        *([f"User={_unquoted(unit.account)}"] if unit.account else []),
-        f"WorkingDirectory={_folder(unit.folder)}",
-        *(f"Environment={_quoted(f'{name}={value}')}" for name, value in unit.variables.items()),
-        f"# {secrets.render()}",
-        f"EnvironmentFile={'' if unit.needs_password else '-'}{secrets_file}",
-        f"ExecStart={_command_line(unit.command)}",
-        f"Restart={'on-failure' if unit.until_idle else 'always'}",
+        *([f"User={_unquoted(account)}"] if account else []),
+        f"WorkingDirectory={_folder(folder)}",
+        *environment,
+        f"ExecStart={_command_line(command)}",
+        f"Restart={'on-failure' if until_idle else 'always'}",
         "RestartSec=5",
         f"# {Message('setup.unit_stopping').render()}",
         "KillMode=mixed",
@@ -175,7 +169,7 @@ def _unit_lines(unit: Unit) -> list[str]:
         "SyslogIdentifier=whenabouts",
         "",
         "[Install]",
-        f"WantedBy={'multi-user' if unit.account else 'default'}.target",
+        f"WantedBy={'multi-user' if account else 'default'}.target",
     ]
 
 

@@ -82,7 +82,6 @@ def _dry_run(
 def _run(
     scheduler: "Scheduler", path: Path | None, name: str, kind: RunKind, force: bool, json: bool
 ) -> int:
-
     facade = Facade(scheduler)
     if path:
         terminal.warn(*scheduler.apply(path).warnings)

@@ -64,7 +64,29 @@ class LineHandler(logging.Handler):
 
 class JsonHandler(LineHandler):
     def format(self, record: logging.LogRecord) -> str:
-        return _json_line(record, self.language)
+        from whenabouts.records import as_json
+        from whenabouts.rules.job.state import HistoryEntry
+        from whenabouts.scheduler.facade import entry_record
+
+        event = record.msg
+        line: dict[str, Any] = {
+            "time": f"{datetime.fromtimestamp(record.created, UTC):%Y-%m-%dT%H:%M:%S.%fZ}",
+            "level": record.levelname.lower(),
+        }
+        if isinstance(event, Message):
+            line |= {"event": event.key, "message": event.render(self.language)}
+            if isinstance(job := event.fields.get("job"), str):
+                line["job"] = job
+        else:
+            line |= {"event": "other", "message": record.getMessage(), "logger": record.name}
+        if isinstance(entry := getattr(record, "entry", None), HistoryEntry):
+            fields = as_json(entry_record(entry, self.language))
+            del fields["output"]
+            fields["detail"] = fields.pop("message")
+            line |= fields
+        if record.exc_info and (error := record.exc_info[1]):
+            line["error"] = f"{type(error).__name__}: {error}"
+        return json.dumps(line)
 
 
 @contextmanager
@@ -88,32 +110,6 @@ def logging_to_stderr(format: str = "text") -> Iterator[None]:
 
 
 _logger = logging.getLogger("whenabouts")
-
-
-def _json_line(record: logging.LogRecord, language: str) -> str:
-    from whenabouts.records import as_json
-    from whenabouts.rules.job.state import HistoryEntry
-    from whenabouts.scheduler.facade import entry_record
-
-    event = record.msg
-    line: dict[str, Any] = {
-        "time": f"{datetime.fromtimestamp(record.created, UTC):%Y-%m-%dT%H:%M:%S.%fZ}",
-        "level": record.levelname.lower(),
-    }
-    if isinstance(event, Message):
-        line |= {"event": event.key, "message": event.render(language)}
-        if isinstance(job := event.fields.get("job"), str):
-            line["job"] = job
-    else:
-        line |= {"event": "other", "message": record.getMessage(), "logger": record.name}
-    if isinstance(entry := getattr(record, "entry", None), HistoryEntry):
-        fields = as_json(entry_record(entry, language))
-        del fields["output"]
-        fields["detail"] = fields.pop("message")
-        line |= fields
-    if record.exc_info and (error := record.exc_info[1]):
-        line["error"] = f"{type(error).__name__}: {error}"
-    return json.dumps(line)
 
 
 @contextmanager

@@ -21,15 +21,8 @@ from whenabouts.rules.instants import END_OF_TIME, MINUTES_A_DAY, day_of, to_dat
 from whenabouts.rules.statuses import Status
 from whenabouts.rules.timetable import Timetable
 from whenabouts.rules.wording import describe_values
-from whenabouts.scheduler.facade import (
-    LEFT_OUT,
-    Day,
-    Subject,
-    days_of,
-    draws_by_day,
-    opening_day,
-    slots_of,
-)
+from whenabouts.scheduler import facade
+from whenabouts.scheduler.facade import Day, Subject
 
 MAX_MOMENTS = 100_000
 MAX_CLOSED_DAYS = 14
@@ -75,14 +68,14 @@ def print_picture(
     forecast: Forecast, subject: Subject, length: int, count: int | None, skipped: bool
 ) -> None:
     job, timetable = subject.job, subject.job.timetable
-    first = opening_day(timetable, forecast.after)
+    first = facade.opening_day(timetable, forecast.after)
     last = min(first + length - 1, day_of(END_OF_TIME, timetable.zone))
     span = date.fromordinal(first), date.fromordinal(max(first, last))
-    all_days = days_of(subject, forecast.context, *span, forecast.after, skipped)
+    all_days = facade.days_of(subject, forecast.context, *span, forecast.after, skipped)
     days, footer = _days_to_show(all_days, count)
     if days and footer is None and not any(day.slots for day in days):
         # No run is ahead: either the job is over, or each of its slots falls on a closed day.
-        with_skipped = slots_of(subject, forecast.after, forecast.context, skipped=True)
+        with_skipped = facade.slots_of(subject, forecast.after, forecast.context, skipped=True)
         if job.status != Status.PAUSED and any(with_skipped):
             more = min(length, MAX_CLOSED_DAYS) - 1 if count else None
             days += islice(all_days, more)
@@ -137,11 +130,10 @@ class Scale(NamedTuple):
 
     def hours(self) -> dict[int, int]:
         """The labelled hours, by column."""
-        every = next(
-            minutes
-            for minutes in (hours * 60 for hours in HOURS_PER_LABEL)
-            if minutes % self.step == 0 and minutes // self.step >= LABEL_WIDTH
-        )
+        for hours in HOURS_PER_LABEL:
+            every = hours * 60
+            if every % self.step == 0 and every // self.step >= LABEL_WIDTH:
+                break
         marked = range(self.start, self.end + 1, every)
         return {(minute - self.start) // self.step: minute // 60 % 24 for minute in marked}
 
@@ -212,7 +204,7 @@ class Canvas:
     def __init__(self, timetable: Timetable, after: datetime) -> None:
         self.after, self.zone = after, timetable.zone
         self.draws_daily = isinstance(timetable.cadence, ByDay)
-        self.max_listed = MAX_DRAWN_LISTED if draws_by_day(timetable) else MAX_REGULAR_LISTED
+        self.max_listed = MAX_DRAWN_LISTED if facade.draws_by_day(timetable) else MAX_REGULAR_LISTED
         self.width = min(max(terminal.width() or DEFAULT_WIDTH, MIN_WIDTH), MAX_WIDTH)
         signs = ARROW + "".join(mark.unicode for mark in Mark)
         self.ascii_only = _encodable(signs) != signs
@@ -249,9 +241,11 @@ class Canvas:
     def _row(self, day: Day, scale: Scale) -> Iterator[str]:
         weekday, month = formats.weekday(day.date), self.months[day.date.month - 1]
         label = f"{weekday:<3} {day.date.day:>2} {month}".ljust(MARGIN)
-        style: str | None
+        style = None
         if day.name and not day.slots:
-            routine = day.closed == LEFT_OUT or day.name == Message("picture.weekend").render()
+            routine = (
+                day.closed == facade.LEFT_OUT or day.name == Message("picture.weekend").render()
+            )
             start, indent = self._style(label, "dim"), MARGIN
             text, style = day.name, "dim" if routine else "yellow"
         else:
@@ -259,7 +253,6 @@ class Canvas:
             self.used.update(marks)
             start, indent = label + self._line(marks) + GAP, MARGIN + scale.width + len(GAP)
             text = GAP.join(filter(None, [self._times(day), day.name, self._remark(day, scale)]))
-            style = None
             if day.name:
                 style = "yellow"
             elif not day.slots:

@@ -123,25 +123,22 @@ def write_json(value: Any) -> None:
 
     from whenabouts.records import as_json
 
-    if not isinstance(value, list):
+    if not isinstance(value, list) or not value:
         write([json.dumps(as_json(value), indent=2)])
-    elif value:
-        items = counted(value, Message("progress.formatting"))
-        write(["[", ",\n".join(f"  {json.dumps(as_json(item))}" for item in items), "]"])
-    else:
-        write(["[]"])
+        return
+    items = counted(value, Message("progress.formatting"))
+    write(["[", ",\n".join(f"  {json.dumps(as_json(item))}" for item in items), "]"])
 
 
 def write_file(lines: Iterable[str]) -> None:
     """UTF-8 with CRLF, whatever the locale and the platform would choose."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+    reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
     write(f"{line}\r" for line in lines)
 
 
-def escape_unencodable_output() -> None:
+def reconfigure(**settings: Any) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        sys.stdout.reconfigure(**settings)
 
 
 def _print_labelled(label: Message, style: str, text: Message | str) -> None:

@@ -44,16 +44,8 @@ class Command(click.Command):
         super().__init__(name, add_help_option=False, **settings)
         self.about, self.more, self.trailing = about, more, trailing
         self.allow_extra_args = True  # `parse_args` refuses them, in the user's language
-        self.params.append(
-            Flag(
-                ["-h", "--help"],
-                about=Message("cli_help.help"),
-                is_flag=True,
-                is_eager=True,
-                expose_value=False,
-                callback=_print_help,
-            )
-        )
+        settings = prints_and_exits(click.Context.get_help) | {"is_eager": True}
+        self.params.append(Flag(["-h", "--help"], about=Message("cli_help.help"), **settings))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         cut = args.index("--") if self.trailing and "--" in args else len(args)
@@ -167,7 +159,12 @@ def _usage_name(parameter: click.Parameter) -> str:
     return " ".join(filter(None, [", ".join(parameter.opts), parameter.metavar]))
 
 
-def _print_help(context: click.Context, _: click.Parameter, wanted: bool) -> None:
-    if wanted and not context.resilient_parsing:
-        terminal.write([context.get_help()])
-        context.exit()
+def prints_and_exits(text: Callable[[click.Context], str]) -> dict[str, Any]:
+    """The settings of a flag such as `--help`, which replaces the command."""
+
+    def callback(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+        if wanted and not context.resilient_parsing:
+            terminal.write([text(context)])
+            context.exit()
+
+    return {"is_flag": True, "expose_value": False, "callback": callback}

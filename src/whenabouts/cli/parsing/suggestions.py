@@ -3,15 +3,12 @@
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from whenabouts.cli.locate import find_file, find_store
 from whenabouts.cli.output import terminal
-
-if TYPE_CHECKING:
-    from click.shell_completion import CompletionItem
 
 Completer = Callable[[click.Context, click.Parameter, str], list[Any]]
 
@@ -23,7 +20,7 @@ def one_of(choices: Iterable[str]) -> Completer:
     return lambda _context, _parameter, typed: [c for c in choices if c.startswith(typed)]
 
 
-def files(_context: click.Context, _: click.Parameter, typed: str) -> list["CompletionItem"]:
+def files(_context: click.Context, _: click.Parameter, typed: str) -> list[Any]:
     from click.shell_completion import CompletionItem
 
     return [CompletionItem(typed, type="file")]

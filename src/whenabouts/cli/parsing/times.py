@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from whenabouts.errors import JobNotFound, ScheduleError, StoreError
 from whenabouts.messages import Message
+from whenabouts.options.parse.moments import parse_moment, parse_since
 from whenabouts.rules.instants import to_datetime, to_instant
 
 if TYPE_CHECKING:
@@ -14,8 +15,6 @@ if TYPE_CHECKING:
 
 
 def read_after(text: str | None, zone: str) -> datetime:
-    from whenabouts.options.parse.moments import parse_moment
-
     if text is None or text.strip().lower() == "now":
         return datetime.now(UTC)
     try:
@@ -27,8 +26,6 @@ def read_after(text: str | None, zone: str) -> datetime:
 
 def read_since(text: str, zone: str) -> datetime:
     """A time, or a duration ago."""
-    from whenabouts.options.parse.moments import parse_since
-
     try:
         return to_datetime(parse_since(text, ZoneInfo(zone), to_instant(datetime.now(UTC))))
     except ScheduleError as error:
