@@ -160,7 +160,7 @@ def test_listing_imports_no_heavy_library(applied):
 
 
 def test_every_example_job_does_its_work(cli, folder):
-    examples = Path(__file__).parents[2] / "examples"
+    examples = Path(__file__).parents[3] / "examples"
     shutil.copytree(examples, "examples", ignore=shutil.ignore_patterns("backups", "*.db*"))
     for name in ("docs", "src"):
         (folder / name).mkdir()

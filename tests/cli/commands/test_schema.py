@@ -7,7 +7,7 @@ from jsonschema import Draft7Validator
 
 from whenabouts.options.definitions import OPTIONS
 
-EXAMPLES = sorted((Path(__file__).parents[2] / "examples").rglob("whenabouts.toml"))
+EXAMPLES = sorted((Path(__file__).parents[3] / "examples").rglob("whenabouts.toml"))
 
 
 @pytest.fixture
