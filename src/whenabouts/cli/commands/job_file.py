@@ -87,8 +87,8 @@ def _machine_warnings(job_file: "JobFile") -> Iterator[Message]:
         for receiver in job.policy.get("notify", ()):
             first_job_with.setdefault(receiver, job.name)
     for receiver, name in first_job_with.items():
-        if problem := facade.receiver_problem(receiver):
-            yield Message("job.about", job=name, problem=problem)
+        if reason := facade.receiver_problem(receiver):
+            yield Message("job.about", job=name, problem=reason)
 
 
 def _describe_jobs(job_file: "JobFile") -> None:
