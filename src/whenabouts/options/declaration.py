@@ -74,7 +74,7 @@ def validate_job(
     policy = validator.groups["policy"]
     if "notify" in policy and options.get("notify") is not None:
         validator.warn_of_unset_variables("notify", policy["notify"])
-    action, functions = normalise_actions(validator, defaults.folder, decorating)
+    action, functions = _normalise_actions(validator, defaults.folder, decorating)
     warnings = tuple([warning.message for warning in validator.warnings])
     return Declaration(name, schedule, policy, action, seed, functions, warnings), validator
 
@@ -87,7 +87,7 @@ def _take_seed(validator: Validator, schedule: dict[str, Any]) -> bytes | None:
         return None
 
 
-def normalise_actions(
+def _normalise_actions(
     validator: Validator, folder: str | None, decorating: bool
 ) -> tuple[dict[str, Any], Functions]:
     """The action with its `on_checkout`, and the functions that were given as objects."""
@@ -101,7 +101,7 @@ def normalise_actions(
             checkout_validator, folder, functions, "on_checkout", False
         )
         if "command" in checkout:
-            for key in shared_with_checkout(action, checkout):
+            for key in _shared_with_checkout(action, checkout):
                 if checkout_validator.given.get(key) is None:
                     checkout[key] = action[key]
         validator.problems += checkout_validator.problems
@@ -109,7 +109,7 @@ def normalise_actions(
     return action, functions
 
 
-def shared_with_checkout(action: dict[str, Any], checkout: dict[str, Any]) -> list[str]:
+def _shared_with_checkout(action: Mapping[str, Any], checkout: dict[str, Any]) -> list[str]:
     """The main command's options that a check-out command takes unless it gives its own."""
     keys = ("cwd", "env", "shell") if isinstance(checkout["command"], str) else ("cwd", "env")
     return [key for key in keys if key in action]
@@ -164,7 +164,7 @@ def show_options(
     if "checkin" in values:
         values.setdefault("calendar", "every day")
     if "on_checkout" in values:
-        values["on_checkout"] = _show_checkout(dict(action))
+        values["on_checkout"] = _show_checkout(action)
     return _show(values)
 
 
@@ -174,10 +174,10 @@ def _show(values: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _show_checkout(action: dict[str, Any]) -> dict[str, Any]:
+def _show_checkout(action: Mapping[str, Any]) -> dict[str, Any]:
     checkout = dict(action["on_checkout"])
     if "command" in checkout:
-        for key in shared_with_checkout(action, checkout):
+        for key in _shared_with_checkout(action, checkout):
             # A missing key would inherit the main command's value, so show the default instead.
             checkout.setdefault(key, OPTIONS[key].default)
             if checkout[key] == action[key]:
