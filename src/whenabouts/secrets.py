@@ -19,16 +19,20 @@ from whenabouts.messages import Message
 MASK = "***"
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+
+# Secrets in a URL.
 _PASSWORD = re.compile(r"(://[^/:?#]*:)([^/?#]*|(?!\d+[/?#])[^@]*)(?=@)")
+_PASSWORD_PARAMETER = re.compile(r"([?&]\w*password=)([^&#]*)", re.IGNORECASE)
 # A URL that is being refused may hold any character in its password.
 _POSSIBLE_PASSWORD = re.compile(r":(?!//).*@", re.DOTALL)
-_MAX_INVALID_URL = 160
+_MAX_QUOTED_LENGTH = 160
 _POSTGRES_LOOKALIKE = re.compile(
     r"^\s*postgres(ql)?(:|//)|(^|\s)password\s*=|^[^/:]*:(?!//)[^/]*@", re.IGNORECASE
 )
 _CLEAR_PASSWORD_END = re.compile(r"([^@/?]*@)?[^@]*")
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+]{0,19}://")
-_PASSWORD_PARAMETER = re.compile(r"([?&]\w*password=)([^&#]*)", re.IGNORECASE)
+
+# Secrets whose values are known.
 # A shorter piece of a secret, such as `api` in a URL, is an ordinary word.
 _MIN_PIECE_LENGTH = 8
 _ESCAPES = {
@@ -120,7 +124,7 @@ def mask_invalid_url(url: str) -> str:
     """Hides all that could be a password, in a text that a refusal quotes. A long one is cut."""
     end = url.rfind("@") + 1
     masked = _POSSIBLE_PASSWORD.sub(f":{MASK}@", url[:end], count=1) + url[end:]
-    return mask_url(masked[:_MAX_INVALID_URL])
+    return mask_url(masked[:_MAX_QUOTED_LENGTH])
 
 
 def mask_value(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Sending a request and judging the response."""
+"""Sending a request, and turning the response into a result."""
 
 import http.client
 import os
@@ -121,13 +121,13 @@ class RequestThread(threading.Thread):
                 self._socket = None
 
     def watch_socket(self, connected: socket.socket) -> None:
-        """Keep the means to disconnect, or refuse a connection that was made too late."""
+        """Keep a copy for `disconnect`, or refuse a connection that was made too late."""
         with self._socket_lock:
             if self.finished.is_set():
                 raise ConnectionAbortedError
             if self._socket is None:
                 # TLS takes over the original, so only a copy can still shut it down.
-                self._socket = socket.socket(fileno=os.dup(connected.fileno()))
+                self._socket = connected.dup()
 
     def _send(self) -> None:
         request = self._request
