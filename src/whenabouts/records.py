@@ -1,4 +1,7 @@
-"""The frozen results that `Scheduler` and `Schedule` return. Datetimes are aware, in UTC."""
+"""The frozen results that `Scheduler` and `Schedule` return. Datetimes are aware, in UTC.
+
+A status, outcome or reason is a plain string only when a newer version wrote one that is new.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
@@ -7,6 +10,7 @@ from typing import Any
 
 from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.instants import utc_text
+from whenabouts.rules.statuses import EndReason, Outcome, PauseReason, SkipReason, Status
 
 
 @dataclass(frozen=True, init=False)
@@ -42,14 +46,14 @@ class Slot:
 @dataclass(frozen=True, slots=True)
 class Job:
     name: str
-    status: str
+    status: Status | str
     """`active`, `paused` or `completed`."""
     schedule: str
     """The schedule in words."""
     timezone: str
     next_run: datetime | None
     run_count: int
-    reason: str | None
+    reason: EndReason | PauseReason | str | None
     """Why it completed, or `corrupt` when the scheduler paused it."""
     message: str | None
     """The reason in words, or why no live process can run the job."""
@@ -78,8 +82,8 @@ class Record:
     kind: RunKind | None
     attempt: int
     key: str
-    outcome: str
-    reason: str | None
+    outcome: Outcome | str
+    reason: SkipReason | str | None
     message: str | None
     started_at: datetime | None
     finished_at: datetime | None

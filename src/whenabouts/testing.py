@@ -81,7 +81,7 @@ class FakeScheduler(Scheduler):
 
     def stop(self) -> None:
         if self._engine and not self._under_way:
-            self._engine.tick([], None, leave=True)
+            self._engine.record([], leave=True)
             self._engine = None
             self._context.reports.flush()
 
@@ -95,7 +95,7 @@ class FakeScheduler(Scheduler):
         engine = self._engine = self._engine or Engine(
             context.handle, settings, CallableLoader(context.runner, None), context.report
         )
-        engine.needs.try_again()
+        engine.loader.try_again()
         while True:
             self._work(engine)
             moments = [at for at in (engine.wake_at, *map(_timeout_at, self._under_way)) if at]
@@ -116,12 +116,14 @@ class FakeScheduler(Scheduler):
         while True:
             while self._claimed:
                 self._perform(self._claimed.popleft())
-            engine.needs.run_imports(clock.now())
+            engine.loader.run_imports(clock.now())
             free = self._settings.workers - len(self._under_way)
             finished, self._finished = self._finished, []
             self._claimed += engine.tick(finished, free).claimed
             due = free > 0 and engine.wake_at is not None and engine.wake_at <= clock.now()
-            if not (self._claimed or due or engine.needs.loading or engine.membership.has_news):
+            if not (
+                self._claimed or due or engine.loader.loading or engine.lease.has_unsaved_abilities
+            ):
                 return
 
     def _perform(self, task: Task) -> None:

@@ -1,3 +1,5 @@
+from msgspec.structs import replace
+
 from tests.postgres import execute
 from tests.waiting import eventually
 from whenabouts.clock import Clock
@@ -18,14 +20,14 @@ def job(name, **changes):
         *(0, 0, "active", None, 10, 0, "{}", name, 1, "default", "", None),
         *("{}", "{}", "{}", None, "g", 1),
     )
-    return row._replace(**changes)
+    return replace(row, **changes)
 
 
 def entry(name, at, **changes):
     row = HistoryRow(
         name, at, at, None, "UTC", None, 1, f"k{at}", "succeeded", None, None, at, at, 0, None
     )
-    return row._replace(**changes)
+    return replace(row, **changes)
 
 
 def process(name, expires_at=1 << 60):

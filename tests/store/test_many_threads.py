@@ -24,22 +24,22 @@ def test_more_threads_than_the_server_has_connections_all_get_through(store_url)
 
 
 def test_threads_pass_in_the_order_that_they_came():
-    turnstile, order = FairSemaphore(1), []
+    semaphore, order = FairSemaphore(1), []
 
     def enter(number):
-        with turnstile.passing(60) as admitted:
+        with semaphore.passing(60) as admitted:
             order.append((number, admitted))
 
-    with ThreadPoolExecutor(5) as threads, turnstile.passing(60):
+    with ThreadPoolExecutor(5) as threads, semaphore.passing(60):
         for number in range(5):
             threads.submit(enter, number)
-            eventually(lambda number=number: len(turnstile._waiting) > number)
+            eventually(lambda number=number: len(semaphore._waiting) > number)
     assert order == [(number, True) for number in range(5)]
 
 
 def test_a_thread_that_gives_up_waiting_takes_no_place():
-    turnstile = FairSemaphore(1)
-    with turnstile.passing(0) as first, turnstile.passing(0) as second:
+    semaphore = FairSemaphore(1)
+    with semaphore.passing(0) as first, semaphore.passing(0) as second:
         assert (first, second) == (True, False)
-    with turnstile.passing(0) as first, turnstile.passing(0) as second:
+    with semaphore.passing(0) as first, semaphore.passing(0) as second:
         assert (first, second) == (True, False)

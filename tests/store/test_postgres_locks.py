@@ -14,6 +14,7 @@ from tests.store.support import (
     stored_names,
 )
 from whenabouts import Scheduler, StoreError
+from whenabouts.store.rows import Progress
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def test_rows_that_another_transaction_holds_are_passed_over(store):
     with store.write() as one, store.write() as other:
         assert names(one.jobs.lock_due(DEFAULT, 9, 1)) == ["a"]
         assert names(other.jobs.lock_due(DEFAULT, 9, 9)) == ["b"]
-        assert names(other.jobs.lock_free([1, 2])) == ["b"]
+        assert names(other.jobs.lock_available([1, 2])) == ["b"]
 
 
 def test_a_long_wait_for_a_lock_is_reported(store, monkeypatch):
@@ -112,7 +113,7 @@ def test_a_ticks_statements_read_few_rows_of_a_table_without_statistics(store, a
         jobs.lock_together(names(due), "file")
         jobs.named(names(due), lock=True)
         jobs.lock_revisions([row.id for row in due])
-        jobs.save_progress([("active", None, 1 << 61, 2, "{}", row.id) for row in due])
+        jobs.save_progress([Progress(row.id, "active", None, 1 << 61, 2, "{}") for row in due])
         return jobs.next_wake(DEFAULT), jobs.claimed(), jobs.any_under_way(DEFAULT)
 
     rows_read = (

@@ -1,12 +1,13 @@
 """Each table's statements give the same answers on both stores."""
 
 import pytest
+from msgspec.structs import replace
 
 from tests.store.support import DEFAULT, LEASE, add, entry, job, names, process, stored_names
 from whenabouts.rules.absences import AbsenceSpan
-from whenabouts.store.rows import CLAIMED, ClaimFilter, Lease
+from whenabouts.store.rows import Activity, ClaimFilter, Lease, Progress
 from whenabouts.store.tables.history_stats import HistoryStats
-from whenabouts.store.tables.job_stats import JobStats
+from whenabouts.store.tables.job_stats import JobStats, SharedColumns
 
 ODD = ["", "NULL", '"', "\\", '\\"', "{a,b}", "' --", "?", "$1", "%s", " a\n\t", "Ёж 🦔", "true"]
 
@@ -14,7 +15,7 @@ ODD = ["", "NULL", '"', "\\", '\\"', "{a,b}", "' --", "?", "$1", "%s", " a\n\t",
 def test_jobs_come_back_as_they_went_in_with_ids_in_order(store):
     rows = [job("b", wake_at=None, seed="s"), job("a", wake_at=-(1 << 62), source="f")]
     stored = add(store, *rows)
-    assert stored == [row._replace(id=number) for number, row in enumerate(rows, 1)]
+    assert stored == [replace(row, id=number) for number, row in enumerate(rows, 1)]
     with store.read() as transaction:
         assert transaction.jobs.with_ids([2, 9]) == transaction.jobs.from_source("f") == stored[1:]
         assert transaction.jobs.with_ids([]) == transaction.jobs.named([]) == []
@@ -24,7 +25,7 @@ def test_odd_text_stays_text(store):
     stored = add(store, *(job(text, state=text) for text in ODD))
     assert [(row.name, row.state) for row in stored] == [(text, text) for text in ODD]
     with store.write() as transaction:
-        transaction.jobs.save_whole([row._replace(reason=row.name) for row in stored])
+        transaction.jobs.save_whole([replace(row, reason=row.name) for row in stored])
         assert [row.reason for row in transaction.jobs.named(ODD)] == ODD
 
 
@@ -78,19 +79,23 @@ def test_each_save_raises_the_revision_and_an_id_is_never_reused(store):
     a, b = add(store, job("a"), job("b"))
     with store.write() as transaction:
         jobs = transaction.jobs
-        jobs.save_progress([("paused", None, 5, 0, "1", a.id), ("paused", "r", None, 0, "2", a.id)])
-        jobs.save_whole([b._replace(queue="slow")])
+        jobs.save_progress(
+            [Progress(a.id, "paused", None, 5, 0, "1"), Progress(a.id, "paused", "r", None, 0, "2")]
+        )
+        jobs.save_whole([replace(b, queue="slow")])
         assert jobs.lock_revisions([b.id, a.id]) == {a.id: 2, b.id: 1}
-        assert jobs.with_ids([a.id])[0][2:7] == ("paused", "r", None, 0, "2")
+        assert jobs.with_ids([a.id]) == [
+            replace(a, revision=2, status="paused", reason="r", wake_at=None, state="2")
+        ]
         jobs.delete([b.id])
     assert add(store, job("b"))[0].id > b.id
 
 
-def test_due_jobs_are_those_within_reach_the_longest_overdue_first(store):
+def test_due_jobs_are_those_that_pass_the_filter_the_longest_overdue_first(store):
     add(
         store,
         job("second", wake_at=5, need="f"),
-        job("first", wake_at=3, activity=CLAIMED),
+        job("first", wake_at=3, activity=Activity.CLAIMED),
         job("later", wake_at=99),
         job("newer", wake_at=1, format=2),
         job("slow", wake_at=4, queue="slow"),
@@ -118,7 +123,7 @@ def test_history_is_filtered_extended_and_pruned(store):
         assert history.newest("b")[0].manual == 1
         assert history.newest("a", since=2) == [rows[2], rows[1]]
         assert history.newest(None, failed=True) == history.with_key("a", "k2") == [rows[1]]
-        longer = rows[2]._replace(at=9, last_slot=9)
+        longer = replace(rows[2], at=9, last_slot=9)
         assert history.extend_skip(longer, 3)
         assert not history.extend_skip(longer, 3)
         assert history.of_slots("a", 5, 6) == [longer]
@@ -155,16 +160,18 @@ def test_each_change_of_absences_changes_their_version(store):
         assert absences.version() != before
 
 
-def test_the_census_counts_and_groups(store):
+def test_job_stats_count_and_group(store):
     add(store, job("a"), job("B", reason="corrupt"), job("c", format=2, wake_at=None))
     with store.write() as transaction:
         transaction.history.add([entry("a", 5, outcome="failed"), entry("a", 6)])
-        census = JobStats(transaction.sql)
-        assert census.total() == 3
-        assert [census.corrupt(), census.newer()] == [(1, "B"), (1, "c")]
-        assert [census.overdue(11), census.overdue(10)] == [(2, "B"), (0, "")]
-        assert HistoryStats(transaction.sql).failures(0) == [("a", 1)]
-        assert census.groups("queue, need", 5) == [("B", 2, "default", "")]
+        stats = JobStats(transaction.sql)
+        assert stats.total() == 3
+        assert [stats.corrupt(), stats.newer()] == [(1, "B"), (1, "c")]
+        assert [stats.overdue(11), stats.overdue(10)] == [(2, "B"), (0, "")]
+        assert HistoryStats(transaction.sql).failures(0) == {"a": 1}
+        assert stats.groups(["queue", "need"], 5) == [
+            SharedColumns("B", 2, queue="default", need="")
+        ]
 
 
 @pytest.mark.parametrize("error", [ValueError, KeyboardInterrupt])

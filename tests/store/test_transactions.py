@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from msgspec.structs import replace
 
 from tests.store.support import add, job, open_store, stored_names
 from whenabouts import StoreError
@@ -28,7 +29,7 @@ def test_writers_that_lock_a_row_lose_no_update(store):
     def count(_):
         with store.write() as transaction:
             (row,) = transaction.jobs.named(["a"], lock=True)
-            transaction.jobs.save_whole([row._replace(state=str(int(row.state) + 1))])
+            transaction.jobs.save_whole([replace(row, state=str(int(row.state) + 1))])
         return int(row.state)
 
     with ThreadPoolExecutor(4) as threads:

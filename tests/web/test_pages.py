@@ -340,5 +340,5 @@ def test_failures_are_found_without_reading_all_of_history(company, monkeypatch)
         with monkeypatch.context() as patch:
             patch.setattr(sql, "rows", explain)
             HistoryStats(sql).failures(0)
-            HistoryStats(sql).setbacks(0)
+            HistoryStats(sql).failing_jobs(0)
     assert ["SCAN whenabouts_history" in plan for plan in plans] == [False, False]

@@ -37,7 +37,7 @@ class CallableLoader:
             self._load(need)
             return False
         if problem := self._runner.check(need):
-            self._cannot(need, problem)
+            self._mark_unable(need, problem)
         return problem is None
 
     def try_again(self) -> None:
@@ -48,7 +48,7 @@ class CallableLoader:
                 self._loaded.append((need, None))
 
     def run_imports(self, now: int) -> bool:
-        """Start the imports that were asked for, and take in those that ended. True on news."""
+        """Start the imports that were asked for, and collect those that ended. True if any did."""
         while self._to_load:
             need = self._to_load.pop()
             if self._on_loaded is None:
@@ -61,7 +61,7 @@ class CallableLoader:
             need, problem = self._loaded.popleft()
             self.loading.discard(need)
             if problem:
-                self._cannot(need, problem)
+                self._mark_unable(need, problem)
             elif self.unable.pop(need, None):
                 self.able_since[need] = now
                 self.version += 1
@@ -76,7 +76,7 @@ class CallableLoader:
         if self._on_loaded:
             self._on_loaded()
 
-    def _cannot(self, need: str, problem: Message) -> None:
+    def _mark_unable(self, need: str, problem: Message) -> None:
         if self.unable.get(need) != problem:
             log.warn(Message("log.cannot_load", problem=problem))
             self.unable[need] = problem

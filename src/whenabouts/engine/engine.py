@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from whenabouts import log
 from whenabouts.engine.callables import CallableLoader
-from whenabouts.engine.leases import LeaseStatus, Membership
+from whenabouts.engine.leases import LeaseStatus, ProcessLease
 from whenabouts.engine.rescue import rescue
 from whenabouts.engine.settings import Settings
 from whenabouts.engine.tasks import Task
@@ -42,14 +42,14 @@ class Engine:
         self,
         handle: StoreHandle,
         settings: Settings,
-        needs: CallableLoader,
+        loader: CallableLoader,
         report: Callable[[list[Event]], None],
     ) -> None:
         self._handle = handle
         self._settings = settings
         self._report = report
-        self.needs = needs
-        self.membership = Membership(settings.lease, settings.queues, needs)
+        self.loader = loader
+        self.lease = ProcessLease(settings.lease, settings.queues, loader)
         self.unrecorded: list[Task] = []
         self.wake_at: int | None = None
         """When the next job needs a tick, by the wall clock."""
@@ -59,62 +59,67 @@ class Engine:
         self._lost_lease = False
         self._sweep_offset = 0
 
-    def tick(
-        self, finished: Sequence[Task], free: int | None, ahead: int = 0, leave: bool = False
-    ) -> Tick:
-        """Claims up to `free + ahead` runs; with `free=None` it fires nothing either.
+    def tick(self, finished: Sequence[Task], free: int, ahead: int = 0) -> Tick:
+        """Record results, fire the due slots, and claim up to `free + ahead` runs."""
+        return self._transact(finished, lambda work: self._claim(work, free, ahead), leave=False)
 
-        After an exception nothing is lost: the next tick records what this one could not.
-        """
+    def record(self, finished: Sequence[Task], leave: bool = False) -> Tick:
+        """A tick that fires and claims nothing. With `leave`, it also gives up the lease."""
+        return self._transact(finished, lambda work: [], leave)
+
+    def _transact(
+        self, finished: Sequence[Task], claim: Callable[[UnitOfWork], list[Task]], leave: bool
+    ) -> Tick:
+        """After an exception nothing is lost: the next tick records what this one could not."""
         self.unrecorded += finished
         try:
             with self._handle.store.write(wake=leave) as transaction:
                 work = self._handle.unit_of_work(transaction, self._settings.max_at_once)
-                self._resolve_last_commit(self.membership.standing(transaction, work.context.now))
+                self._resolve_last_commit(self.lease.lock(transaction, work.context.now))
                 self._handle.check_clock(transaction)
-                self.membership.renew(transaction, work.context.now)
+                self.lease.renew(transaction, work.context.now)
                 fenced = record(work, self.unrecorded) if self.unrecorded else []
                 work.flush()
                 self._rescue_if_due(work)
-                claimed = [] if free is None else self._claim(work, free, ahead)
+                claimed = claim(work)
                 if leave:
-                    transaction.processes.end(self.membership.id)
-                self._look_ahead(transaction)
+                    transaction.processes.end(self.lease.id)
+                self._read_next_wake(transaction)
                 commit = Commit(len(self.unrecorded), work.events, claimed, fenced)
                 self._in_doubt = commit
         except BaseException:
             for task in self.unrecorded:
-                task.stored.revision = _STALE  # Its state is ahead of what may have been stored.
+                task.loaded.revision = _STALE  # Its state is ahead of what may have been stored.
             raise
-        self.membership.committed()
-        self._act_on(commit)
+        self.lease.committed()
+        self._after_commit(commit)
         lost_lease, self._lost_lease = self._lost_lease, False
         return Tick(claimed, lost_lease, bool(claimed or commit.events or commit.recorded))
 
-    def look(self) -> None:
+    def refresh(self) -> None:
         """Learn of other processes' changes without writing."""
         with self._handle.store.read() as transaction:
-            self._look_ahead(transaction)
+            self._read_next_wake(transaction)
 
     def is_idle(self) -> bool:
         """Whether no job that this process takes on is due, running or awaiting a retry."""
         with self._handle.store.read() as transaction:
             # Jobs whose function is still being imported count too.
-            claimable = self._claim_filter()._replace(unmet_needs=list(self.needs.unable))
+            claimable = self._claim_filter()._replace(unmet_needs=list(self.loader.unable))
             upcoming = transaction.jobs.next_wake(claimable)
-            due = upcoming is not None and upcoming[0] <= self._handle.clock.now()
+            due = upcoming is not None and upcoming.at <= self._handle.clock.now()
             return not (due or transaction.jobs.any_under_way(claimable))
 
-    def _resolve_last_commit(self, standing: LeaseStatus) -> None:
-        doubted, self._in_doubt = self._in_doubt, None
-        if doubted and standing.last_tick_landed:
-            self._act_on(doubted)
+    def _resolve_last_commit(self, status: LeaseStatus) -> None:
+        commit, self._in_doubt = self._in_doubt, None
+        if commit and status.last_tick_landed:
+            self._after_commit(commit)
             # These never started, and their jobs may have changed since: they are given back.
-            self.unrecorded += doubted.claimed
-        if standing.lost and not self._lost_lease:
+            self.unrecorded += commit.claimed
+        if status.lost and not self._lost_lease:
             self._lost_lease = True
             log.warn(Message("log.lease_lost"))
-        if standing.lapsed:
+        if status.lapsed:
             # What kept us from renewing (an outage, a suspend, a clock set forward) may have
             # kept the others too. They get time to show that they are alive.
             self.rescue_at = self._handle.clock.monotonic() + 2 * self._settings.heartbeat
@@ -136,21 +141,19 @@ class Engine:
             # Every worker is busy, yet windows close and slots overlap: page through the due jobs.
             rows = jobs.lock_due(self._claim_filter(), now, _SWEEP_SIZE, self._sweep_offset)
             self._sweep_offset = self._sweep_offset + len(rows) if len(rows) == _SWEEP_SIZE else 0
-        claims = Claims(
-            work, self.needs, self.membership.claim, free, ahead, self._settings.only_key
-        )
+        claims = Claims(work, self.loader, self.lease.claim, free, ahead, self._settings.only_key)
         for row in rows:
             claims.take(row)
         work.flush()
         return claims.tasks
 
-    def _look_ahead(self, transaction: Transaction) -> None:
+    def _read_next_wake(self, transaction: Transaction) -> None:
         upcoming = transaction.jobs.next_wake(self._claim_filter())
-        self.wake_at = upcoming[0] if upcoming else None
+        self.wake_at = upcoming.at if upcoming else None
         if upcoming:
-            self.needs.is_met(upcoming[1])  # Starts its import, so that it is not late for it.
+            self.loader.is_met(upcoming.need)  # Starts its import, so that it is not late for it.
 
-    def _act_on(self, commit: Commit) -> None:
+    def _after_commit(self, commit: Commit) -> None:
         self._in_doubt = None
         del self.unrecorded[: commit.recorded]
         for task in commit.fenced:
@@ -159,4 +162,4 @@ class Engine:
             self._report(commit.events)
 
     def _claim_filter(self) -> ClaimFilter:
-        return ClaimFilter(self._settings.queues, self.needs.unmet(), self._settings.only_job)
+        return ClaimFilter(self._settings.queues, self.loader.unmet(), self._settings.only_job)

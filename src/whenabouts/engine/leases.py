@@ -1,4 +1,4 @@
-"""This process's place among those on the store, and the lease that holds it."""
+"""This process's lease on the store, and taking back the runs of processes that lost theirs."""
 
 import os
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from whenabouts.store.transaction import Transaction
 
 class LeaseStatus(NamedTuple):
     last_tick_landed: bool
-    """Settles a commit whose answer was lost."""
+    """Whether the last tick committed, which is in doubt when its answer was lost."""
     lapsed: bool
     """The lease had run out. Unless `lost`, nobody acted on that."""
     lost: bool
@@ -23,11 +23,11 @@ def claimant(claim: str) -> str:
     return claim.partition("/")[0]
 
 
-class Membership:
-    def __init__(self, lease: int, queues: Sequence[str], needs: CallableLoader) -> None:
-        self._lease = lease
+class ProcessLease:
+    def __init__(self, length: int, queues: Sequence[str], loader: CallableLoader) -> None:
+        self._length = length
         self._queues = queues
-        self._needs = needs
+        self._loader = loader
         self._ticks = 0
         self._confirmed = 0
         self._started_at = 0
@@ -43,12 +43,12 @@ class Membership:
         """Differs for each process start and each tick, so no claim is ever made twice."""
         return f"{self.id}/{self._ticks}"
 
-    def standing(self, transaction: Transaction, now: int) -> LeaseStatus:
+    def lock(self, transaction: Transaction, now: int) -> LeaseStatus:
         """Opens each tick. It locks our row, so nobody ends our lease until the tick commits."""
-        lease = transaction.processes.lock_lease(self.id, self._lease)
+        lease = transaction.processes.lock_lease(self.id, self._length)
         self._store_now = transaction.sql.now()
         landed = lease is not None and lease.ticks == self._ticks
-        lost = lease.ended if lease else self._joined
+        lost = bool(lease.ended) if lease else self._joined
         if lease and not lost and lease.ticks < self._confirmed:
             # The store forgot commits, as after a failover, so it may show runs that we have ended.
             transaction.processes.end(self.id)
@@ -66,30 +66,30 @@ class Membership:
     def renew(self, transaction: Transaction, now: int) -> None:
         processes = transaction.processes
         self._ticks += 1
-        needs = self._needs
         process = Process(
-            self.id,
-            os.uname().nodename,
-            os.getpid(),
-            min(self._started_at, now),
-            self.stopped_at or now,
-            self._store_now + self._lease,
-            False,
-            JOB_FORMAT,
-            self._queues,
-            needs.unable,
-            needs.able_since,
+            id=self.id,
+            host=os.uname().nodename,
+            pid=os.getpid(),
+            started_at=min(self._started_at, now),
+            seen_at=self.stopped_at or now,
+            expires_at=self._store_now + self._length,
+            ended=False,
+            format=JOB_FORMAT,
+            queues=self._queues,
+            unable=self._loader.unable,
+            able_since=self._loader.able_since,
         )
         if not self._joined:
             processes.add(process)
-        elif self.has_news:
+        elif self.has_unsaved_abilities:
             processes.save_abilities(process)
-        self._published = needs.version
+        self._published = self._loader.version
         processes.renew(process, self._ticks)
 
     @property
-    def has_news(self) -> bool:
-        return self._published != self._needs.version
+    def has_unsaved_abilities(self) -> bool:
+        """Whether the store has yet to learn which functions this process can load."""
+        return self._published != self._loader.version
 
     def committed(self) -> None:
         self._joined, self._confirmed = True, self._ticks

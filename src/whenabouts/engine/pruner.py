@@ -12,8 +12,8 @@ _BATCH = 1_000
 _PROCESSES_KEPT = 30 * DAY
 
 
-def prune(handle: StoreHandle, carry_on: Callable[[], bool] = lambda: True) -> None:
-    """`carry_on` is asked between batches, and may pause."""
+def prune(handle: StoreHandle, should_continue: Callable[[], bool] = lambda: True) -> None:
+    """`should_continue` is asked between batches, and may pause."""
     store, now = handle.store, handle.clock.now()
     with store.read() as transaction:
         names = transaction.history.jobs_with_more_than(HISTORY_ALWAYS_KEPT)
@@ -30,7 +30,7 @@ def prune(handle: StoreHandle, carry_on: Callable[[], bool] = lambda: True) -> N
             continue  # It may have asked to keep everything.
         deleted = _BATCH
         while deleted == _BATCH:
-            if not carry_on():
+            if not should_continue():
                 return
             with store.write() as transaction:
                 deleted = transaction.history.prune(name, before, HISTORY_ALWAYS_KEPT, _BATCH)

@@ -1,5 +1,7 @@
 """A claimed attempt, on its way from the tick to a worker and back."""
 
+from typing import NamedTuple
+
 from whenabouts import log
 from whenabouts.actions.context import Attempt
 from whenabouts.actions.runner import Runner
@@ -13,6 +15,11 @@ from whenabouts.rules.job.state import LiveRun
 from whenabouts.rules.statuses import Outcome
 
 
+class _Stop(NamedTuple):
+    outcome: Outcome
+    message: Message
+
+
 class Task:
     __slots__ = (
         "action",
@@ -20,33 +27,33 @@ class Task:
         "claim",
         "job_id",
         "last_start",
+        "loaded",
         "result",
         "slot",
         "started_at",
         "stop",
-        "stored",
         "timeout",
     )
 
-    def __init__(self, stored: LoadedJob, run: LiveRun, claim: str) -> None:
+    def __init__(self, loaded: LoadedJob, run: LiveRun, claim: str) -> None:
         kind = RunKind(run.kind) if run.kind else None
         self.attempt = Attempt(
-            stored.row.name, run.slot, kind, run.attempt, run.key, run.crashes > 0
+            loaded.row.name, run.slot, kind, run.attempt, run.key, run.crashes > 0
         )
-        if stored.job.policy.overlap != "allow":
-            self.attempt.series = stored.row.generation
-        self.action = action_of(run.action or stored.row.action)
-        self.stored = stored
+        if loaded.job.policy.overlap != "allow":
+            self.attempt.series = loaded.row.generation
+        self.action = action_of(run.action or loaded.row.action)
+        self.loaded = loaded
         """Spares reading the job again when the attempt ends, if its revision still stands."""
-        self.job_id = stored.row.id
+        self.job_id = loaded.row.id
         self.claim = claim
         self.slot = 0 if run.manual else run.slot
         self.last_start = min(run.window_end, run.deadline)
-        self.timeout = stored.job.policy.timeout
-        self.stop: tuple[str, Message] | None = None
+        self.timeout = loaded.job.policy.timeout
+        self.stop: _Stop | None = None
         self.started_at: int | None = None
         self.result: AttemptResult | None = None
-        """None when it comes back means that it never started."""
+        """Still None on a task that comes back without having started."""
 
     def perform(self, runner: Runner, clock: Clock) -> None:
         started_at = clock.now()
@@ -56,7 +63,7 @@ class Task:
         self.started_at = started_at
         outcome, message, output = runner.perform(self.action, self.attempt, bool(self.timeout))
         if (stop := self.stop) is not None:
-            outcome, message = stop
+            outcome, message = stop.outcome, stop.message
         self.result = AttemptResult(
             outcome, started_at, max(clock.now(), started_at), message, output
         )
@@ -74,9 +81,9 @@ class Task:
     def give_up(self, now: int) -> None:
         """Count a stopped attempt as ended though its function has not returned."""
         if self.result is None and self.started_at is not None and self.stop is not None:
-            self.result = AttemptResult(self.stop[0], self.started_at, now, self.stop[1])
+            self.result = AttemptResult(self.stop.outcome, self.started_at, now, self.stop.message)
 
-    def _end(self, outcome: str, why: Message) -> None:
+    def _end(self, outcome: Outcome, why: Message) -> None:
         if self.stop is None:
-            self.stop = (outcome, why)
+            self.stop = _Stop(outcome, why)
             self.attempt.cancel()

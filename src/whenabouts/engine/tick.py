@@ -21,30 +21,30 @@ def record(work: UnitOfWork, finished: Sequence[Task]) -> list[Task]:
     fenced = []
     current = _current_jobs(work, by_job)
     for job_id, tasks in by_job.items():
-        stored = current.get(job_id)
-        if stored is None:
+        loaded = current.get(job_id)
+        if loaded is None:
             fenced += tasks
             continue
         try:
-            fenced += [task for task in tasks if not _record(work, stored.job, task)]
-            work.save(stored)
+            fenced += [task for task in tasks if not _record(work, loaded.job, task)]
+            work.save(loaded)
         except FAULTS_OF_A_ROW as error:
-            work.quarantine(stored.row, error)
+            work.quarantine(loaded.row, error)
     return [task for task in fenced if task.result]
 
 
-def is_unchanged(stored: LoadedJob, revision: int) -> bool:
-    """The revision check: anything else would overwrite an edit made while the attempt ran."""
-    return stored.revision == revision
+def is_unchanged(loaded: LoadedJob, revision: int) -> bool:
+    """Only then may the copy from the claim be saved: it would overwrite a later edit."""
+    return loaded.revision == revision
 
 
 def _current_jobs(work: UnitOfWork, by_job: dict[int, list[Task]]) -> dict[int, LoadedJob]:
     current, changed = {}, []
     for job_id, revision in work.transaction.jobs.lock_revisions(list(by_job)).items():
-        stored = by_job[job_id][0].stored
-        if is_unchanged(stored, revision):
-            current[job_id] = stored
-            work.note_need(stored.row)
+        loaded = by_job[job_id][0].loaded
+        if is_unchanged(loaded, revision):
+            current[job_id] = loaded
+            work.note_need(loaded.row)
         else:
             changed.append(job_id)
     for row in work.transaction.jobs.with_ids(changed) if changed else ():
@@ -52,7 +52,7 @@ def _current_jobs(work: UnitOfWork, by_job: dict[int, list[Task]]) -> dict[int, 
             current[row.id] = work.load(row)
         except FAULTS_OF_A_ROW:
             # The row was damaged under a running attempt, whose result must not be lost with it.
-            job = by_job[row.id][0].stored.job
+            job = by_job[row.id][0].loaded.job
             job.status, job.reason = Status.PAUSED, PauseReason.CORRUPT
             current[row.id] = LoadedJob(row, job)
     return current
@@ -76,7 +76,7 @@ class Claims:
     def __init__(
         self,
         work: UnitOfWork,
-        needs: CallableLoader,
+        loader: CallableLoader,
         claim: str,
         free: int,
         ahead: int,
@@ -84,7 +84,7 @@ class Claims:
     ) -> None:
         self._only_key = only_key
         self._work = work
-        self._needs = needs
+        self._loader = loader
         self._claim = claim
         self._free = free
         self._ahead = ahead
@@ -93,17 +93,17 @@ class Claims:
     def take(self, row: JobRow) -> None:
         work, claimed = self._work, len(self.tasks)
         try:
-            if not self._needs.is_met(row.need):
+            if not self._loader.is_met(row.need):
                 return
-            stored = work.load(row)
-            job, now = stored.job, work.context.now
+            loaded = work.load(row)
+            job, now = loaded.job, work.context.now
             attempts.advance(job, work.context)
             while (
                 run := attempts.startable(job, now, work.max_at_once, self._only_key)
             ) and self._fits(job, run):
                 attempts.claim(run, self._claim, now)
-                self.tasks.append(Task(stored, run, self._claim))
-            work.save(stored)
+                self.tasks.append(Task(loaded, run, self._claim))
+            work.save(loaded)
         except FAULTS_OF_A_ROW as error:
             del self.tasks[claimed:]
             work.quarantine(row, error)

@@ -1,7 +1,9 @@
 """Storing declarations: from `add`, from decorators and from a job file."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msgspec.structs import asdict, replace
 
 from whenabouts.context import SchedulerContext
 from whenabouts.errors import ScheduleError
@@ -12,11 +14,11 @@ from whenabouts.options.problems import shown
 from whenabouts.persistence.drafts import ADDED, CHANGED, UNCHANGED, Draft, Drafter
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.progress import counted_of
-from whenabouts.queries.jobs import Views
+from whenabouts.queries.jobs import JobPresenter
 from whenabouts.records import Applied, Job
 from whenabouts.rules.job.forecast import EXAMPLE_SEED
 from whenabouts.rules.statuses import EndReason, Status
-from whenabouts.store.rows import DELETED, JOB_FORMAT, JobRow
+from whenabouts.store.rows import DELETED, JobRow
 
 if TYPE_CHECKING:
     from whenabouts.jobfile.load import JobFile
@@ -24,8 +26,10 @@ if TYPE_CHECKING:
 IF_EXISTS = ("update", "replace", "error")
 _BATCH = 2_000
 
-Request = tuple[Declaration, str]
-"""A declaration, and its `if_exists`."""
+
+class Request(NamedTuple):
+    declaration: Declaration
+    if_exists: str = "update"
 
 
 def add_jobs(scheduler: SchedulerContext, requests: Sequence[Request]) -> list[Job]:
@@ -36,25 +40,25 @@ def add_jobs(scheduler: SchedulerContext, requests: Sequence[Request]) -> list[J
         drafter = Drafter(
             scheduler.handle.forecast_context(), EXAMPLE_SEED, scheduler.defaults.secret, None
         )
-        _refuse_if_completed(drafter.draft(requests[0][0], None))
+        _refuse_if_completed(drafter.draft(requests[0].declaration, None))
     jobs = []
     with scheduler.writing() as work:
-        views = Views(work)
+        presenter = JobPresenter(work)
         for declaration, draft in _store(work, scheduler.defaults.secret, None, requests):
             if draft is None:
                 raise ScheduleError(_newer(declaration.name))
             _refuse_if_completed(draft)
             warnings = (*declaration.warnings, *draft.warnings)
-            jobs.append(views.of_state(draft.row, draft.job, warnings, declaration.action))
+            jobs.append(presenter.of_state(draft.row, draft.job, warnings, declaration.action))
         # Before the commit, so that this process never finds a job without its function.
-        register(scheduler, [declaration for declaration, _ in requests])
+        register(scheduler, [request.declaration for request in requests])
     return jobs
 
 
 def declare_decorated(
     scheduler: SchedulerContext, declarations: Sequence[Declaration]
 ) -> list[Message]:
-    requests = [(declaration, "update") for declaration in declarations]
+    requests = [Request(declaration) for declaration in declarations]
     warnings = [warning for declaration in declarations for warning in declaration.warnings]
     with scheduler.writing() as work:
         for declaration, draft in _store(work, scheduler.defaults.secret, None, requests):
@@ -63,7 +67,7 @@ def declare_decorated(
 
 
 def apply_file(scheduler: SchedulerContext, job_file: "JobFile") -> tuple[Applied, list[Message]]:
-    requests = [(declaration, "update") for declaration in job_file.declarations]
+    requests = [Request(declaration) for declaration in job_file.declarations]
     names: dict[str, list[str]] = {ADDED: [], CHANGED: [], UNCHANGED: []}
     secret, warnings = job_file.defaults.secret or scheduler.defaults.secret, [*job_file.warnings]
     declared, removed = {declaration.name for declaration in job_file.declarations}, []
@@ -74,24 +78,24 @@ def apply_file(scheduler: SchedulerContext, job_file: "JobFile") -> tuple[Applie
             warnings += _warnings(declaration, draft)
         for row in work.transaction.jobs.from_source(job_file.source, lock=True):
             is_over = row.status in (Status.COMPLETED, DELETED)
-            if row.name not in declared and not is_over and row.format <= JOB_FORMAT:
+            if row.name not in declared and not is_over and not row.is_newer:
                 warnings += end_row(work, row, EndReason.REMOVED)
                 removed.append(row.name)
-    added, changed, unchanged = map(tuple, names.values())
+    added, changed, unchanged = (tuple(names[change]) for change in (ADDED, CHANGED, UNCHANGED))
     texts = tuple(warning.render() for warning in warnings)
     return Applied(added, changed, unchanged, tuple(removed), texts), warnings
 
 
 def register(scheduler: SchedulerContext, declarations: Sequence[Declaration]) -> None:
     """Only a function that no import can find is held on to for each job."""
-    runner, handed = scheduler.runner, set[Callable[..., Any]]()
+    runner, registered = scheduler.runner, set[Callable[..., Any]]()
     for declaration in declarations:
         name, action, functions = declaration.name, declaration.action, declaration.functions
         if action.get("local") or action.get("on_checkout", {}).get("local"):
             runner.register(name, functions)
             continue
-        if not handed.issuperset(functions.values()):
-            handed.update(functions.values())
+        if not registered.issuperset(functions.values()):
+            registered.update(functions.values())
             runner.register(name, functions)
         runner.forget(name)
     scheduler.on_new_functions()
@@ -115,15 +119,16 @@ def _store(
     jobs, drafter = work.transaction.jobs, Drafter(work.context, work.secret, secret, source)
     work.transaction.sql.lock_declarations()
     if source is not None or len(requests) > _BATCH:
-        jobs.lock_together([declaration.name for declaration, _ in requests], source)
+        jobs.lock_together([request.declaration.name for request in requests], source)
     for start in range(0, len(requests), _BATCH):
         batch = requests[start : start + _BATCH]
-        existing = {row.name: row for row in jobs.named([d.name for d, _ in batch], lock=True)}
+        names = [request.declaration.name for request in batch]
+        existing = {row.name: row for row in jobs.named(names, lock=True)}
         inserts: list[JobRow] = []
         updates: list[JobRow] = []
         for declaration, if_exists in batch:
             old = existing.get(declaration.name)
-            if old and isinstance(old.format, int) and old.format > JOB_FORMAT:
+            if old and old.is_newer:
                 yield declaration, None
                 continue
             if old and if_exists == "error" and old.status != DELETED:
@@ -132,7 +137,7 @@ def _store(
                 work.note_need(old)
             draft = drafter.draft(declaration, old, replace=if_exists == "replace")
             if draft.change != UNCHANGED:
-                row = JobRow._make((*draft.row[:2], *work.progress(draft.job), *draft.row[7:]))
+                row = replace(draft.row, **asdict(work.progress(draft.row.id, draft.job)))
                 (updates if old else inserts).append(row)
             elif draft.row != old:
                 updates.append(draft.row)  # Only its source differs.

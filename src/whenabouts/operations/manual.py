@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
 
+from msgspec.structs import replace
+
 from whenabouts.context import SchedulerContext
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
@@ -52,13 +54,13 @@ def replay(scheduler: SchedulerContext, name: str, slot: str | datetime | None, 
 
 
 def _newest_missed(job: JobState, work: UnitOfWork) -> HistoryRow:
-    settled = {run.key for run in job.runs}
+    done_or_live = {run.key for run in job.runs}
     for row in work.transaction.history.newest(job.name, limit=_RECORDS_SEARCHED):
         if row.outcome == Outcome.SUCCEEDED:
-            settled.add(row.key)
+            done_or_live.add(row.key)
             continue
         for slot in _slots_of(job, row):
-            if slot.key not in settled:
+            if slot.key not in done_or_live:
                 return slot
     raise ScheduleError(Message("job.nothing_to_replay", job=job.name))
 
@@ -70,7 +72,7 @@ def _slots_of(job: JobState, row: HistoryRow) -> Iterator[HistoryRow]:
     second = after(row.slot) if row.last_slot else None
     while second and second.at <= limit:
         moment = last_until(after, second, limit)
-        yield row._replace(slot=moment.at, key=job.key(moment.nominal))
+        yield replace(row, slot=moment.at, key=job.key(moment.nominal))
         limit = moment.at - 1
     yield row
 
@@ -93,6 +95,6 @@ def _asked_for(job: JobState, work: UnitOfWork, slot: str | datetime) -> History
         moment = job.timetable.after(first - 1, job.origin)
         # One of a run of skips that share a record.
         if moment and moment.at < first + SECOND and moment.at <= _fired_until(job):
-            return row._replace(slot=moment.at, key=job.key(moment.nominal))
+            return replace(row, slot=moment.at, key=job.key(moment.nominal))
     at = local_text(first, job.timetable.zone)
     raise ScheduleError(Message("job.no_such_slot", job=job.name, slot=at))

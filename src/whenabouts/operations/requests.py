@@ -22,7 +22,7 @@ def request_of(
     options: Mapping[str, Any],
     defaults: Defaults,
 ) -> Request:
-    return _declare(name, schedule, options, defaults), if_exists
+    return Request(_declare(name, schedule, options, defaults), if_exists)
 
 
 def requests_from(jobs: Iterable[Mapping[str, Any]], defaults: Defaults) -> list[Request]:
@@ -36,11 +36,11 @@ def requests_from(jobs: Iterable[Mapping[str, Any]], defaults: Defaults) -> list
         name, if_exists = options.pop("name"), options.pop("if_exists", "update")
         declaration, shared = None, _without_arguments(options)
         if shared is not None and shared == before:
-            declaration = declare_like(requests[-1][0], name, options["kwargs"])
+            declaration = declare_like(requests[-1].declaration, name, options["kwargs"])
         declaration = declaration or _declare(
             name, options.pop("schedule", None), options, defaults
         )
-        requests.append((declaration, if_exists))
+        requests.append(Request(declaration, if_exists))
         before = shared
     return requests
 

@@ -4,7 +4,10 @@ import json
 import os
 from contextlib import suppress
 from itertools import count
+from operator import attrgetter
 from typing import NamedTuple
+
+from msgspec import structs
 
 from whenabouts.actions.call.references import required_callables
 from whenabouts.messages import Message
@@ -17,9 +20,19 @@ from whenabouts.rules.job import controls, edits
 from whenabouts.rules.job.attempts import advance
 from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.rules.statuses import EndReason, PauseReason, Status
-from whenabouts.store.rows import DELETED, IDLE, JOB_FORMAT, JobRow
+from whenabouts.store.rows import DELETED, FORMAT_OF_OPTION, Activity, JobRow
 
 ADDED, CHANGED, UNCHANGED = "added", "changed", "unchanged"
+_declared = attrgetter("schedule", "policy", "action", "seed", "queue", "need")
+
+
+def format_needed(declaration: Declaration) -> int:
+    """The lowest format that can hold the job, so that every version that can run it does."""
+    needed = 1
+    for option, introduced_in in FORMAT_OF_OPTION.items():
+        if option in {*declaration.schedule, *declaration.policy, *declaration.action}:
+            needed = max(needed, introduced_in)
+    return needed
 
 
 class Draft(NamedTuple):
@@ -51,7 +64,7 @@ class Drafter:
         if old is None:
             return self._new(self.declared_row(declaration, None))
         if replace or old.status == DELETED:
-            return self._replacing(old, self.declared_row(declaration, None)._replace(id=old.id))
+            return self._replacing(old, self._fresh_row(declaration, old))
         row = self.declared_row(declaration, old)
         was = self._read(old)
         same = _declared(row) == _declared(old)
@@ -60,7 +73,7 @@ class Drafter:
         # When only its options were damaged, the job's count and runs are still good.
         was = was or self._read(row)
         if was is None:
-            return self._new(self.declared_row(declaration, None)._replace(id=old.id), CHANGED)
+            return self._new(self._fresh_row(declaration, old), CHANGED)
         if was.reason == PauseReason.CORRUPT:
             advance(was, self._context)
             was.status, was.reason = Status.ACTIVE, None
@@ -74,23 +87,30 @@ class Drafter:
             schedule = {**schedule, "timezone": self._zone(old)}
         if seed is None and self._given_secret:
             seed = job_seed(self._given_secret, name)
-        declared = (
-            name,
-            JOB_FORMAT,
-            declaration.policy.get("queue", "default"),
-            required_callables(name, declaration.action),
-            self._source,
-            to_text(schedule),
-            to_text(declaration.policy) if declaration.policy else "{}",
-            to_text(declaration.action),
-            seed.hex() if seed else None,
+        return JobRow(
+            id=old.id if old else 0,
+            revision=old.revision if old else 0,
+            status=old.status if old else Status.ACTIVE,
+            reason=old.reason if old else None,
+            wake_at=old.wake_at if old else None,
+            activity=old.activity if old else Activity.IDLE,
+            state=old.state if old else "",
+            name=name,
+            format=format_needed(declaration),
+            queue=declaration.policy.get("queue", "default"),
+            need=required_callables(name, declaration.action),
+            source=self._source,
+            schedule=to_text(schedule),
+            policy=to_text(declaration.policy) if declaration.policy else "{}",
+            action=to_text(declaration.action),
+            seed=seed.hex() if seed else None,
+            generation=old.generation if old else f"{next(self._generations):016x}",
+            created_at=old.created_at if old else self._context.now,
         )
-        if old is None:
-            fresh = (0, 0, Status.ACTIVE, None, None, IDLE, "")
-            return JobRow._make(
-                (*fresh, *declared, f"{next(self._generations):016x}", self._context.now)
-            )
-        return JobRow._make((*old[:7], *declared, old.generation, old.created_at))
+
+    def _fresh_row(self, declaration: Declaration, old: JobRow) -> JobRow:
+        """A new job that takes over the row of `old`."""
+        return structs.replace(self.declared_row(declaration, None), id=old.id)
 
     def _new(self, row: JobRow, change: str = ADDED) -> Draft:
         job = blank_state(row, self._secret)
@@ -134,7 +154,3 @@ def _calendar_warnings(job: JobState) -> list[Message]:
     if not is_own or timetable.next_working(job.next, job.origin):
         return []
     return [Message("job.about", job=job.name, problem=Message("calendar.slots_on_days_off"))]
-
-
-def _declared(row: JobRow) -> tuple[object, ...]:
-    return row.schedule, row.policy, row.action, row.seed, row.queue, row.need

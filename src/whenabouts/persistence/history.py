@@ -2,7 +2,9 @@
 
 import json
 from datetime import datetime
-from typing import cast
+from operator import attrgetter
+
+from msgspec.structs import asdict
 
 from whenabouts.messages import Message, message_data, message_from
 from whenabouts.persistence.jobs import to_text
@@ -10,22 +12,25 @@ from whenabouts.records import Record
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.instants import to_datetime
 from whenabouts.rules.job.state import HistoryEntry
+from whenabouts.rules.statuses import as_enum
 from whenabouts.store.rows import HistoryRow
 
-_MESSAGE = HistoryEntry._fields.index("message")
+_column_values = attrgetter(*HistoryRow.__struct_fields__)
 
 
 def entry_row(entry: HistoryEntry) -> HistoryRow:
-    if entry.message is None:
-        return cast(HistoryRow, entry)  # Only a message is written differently.
-    message = to_text(message_data(entry.message))
-    return HistoryRow._make((*entry[:_MESSAGE], message, *entry[_MESSAGE + 1 :]))
+    row = HistoryRow(*_column_values(entry))
+    row.manual = int(entry.manual)
+    if entry.message is not None:
+        row.message = to_text(message_data(entry.message))
+    return row
 
 
 def row_entry(row: HistoryRow) -> HistoryEntry:
-    times = row.started_at, row.finished_at
-    message = _read_message(row.message) if row.message else None
-    return HistoryEntry._make((*row[:_MESSAGE], message, *times, bool(row.manual), row.output))
+    fields = asdict(row)
+    fields["manual"] = bool(row.manual)
+    fields["message"] = _read_message(row.message) if row.message else None
+    return HistoryEntry(**fields)
 
 
 def _read_message(text: str) -> Message:
@@ -44,8 +49,8 @@ def entry_record(entry: HistoryEntry, language: str | None = None) -> Record:
         kind=RunKind(entry.kind) if entry.kind else None,
         attempt=entry.attempt,
         key=entry.key,
-        outcome=entry.outcome,
-        reason=entry.reason,
+        outcome=as_enum(entry.outcome),
+        reason=as_enum(entry.reason),
         message=entry.message.render(language) if entry.message else None,
         started_at=_moment(entry.started_at),
         finished_at=_moment(entry.finished_at),

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -16,7 +17,7 @@ from whenabouts.rules.job.state import JobState, LiveRun, Streak
 from whenabouts.rules.policy import Policy
 from whenabouts.rules.statuses import Status
 from whenabouts.rules.timetable import Timetable
-from whenabouts.store.rows import DELETED, JobRow
+from whenabouts.store.rows import DELETED, JobRow, Progress
 
 FAULTS_OF_A_ROW = (
     ValueError,
@@ -45,20 +46,22 @@ class _State(msgspec.Struct, array_like=True, gc=False):
 
 # Each firing reads a state and writes two. msgspec is quicker at that, and checks the types.
 _read_state = msgspec.json.Decoder(_State).decode
+_state_fields = attrgetter(*_State.__struct_fields__)
 _read_table = msgspec.json.Decoder(dict[str, Any]).decode
 _write_json = msgspec.json.Encoder(order="sorted").encode
 
 
 class LoadedJob:
-    """A job's state beside the row that it was read from. The rest is as last saved."""
+    """A job's state beside the row that it was read from."""
 
-    __slots__ = ("job", "progress", "revision", "row")
+    __slots__ = ("job", "revision", "row", "saved")
 
     def __init__(self, row: JobRow, job: JobState) -> None:
         self.row = row
         self.job = job
         self.revision = row.revision
-        self.progress: tuple[object, ...] = row[2:7]
+        self.saved: JobRow | Progress = row
+        """What the store holds now, as does `revision`. Saving leaves `row` as it was read."""
 
 
 def to_text(value: object) -> str:
@@ -109,18 +112,19 @@ def blank_state(row: JobRow, secret: bytes) -> JobState:
 
 def read_state(row: JobRow, secret: bytes) -> JobState:
     job = blank_state(row, secret)
-    job.status, job.reason = Status.COMPLETED if row.status == DELETED else row.status, row.reason
-    if job.status not in (Status.ACTIVE, Status.PAUSED, Status.COMPLETED):
+    job.status = Status.COMPLETED if row.status == DELETED else row.status
+    if not isinstance(job.status, Status):
         raise ValueError(f"unknown status {row.status!r}")
-    stored = msgspec.structs.astuple(_read_state(row.state))
-    job.next, job.last, job.run_count, job.runs, job.streak, *rest = stored
-    job.gaps_fired, job.gap_start, job.manual_runs, job.last_draw = rest
+    job.reason = row.reason
+    state = _read_state(row.state)
+    job.next, job.last, job.last_draw = state.next, state.last, state.last_draw
+    job.runs, job.run_count, job.manual_runs = state.runs, state.run_count, state.manual_runs
+    job.streak, job.gaps_fired, job.gap_start = state.streak, state.gaps_fired, state.gap_start
     return job
 
 
 def state_text(job: JobState) -> str:
-    rest = (job.gaps_fired, job.gap_start, job.manual_runs, job.last_draw)
-    return to_text((job.next, job.last, job.run_count, job.runs, job.streak, *rest))
+    return _write_json(_State(*_state_fields(job))).decode()
 
 
 def corruption(error: Exception) -> Message:

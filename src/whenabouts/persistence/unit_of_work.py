@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 import msgspec
 
@@ -27,7 +28,8 @@ from whenabouts.rules.policy import Policy
 from whenabouts.rules.presence import Process, why_late
 from whenabouts.rules.statuses import Outcome, PauseReason, SkipReason, Status
 from whenabouts.store.base import Store
-from whenabouts.store.rows import CLAIMED, DELETED, IDLE, WAITING, HistoryRow, JobRow, Progress
+from whenabouts.store.rows import DELETED, Activity, HistoryRow, JobRow, Progress
+from whenabouts.store.tables.absences import AbsencesVersion
 from whenabouts.store.transaction import Transaction
 
 UNLIMITED = 1 << 30
@@ -45,24 +47,31 @@ class Event(msgspec.Struct, frozen=True, gc=False):
     """It extends an entry, or makes one final, that was logged before."""
 
 
+class _KnownAbsences(NamedTuple):
+    version: AbsencesVersion
+    absences: Absences
+
+
 class StoreHandle:
     """A store, its clock, and what may be remembered of it between transactions."""
 
-    def __init__(self, store: Store, clock: Clock, unit: Callable[[], float] = random_unit) -> None:
+    def __init__(
+        self, store: Store, clock: Clock, random: Callable[[], float] = random_unit
+    ) -> None:
         self.store = store
         self.clock = clock
-        self.unit = unit
+        self.random = random
         self.secret = b""
-        self.absences = ((0, 0), Absences())
+        self._known = _KnownAbsences(AbsencesVersion(0, 0), Absences())
 
     def unit_of_work(self, transaction: Transaction, max_at_once: int = UNLIMITED) -> "UnitOfWork":
         self.secret = self.secret or transaction.secret()
-        known = self.absences
-        if transaction.absences.version() != known[0]:
+        known = self._known
+        if transaction.absences.version() != known.version:
             spans = transaction.absences.all()
-            version = (len(spans), max((absence.id for absence in spans), default=0))
-            known = self.absences = (version, Absences(spans))
-        return UnitOfWork(self, transaction, known[1], max_at_once)
+            version = AbsencesVersion(len(spans), max((absence.id for absence in spans), default=0))
+            known = self._known = _KnownAbsences(version, Absences(spans))
+        return UnitOfWork(self, transaction, known.absences, max_at_once)
 
     def check_clock(self, transaction: Transaction) -> None:
         """One machine with a wrong clock would otherwise use up the slots of all."""
@@ -74,8 +83,8 @@ class StoreHandle:
             )
 
     def forecast_context(self) -> TransitionContext:
-        """A turn for looking ahead, with the absences as they last were."""
-        return forecast_context(self.clock.now(), self.absences[1])
+        """A context for looking ahead, with the absences as they last were."""
+        return forecast_context(self.clock.now(), self._known.absences)
 
 
 class UnitOfWork:
@@ -84,13 +93,15 @@ class UnitOfWork:
     ) -> None:
         self.transaction = transaction
         self.secret = handle.secret
-        self.context = TransitionContext(handle.clock.now(), absences, handle.unit, self._why_late)
+        self.context = TransitionContext(
+            handle.clock.now(), absences, handle.random, self._why_late
+        )
         self.events: list[Event] = []
         self.max_at_once = max_at_once
         self._needs: dict[str, str] = {}
         self._processes: list[Process] | None = None
         self._progress: list[Progress] = []
-        self._runs: list[tuple[int, str, int]] = []
+        self._runs: list[Progress] = []
         self._deleted: list[int] = []
         self._history: list[HistoryRow] = []
 
@@ -99,69 +110,76 @@ class UnitOfWork:
         return LoadedJob(row, read_state(row, self.secret))
 
     def note_need(self, row: JobRow) -> None:
-        """Should one of the job's slots be late, its need helps to tell why."""
+        """Kept so that a late slot can report that no process had the job's function."""
         self._needs[row.name] = row.need
 
-    def progress(self, job: JobState) -> tuple[str, str | None, int | None, int, str]:
-        activity = IDLE
+    def progress(self, job_id: int, job: JobState) -> Progress:
+        wakes = wake_at(job, self.max_at_once)
+        return Progress(job_id, job.status, job.reason, wakes, self._activity(job), state_text(job))
+
+    def _activity(self, job: JobState) -> Activity:
+        is_waiting = False
         for run in job.runs:
             if run.claim is not None:
-                activity = CLAIMED
-            elif activity == IDLE and (run.began_at is not None or run.slot <= self.context.now):
-                activity = WAITING
-        return job.status, job.reason, wake_at(job, self.max_at_once), activity, state_text(job)
+                return Activity.CLAIMED
+            if run.began_at is not None or run.slot <= self.context.now:
+                is_waiting = True
+        return Activity.WAITING if is_waiting else Activity.IDLE
 
-    def save(self, stored: LoadedJob) -> None:
-        progress = self.progress(stored.job)
-        # A removal shows only in the row that is handed in, so comparing with that would miss it.
-        removed = stored.row.status == DELETED
-        if removed:
-            if not stored.job.runs:
-                self._deleted.append(stored.row.id)
+    def save(self, loaded: LoadedJob) -> None:
+        new, old = self.progress(loaded.row.id, loaded.job), loaded.saved
+        # A removal marks only the row that is handed in, so it is always written.
+        if loaded.row.status == DELETED:
+            if not loaded.job.runs:
+                self._deleted.append(new.id)
                 return
-            progress = (DELETED, *progress[1:])
-        if removed or progress[:3] != stored.progress[:3]:
-            self._progress.append((*progress, stored.row.id))
-        elif progress != stored.progress:
-            self._runs.append((progress[3], progress[4], stored.row.id))
+            new.status = DELETED
+            self._progress.append(new)
+        elif new.wake_at != old.wake_at or new.status != old.status or new.reason != old.reason:
+            self._progress.append(new)
+        elif new.state != old.state or new.activity != old.activity:
+            self._runs.append(new)
         else:
             return
-        stored.progress = progress
-        stored.revision += 1
+        loaded.saved = new
+        loaded.revision += 1
+
+    def set_aside(self, row: JobRow, status: str, reason: str | None) -> None:
+        """Give an unreadable job a status, and never wake it. Its state stays as it is."""
+        self._progress.append(Progress(row.id, status, reason, None, Activity.IDLE, row.state))
 
     def quarantine(self, row: JobRow, error: Exception) -> None:
         """Pause a job that cannot be read, leaving all of it in place for a repair."""
         name, now = str(row.name), self.context.now
-        self.context.records[:] = [note for note in self.context.records if note.job.name != name]
-        self.context.abandoned[:] = [
-            pair for pair in self.context.abandoned if pair[0].name != name
-        ]
+        context = self.context
+        context.records[:] = [record for record in context.records if record.job.name != name]
+        context.abandoned[:] = [(job, run) for job, run in context.abandoned if job.name != name]
         if row.status in (Status.COMPLETED, DELETED):
-            self._progress.append((row.status, row.reason, None, IDLE, row.state, row.id))
+            self.set_aside(row, row.status, row.reason)
             return
-        self._progress.append((Status.PAUSED, PauseReason.CORRUPT, None, IDLE, row.state, row.id))
+        self.set_aside(row, Status.PAUSED, PauseReason.CORRUPT)
         if row.reason == PauseReason.CORRUPT:
             return
         policy = Policy()
         with suppress(*FAULTS_OF_A_ROW):
             policy = policy_of(row.policy)
         slot = min(row.wake_at, now) if isinstance(row.wake_at, int) else now
-        key, why = f"{row.generation}-corrupt{row.revision}", (SkipReason.PAUSED, corruption(error))
         entry = HistoryEntry(
-            name,
-            slot,
-            slot,
-            None,
-            "UTC",
-            None,
-            1,
-            key,
-            Outcome.SKIPPED,
-            *why,
-            None,
-            now,
-            False,
-            None,
+            job=name,
+            at=slot,
+            slot=slot,
+            last_slot=None,
+            timezone="UTC",
+            kind=None,
+            attempt=1,
+            key=f"{row.generation}-corrupt{row.revision}",
+            outcome=Outcome.SKIPPED,
+            reason=SkipReason.PAUSED,
+            message=corruption(error),
+            started_at=None,
+            finished_at=now,
+            manual=False,
+            output=None,
         )
         self._history.append(entry_row(entry))
         self.events.append(Event(entry, policy, True))
@@ -174,18 +192,19 @@ class UnitOfWork:
             jobs.save_runs(self._runs)
         if self._deleted:
             jobs.delete(self._deleted)
-        for note in context.records:
-            job, entry, extends = note.job, note.entry, note.extends
+        for record in context.records:
+            job, entry, extends = record.job, record.entry, record.extends
             row = entry_row(entry)
-            self.events.append(Event(entry, job.policy, note.final, job, extends is not None))
+            self.events.append(Event(entry, job.policy, record.final, job, extends is not None))
             if extends is not None:
                 self._write_history()
             if extends is None or not history.extend_skip(row, extends):
                 self._history.append(row)
         self._write_history()
         for job, run in context.abandoned:
-            for row in history.with_key(job.name, run.key, run.slot)[:1]:
-                self.events.append(Event(row_entry(row), job.policy, True, job, repeats=True))
+            if attempts := history.with_key(job.name, run.key, run.slot):
+                newest = row_entry(attempts[0])
+                self.events.append(Event(newest, job.policy, True, job, repeats=True))
         self._progress, self._runs, self._deleted = [], [], []
         context.records, context.abandoned = [], []
 

@@ -28,7 +28,7 @@ def zone_for(scheduler: SchedulerContext, row: JobRow | None) -> ZoneInfo:
 
 
 def check_status(status: str | None) -> None:
-    if status not in (None, Status.ACTIVE, Status.PAUSED, Status.COMPLETED):
+    if status not in (None, *Status):
         raise ScheduleError(Message("job.bad_status", value=shown(status)))
 
 

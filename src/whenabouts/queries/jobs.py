@@ -20,7 +20,7 @@ from whenabouts.rules.instants import to_datetime
 from whenabouts.rules.job.forecast import forecast_context, next_run
 from whenabouts.rules.job.state import JobState
 from whenabouts.rules.presence import why_unrunnable
-from whenabouts.rules.statuses import PauseReason, Status
+from whenabouts.rules.statuses import PauseReason, Status, as_enum
 from whenabouts.rules.wording import describe_values
 from whenabouts.secrets import mask_credentials
 from whenabouts.store.rows import JobRow
@@ -28,18 +28,19 @@ from whenabouts.store.rows import JobRow
 
 def get_job(scheduler: SchedulerContext, name: str) -> Job:
     with scheduler.reading() as work:
-        return Views(work).of_row(find_row(work, name))
+        return JobPresenter(work).of_row(find_row(work, name))
 
 
 def list_jobs(
     scheduler: SchedulerContext, status: str | None, search: str | None, limit: int, offset: int
 ) -> list[Job]:
     check_status(status)
-    page = (search and read_text(search), read_count("limit", limit), read_count("offset", offset))
+    search = search and read_text(search)
+    limit, offset = read_count("limit", limit), read_count("offset", offset)
     with scheduler.reading() as work:
-        views = Views(work)
-        rows = work.transaction.jobs.page(status, *page)
-        return [views.of_row(row) for row in counted(rows, Message("progress.reading_jobs"))]
+        presenter = JobPresenter(work)
+        rows = work.transaction.jobs.page(status, search, limit, offset)
+        return [presenter.of_row(row) for row in counted(rows, Message("progress.reading_jobs"))]
 
 
 class ShownOptions(Mapping[str, Any]):
@@ -69,13 +70,15 @@ class ShownOptions(Mapping[str, Any]):
         return repr(self._options)
 
 
-class Views:
+class JobPresenter:
+    """Makes the public `Job` records of one transaction."""
+
     def __init__(self, work: UnitOfWork) -> None:
         self._work = work
         self._language = current_language()
         self._live = work.transaction.processes.live()
         self._context = forecast_context(work.context.now, work.context.absences)
-        self._obstacles: dict[tuple[str, str], str | None] = {}
+        self._obstacles: dict[tuple[str, str, int], str | None] = {}
 
     def of_row(self, row: JobRow, warnings: Sequence[Message] = ()) -> Job:
         try:
@@ -105,12 +108,12 @@ class Views:
         at = next_run(job, self._context)
         return Job(
             name=row.name,
-            status=job.status,
+            status=as_enum(job.status),
             schedule=_in_words(row.schedule, self._language),
             timezone=job.timetable.zone.key,
             next_run=None if at is None else to_datetime(at),
             run_count=job.run_count + started,
-            reason=job.reason,
+            reason=as_enum(job.reason),
             message=message,
             runnable=obstacle is None,
             running=running,
@@ -123,17 +126,17 @@ class Views:
         )
 
     def _obstacle(self, row: JobRow) -> str | None:
-        lane = (row.queue, row.need)
-        if lane not in self._obstacles:
+        key = (row.queue, row.need, row.format)
+        if key not in self._obstacles:
             why = why_unrunnable(self._live, row.queue, row.need, row.format)
-            self._obstacles[lane] = why.render(self._language) if why else None
-        return self._obstacles[lane]
+            self._obstacles[key] = why.render(self._language) if why else None
+        return self._obstacles[key]
 
     def _unreadable(self, row: JobRow, problem: Message) -> Job:
         created_at = row.created_at if isinstance(row.created_at, int) else 0
         return Job(
             name=str(row.name),
-            status=str(row.status),
+            status=as_enum(str(row.status)),
             schedule="?",
             timezone="UTC",
             next_run=None,

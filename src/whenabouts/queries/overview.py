@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from math import ceil
 from typing import NamedTuple
 
 from whenabouts.context import SchedulerContext
@@ -9,42 +10,37 @@ from whenabouts.messages import Message
 from whenabouts.persistence.history import row_entry
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.queries.arguments import check_status
-from whenabouts.queries.jobs import Views
+from whenabouts.queries.jobs import JobPresenter
 from whenabouts.queries.timeline.parts import MISSED
 from whenabouts.records import Job
 from whenabouts.rules.instants import DAY, to_datetime
 from whenabouts.rules.presence import Process, why_unrunnable
 from whenabouts.rules.statuses import MISSES, Outcome, Status
 from whenabouts.store.rows import HistoryRow
-from whenabouts.store.tables.history_stats import HistoryStats, Setback
+from whenabouts.store.tables.history_stats import FailingJob, HistoryStats, Miss
 from whenabouts.store.tables.job_stats import OVERDUE_AFTER, JobStats
 
 PAGE_SIZE = 25
-CONCERNS_A_PAGE = 6
+PROBLEMS_A_PAGE = 6
 _RESULTS_SHOWN = 10
 
 
-class Concern(NamedTuple):
+class Problem(NamedTuple):
     sign: str
-    problem: Message
+    message: Message
     detail: Message | None = None
     job: str | None = None
     others: int = 0
     """How many more jobs have the same problem."""
 
 
-class _Miss(NamedTuple):
-    job: str
-    at: int
-
-
 class Attention(NamedTuple):
-    concerns: list[Concern]
+    problems: list[Problem]
     """One page of them, the gravest first."""
     page: int
     total: int
     jobs: int
-    """How many need a look. One whose failures are all mended does not."""
+    """How many need a look. One whose failures all succeeded later does not."""
     is_exact: bool
     """False when there may be more than `jobs`."""
 
@@ -63,7 +59,7 @@ class Overview(NamedTuple):
     running: int
     failures: int
     """Failed attempts in the last day."""
-    are_mended: bool
+    all_recovered: bool
     matches: dict[str, int]
     """Jobs by status, among those that the search finds."""
     listed: int
@@ -78,30 +74,30 @@ def overview(
     status: str | None,
     search: str | None,
     page: int,
-    concerns_page: int,
+    problems_page: int,
 ) -> Overview:
     """A page past the end gives the last one, since jobs can go while it is being read."""
     check_status(status)
     with scheduler.reading() as work:
-        transaction, views = work.transaction, Views(work)
-        census, live = JobStats(transaction.sql), transaction.processes.live()
+        transaction, presenter = work.transaction, JobPresenter(work)
+        stats, live = JobStats(transaction.sql), transaction.processes.live()
         totals = transaction.jobs.count_by_status(None)
         matches = transaction.jobs.count_by_status(search) if search else totals
         listed = matches[status] if status else sum(matches.values())
-        page = _within(page, listed, PAGE_SIZE)
+        page = _clamp_page(page, listed, PAGE_SIZE)
         offset = (page - 1) * PAGE_SIZE
         wanted = min(PAGE_SIZE, listed - offset)
         rows = transaction.jobs.page(status, search, wanted, offset) if wanted else []
-        jobs = [(views.of_row(row), _results(work, row.name)) for row in rows]
-        setbacks = HistoryStats(transaction.sql).setbacks(work.context.now - DAY)
-        obstacles = list(_obstacles(work, census, live, totals[Status.ACTIVE]))
+        jobs = [(presenter.of_row(row), _results(work, row.name)) for row in rows]
+        failing = HistoryStats(transaction.sql).failing_jobs(work.context.now - DAY)
+        obstacles = list(_obstacles(work, stats, live, totals[Status.ACTIVE]))
         return Overview(
-            _attention(work, obstacles, setbacks, concerns_page),
+            _attention(work, obstacles, failing, problems_page),
             len(live),
             totals,
-            census.running(),
-            sum(setback.failures for setback in setbacks),
-            all(setback.is_mended for setback in setbacks),
+            stats.running(),
+            sum(job.failures for job in failing),
+            all(job.unrecovered_at is None for job in failing),
             matches,
             listed,
             page,
@@ -109,77 +105,75 @@ def overview(
         )
 
 
-def _within(page: int, total: int, size: int) -> int:
-    return max(min(page, -(-total // size)), 1)
+def _clamp_page(page: int, total: int, size: int) -> int:
+    return max(min(page, ceil(total / size)), 1)
 
 
 def _results(work: UnitOfWork, job: str) -> list[RecentResult]:
     newest = work.transaction.history.results(job, _RESULTS_SHOWN)
-    return [
-        RecentResult(outcome, reason, to_datetime(slot)) for outcome, reason, slot in newest[::-1]
-    ]
+    return [RecentResult(r.outcome, r.reason, to_datetime(r.slot)) for r in reversed(newest)]
 
 
 def _obstacles(
-    work: UnitOfWork, census: JobStats, live: Sequence[Process], active: int
-) -> Iterator[Concern]:
+    work: UnitOfWork, stats: JobStats, live: Sequence[Process], active: int
+) -> Iterator[Problem]:
     if not live:
         # That explains every job that cannot run or is overdue.
         if active:
-            yield Concern(Outcome.FAILED, Message("web.no_process"), Message("web.fix_start"))
-        corrupt, name = census.corrupt()
-        if corrupt:
-            yield Concern(Outcome.FAILED, Message("job.was_corrupt"), None, name, corrupt - 1)
+            yield Problem(Outcome.FAILED, Message("web.no_process"), Message("web.fix_start"))
+        corrupt = stats.corrupt()
+        if corrupt.jobs:
+            yield Problem(
+                Outcome.FAILED, Message("job.was_corrupt"), None, corrupt.name, corrupt.jobs - 1
+            )
         return
     served = sorted({queue for process in live for queue in process.queues})
     unmet = sorted({need for process in live for need in process.unable})
-    suspects = census.suspects(served, unmet, work.context.now - OVERDUE_AFTER)
-    found: dict[str, Concern] = {}
-    for name, jobs, queue, need, format, corrupt, overdue in suspects:
-        problem = (
-            Message("job.was_corrupt") if corrupt else why_unrunnable(live, queue, need, format)
-        )
-        if problem := problem or (Message("doctor.overdue") if overdue else None):
-            # One line for each kind of problem, however many queues or functions have it.
-            first = found.get(problem.key, Concern(Outcome.FAILED, problem, None, name, -1))
-            found[problem.key] = first._replace(others=first.others + jobs)
+    found: dict[str, Problem] = {}
+    for group in stats.possibly_stuck(served, unmet, work.context.now - OVERDUE_AFTER):
+        message = why_unrunnable(live, group.queue, group.need, group.format)
+        if group.corrupt:
+            message = Message("job.was_corrupt")
+        elif group.overdue and message is None:
+            message = Message("doctor.overdue")
+        if message is None:
+            continue
+        # One line for each kind of problem, however many queues or functions have it.
+        if first := found.get(message.key):
+            found[message.key] = first._replace(others=first.others + group.jobs)
+        else:
+            found[message.key] = Problem(Outcome.FAILED, message, None, group.name, group.jobs - 1)
     yield from found.values()
 
 
 def _attention(
-    work: UnitOfWork, obstacles: list[Concern], setbacks: list[Setback], page: int
+    work: UnitOfWork, obstacles: list[Problem], failing: list[FailingJob], page: int
 ) -> Attention:
-    misses = list(
-        map(_Miss._make, HistoryStats(work.transaction.sql).misses(work.context.now - DAY, MISSES))
-    )
-    unmended = [setback for setback in setbacks if not setback.is_mended]
-    ranked: list[Concern | Setback | _Miss] = [
-        *obstacles,
-        *unmended,
-        *misses,
-        *setbacks[len(unmended) :],
-    ]
-    page = _within(page, len(ranked), CONCERNS_A_PAGE)
-    shown = ranked[(page - 1) * CONCERNS_A_PAGE : page * CONCERNS_A_PAGE]
+    misses = HistoryStats(work.transaction.sql).misses(work.context.now - DAY, MISSES)
+    unrecovered = [job for job in failing if job.unrecovered_at is not None]
+    recovered = [job for job in failing if job.unrecovered_at is None]
+    ranked: list[Problem | FailingJob | Miss] = [*obstacles, *unrecovered, *misses, *recovered]
+    page = _clamp_page(page, len(ranked), PROBLEMS_A_PAGE)
+    shown = ranked[(page - 1) * PROBLEMS_A_PAGE : page * PROBLEMS_A_PAGE]
     # The jobs that an obstacle leaves unnamed may be among those that failed or missed.
     stuck, unnamed = {c.job for c in obstacles if c.job}, sum(c.others for c in obstacles)
-    others = len(({each.job for each in unmended} | {each.job for each in misses}) - stuck)
+    others = len(({each.job for each in unrecovered} | {each.job for each in misses}) - stuck)
     jobs, is_exact = len(stuck) + max(unnamed, others), not (unnamed and others)
-    return Attention([_concern(work, each) for each in shown], page, len(ranked), jobs, is_exact)
+    return Attention([_as_problem(work, each) for each in shown], page, len(ranked), jobs, is_exact)
 
 
-def _concern(work: UnitOfWork, found: Concern | Setback | _Miss) -> Concern:
+def _as_problem(work: UnitOfWork, found: Problem | FailingJob | Miss) -> Problem:
     history = work.transaction.history
-    if isinstance(found, _Miss):
+    if isinstance(found, Miss):
         why = _cause(history.skips_at(found.job, found.at, MISSES))
-        return Concern(MISSED, Message("web.misses"), why, found.job)
-    if isinstance(found, Setback):
-        why = _cause(history.failures_at(found.job, found.at))
-        if found.is_mended:
-            return Concern(
+        return Problem(MISSED, Message("web.misses"), why, found.job)
+    if isinstance(found, FailingJob):
+        why = _cause(history.failures_at(found.job, found.unrecovered_at or found.last_at))
+        if found.unrecovered_at is None:
+            return Problem(
                 Outcome.SUCCEEDED, Message("web.mended", count=found.failures), why, found.job
             )
-        return Concern(
+        return Problem(
             Outcome.FAILED, Message("web.failures", count=found.failures), why, found.job
         )
     return found

@@ -78,7 +78,7 @@ def file_subjects(
         exact = not (change == CHANGED and job.timetable.gap)
         if change == ADDED:
             if start is not None:
-                row = row._replace(created_at=min(start, context.now))
+                row = structs.replace(row, created_at=min(start, context.now))
                 fast_forward(job := blank_state(row, secret or EXAMPLE_SEED), start, context)
             seed_known = job.seed_given or secret is not None
             exact = is_exact_unstored(job, max(start or 0, context.now), seed_known)

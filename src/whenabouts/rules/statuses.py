@@ -1,8 +1,7 @@
 """Statuses, outcomes and reasons. Each equals the string that is stored and shown."""
 
 from enum import StrEnum, auto
-
-from whenabouts.rules.attempt import Decision
+from typing import TypeVar
 
 
 class _Word(StrEnum):
@@ -42,8 +41,11 @@ class Outcome(_Word):
 
 
 class SkipReason(_Word):
-    """Why a slot was skipped, besides the reasons that `Decision` has."""
+    """Why a slot was skipped. Each of the first three equals the `Decision` that caused it."""
 
+    LATE = "skip_late"
+    NON_WORKING_DAY = "skip_non_working_day"
+    ABSENT = "skip_absent"
     OVERLAP = "skip_overlap"
     DEADLINE = "skip_deadline"
     PAUSED = "skip_paused"
@@ -53,5 +55,17 @@ class SkipReason(_Word):
 
 
 FAILURES = (Outcome.FAILED, Outcome.TIMED_OUT, Outcome.INTERRUPTED)
-MISSES = (Decision.SKIP_LATE, SkipReason.OVERLAP)
+MISSES = (SkipReason.LATE, SkipReason.OVERLAP)
 """The skips that nobody planned."""
+
+_MEMBERS: dict[object, str] = {
+    member.value: member
+    for enum in (Status, PauseReason, EndReason, Outcome, SkipReason)
+    for member in enum
+}
+_Text = TypeVar("_Text", str, str | None)
+
+
+def as_enum(text: _Text) -> _Text:
+    """The member that equals `text`. A value that only a newer version knows stays as it is."""
+    return _MEMBERS.get(text, text)

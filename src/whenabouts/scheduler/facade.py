@@ -35,8 +35,8 @@ if TYPE_CHECKING:
     from whenabouts.queries.metrics import Gauges as Gauges
     from whenabouts.queries.metrics import Histogram as Histogram
     from whenabouts.queries.metrics import HistoryCounter as HistoryCounter
-    from whenabouts.queries.overview import CONCERNS_A_PAGE as CONCERNS_A_PAGE
     from whenabouts.queries.overview import PAGE_SIZE as PAGE_SIZE
+    from whenabouts.queries.overview import PROBLEMS_A_PAGE as PROBLEMS_A_PAGE
     from whenabouts.queries.overview import Overview as Overview
     from whenabouts.queries.preview import Subject as Subject
     from whenabouts.queries.preview import dated_slots as dated_slots

@@ -1,22 +1,32 @@
-"""Rows as a store gives and takes them. Field order is column order."""
+"""Rows as a store gives and takes them."""
 
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
+import msgspec
+
 JOB_FORMAT = 1
-"""Rises when a job can hold something that earlier versions would misread."""
+"""The highest format of job that this version reads. It rises with `FORMAT_OF_OPTION`."""
+FORMAT_OF_OPTION: dict[str, int] = {}
+"""The options that format 1 lacks, each with the format that introduced it."""
 
-# A job's `activity`: whether any of its slots is under way.
-IDLE, WAITING, CLAIMED = 0, 1, 2
+
+class Activity(IntEnum):
+    """Whether any of a job's slots is under way."""
+
+    IDLE = 0
+    WAITING = 1
+    CLAIMED = 2
 
 
-class JobRow(NamedTuple):
+class JobRow(msgspec.Struct, gc=False):
     id: int
     revision: int
     status: str
     reason: str | None
     wake_at: int | None
-    activity: int
+    activity: Activity
     state: str
     name: str
     format: int
@@ -30,15 +40,28 @@ class JobRow(NamedTuple):
     generation: str
     created_at: int
 
+    @property
+    def is_newer(self) -> bool:
+        """Whether only a later version can read it. A damaged row may hold text in any column."""
+        return isinstance(self.format, int) and self.format > JOB_FORMAT
 
-Progress = tuple[str, str | None, int | None, int, str, int]
-"""`status`, `reason`, `wake_at`, `activity` and `state` for the job with the `id` that follows."""
+
+class Progress(msgspec.Struct, gc=False):
+    """The columns of a job's row that change as it runs."""
+
+    id: int
+    status: str
+    reason: str | None
+    wake_at: int | None
+    activity: Activity
+    state: str
+
 
 DELETED = "deleted"
 """The status of a removed job whose last attempt is still running. Users never see it."""
 
 
-class HistoryRow(NamedTuple):
+class HistoryRow(msgspec.Struct, gc=False):
     job: str
     at: int
     slot: int
@@ -69,4 +92,4 @@ class Lease(NamedTuple):
 
     ticks: int
     expires_at: int
-    ended: bool
+    ended: int

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
+from whenabouts.store.rows import Lease
+
 
 class Sql(ABC):
     """Statements are written once, with `?` for each parameter."""
@@ -25,12 +27,12 @@ class Sql(ABC):
         """The number of rows changed."""
 
     @abstractmethod
-    def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-        """Serial ids follow the order of `rows`."""
+    def insert(self, table: str, columns: Sequence[str], rows: Sequence[Any]) -> None:
+        """Each row has a field for each column. Serial ids follow the order of `rows`."""
 
     @abstractmethod
-    def update_jobs(self, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-        """Each row is the new values and then the id. Each job's revision rises by one."""
+    def update_jobs(self, columns: Sequence[str], rows: Sequence[Any]) -> None:
+        """Each row has an `id`, and a field for each column. Its job's revision rises by one."""
 
     @abstractmethod
     def listed(self, values: Sequence[Any]) -> Any: ...
@@ -47,13 +49,22 @@ class Sql(ABC):
     def lock_name(self, name: str) -> None:
         """Wait for other transactions that locked this name, and hold it until this one ends."""
 
+    def column(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        """The results of a query that selects one column."""
+        return [value for (value,) in self.rows(sql, parameters)]
+
+    def value(self, sql: str, parameters: Sequence[Any] = ()) -> Any:
+        """The first of them, or None."""
+        return next(iter(self.column(sql, parameters)), None)
+
     def lock_declarations(self) -> None:
         """Wait for other declarations, since a job that does not exist has no row to lock."""
         self.lock_name("declarations")
 
-    def lock_leased(self, query: str, parameters: Sequence[Any], lease: int) -> list[Any]:
-        """Lock the query's rows. From then on, `now` is no earlier than the moment of locking.
+    def lock_lease(self, query: str, process_id: str, length: int) -> Lease | None:
+        """Lock the query's row. From then on, `now` is no earlier than the moment of locking.
 
-        A server ends the transaction, and frees its locks, if it then hears nothing for `lease`.
+        A server ends the transaction, and frees its locks, if it then hears nothing for `length`.
         """
-        return self.rows(f"{query} {self.lock}", parameters)
+        rows = self.rows(f"{query} {self.lock}", [process_id])
+        return next(map(Lease._make, rows), None)

@@ -17,7 +17,7 @@ class Transaction:
 
     def secret(self) -> bytes:
         """Made with the store; jobs without a seed derive theirs from it."""
-        ((value,),) = self.sql.rows("SELECT value FROM whenabouts_settings WHERE name = 'secret'")
+        value = self.sql.value("SELECT value FROM whenabouts_settings WHERE name = 'secret'")
         return bytes.fromhex(value)
 
     def add_secret(self, secret: bytes) -> None:
@@ -26,7 +26,8 @@ class Transaction:
     def retention(self, job: str) -> int | None:
         """The `keep_history` that a removed job had, if not the default."""
         query = "SELECT value FROM whenabouts_settings WHERE name = ?"
-        return next((int(value) for (value,) in self.sql.rows(query, [f"keep:{job}"])), None)
+        value = self.sql.value(query, [f"keep:{job}"])
+        return None if value is None else int(value)
 
     def set_retention(self, job: str, length: int | None) -> None:
         name = f"keep:{job}"

@@ -196,7 +196,7 @@ def test_slots_that_fall_due_while_it_stops_are_not_blamed_on_busy_workers(path)
     first = Scheduler(path)
 
     def outlast_a_slot():
-        eventually(lambda: first._running.coordinator._engine.membership.stopped_at)
+        eventually(lambda: first._running.coordinator._engine.lease.stopped_at)
         slot = first.add("missed", once=now() + timedelta(seconds=1), grace="1s", command="true")
         eventually(lambda: now() > slot.next_run + timedelta(seconds=1))
 

@@ -12,7 +12,7 @@ from whenabouts.engine.engine import Engine
 from whenabouts.engine.settings import Settings
 from whenabouts.messages import Message
 from whenabouts.persistence.unit_of_work import StoreHandle
-from whenabouts.store.rows import IDLE
+from whenabouts.store.rows import Activity
 from whenabouts.store.sqlite.store import MemoryStore
 from whenabouts.store.transaction import Transaction
 
@@ -33,13 +33,13 @@ class Row(NamedTuple):
 class Machine:
     """A clock and a store."""
 
-    def __init__(self, now, unit):
+    def __init__(self, now, random):
         self.clock = FakeClock(now)
         self._store = MemoryStore(self.clock.now)
-        self._unit = unit
+        self._random = random
 
     def handle(self):
-        return StoreHandle(Connection(self._store), self.clock, self._unit)
+        return StoreHandle(Connection(self._store), self.clock, self._random)
 
     def client(self):
         scheduler = Scheduler(":memory:")
@@ -48,7 +48,7 @@ class Machine:
 
     def rows(self):
         found = self._query("SELECT name, generation, activity, revision FROM whenabouts_jobs")
-        return {name: Row(life, doing != IDLE, n) for name, life, doing, n in found}
+        return {name: Row(life, doing != Activity.IDLE, n) for name, life, doing, n in found}
 
     def history(self, after=0):
         """In the order written, which a clock that is set back does not change."""
@@ -158,6 +158,10 @@ class Node:
     def tick(self, finished, free, ahead=0, leave=False):
         """What it claimed, and whether it lost its lease."""
         if leave:
-            self._engine.membership.stopped_at = self._clock.now()
-        tick = self._engine.tick([work.task for work in finished], free, ahead, leave)
+            self._engine.lease.stopped_at = self._clock.now()
+        tasks = [work.task for work in finished]
+        if free is None:
+            tick = self._engine.record(tasks, leave)
+        else:
+            tick = self._engine.tick(tasks, free, ahead)
         return [Work(task, self._clock) for task in tick.claimed], tick.lost_lease

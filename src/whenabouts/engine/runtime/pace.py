@@ -7,7 +7,8 @@ from whenabouts.rules.instants import SECOND
 
 LONGEST_QUEUEING = SECOND // 10
 """A claim that has waited this long for a worker is given back."""
-GATHERING = SECOND // 50
+BATCHING_DELAY = SECOND // 50
+"""How long results may wait for others to be committed with."""
 _MAX_AHEAD = 1024
 _WORK_AHEAD = LONGEST_QUEUEING // 4
 

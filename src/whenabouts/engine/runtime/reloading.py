@@ -11,32 +11,32 @@ from whenabouts.operations.declare import apply_file
 
 
 class FollowedFile:
-    LOOK_EVERY = 0.5
-    """Seconds. A change is taken once it has stood still for this long."""
+    POLL_EVERY = 0.5
+    """Seconds. A change is applied once the file has stayed the same for this long."""
 
     def __init__(self, scheduler: SchedulerContext, path: str | os.PathLike[str]) -> None:
         self._scheduler = scheduler
         self._path = os.path.abspath(path)
         # Noted before reading, so that an edit made while we read is not missed.
-        self._taken = self._seen = self._signature()
+        self._applied = self._seen = self._signature()
         self._first = load_job_file(path)
 
     def apply(self) -> None:
         self._apply(self._first)
         self._first.declarations = []  # Only its settings are needed from here on.
 
-    def look(self) -> None:
+    def poll(self) -> None:
         signature, before = self._signature(), self._seen
         self._seen = signature
-        if signature != before or signature == self._taken:
+        if signature != before or signature == self._applied:
             return
         try:
             self._reload()
         except ScheduleError as error:
             log.error(Message("log.reload_refused", problem=error.context or error.reason))
         except StoreError:
-            return  # The coordinator says what is wrong; the next look tries again.
-        self._taken = signature
+            return  # The coordinator says what is wrong; the next poll tries again.
+        self._applied = signature
 
     def _reload(self) -> None:
         job_file = load_job_file(self._path)

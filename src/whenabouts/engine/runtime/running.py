@@ -1,9 +1,10 @@
-"""One spell of running: the coordinator's thread and the chores beside it."""
+"""A scheduler from start to stop: the coordinator's thread, the pruner and the reloader."""
 
 import logging
 import os
 import threading
 from collections.abc import Callable
+from itertools import count
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
@@ -16,7 +17,7 @@ from whenabouts.engine.runtime.coordinator import Coordinator
 from whenabouts.engine.settings import Settings
 from whenabouts.errors import StoreError
 from whenabouts.messages import Message
-from whenabouts.queries.jobs import Views
+from whenabouts.queries.jobs import JobPresenter
 from whenabouts.rules.instants import local_text, to_instant
 from whenabouts.rules.statuses import Status
 
@@ -27,6 +28,7 @@ IsDone = Callable[[Engine], bool]
 
 _PRUNE_EVERY = 3600.0
 _PAUSE_BETWEEN_BATCHES = 0.01
+_MAX_BATCHES_AFTER_STOP = 100
 _JOBS_ANNOUNCED = 20
 
 
@@ -35,7 +37,7 @@ class Running:
         self._scheduler = scheduler
         self._settings = settings
         self._over = threading.Event()
-        self._chores: list[threading.Thread] = []
+        self._periodic_threads: list[threading.Thread] = []
         self._thread: threading.Thread | None = None
         self._failure: BaseException | None = None
         self.pid = os.getpid()
@@ -69,7 +71,7 @@ class Running:
         started.wait()
         self._repeat("pruner", self._prune, _PRUNE_EVERY)
         if followed:
-            self._repeat("reloader", followed.look, followed.LOOK_EVERY)
+            self._repeat("reloader", followed.poll, followed.POLL_EVERY)
 
     def stop(self) -> None:
         if self.pid != os.getpid():
@@ -84,25 +86,25 @@ class Running:
         if not (is_ours or runner.is_awaiting_caller() or runner.is_on_host_loop()):
             self.wait()
 
-    def _repeat(self, name: str, chore: Callable[[], None], pause: float) -> None:
-        def keep_at_it() -> None:
+    def _repeat(self, name: str, action: Callable[[], None], pause: float) -> None:
+        def repeat() -> None:
             while True:
                 try:
-                    chore()
+                    action()
                 except Exception as error:
                     log.error(Message("log.chore_failed", chore=name), exc_info=error)
                 if self._over.wait(pause):
                     return
 
-        self._chores.append(self._spawn(name, keep_at_it))
+        self._periodic_threads.append(self._spawn(name, repeat))
 
     def wait(self) -> None:
         """Until the coordinator has ended. If it died, its exception is raised here."""
         if self._thread:
             self._thread.join()
         self._over.set()
-        for chore in self._chores:
-            chore.join()
+        for thread in self._periodic_threads:
+            thread.join()
         self._scheduler.reports.flush(lambda: not self.coordinator.is_stopping)
         failure, self._failure = self._failure, None
         if failure:
@@ -121,15 +123,15 @@ class Running:
             self._over.set()
 
     def _prune(self) -> None:
-        def carry_on() -> bool:
+        def should_continue() -> bool:
             self._over.wait(_PAUSE_BETWEEN_BATCHES)
-            # A short run, as from a timer, still does a share: or nothing would ever be pruned.
-            return not self._over.is_set() or next(share, None) is not None
+            # A short run, as from a timer, still prunes some batches, or none would ever go.
+            return not self._over.is_set() or next(batches_after_stop) < _MAX_BATCHES_AFTER_STOP
 
-        share = iter(range(100))
+        batches_after_stop = count()
         remove_stale_markers()
         try:
-            prune(self._scheduler.handle, carry_on)
+            prune(self._scheduler.handle, should_continue)
         except StoreError as error:
             log.warn(Message("log.prune_failed", problem=error.reason))
 
@@ -139,8 +141,8 @@ class Running:
             if not log.logger.isEnabledFor(logging.INFO) or settings.only_job:
                 return
             rows = work.transaction.jobs.page(Status.ACTIVE, None, _JOBS_ANNOUNCED, 0)
-            views = Views(work)
-            jobs = [views.of_row(row) for row in rows]
+            presenter = JobPresenter(work)
+            jobs = [presenter.of_row(row) for row in rows]
         queues, workers = list(settings.queues), settings.workers
         log.info(Message("log.started", store=store, workers=workers, queues=queues))
         for job in jobs:

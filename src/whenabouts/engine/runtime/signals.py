@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 Undo = Callable[[], None]
 
-_in_force: list[Undo] = []
+_installed: list[Undo] = []
 _masks: dict[int, set[int | signal.Signals]] = {}
 
 
@@ -18,11 +18,11 @@ def stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
     numbers = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # Under nohup it is ignored.
         numbers.append(signal.SIGHUP)
-    give_back = _take(numbers, stop)
+    restore = _install(numbers, stop)
     try:
         yield
     finally:
-        give_back()
+        restore()
 
 
 def stop_before_term(stop: Callable[[], None]) -> Undo:
@@ -35,34 +35,34 @@ def stop_before_term(stop: Callable[[], None]) -> Undo:
             os.kill(os.getpid(), signal.SIGTERM)
 
     def on_term() -> None:
-        give_back()
+        restore()
         # The interrupted code may hold a lock that `stop`, or `threading`, needs.
         _thread.start_new_thread(stop_and_die, ())
 
     is_fatal = signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-    give_back = _take([signal.SIGTERM] * is_fatal, on_term)
-    return give_back
+    restore = _install([signal.SIGTERM] if is_fatal else [], on_term)
+    return restore
 
 
-def _take(numbers: Sequence[int], act: Callable[[], None]) -> Undo:
-    """Only the main thread can take signals; elsewhere they stay the host's."""
+def _install(numbers: Sequence[int], act: Callable[[], None]) -> Undo:
+    """Only the main thread can handle signals; elsewhere they stay the host's."""
 
     def handler(*_: object) -> None:
         act()
 
-    def give_back() -> None:
-        if _is_main_thread() and give_back in _in_force:
-            _in_force.remove(give_back)
+    def restore() -> None:
+        if _is_main_thread() and restore in _installed:
+            _installed.remove(restore)
             for number in numbers:
                 if signal.getsignal(number) is handler:
                     signal.signal(number, before[number] or signal.SIG_DFL)
 
     before = {number: signal.getsignal(number) for number in numbers}
     if numbers and _is_main_thread():
-        _in_force.append(give_back)
+        _installed.append(restore)
         for number in numbers:
             signal.signal(number, handler)
-    return give_back
+    return restore
 
 
 def _is_main_thread() -> bool:
@@ -70,8 +70,8 @@ def _is_main_thread() -> bool:
 
 
 def _before_fork() -> None:
-    """A child would inherit our handlers, and lose a signal that came before it gave them back."""
-    # Even with none in force yet: the main thread may take them before the fork happens.
+    """A child would inherit our handlers, and lose a signal that came before it removed them."""
+    # Even with none in force yet: the main thread may install them before the fork happens.
     held = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     _masks[threading.get_ident()] = signal.pthread_sigmask(signal.SIG_BLOCK, held)
 
@@ -82,8 +82,8 @@ def _after_fork() -> None:
 
 
 def _in_child() -> None:
-    for give_back in _in_force[::-1]:
-        give_back()
+    for restore in _installed[::-1]:
+        restore()
     _after_fork()
 
 

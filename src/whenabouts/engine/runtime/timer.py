@@ -85,9 +85,9 @@ def stored_half(
 
 def force_half(scheduler: SchedulerContext, name: str, kind: RunKind) -> Half:
     with scheduler.writing() as work:
-        stored = load(work, find_row(work, name, lock=True))
-        run = controls.trigger(stored.job, kind.value, True, work.context)
-        work.save(stored)
+        loaded = load(work, find_row(work, name, lock=True))
+        run = controls.trigger(loaded.job, kind.value, True, work.context)
+        work.save(loaded)
     return Half(run, is_over=False)
 
 
@@ -105,7 +105,7 @@ def see_through(
     settings = replace(settings, queues=(job.policy.queue,), only_job=job.name, only_key=only_key)
 
     def is_done(engine: Engine) -> bool:
-        if awaited is None or engine.needs.unable:
+        if awaited is None or engine.loader.unable:
             return True
         with scheduler.reading() as work:
             rows = work.transaction.jobs.named([job.name])

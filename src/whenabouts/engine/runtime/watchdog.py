@@ -23,7 +23,7 @@ class Watchdog:
     def watch(self, task: Task, timeout: int) -> None:
         with self._changed:
             self._deadlines[task] = time.monotonic() + timeout / SECOND
-            self._rouse()
+            self._wake_thread()
 
     def forget(self, task: Task) -> None:
         with self._changed:
@@ -33,9 +33,9 @@ class Watchdog:
         sooner, self.lease_ends_at = until < self.lease_ends_at, until
         if sooner or self._thread is None:
             with self._changed:
-                self._rouse()
+                self._wake_thread()
 
-    def _rouse(self) -> None:
+    def _wake_thread(self) -> None:
         if self._thread is None:
             self._thread = threading.Thread(target=self._run, name="whenabouts-watch", daemon=True)
             self._thread.start()

@@ -27,27 +27,27 @@ class Workers:
         self._queue: SimpleQueue[Task | None] = SimpleQueue()
         self._done: deque[Task] = deque()
         self._threads = 0
-        self.in_hand: set[Task] = set()
+        self.assigned: set[Task] = set()
         self.watchdog = Watchdog(lambda: self.interrupt(Message("run.lease_lost")))
 
     @property
     def free(self) -> int:
-        return max(0, self._size - len(self.in_hand))
+        return max(0, self._size - len(self.assigned))
 
     @property
     def queued(self) -> int:
         """Tasks that have no worker yet."""
-        return max(0, len(self.in_hand) - self._size)
+        return max(0, len(self.assigned) - self._size)
 
     @property
     def are_mostly_busy(self) -> bool:
-        return len(self.in_hand) - len(self._done) > self._size // 2
+        return len(self.assigned) - len(self._done) > self._size // 2
 
     def start(self, tasks: Sequence[Task]) -> None:
-        self.in_hand.update(tasks)
+        self.assigned.update(tasks)
         for task in tasks:
             self._queue.put(task)
-        while self._threads < min(self._size, len(self.in_hand)):
+        while self._threads < min(self._size, len(self.assigned)):
             name = f"whenabouts-worker-{self._threads + 1}"
             # A daemon, so that a function that never returns cannot keep the process alive.
             threading.Thread(target=self._work, name=name, daemon=True).start()
@@ -55,7 +55,7 @@ class Workers:
 
     def collect(self) -> list[Task]:
         done = [self._done.popleft() for _ in range(len(self._done))]
-        self.in_hand.difference_update(done)
+        self.assigned.difference_update(done)
         return done
 
     def take_back(self) -> None:
@@ -65,12 +65,12 @@ class Workers:
                 self._done.append(task)
 
     def interrupt(self, why: Message) -> None:
-        for task in self.in_hand.copy():
+        for task in self.assigned.copy():
             task.interrupt(why)
 
     def abandon(self) -> list[Task]:
         """Stop waiting for functions that ignore `run.cancelled`."""
-        left, self.in_hand = list(self.in_hand), set()
+        left, self.assigned = list(self.assigned), set()
         for task in left:
             task.give_up(self._clock.now())
         return left

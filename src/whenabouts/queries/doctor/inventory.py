@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from whenabouts.actions.call.references import required_callables
 from whenabouts.context import SchedulerContext
@@ -34,19 +34,16 @@ class Inventory:
     """The needs with which some live process has found no fault."""
 
 
-def stored_inventory(census: JobStats) -> Inventory:
-    def read(rows: list[tuple[Any, ...]]) -> list[JobGroup]:
+def stored_inventory(stats: JobStats) -> Inventory:
+    def read(column: str, *also: str) -> list[JobGroup]:
         groups = []
-        for name, jobs, text, *need in rows:
+        for row in stats.groups([column, *also], MAX_EXAMINED):
             with suppress(*FAULTS_OF_A_ROW):  # The check of jobs reports a corrupt row.
-                groups.append(JobGroup(name, jobs, {**json.loads(text)}, *need))
+                options = {**json.loads(getattr(row, column))}
+                groups.append(JobGroup(row.name, row.jobs, options, row.need))
         return groups
 
-    return Inventory(
-        read(census.groups("schedule", MAX_EXAMINED)),
-        read(census.groups("action, need", MAX_EXAMINED)),
-        read(census.groups("policy", MAX_EXAMINED)),
-    )
+    return Inventory(read("schedule"), read("action", "need"), read("policy"))
 
 
 def add_declared(inventory: Inventory, job_file: "JobFile") -> None:

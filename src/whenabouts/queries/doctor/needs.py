@@ -18,7 +18,7 @@ from whenabouts.calendars.definition import working_days
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.options.parse.zones import default_zone
-from whenabouts.queries.doctor.findings import DEGRADED, FAILED, Finding, about
+from whenabouts.queries.doctor.findings import DEGRADED, FAILED, OK, Finding, about
 from whenabouts.rules.instants import day_of
 from whenabouts.secrets import expand
 
@@ -42,6 +42,9 @@ class JobGroup(NamedTuple):
     options: Mapping[str, Any]
     need: str = ""
 
+    def about(self, problem: Message) -> Message:
+        return about(self.name, self.jobs, problem)
+
 
 def sharing(schedules: Sequence[JobGroup], option: str) -> list[JobGroup]:
     """One group for each value of the option."""
@@ -59,57 +62,58 @@ def zone_findings(schedules: Sequence[JobGroup]) -> Iterator[Finding]:
         default_zone()
     except ScheduleError as error:
         yield Finding(DEGRADED, error.context or error.reason, Message("doctor.fix_default_zone"))
-    for name, jobs, options, _ in sharing(schedules, "timezone"):
+    for group in sharing(schedules, "timezone"):
         try:
-            ZoneInfo(options["timezone"])
+            ZoneInfo(group.options["timezone"])
         except (KeyError, ValueError, TypeError, OSError):
-            problem = Message("doctor.no_zone", zone=str(options["timezone"]))
-            yield Finding(FAILED, about(name, jobs, problem), Message("doctor.fix_zone"))
+            problem = Message("doctor.no_zone", zone=str(group.options["timezone"]))
+            yield Finding(FAILED, group.about(problem), Message("doctor.fix_zone"))
 
 
 def calendar_findings(schedules: Sequence[JobGroup], now: int) -> Iterator[Finding]:
     fix, calendars = Message("doctor.fix_calendar"), sharing(schedules, "calendar")
     today = day_of(now, ZoneInfo("UTC"))
-    for name, jobs, options, _ in calendars[:_MAX_CALENDARS]:
+    for group in calendars[:_MAX_CALENDARS]:
         try:
-            verdict_on = working_days(options["calendar"])
+            verdict_on = working_days(group.options["calendar"])
             for day in map(date.fromordinal, range(today, today + _DAYS_AHEAD)):
                 if problem := verdict_on(day).problem:
                     problem = Message("doctor.from_day", date=day.isoformat(), problem=problem)
-                    yield Finding(DEGRADED, about(name, jobs, problem), fix)
+                    yield Finding(DEGRADED, group.about(problem), fix)
                     break
         except (ValueError, TypeError, LookupError, AttributeError) as error:
             problem = Message("job.corrupt", problem=type(error).__name__)
             problem = error.reason if isinstance(error, ScheduleError) else problem
-            yield Finding(FAILED, about(name, jobs, problem), fix)
+            yield Finding(FAILED, group.about(problem), fix)
     if len(calendars) > _MAX_CALENDARS:
-        yield Finding("ok", Message("doctor.sampled", most=_MAX_CALENDARS))
+        yield Finding(OK, Message("doctor.sampled", most=_MAX_CALENDARS))
 
 
 def action_findings(
     actions: Sequence[JobGroup], policies: Sequence[JobGroup], runner: Runner, served: set[str]
 ) -> Iterator[Finding]:
     imports: dict[str, Message | None] = {}
-    for name, jobs, action, need in actions:
+    for group in actions:
+        action, need = group.options, group.need
         if need not in imports:
             imports[need] = runner.check(need) if _is_importable(need) else None
             # `run --app` finds modules in its working folder too.
             if imports[need] and need in served and "call" in action and "path" not in action:
                 imports[need] = runner.check(
-                    required_callables(name, {**action, "path": os.getcwd()})
+                    required_callables(group.name, {**action, "path": os.getcwd()})
                 )
         if problem := imports[need]:
-            yield Finding(FAILED, about(name, jobs, problem), Message("doctor.fix_import"))
-        for half in filter(None, (action, action.get("on_checkout"))):
-            if "command" in half and (problem := _command_problem(half)):
-                yield Finding(FAILED, about(name, jobs, problem), Message("doctor.fix_command"))
-            if problem := _unset([half.get("http"), half.get("headers")]):
-                yield Finding(FAILED, about(name, jobs, problem), Message("doctor.fix_variable"))
-    for name, jobs, policy, _ in policies:
-        if problem := _unset(policy.get("notify")):
-            yield Finding(DEGRADED, about(name, jobs, problem), Message("doctor.fix_variable"))
-        for problem in filter(None, map(problem_with, policy.get("notify") or ())):
-            yield Finding(DEGRADED, about(name, jobs, problem), Message("alert.fix"))
+            yield Finding(FAILED, group.about(problem), Message("doctor.fix_import"))
+        for each_action in filter(None, (action, action.get("on_checkout"))):
+            if "command" in each_action and (problem := _command_problem(each_action)):
+                yield Finding(FAILED, group.about(problem), Message("doctor.fix_command"))
+            if problem := _unset([each_action.get("http"), each_action.get("headers")]):
+                yield Finding(FAILED, group.about(problem), Message("doctor.fix_variable"))
+    for group in policies:
+        if problem := _unset(group.options.get("notify")):
+            yield Finding(DEGRADED, group.about(problem), Message("doctor.fix_variable"))
+        for problem in filter(None, map(problem_with, group.options.get("notify") or ())):
+            yield Finding(DEGRADED, group.about(problem), Message("alert.fix"))
 
 
 def _is_importable(need: str) -> bool:

@@ -33,8 +33,8 @@ from whenabouts.rules.instants import DAY
 from whenabouts.rules.job.judging import MAY_START, judge, refusal, run_for
 from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.rules.presence import why_unrunnable
-from whenabouts.rules.statuses import PauseReason, Status
-from whenabouts.store.rows import DELETED, JOB_FORMAT
+from whenabouts.rules.statuses import EndReason, PauseReason, Status
+from whenabouts.store.rows import DELETED
 from whenabouts.store.tables.history_stats import HistoryStats
 from whenabouts.store.tables.job_stats import OVERDUE_AFTER, JobStats
 
@@ -49,16 +49,16 @@ def doctor(scheduler: SchedulerContext, job_file: "JobFile | None" = None) -> li
     file_findings = list(file_problems(job_file)) if job_file else []
     try:
         with scheduler.reading() as work:
-            census = JobStats(work.transaction.sql)
-            total = census.total()
+            stats = JobStats(work.transaction.sql)
+            total = stats.total()
             fine = Message("doctor.store_fine", store=label, jobs=total)
             first = report("store", _store_findings(label), fine)
-            inventory = stored_inventory(census)
-            processes, inventory.served = _probe_processes(work, census)
+            inventory = stored_inventory(stats)
+            processes, inventory.served = _probe_processes(work, stats)
             last = report("processes", processes)
             jobs, unreadable = _sample(work)
             fine = Message("doctor.jobs_fine", read=len(jobs), jobs=total)
-            last += report("jobs", _job_findings(work, census, unreadable), fine)
+            last += report("jobs", _job_findings(work, stats, unreadable), fine)
             last += report("draws", _draws(jobs, work.context), Message("doctor.no_draws"))
             if job_file and not job_file.problems:
                 file_findings += _differences(work, job_file)
@@ -86,24 +86,25 @@ def _store_findings(label: str) -> Iterator[Finding]:
         )
 
 
-def _probe_processes(work: UnitOfWork, census: JobStats) -> tuple[list[Finding], set[str]]:
+def _probe_processes(work: UnitOfWork, stats: JobStats) -> tuple[list[Finding], set[str]]:
     """The findings, and the needs that some live process meets."""
     live = work.transaction.processes.live()
     if not live:
         return [Finding(DEGRADED, Message("job.no_process"), Message("doctor.fix_start"))], set()
     findings, served = [], set()
-    for name, jobs, queue, need in census.groups("queue, need", MAX_EXAMINED):
-        if why := why_unrunnable(live, queue, need, JOB_FORMAT):
-            findings.append(Finding(FAILED, about(name, jobs, why), Message("doctor.fix_serve")))
+    for group in stats.groups(["queue", "need", "format"], MAX_EXAMINED):
+        if why := why_unrunnable(live, group.queue, group.need, group.format):
+            problem = about(group.name, group.jobs, why)
+            findings.append(Finding(FAILED, problem, Message("doctor.fix_serve")))
         else:
-            served.add(need)
+            served.add(group.need)
     alive = [Message("doctor.alive", pid=p.pid, host=p.host, queues=list(p.queues)) for p in live]
     return findings + [Finding(OK, message) for message in alive], served
 
 
 def _sample(work: UnitOfWork) -> tuple[list[JobState], list[Finding]]:
     jobs, unreadable = [], []
-    for status in (Status.ACTIVE, "paused"):
+    for status in (Status.ACTIVE, Status.PAUSED):
         for row in work.transaction.jobs.page(status, None, MAX_EXAMINED, 0):
             try:
                 if row.reason != PauseReason.CORRUPT:
@@ -115,20 +116,19 @@ def _sample(work: UnitOfWork) -> tuple[list[JobState], list[Finding]]:
 
 
 def _job_findings(
-    work: UnitOfWork, census: JobStats, unreadable: list[Finding]
+    work: UnitOfWork, stats: JobStats, unreadable: list[Finding]
 ) -> Iterator[Finding]:
     now = work.context.now
     yield from unreadable
-    for status, (jobs, name), problem, fix in (
-        (FAILED, census.overdue(now - OVERDUE_AFTER), "doctor.overdue", "doctor.fix_overdue"),
-        (FAILED, census.corrupt(), "job.was_corrupt", None),
-        (DEGRADED, census.newer(), "job.needs_newer", None),
+    for status, found, problem, fix in (
+        (FAILED, stats.overdue(now - OVERDUE_AFTER), "doctor.overdue", "doctor.fix_overdue"),
+        (FAILED, stats.corrupt(), "job.was_corrupt", None),
+        (DEGRADED, stats.newer(), "job.needs_newer", None),
     ):
-        if jobs:
-            yield Finding(
-                status, about(name, jobs, Message(problem)), Message(fix) if fix else None
-            )
-    for name, number in HistoryStats(work.transaction.sql).failures(now - DAY):
+        if found.jobs:
+            message = about(found.name, found.jobs, Message(problem))
+            yield Finding(status, message, Message(fix) if fix else None)
+    for name, number in HistoryStats(work.transaction.sql).failures(now - DAY).items():
         message = about(name, 1, Message("doctor.failures", number=number))
         yield Finding(DEGRADED, message, Message("doctor.fix_failures"))
 
@@ -148,16 +148,16 @@ def _draws(jobs: list[JobState], context: TransitionContext) -> Iterator[Finding
 
 def _differences(work: UnitOfWork, job_file: "JobFile") -> Iterator[Finding]:
     jobs, fix = work.transaction.jobs, Message("doctor.fix_apply")
-    stored = {row.name: row for row in jobs.from_source(job_file.source) if row.status != DELETED}
+    rows = {row.name: row for row in jobs.from_source(job_file.source) if row.status != DELETED}
     drafter = Drafter(work.context, work.secret, job_file.defaults.secret, job_file.source)
     names: dict[str, list[str]] = {"missing": [], "changed": []}
     for declaration in job_file.declarations:
-        old = stored.pop(declaration.name, None)
-        if old is None or old.reason == "removed":
+        old = rows.pop(declaration.name, None)
+        if old is None or old.reason == EndReason.REMOVED:
             names["missing"].append(declaration.name)
         elif drafter.declared_row(declaration, old) != old:
             names["changed"].append(declaration.name)
-    names["dropped"] = [name for name, row in stored.items() if row.status != Status.COMPLETED]
+    names["dropped"] = [name for name, row in rows.items() if row.status != Status.COMPLETED]
     for change, found in names.items():
         if found:
             problem = Message(f"doctor.file_{change}")

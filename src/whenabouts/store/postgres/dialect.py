@@ -6,10 +6,12 @@ import re
 import zlib
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import psycopg
 
+from whenabouts.store.rows import Lease
 from whenabouts.store.schema import INTEGER_COLUMNS
 from whenabouts.store.sql import Sql
 
@@ -20,6 +22,15 @@ TYPES = {
 }
 _MAX_MILLISECONDS = 2**31 - 1
 _CLOCK = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
+
+
+class _LockedLease(NamedTuple):
+    now: int
+    idle_timeout: str
+    tcp_timeout: str
+    ticks: int | None
+    expires_at: int
+    ended: int
 
 
 class PostgresSql(Sql):
@@ -39,11 +50,11 @@ class PostgresSql(Sql):
     def run(self, sql: str, parameters: Sequence[Any] = ()) -> int:
         return self._execute(sql, parameters).rowcount
 
-    def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    def insert(self, table: str, columns: Sequence[str], rows: Sequence[Any]) -> None:
         source = f"SELECT * FROM {_unnest(columns)}"
         self._run_batch(f"INSERT INTO {table} ({', '.join(columns)}) {source}", columns, rows)
 
-    def update_jobs(self, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    def update_jobs(self, columns: Sequence[str], rows: Sequence[Any]) -> None:
         given = (*columns, "id")
         changes = ", ".join(f"{column} = given.{column}" for column in columns)
         sql = (
@@ -51,7 +62,7 @@ class PostgresSql(Sql):
             f"FROM {_unnest(given)} AS given ({', '.join(given)}) WHERE job.id = given.id"
         )
         # A statement changes a row only once, so a job that comes twice needs a second one.
-        has_repeats = len({row[-1] for row in rows}) < len(rows)
+        has_repeats = len({row.id for row in rows}) < len(rows)
         for batch in [[row] for row in rows] if has_repeats else [rows]:
             self._run_batch(sql, given, batch)
 
@@ -64,33 +75,33 @@ class PostgresSql(Sql):
 
     def now(self) -> int:
         if self._now is None:
-            self._now = self.rows(f"SELECT {_CLOCK}")[0][0]
+            self._now = self.value(f"SELECT {_CLOCK}")
         return self._now
 
-    def lock_leased(self, query: str, parameters: Sequence[Any], lease: int) -> list[Any]:
-        limit = str(min(max(lease // 1000, 1), _MAX_MILLISECONDS))
+    def lock_lease(self, query: str, process_id: str, length: int) -> Lease | None:
+        limit = str(min(max(length // 1000, 1), _MAX_MILLISECONDS))
         # The outer query reads the clock, since the inner one may wait for its lock. A client that
         # stops while the server is sending to it does not count as idle, hence the second limit.
-        rows = self.rows(
+        (row,) = self.rows(
             f"SELECT {_CLOCK}, set_config('idle_in_transaction_session_timeout', ?, true), "
             "set_config('tcp_user_timeout', ?, true), locked.* "
             f"FROM (SELECT) AS always LEFT JOIN ({query} {self.lock}) AS locked ON true",
-            [limit, limit, *parameters],
+            [limit, limit, process_id],
         )
-        self._now = rows[-1][0]
-        return [row[3:] for row in rows if row[3] is not None]
+        found = _LockedLease._make(row)
+        self._now = found.now
+        return None if found.ticks is None else Lease(found.ticks, found.expires_at, found.ended)
 
     def lock_name(self, name: str) -> None:
         key = (zlib.crc32(f"whenabouts {name}".encode()) >> 1) << 32 | self._schema_id
         self.rows("SELECT pg_advisory_xact_lock(?::bigint)", [key])
 
-    def _run_batch(self, sql: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    def _run_batch(self, sql: str, columns: Sequence[str], rows: Sequence[Any]) -> None:
         if rows:
-            by_column = zip(columns, zip(*rows, strict=True), strict=True)
-            arrays = [
-                _integers(values) if column in INTEGER_COLUMNS else _texts(values)
-                for column, values in by_column
-            ]
+            arrays = []
+            for column in columns:
+                as_array = _integers if column in INTEGER_COLUMNS else _texts
+                arrays.append(as_array(list(map(attrgetter(column), rows))))
             self._execute(sql, arrays)
 
     def _execute(self, sql: str, parameters: Sequence[Any]) -> psycopg.RawCursor[Any]:

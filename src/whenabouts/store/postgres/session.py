@@ -66,10 +66,9 @@ class Session:
         if encoding not in ("UTF8", "SQL_ASCII"):
             raise StoreError(Message("store.encoding", store=self._store, encoding=encoding))
         query = "SELECT oid FROM pg_namespace WHERE nspname = current_schema()"
-        schema = self._cursor.execute(query).fetchone()
-        if schema is None:
+        self._schema_id = PostgresSql(self._cursor, 0).value(query)
+        if self._schema_id is None:
             raise StoreError(Message("store.no_schema", store=self._store))
-        self._schema_id = schema[0]
         transaction = self.begin(READING)
         found = self._format(transaction)
         self.command("COMMIT")
@@ -92,15 +91,15 @@ class Session:
 
     def _format(self, transaction: Transaction) -> int:
         sql = transaction.sql
-        columns = sql.rows(
+        columns = sql.column(
             "SELECT attname FROM pg_attribute JOIN pg_class ON pg_class.oid = attrelid "
             "WHERE relname = 'whenabouts_settings' AND relnamespace = ?::bigint::oid",
             [self._schema_id],
         )
         if not columns:
             return 0
-        if ("name",) in columns and ("value",) in columns:
-            for (value,) in sql.rows("SELECT value FROM whenabouts_settings WHERE name = 'format'"):
+        if "name" in columns and "value" in columns:
+            for value in sql.column("SELECT value FROM whenabouts_settings WHERE name = 'format'"):
                 if str(value).isdecimal():
                     statements_after(int(value), TYPES, self._store)  # Refuses a newer one.
                     return int(value)

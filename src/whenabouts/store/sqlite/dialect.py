@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Sequence
 from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from whenabouts.rules.instants import Now
@@ -37,20 +38,21 @@ class SqliteSql(Sql):
     def run(self, sql: str, parameters: Sequence[Any] = ()) -> int:
         return self._connection.execute(sql, parameters).rowcount
 
-    def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    def insert(self, table: str, columns: Sequence[str], rows: Sequence[Any]) -> None:
+        values = list(map(attrgetter(*columns), rows))
         into = f"INSERT INTO {table} ({', '.join(columns)}) VALUES "
         marks, size = f"({', '.join('?' * len(columns))})", _MAX_PARAMETERS // len(columns)
         # Many rows to a statement, since each statement also updates the table of serial ids.
         whole = len(rows) - len(rows) % size
         if whole:
-            groups = (list(chain(*rows[start : start + size])) for start in range(0, whole, size))
+            groups = (list(chain(*values[start : start + size])) for start in range(0, whole, size))
             self._connection.executemany(into + ", ".join([marks] * size), groups)
-        self._connection.executemany(into + marks, rows[whole:])
+        self._connection.executemany(into + marks, values[whole:])
 
-    def update_jobs(self, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    def update_jobs(self, columns: Sequence[str], rows: Sequence[Any]) -> None:
         changes = ", ".join(f"{column} = ?" for column in columns)
         sql = f"UPDATE whenabouts_jobs SET {changes}, revision = revision + 1 WHERE id = ?"
-        self._connection.executemany(sql, rows)
+        self._connection.executemany(sql, map(attrgetter(*columns, "id"), rows))
 
     def listed(self, values: Sequence[Any]) -> str:
         return json.dumps(values)

@@ -1,14 +1,17 @@
 """The history table: a row for each finished attempt and each skip."""
 
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any
 
+from whenabouts.rules.statuses import as_enum
 from whenabouts.store.rows import HistoryRow
 from whenabouts.store.sql import Sql
 
-_SELECT = f"SELECT {', '.join(HistoryRow._fields)} FROM whenabouts_history"
+_COLUMNS = HistoryRow.__struct_fields__
+_SELECT = f"SELECT {', '.join(_COLUMNS)} FROM whenabouts_history"
 _NEWEST_FIRST = "ORDER BY at DESC, id DESC"
-_WITHOUT_OUTPUT = ", ".join("NULL" if name == "output" else name for name in HistoryRow._fields)
+_WITHOUT_OUTPUT = ", ".join("NULL" if name == "output" else name for name in _COLUMNS)
 FAILED = "outcome IN ('failed', 'timed_out', 'interrupted')"
 
 
@@ -17,7 +20,7 @@ class HistoryTable:
         self._sql = sql
 
     def add(self, rows: Sequence[HistoryRow]) -> None:
-        self._sql.insert("whenabouts_history", HistoryRow._fields, rows)
+        self._sql.insert("whenabouts_history", _COLUMNS, rows)
 
     def extend_skip(self, row: HistoryRow, previous_at: int) -> bool:
         """Stretch the skip record at `previous_at` to the end of `row`, if it is still there."""
@@ -44,12 +47,12 @@ class HistoryTable:
             f"SELECT {_WITHOUT_OUTPUT} FROM whenabouts_history "
             "WHERE job = ? AND at >= ? AND at < ? ORDER BY at, id LIMIT ?"
         )
-        return list(map(HistoryRow._make, self._sql.rows(query, [job, start, end, limit])))
+        return self._rows(query, [job, start, end, limit])
 
-    def results(self, job: str, limit: int) -> list[tuple[str, str | None, int]]:
-        """The outcome, reason and slot of the job's newest records."""
-        query = "SELECT outcome, reason, slot FROM whenabouts_history WHERE job = ?"
-        return self._sql.rows(f"{query} {_NEWEST_FIRST} LIMIT ?", [job, limit])
+    def results(self, job: str, limit: int) -> list[HistoryRow]:
+        """The job's newest records, without their output."""
+        query = f"SELECT {_WITHOUT_OUTPUT} FROM whenabouts_history WHERE job = ?"
+        return self._rows(f"{query} {_NEWEST_FIRST} LIMIT ?", [job, limit])
 
     def last_with_output(self, job: str, newest: int) -> HistoryRow | None:
         """Looks only at the job's `newest` latest records."""
@@ -62,8 +65,7 @@ class HistoryTable:
 
     def skips_at(self, job: str, at: int, reasons: Sequence[str]) -> list[HistoryRow]:
         query = f"{_SELECT} WHERE job = ? AND at = ? AND reason {self._sql.in_list} LIMIT 1"
-        rows = self._sql.rows(query, [job, at, self._sql.listed(reasons)])
-        return list(map(HistoryRow._make, rows))
+        return self._rows(query, [job, at, self._sql.listed(reasons)])
 
     def with_key(self, job: str, key: str, since: int | None = None) -> list[HistoryRow]:
         return self._select("job = ? AND at >= ? AND key = ?", [job, since or 0, key], 0)
@@ -75,7 +77,7 @@ class HistoryTable:
 
     def jobs_with_more_than(self, count: int) -> list[str]:
         query = "SELECT job FROM whenabouts_history GROUP BY job HAVING count(*) > ?"
-        return [job for (job,) in self._sql.rows(query, [count])]
+        return self._sql.column(query, [count])
 
     def prune(self, job: str, before: int, spare_newest: int, limit: int) -> int:
         """Delete up to `limit` of the job's records from before `before`."""
@@ -90,9 +92,15 @@ class HistoryTable:
 
     def _nth_newest_at(self, job: str, number: int) -> int | None:
         query = "SELECT at FROM whenabouts_history WHERE job = ? ORDER BY at DESC LIMIT 1 OFFSET ?"
-        rows = self._sql.rows(query, [job, number - 1])
-        return rows[0][0] if rows else None
+        at: int | None = self._sql.value(query, [job, number - 1])
+        return at
 
     def _select(self, condition: str, parameters: list[Any], limit: int) -> list[HistoryRow]:
         query = f"{_SELECT} WHERE {condition} {_NEWEST_FIRST} LIMIT ?"
-        return list(map(HistoryRow._make, self._sql.rows(query, [*parameters, limit or 1 << 62])))
+        return self._rows(query, [*parameters, limit or 1 << 62])
+
+    def _rows(self, query: str, parameters: list[Any]) -> list[HistoryRow]:
+        rows = list(starmap(HistoryRow, self._sql.rows(query, parameters)))
+        for row in rows:
+            row.outcome, row.reason = as_enum(row.outcome), as_enum(row.reason)
+        return rows

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
+from whenabouts.rules.statuses import as_enum
 from whenabouts.store.sql import Sql
 from whenabouts.store.tables.history import FAILED
 
@@ -20,52 +21,58 @@ _MEASURES = {
 }
 
 
-class Setback(NamedTuple):
+class FailingJob(NamedTuple):
     job: str
     failures: int
+    last_at: int
+    unrecovered_at: int | None
+    """The newest failure whose slot has not succeeded since, if there is one."""
+    works_again: bool
+    """Whether any attempt has succeeded since the last failure."""
+
+
+class Miss(NamedTuple):
+    job: str
     at: int
-    """Of the newest failure that is not mended, else of the newest."""
-    is_mended: bool
-    """Each slot that failed has since succeeded."""
+
+
+class OutcomeCount(NamedTuple):
+    outcome: str
+    reason: str | None
+    records: int
 
 
 class HistoryStats:
     def __init__(self, sql: Sql) -> None:
         self._sql = sql
 
-    def failures(self, since: int) -> list[tuple[str, int]]:
-        """Each job's name and number of failed attempts, the worst first."""
-        return self._sql.rows(
-            f"SELECT job, failures FROM {_FAILING} ORDER BY failures DESC, job", [since]
-        )
+    def failures(self, since: int) -> dict[str, int]:
+        """The number of failed attempts by job, the worst first."""
+        query = f"SELECT job, failures FROM {_FAILING} ORDER BY failures DESC, job"
+        return dict(self._sql.rows(query, [since]))
 
-    def setbacks(self, since: int) -> list[Setback]:
-        """Each job with a failed attempt.
-
-        Those that have not succeeded since come first, then those with an unmended failure.
-        """
+    def failing_jobs(self, since: int) -> list[FailingJob]:
+        """Those that have not succeeded since come first, and those that recovered wholly last."""
         # A retry or a replay has its slot's key. Keys have no index, hence the limits.
         records = "SELECT at, key, outcome FROM whenabouts_history WHERE job = jobs.job"
         limit = f"LIMIT {_RECORDS_OF_A_JOB}"
         works_again = f"EXISTS ({records} AND at >= last_at AND outcome = 'succeeded')"
-        is_mended = (
+        is_recovered = (
             f"EXISTS (SELECT 1 FROM ({records} AND at >= failure.at ORDER BY at {limit}) AS later "
             "WHERE key = failure.key AND outcome = 'succeeded')"
         )
-        unmended = (
+        unrecovered = (
             f"SELECT at FROM ({records} AND at BETWEEN first_at AND last_at ORDER BY at DESC "
-            f"{limit}) AS failure WHERE {FAILED} AND NOT {is_mended} LIMIT 1"
+            f"{limit}) AS failure WHERE {FAILED} AND NOT {is_recovered} LIMIT 1"
         )
         rows = self._sql.rows(
-            f"SELECT job, failures, last_at, CASE WHEN {works_again} THEN ({unmended}) ELSE 0 END "
+            "SELECT job, failures, last_at, "
+            f"CASE WHEN {works_again} THEN ({unrecovered}) ELSE last_at END, {works_again} "
             f"FROM {_FAILING} ORDER BY failures DESC, job",
             [since],
         )
-        # The last column is 0 with no success since, else the unmended failure's place, if any.
-        broken = [Setback(job, count, last, False) for job, count, last, at in rows if at == 0]
-        flaky = [Setback(job, count, at, False) for job, count, _, at in rows if at]
-        mended = [Setback(job, count, last, True) for job, count, last, at in rows if at is None]
-        return broken + flaky + mended
+        jobs = map(FailingJob._make, rows)
+        return sorted(jobs, key=lambda job: (job.works_again, job.unrecovered_at is None))
 
     def first_failures(self, start: int, end: int, limit: int) -> dict[str, int]:
         """By job, among the first `limit` failures of all jobs, which have their own index."""
@@ -75,33 +82,38 @@ class HistoryStats:
         )
         return dict(self._sql.rows(query, [start, end, limit]))
 
-    def misses(self, since: int, reasons: Sequence[str]) -> list[tuple[str, int]]:
+    def misses(self, since: int, reasons: Sequence[str]) -> list[Miss]:
         """Each job with such a skip among the newest records, and its last; the latest first."""
-        return self._sql.rows(
+        rows = self._sql.rows(
             "SELECT job, max(at) FROM (SELECT job, at, reason FROM whenabouts_history "
             f"WHERE at >= ? ORDER BY at DESC LIMIT {_RECORDS_SEARCHED}) AS newest "
             f"WHERE reason {self._sql.in_list} GROUP BY job ORDER BY max(at) DESC, job",
             [since, self._sql.listed(reasons)],
         )
+        return list(map(Miss._make, rows))
 
     def last_record_before(self, moment: int) -> int:
         """Its id, or 0."""
-        rows = self._sql.rows(
+        found = self._sql.value(
             "SELECT id FROM whenabouts_history WHERE coalesce(finished_at, at) < ? "
             "ORDER BY id DESC LIMIT 1",
             [moment],
         )
-        return rows[0][0] if rows else 0
+        return int(found or 0)
 
     def records_after(self, last_id: int, limit: int) -> list[int]:
         query = "SELECT id FROM whenabouts_history WHERE id > ? ORDER BY id LIMIT ?"
-        return [found for (found,) in self._sql.rows(query, [last_id, limit])]
+        return self._sql.column(query, [last_id, limit])
 
     def records_among(self, ids: Sequence[int]) -> list[int]:
         return [found for (found,) in self._of_records("id", ids)]
 
-    def outcomes(self, ids: Sequence[int]) -> list[tuple[str, str | None, int]]:
-        return self._of_records("outcome, reason, count(*)", ids, "GROUP BY outcome, reason")
+    def outcomes(self, ids: Sequence[int]) -> list[OutcomeCount]:
+        rows = self._of_records("outcome, reason, count(*)", ids, "GROUP BY outcome, reason")
+        return [
+            OutcomeCount(as_enum(row.outcome), as_enum(row.reason), row.records)
+            for row in map(OutcomeCount._make, rows)
+        ]
 
     def spread(
         self, measure: Literal["lateness", "duration"], bounds: Sequence[int], ids: Sequence[int]

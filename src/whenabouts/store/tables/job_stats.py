@@ -1,10 +1,10 @@
 """Counts and samples of the jobs that are not over, which stay quick in a large store."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
 from whenabouts.rules.instants import MINUTE
-from whenabouts.store.rows import CLAIMED, JOB_FORMAT
+from whenabouts.store.rows import JOB_FORMAT, Activity
 from whenabouts.store.sql import Sql
 
 OVERDUE_AFTER = MINUTE
@@ -12,63 +12,87 @@ OVERDUE_AFTER = MINUTE
 _LIVE = "FROM whenabouts_jobs WHERE status IN ('active', 'paused')"
 
 
+class JobCount(NamedTuple):
+    jobs: int
+    name: str
+    """Of one of them."""
+
+
+class Backlog(NamedTuple):
+    jobs: int
+    since: int | None
+
+
+class SharedColumns(NamedTuple):
+    """Jobs that are alike in the columns that were asked for. The other columns are empty."""
+
+    name: str
+    jobs: int
+    schedule: str = ""
+    policy: str = ""
+    action: str = ""
+    queue: str = ""
+    need: str = ""
+    format: int = 0
+    corrupt: bool = False
+    overdue: bool = False
+
+
 class JobStats:
     def __init__(self, sql: Sql) -> None:
         self._sql = sql
 
     def total(self) -> int:
-        return self._count("1 = 1", [])[0]
+        return self._count("1 = 1", []).jobs
 
-    def corrupt(self) -> tuple[int, str]:
+    def corrupt(self) -> JobCount:
         return self._count("reason = 'corrupt'", [])
 
-    def newer(self) -> tuple[int, str]:
+    def newer(self) -> JobCount:
         return self._count("format > ?", [JOB_FORMAT])
 
-    def overdue(self, before: int) -> tuple[int, str]:
+    def overdue(self, before: int) -> JobCount:
         return self._count("status = 'active' AND wake_at < ?", [before])
 
     def running(self) -> int:
-        query = f"SELECT count(*) FROM whenabouts_jobs WHERE activity > 0 AND activity = {CLAIMED}"
-        return int(self._sql.rows(query)[0][0])
+        query = "SELECT count(*) FROM whenabouts_jobs WHERE activity > 0"
+        return int(self._sql.value(f"{query} AND activity = {Activity.CLAIMED}"))
 
-    def due(self, now: int) -> tuple[int, int | None]:
+    def due(self, now: int) -> Backlog:
         """How many await a scheduler, and since when the first has."""
         query = "SELECT count(*), min(wake_at) FROM whenabouts_jobs WHERE wake_at <= ?"
-        count, since = self._sql.rows(query, [now])[0]
-        return count, since
+        return Backlog._make(self._sql.rows(query, [now])[0])
 
-    def suspects(
+    def possibly_stuck(
         self, served: Sequence[str], unmet: Sequence[str], due_before: int
-    ) -> list[tuple[Any, ...]]:
-        """Jobs that may be in trouble: a name, their number, and what they share.
-
-        That is the queue, the need, the format, and whether they are corrupt and overdue.
-        """
+    ) -> list[SharedColumns]:
+        """Jobs that are corrupt, overdue or newer, or that a live process may be unable to run."""
         sql = self._sql
-        return sql.rows(
-            "SELECT min(name), count(*), queue, need, format, corrupt, overdue FROM ("
+        return self._grouped(
+            ["queue", "need", "format", "corrupt", "overdue"],
+            "FROM ("
             "SELECT name, queue, need, format, coalesce(reason, '') = 'corrupt' AS corrupt, "
             "status = 'active' AND coalesce(wake_at, ?) < ? AS overdue "
             "FROM whenabouts_jobs WHERE status = 'active' OR reason = 'corrupt') AS jobs "
             f"WHERE corrupt OR overdue OR format > {JOB_FORMAT} "
-            f"OR NOT (queue {sql.in_list}) OR need {sql.in_list} "
-            "GROUP BY queue, need, format, corrupt, overdue ORDER BY min(name)",
+            f"OR NOT (queue {sql.in_list}) OR need {sql.in_list}",
+            "min(name)",
             [due_before, due_before, sql.listed(served), sql.listed(unmet)],
         )
 
-    def groups(
-        self, columns: Literal["schedule", "action, need", "policy", "queue, need"], limit: int
-    ) -> list[tuple[Any, ...]]:
-        """A name, the number of jobs, and the values that they share; the largest group first."""
-        return self._sql.rows(
-            f"SELECT min(name), count(*), {columns} {_LIVE} AND format <= {JOB_FORMAT} "
-            f"GROUP BY {columns} ORDER BY count(*) DESC, min(name) LIMIT ?",
-            [limit],
-        )
+    def groups(self, columns: Sequence[str], limit: int) -> list[SharedColumns]:
+        """The largest first."""
+        source = f"{_LIVE} AND format <= {JOB_FORMAT}"
+        return self._grouped(columns, source, "count(*) DESC, min(name) LIMIT ?", [limit])
 
-    def _count(self, condition: str, parameters: list[Any]) -> tuple[int, str]:
-        """How many jobs match, and the name of one."""
-        query = f"SELECT count(*), min(name) {_LIVE} AND {condition}"
-        count, name = self._sql.rows(query, parameters)[0]
-        return count, name or ""
+    def _grouped(
+        self, columns: Sequence[str], source: str, order: str, parameters: list[Any]
+    ) -> list[SharedColumns]:
+        shared, fields = ", ".join(columns), ["name", "jobs", *columns]
+        query = f"SELECT min(name), count(*), {shared} {source} GROUP BY {shared} ORDER BY {order}"
+        rows = self._sql.rows(query, parameters)
+        return [SharedColumns(**dict(zip(fields, row, strict=True))) for row in rows]
+
+    def _count(self, condition: str, parameters: list[Any]) -> JobCount:
+        query = f"SELECT count(*), coalesce(min(name), '') {_LIVE} AND {condition}"
+        return JobCount._make(self._sql.rows(query, parameters)[0])

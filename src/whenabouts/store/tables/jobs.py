@@ -1,14 +1,25 @@
 """The jobs table. A job's live runs are part of its row, so one lock covers them all."""
 
 from collections.abc import Sequence
-from typing import Any
+from itertools import starmap
+from typing import Any, NamedTuple
 
-from whenabouts.store.rows import CLAIMED, DELETED, JOB_FORMAT, ClaimFilter, JobRow, Progress
+from whenabouts.rules.statuses import Status, as_enum
+from whenabouts.store.rows import DELETED, JOB_FORMAT, Activity, ClaimFilter, JobRow, Progress
 from whenabouts.store.search import name_holds
 from whenabouts.store.sql import Sql
 
-_SELECT = f"SELECT {', '.join(JobRow._fields)} FROM whenabouts_jobs"
-_PROGRESS = ("status", "reason", "wake_at", "activity", "state")
+_COLUMNS = JobRow.__struct_fields__
+_SELECT = f"SELECT {', '.join(_COLUMNS)} FROM whenabouts_jobs"
+_INSERTED = [column for column in _COLUMNS if column != "id"]
+_UPDATED = [column for column in _INSERTED if column != "revision"]
+_PROGRESS = [column for column in Progress.__struct_fields__ if column != "id"]
+_ACTIVITIES = {activity.value: activity for activity in Activity}
+
+
+class NextWake(NamedTuple):
+    at: int
+    need: str
 
 
 class JobTable:
@@ -25,14 +36,14 @@ class JobTable:
         return self._where("source = ?", source, lock)
 
     def claimed(self) -> list[JobRow]:
-        return self._select(f"WHERE activity > 0 AND activity = {CLAIMED}")
+        return self._select(f"WHERE activity > 0 AND activity = {Activity.CLAIMED}")
 
     def lock_revisions(self, ids: Sequence[int]) -> dict[int, int]:
         sql = self._sql
         query = f"SELECT id, revision FROM whenabouts_jobs WHERE id {sql.in_list} ORDER BY id"
         return dict(sql.rows(f"{query} {sql.lock}", [sql.listed(ids)]))
 
-    def lock_free(self, ids: Sequence[int]) -> list[JobRow]:
+    def lock_available(self, ids: Sequence[int]) -> list[JobRow]:
         """Passes over rows that are held: waiting while holding others could deadlock."""
         sql = self._sql
         clauses = f"WHERE id {sql.in_list} ORDER BY id {sql.skip_locked}"
@@ -57,15 +68,14 @@ class JobTable:
 
     def names_starting(self, prefix: str) -> list[str]:
         query = "SELECT name FROM whenabouts_jobs WHERE name BETWEEN ? AND ? ORDER BY name"
-        return [name for (name,) in self._sql.rows(query, [prefix, prefix + "\U0010ffff"])]
+        return self._sql.column(query, [prefix, prefix + "\U0010ffff"])
 
     def count_by_status(self, search: str | None) -> dict[str, int]:
         condition, parameters = self._matching(None, search)
         # One pass with three counters: GROUP BY would sort every row.
-        statuses = ("active", "paused", "completed")
-        counts = ", ".join(f"count(*) FILTER (WHERE status = '{each}')" for each in statuses)
+        counts = ", ".join(f"count(*) FILTER (WHERE status = '{each}')" for each in Status)
         query = f"SELECT {counts} FROM whenabouts_jobs WHERE {condition}"
-        return dict(zip(statuses, self._sql.rows(query, parameters)[0], strict=True))
+        return dict(zip(Status, self._sql.rows(query, parameters)[0], strict=True))
 
     def lock_due(
         self, claimable: ClaimFilter, now: int, limit: int, offset: int = 0
@@ -83,9 +93,9 @@ class JobTable:
             rows.sort(key=lambda row: row.wake_at or 0)
         return rows[:limit]
 
-    def next_wake(self, claimable: ClaimFilter) -> tuple[int, str] | None:
-        """When the next job needs a look, and its need."""
-        found: list[tuple[int, str]] = []
+    def next_wake(self, claimable: ClaimFilter) -> NextWake | None:
+        """When the next job is due, and what a process needs to run it."""
+        found = []
         for queue in claimable.queues:
             condition, parameters = self._within(claimable, queue)
             found += self._sql.rows(
@@ -93,7 +103,7 @@ class JobTable:
                 f"AND wake_at <= {1 << 62} ORDER BY wake_at LIMIT 1",
                 parameters,
             )
-        return min(found, default=None)
+        return min(map(NextWake._make, found), default=None)
 
     def any_under_way(self, claimable: ClaimFilter) -> bool:
         for queue in claimable.queues:
@@ -108,20 +118,20 @@ class JobTable:
             f"SELECT DISTINCT need FROM whenabouts_jobs WHERE +format <= {JOB_FORMAT} "
             f"AND queue || '' {self._sql.in_list} AND wake_at IS NOT NULL LIMIT ?"
         )
-        return [need for (need,) in self._sql.rows(query, [self._sql.listed(queues), limit])]
+        return self._sql.column(query, [self._sql.listed(queues), limit])
 
     def insert(self, rows: Sequence[JobRow]) -> None:
-        self._sql.insert("whenabouts_jobs", JobRow._fields[1:], [row[1:] for row in rows])
+        self._sql.insert("whenabouts_jobs", _INSERTED, rows)
 
     def save_progress(self, progress: Sequence[Progress]) -> None:
         self._sql.update_jobs(_PROGRESS, progress)
 
-    def save_runs(self, changes: Sequence[tuple[int, str, int]]) -> None:
-        """`activity` and `state` by `id`: naming no other column spares the indexes on them."""
+    def save_runs(self, changes: Sequence[Progress]) -> None:
+        """Only `activity` and `state`, so that the indexes on other columns are left alone."""
         self._sql.update_jobs(("activity", "state"), changes)
 
     def save_whole(self, rows: Sequence[JobRow]) -> None:
-        self._sql.update_jobs(JobRow._fields[2:], [(*row[2:], row.id) for row in rows])
+        self._sql.update_jobs(_UPDATED, rows)
 
     def delete(self, ids: Sequence[int]) -> None:
         sql = self._sql
@@ -152,4 +162,9 @@ class JobTable:
         return self._select(f"WHERE {condition} ORDER BY id {locking}", [parameter])
 
     def _select(self, clauses: str, parameters: Sequence[Any] = ()) -> list[JobRow]:
-        return list(map(JobRow._make, self._sql.rows(f"{_SELECT} {clauses}", parameters)))
+        rows = list(starmap(JobRow, self._sql.rows(f"{_SELECT} {clauses}", parameters)))
+        for row in rows:
+            row.status = as_enum(row.status)
+            row.reason = row.reason and as_enum(row.reason)
+            row.activity = _ACTIVITIES.get(row.activity, row.activity)
+        return rows

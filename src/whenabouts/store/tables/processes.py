@@ -2,14 +2,25 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from whenabouts.messages import message_data, message_from
 from whenabouts.rules.presence import Process
 from whenabouts.store.rows import Lease
 from whenabouts.store.sql import Sql
 
-_COLUMNS = "id, host, pid, started_at, seen_at, expires_at, ended, format, abilities"
+
+class _Row(NamedTuple):
+    id: str
+    host: str
+    pid: int
+    started_at: int
+    seen_at: int
+    expires_at: int
+    ended: int
+    format: int
+    abilities: str
+    ticks: int
 
 
 class ProcessTable:
@@ -17,22 +28,29 @@ class ProcessTable:
         self._sql = sql
 
     def add(self, process: Process) -> None:
-        self._sql.run(
-            f"INSERT INTO whenabouts_processes ({_COLUMNS}, ticks) "
-            "VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?, 0)",
-            [*process[:6], process.format, _abilities(process)],
+        row = _Row(
+            id=process.id,
+            host=process.host,
+            pid=process.pid,
+            started_at=process.started_at,
+            seen_at=process.seen_at,
+            expires_at=process.expires_at,
+            ended=0,
+            format=process.format,
+            abilities=_abilities(process),
+            ticks=0,
         )
+        columns, marks = ", ".join(_Row._fields), ", ".join("?" * len(row))
+        self._sql.run(f"INSERT INTO whenabouts_processes ({columns}) VALUES ({marks})", row)
 
     def lock_lease(self, process_id: str, length: int) -> Lease | None:
         query = "SELECT ticks, expires_at, ended FROM whenabouts_processes WHERE id = ?"
-        rows = self._sql.lock_leased(query, [process_id], length)
-        if not rows and self._sql.lock:
+        lease = self._sql.lock_lease(query, process_id, length)
+        if lease is None and self._sql.lock:
             # A first tick whose answer was lost may still be committing the row.
             self._sql.lock_name(process_id)
-            rows = self._sql.lock_leased(query, [process_id], length)
-        for ticks, expires_at, ended in rows:
-            return Lease(ticks, expires_at, bool(ended))
-        return None
+            lease = self._sql.lock_lease(query, process_id, length)
+        return lease
 
     def renew(self, process: Process, ticks: int) -> None:
         self._sql.run(
@@ -69,8 +87,9 @@ class ProcessTable:
         self._sql.run(query, [seen_before])
 
     def _select(self, condition: str, parameters: Sequence[Any] = ()) -> list[Process]:
-        query = f"SELECT {_COLUMNS} FROM whenabouts_processes WHERE {condition} ORDER BY started_at"
-        return [_process(*row) for row in self._sql.rows(query, parameters)]
+        query = f"SELECT {', '.join(_Row._fields)} FROM whenabouts_processes WHERE {condition}"
+        rows = self._sql.rows(f"{query} ORDER BY started_at", parameters)
+        return [_process(_Row._make(row)) for row in rows]
 
 
 def _abilities(process: Process) -> str:
@@ -78,9 +97,19 @@ def _abilities(process: Process) -> str:
     return json.dumps({"queues": process.queues, "unable": unable, "since": process.able_since})
 
 
-def _process(*row: Any) -> Process:
-    abilities = json.loads(row[8])
+def _process(row: _Row) -> Process:
+    abilities = json.loads(row.abilities)
     unable = {need: message_from(data) for need, data in abilities["unable"].items()}
-    return Process._make(
-        (*row[:6], bool(row[6]), row[7], abilities["queues"], unable, abilities["since"])
+    return Process(
+        id=row.id,
+        host=row.host,
+        pid=row.pid,
+        started_at=row.started_at,
+        seen_at=row.seen_at,
+        expires_at=row.expires_at,
+        ended=bool(row.ended),
+        format=row.format,
+        queues=abilities["queues"],
+        unable=unable,
+        able_since=abilities["since"],
     )

@@ -3,7 +3,7 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
-from whenabouts.scheduler.facade import CONCERNS_A_PAGE, PAGE_SIZE
+from whenabouts.scheduler.facade import PAGE_SIZE, PROBLEMS_A_PAGE
 from whenabouts.web.pages import render
 from whenabouts.web.requests import facade_of, whole_number
 
@@ -21,5 +21,5 @@ def overview_page(request: Request) -> Response:
         wanted=status,
         search=search,
         first=(view.page - 1) * PAGE_SIZE + 1,
-        first_concern=(view.attention.page - 1) * CONCERNS_A_PAGE + 1,
+        first_concern=(view.attention.page - 1) * PROBLEMS_A_PAGE + 1,
     )
