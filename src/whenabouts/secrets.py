@@ -3,6 +3,8 @@
 A secret is recognised by its place in a URL, by the name beside it, or by its known value.
 """
 
+import html
+import json
 import logging
 import os
 import re
@@ -35,19 +37,8 @@ _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+]{0,19}://")
 # Secrets whose values are known.
 # A shorter piece of a secret, such as `api` in a URL, is an ordinary word.
 _MIN_PIECE_LENGTH = 8
-_ESCAPES = {
-    " ": ["+"],
-    "\n": ["\\n"],
-    "\r": ["\\r"],
-    "\t": ["\\t"],
-    "&": ["&amp;"],
-    "<": ["&lt;"],
-    ">": ["&gt;"],
-    '"': ["&quot;", '\\"'],
-    "'": ["&apos;", "\\'"],
-    "/": ["\\/"],
-    "\\": ["\\\\"],
-}
+# Escapes that `html.escape` and `json.dumps` do not write.
+_OTHER_ESCAPES = {" ": ["+"], "'": ["&apos;", "\\'"], "/": ["\\/"]}
 
 # Names that mark the value after them as a secret.
 _KEY_KINDS = "api|access|private|secret|signing|encryption|master|auth|app|account|licen[cs]e"
@@ -244,14 +235,10 @@ def _character_spellings(character: str) -> str:
     if character.isascii() and character.isalnum():
         return character
     data = character.encode("utf-8", "surrogateescape")
-    units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
-    forms = [
-        f"&#{ord(character)};",
-        f"&#x{ord(character):x};",
-        *_ESCAPES.get(character, ()),
-    ]
-    if not character.isascii():
-        forms += ["".join(f"\\u{unit}" for unit in units), character]
+    escapes = {html.escape(character), json.dumps(character)[1:-1]} - {character}
+    escapes.update(_OTHER_ESCAPES.get(character, ()))
+    escapes.update((f"&#{ord(character)};", f"&#x{ord(character):x};"))
+    forms = sorted(escapes) if character.isascii() else [*sorted(escapes), character]
     return f"(?:{'|'.join(map(re.escape, forms))}|{''.join(map(_byte_spellings, data))})"
 
 

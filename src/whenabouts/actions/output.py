@@ -1,6 +1,7 @@
 """Turning what an action printed or raised into bounded text that any store accepts."""
 
 import os
+import traceback
 
 from whenabouts.actions.context import ActionResult
 from whenabouts.errors import Skip
@@ -27,12 +28,9 @@ class OutputTail:
 
     def text(self) -> str:
         data = bytes(self._data)
-        return _decode_end(data) if len(data) == self._limit else data.decode("utf-8", "replace")
-
-
-def _decode_end(data: bytes) -> str:
-    """Decode bytes whose first character may have been cut."""
-    return (data[:3].lstrip(_CONTINUATION_BYTES) + data[3:]).decode("utf-8", "replace")
+        if len(data) == self._limit:  # Drop what is left of a character that the limit cut.
+            data = data[:3].lstrip(_CONTINUATION_BYTES) + data[3:]
+        return data.decode("utf-8", "replace")
 
 
 def _storable(text: str) -> bytes:
@@ -42,7 +40,7 @@ def _storable(text: str) -> bytes:
 
 def as_output(text: str) -> str | None:
     """The last `OUTPUT_LIMIT` bytes of the text, or None if it is empty."""
-    return _decode_end(_storable(text[-OUTPUT_LIMIT:])[-OUTPUT_LIMIT:]) or None
+    return _storable(text[-OUTPUT_LIMIT:])[-OUTPUT_LIMIT:].decode("utf-8", "ignore") or None
 
 
 def as_field(text: str) -> str:
@@ -81,8 +79,6 @@ def _traceback_text(error: BaseException) -> str:
     while frames is not None and frames.tb_frame.f_code.co_filename.startswith(_ACTIONS_FOLDER):
         frames = frames.tb_next
     try:
-        import traceback
-
         return "".join(traceback.format_exception(type(error), error, frames))
     except BaseException:  # Formatting runs the exception's own code.
         return error_text(error)

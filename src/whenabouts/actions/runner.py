@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 
 KILL_DELAY = 5.0
 """Seconds between TERM and KILL."""
-HTTP_TIMEOUT = 30.0
-"""Seconds for a whole request, when the job sets no timeout."""
 
 _UNKNOWN = Message("action.unknown")
 # The runner that waits for the current coroutine. An asyncio task inherits this from the thread
@@ -33,7 +31,8 @@ _awaited_by: ContextVar[Sequence["Runner"]] = ContextVar("awaited_by", default=(
 
 class Runner:
     KILL_DELAY = KILL_DELAY
-    HTTP_TIMEOUT = HTTP_TIMEOUT
+    HTTP_TIMEOUT = 30.0
+    """Seconds for a whole request, when the job sets no timeout."""
 
     def __init__(self) -> None:
         self.loop: AbstractEventLoop | None = None

@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from whenabouts.actions.call.functions import signature_problem
 from whenabouts.actions.call.references import reference_of
+from whenabouts.actions.call.signatures import signature_problem
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.options.definitions import ACTION_OPTIONS, OPTIONS, Defaults

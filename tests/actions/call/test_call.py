@@ -6,7 +6,7 @@ from typing import Annotated, Optional
 import pytest
 
 from tests.actions.support import SLOT, attempt, call, registered
-from whenabouts.actions.call.functions import signature_problem
+from whenabouts.actions.call.signatures import signature_problem
 from whenabouts.actions.context import Run
 from whenabouts.actions.output import MESSAGE_LIMIT, OUTPUT_LIMIT
 from whenabouts.errors import Skip

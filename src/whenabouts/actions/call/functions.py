@@ -10,6 +10,7 @@ from types import AsyncGeneratorType, GeneratorType
 from typing import Any, NamedTuple
 
 from whenabouts.actions.call.references import parse_callables, reference_of
+from whenabouts.actions.call.signatures import RunParameters, run_parameters
 from whenabouts.actions.context import SUCCEEDED, ActionResult, Attempt, Run
 from whenabouts.actions.output import as_field, error_text
 from whenabouts.messages import Message
@@ -23,13 +24,11 @@ class JobFunction:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
-        self._run_parameters: tuple[int, tuple[str, ...]] | None = None
+        self._run_parameters: RunParameters | None = None
 
     def start(self, kwargs: dict[str, Any] | None, attempt: Attempt) -> Any:
         """Returns what the function returns, and raises what it raises."""
         if self._run_parameters is None:
-            from whenabouts.actions.call.signatures import run_parameters
-
             self._run_parameters = run_parameters(self.function)
         positional, names = self._run_parameters
         arguments = [Run(attempt)] * positional if positional else ()
@@ -54,15 +53,6 @@ def _copy_json(value: Any) -> Any:
     if isinstance(value, list):
         return [_copy_json(item) for item in value]
     return value
-
-
-def signature_problem(
-    function: Callable[..., Any], kwargs: Mapping[str, Any] | None
-) -> Message | None:
-    """Why every run of this function with these arguments would fail, if that can be told now."""
-    from whenabouts.actions.call.signatures import check_arguments
-
-    return check_arguments(function, tuple(kwargs or ()))
 
 
 class _Registered(NamedTuple):

@@ -1,9 +1,9 @@
-"""Reading a function's signature. Imported on first use, because `inspect` is slow to load."""
+"""Reading a function's signature: where it takes the `Run`, and whether its arguments fit."""
 
 import inspect
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
 from types import UnionType
 from typing import Annotated, Any, ForwardRef, NamedTuple, Union, get_args, get_origin
@@ -36,10 +36,12 @@ def run_parameters(function: Callable[..., Any]) -> RunParameters:
     return read(function)
 
 
-def check_arguments(function: Callable[..., Any], names: tuple[str, ...]) -> Message | None:
-    """Why the function cannot be run with keyword arguments of these names."""
+def signature_problem(
+    function: Callable[..., Any], kwargs: Mapping[str, Any] | None
+) -> Message | None:
+    """Why every run of this function with these arguments would fail, if that can be told now."""
     check = _cached_check if _hashable(function) else _check_arguments
-    return check(function, names)
+    return check(function, tuple(kwargs or ()))
 
 
 def _hashable(function: object) -> bool:

@@ -18,7 +18,6 @@ from whenabouts.actions.context import Attempt
 
 # A folder in memory is quicker, and losing it at a reboot is harmless: the commands end too.
 _TEMPORARY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else "/tmp"
-_KEY_VARIABLE = b"WHENABOUTS_KEY="
 # Commands that start together share one listing of the markers. A marker that the listing misses
 # belongs to a scheduler that was alive just now, so its command is not an orphan yet.
 _LISTING_CACHE_SECONDS = 0.05
@@ -117,7 +116,8 @@ def _has_run_key(pid: int, digest: str) -> bool:
             variables = file.read().split(b"\0")
     except OSError:
         return False
-    keys = [
-        each.removeprefix(_KEY_VARIABLE) for each in variables if each.startswith(_KEY_VARIABLE)
-    ]
-    return any(_digest(os.fsdecode(key)) == digest for key in keys)
+    for variable in variables:
+        name, _, value = os.fsdecode(variable).partition("=")
+        if name == "WHENABOUTS_KEY" and _digest(value) == digest:
+            return True
+    return False
