@@ -10,8 +10,7 @@ from whenabouts.clock import Clock, FakeClock
 from whenabouts.engine.callables import CallableLoader
 from whenabouts.engine.engine import Engine
 from whenabouts.engine.pruner import prune
-from whenabouts.engine.runtime.watchdog import Watchdog
-from whenabouts.engine.runtime.workers import perform_watched
+from whenabouts.engine.runtime.workers import Watchdog, perform_watched
 from whenabouts.engine.tasks import Task
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message

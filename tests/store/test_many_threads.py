@@ -6,7 +6,7 @@ from contextlib import closing
 
 from tests.waiting import eventually
 from whenabouts import Scheduler
-from whenabouts.store.semaphore import FairSemaphore
+from whenabouts.store.pool import FairSemaphore
 
 
 def test_more_threads_than_the_server_has_connections_all_get_through(store_url):
@@ -27,10 +27,10 @@ def test_threads_pass_in_the_order_that_they_came():
     semaphore, order = FairSemaphore(1), []
 
     def enter(number):
-        with semaphore.passing(60) as admitted:
+        with semaphore.acquire(60) as admitted:
             order.append((number, admitted))
 
-    with ThreadPoolExecutor(5) as threads, semaphore.passing(60):
+    with ThreadPoolExecutor(5) as threads, semaphore.acquire(60):
         for number in range(5):
             threads.submit(enter, number)
             eventually(lambda number=number: len(semaphore._waiting) > number)
@@ -39,7 +39,7 @@ def test_threads_pass_in_the_order_that_they_came():
 
 def test_a_thread_that_gives_up_waiting_takes_no_place():
     semaphore = FairSemaphore(1)
-    with semaphore.passing(0) as first, semaphore.passing(0) as second:
+    with semaphore.acquire(0) as first, semaphore.acquire(0) as second:
         assert (first, second) == (True, False)
-    with semaphore.passing(0) as first, semaphore.passing(0) as second:
+    with semaphore.acquire(0) as first, semaphore.acquire(0) as second:
         assert (first, second) == (True, False)

@@ -5,16 +5,15 @@ from typing import NamedTuple
 
 from whenabouts import log
 from whenabouts.engine.callables import CallableLoader
-from whenabouts.engine.leases import LeaseStatus, ProcessLease
-from whenabouts.engine.rescue import rescue
+from whenabouts.engine.leases import LeaseStatus, ProcessLease, rescue
 from whenabouts.engine.settings import Settings
 from whenabouts.engine.tasks import Task
 from whenabouts.engine.tick import Claims, record
 from whenabouts.messages import Message
 from whenabouts.persistence.unit_of_work import Event, StoreHandle, UnitOfWork
 from whenabouts.rules.instants import SECOND
+from whenabouts.store.base import Transaction
 from whenabouts.store.rows import ClaimFilter
-from whenabouts.store.transaction import Transaction
 
 _SWEEP_SIZE = 256
 _STALE = -1
@@ -22,12 +21,13 @@ _SHORTEST_PAUSE = SECOND // 20
 
 
 class Commit(NamedTuple):
-    """What a tick wrote, to act on once it is known to have landed."""
+    """What a tick wrote, to act on once it is known to have committed."""
 
     recorded: int
     events: list[Event]
     claimed: list[Task]
-    fenced: list[Task]
+    refused: list[Task]
+    """Tasks that ran, but whose claim was gone, so their results were not recorded."""
 
 
 class Tick(NamedTuple):
@@ -78,20 +78,20 @@ class Engine:
                 self._resolve_last_commit(self.lease.lock(transaction, work.context.now))
                 self._handle.check_clock(transaction)
                 self.lease.renew(transaction, work.context.now)
-                fenced = record(work, self.unrecorded) if self.unrecorded else []
+                refused = record(work, self.unrecorded) if self.unrecorded else []
                 work.flush()
                 self._rescue_if_due(work)
                 claimed = claim(work)
                 if leave:
                     transaction.processes.end(self.lease.id)
                 self._read_next_wake(transaction)
-                commit = Commit(len(self.unrecorded), work.events, claimed, fenced)
+                commit = Commit(len(self.unrecorded), work.events, claimed, refused)
                 self._in_doubt = commit
         except BaseException:
             for task in self.unrecorded:
                 task.loaded.revision = _STALE  # Its state is ahead of what may have been stored.
             raise
-        self.lease.committed()
+        self.lease.confirm()
         self._after_commit(commit)
         lost_lease, self._lost_lease = self._lost_lease, False
         return Tick(claimed, lost_lease, bool(claimed or commit.events or commit.recorded))
@@ -112,7 +112,7 @@ class Engine:
 
     def _resolve_last_commit(self, status: LeaseStatus) -> None:
         commit, self._in_doubt = self._in_doubt, None
-        if commit and status.last_tick_landed:
+        if commit and status.last_tick_committed:
             self._after_commit(commit)
             # These never started, and their jobs may have changed since: they are given back.
             self.unrecorded += commit.claimed
@@ -156,7 +156,7 @@ class Engine:
     def _after_commit(self, commit: Commit) -> None:
         self._in_doubt = None
         del self.unrecorded[: commit.recorded]
-        for task in commit.fenced:
+        for task in commit.refused:
             log.warn(Message("log.result_refused", job=task.attempt.job))
         if commit.events:
             self._report(commit.events)

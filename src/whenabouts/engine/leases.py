@@ -5,13 +5,20 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from whenabouts.engine.callables import CallableLoader
+from whenabouts.messages import Message
+from whenabouts.persistence.jobs import FAULTS_OF_A_ROW
+from whenabouts.persistence.unit_of_work import UnitOfWork
+from whenabouts.rules.job.attempts import AttemptResult, finish
 from whenabouts.rules.presence import Process
-from whenabouts.store.rows import JOB_FORMAT
-from whenabouts.store.transaction import Transaction
+from whenabouts.rules.statuses import Outcome
+from whenabouts.store.base import Transaction
+from whenabouts.store.rows import JOB_FORMAT, JobRow
+
+_UNREADABLE = {"unreadable"}
 
 
 class LeaseStatus(NamedTuple):
-    last_tick_landed: bool
+    last_tick_committed: bool
     """Whether the last tick committed, which is in doubt when its answer was lost."""
     lapsed: bool
     """The lease had run out. Unless `lost`, nobody acted on that."""
@@ -47,7 +54,7 @@ class ProcessLease:
         """Opens each tick. It locks our row, so nobody ends our lease until the tick commits."""
         lease = transaction.processes.lock_lease(self.id, self._length)
         self._store_now = transaction.sql.now()
-        landed = lease is not None and lease.ticks == self._ticks
+        committed = lease is not None and lease.ticks == self._ticks
         lost = bool(lease.ended) if lease else self._joined
         if lease and not lost and lease.ticks < self._confirmed:
             # The store forgot commits, as after a failover, so it may show runs that we have ended.
@@ -59,9 +66,9 @@ class ProcessLease:
         self._joined = lease is not None and not lost
         if lapsed or not self._joined:
             self._started_at = now
-        if not landed:
+        if not committed:
             self._published = -1
-        return LeaseStatus(landed, lapsed, lost)
+        return LeaseStatus(committed, lapsed, lost)
 
     def renew(self, transaction: Transaction, now: int) -> None:
         processes = transaction.processes
@@ -91,5 +98,41 @@ class ProcessLease:
         """Whether the store has yet to learn which functions this process can load."""
         return self._published != self._loader.version
 
-    def committed(self) -> None:
+    def confirm(self) -> None:
         self._joined, self._confirmed = True, self._ticks
+
+
+def rescue(work: UnitOfWork) -> int | None:
+    """Record dead processes' attempts as interrupted. Returns the time until a lease next ends."""
+    jobs, processes = work.transaction.jobs, work.transaction.processes
+    store_now = work.transaction.sql.now()
+    processes.end_expired(store_now)
+    # Claims are read first, so one made since by a process that just joined is not taken for dead.
+    claimed = [row for row in jobs.claimed() if not row.is_newer]
+    living = {process.id: process.expires_at for process in processes.not_ended()}
+    dead = {row.id: gone for row in claimed if (gone := _claimants(work, row) - living.keys())}
+    for row in jobs.lock_available(list(dead)) if dead else ():
+        try:
+            _interrupt(work, row, dead[row.id])
+        except FAULTS_OF_A_ROW as error:
+            work.quarantine(row, error)
+    return min((expires_at - store_now for expires_at in living.values()), default=None)
+
+
+def _claimants(work: UnitOfWork, row: JobRow) -> set[str]:
+    try:
+        return {claimant(run.claim) for run in work.load(row).job.runs if run.claim}
+    except FAULTS_OF_A_ROW:
+        return _UNREADABLE
+
+
+def _interrupt(work: UnitOfWork, row: JobRow, dead: set[str]) -> None:
+    loaded, now = work.load(row), work.context.now
+    for run in list(loaded.job.runs):
+        if run.claim and claimant(run.claim) in dead:
+            started_at = run.claimed_at or now
+            result = AttemptResult(
+                Outcome.INTERRUPTED, started_at, max(now, started_at), Message("run.crashed")
+            )
+            finish(loaded.job, run, result, work.context)
+    work.save(loaded)

@@ -18,19 +18,19 @@ def record(work: UnitOfWork, finished: Sequence[Task]) -> list[Task]:
     by_job: dict[int, list[Task]] = {}
     for task in finished:
         by_job.setdefault(task.job_id, []).append(task)
-    fenced = []
+    refused = []
     current = _current_jobs(work, by_job)
     for job_id, tasks in by_job.items():
         loaded = current.get(job_id)
         if loaded is None:
-            fenced += tasks
+            refused += tasks
             continue
         try:
-            fenced += [task for task in tasks if not _record(work, loaded.job, task)]
+            refused += [task for task in tasks if not _record(work, loaded.job, task)]
             work.save(loaded)
         except FAULTS_OF_A_ROW as error:
             work.quarantine(loaded.row, error)
-    return [task for task in fenced if task.result]
+    return [task for task in refused if task.result]
 
 
 def is_unchanged(loaded: LoadedJob, revision: int) -> bool:

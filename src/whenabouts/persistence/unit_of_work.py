@@ -27,10 +27,9 @@ from whenabouts.rules.job.state import HistoryEntry, JobState, TransitionContext
 from whenabouts.rules.policy import Policy
 from whenabouts.rules.presence import Process, why_late
 from whenabouts.rules.statuses import Outcome, PauseReason, SkipReason, Status
-from whenabouts.store.base import Store
+from whenabouts.store.base import Store, Transaction
 from whenabouts.store.rows import DELETED, Activity, HistoryRow, JobRow, Progress
 from whenabouts.store.tables.absences import AbsencesVersion
-from whenabouts.store.transaction import Transaction
 
 UNLIMITED = 1 << 30
 _CLOCK_TOLERANCE = MINUTE

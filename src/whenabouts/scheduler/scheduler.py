@@ -15,8 +15,12 @@ from whenabouts.engine.settings import Settings
 from whenabouts.errors import ScheduleError, StoreError
 from whenabouts.messages import Message
 from whenabouts.operations import absences, control, declare, manual
-from whenabouts.operations.decorated import Decorated
-from whenabouts.operations.requests import decorated_declaration, request_of, requests_from
+from whenabouts.operations.requests import (
+    Decorated,
+    decorated_declaration,
+    request_of,
+    requests_from,
+)
 from whenabouts.options.definitions import JobOptions
 from whenabouts.persistence.unit_of_work import StoreHandle
 from whenabouts.queries import preview

@@ -12,9 +12,9 @@ from whenabouts.engine.engine import Engine
 from whenabouts.engine.settings import Settings
 from whenabouts.messages import Message
 from whenabouts.persistence.unit_of_work import StoreHandle
+from whenabouts.store.base import Transaction
 from whenabouts.store.rows import Activity
 from whenabouts.store.sqlite.store import MemoryStore
-from whenabouts.store.transaction import Transaction
 
 FENCE = "whenabouts.rules.job.attempts.claimed_run"
 REVISION_CHECK = "whenabouts.engine.tick.is_unchanged"

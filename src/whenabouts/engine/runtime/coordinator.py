@@ -10,11 +10,15 @@ from whenabouts import log
 from whenabouts.actions.runner import Runner
 from whenabouts.engine.callables import CallableLoader
 from whenabouts.engine.engine import Engine, Tick
-from whenabouts.engine.runtime.outages import Outage
-from whenabouts.engine.runtime.pace import BATCHING_DELAY, LONGEST_QUEUEING, claims_ahead
-from whenabouts.engine.runtime.workers import Workers
+from whenabouts.engine.runtime.workers import (
+    BATCHING_DELAY,
+    LONGEST_QUEUEING,
+    Workers,
+    claims_ahead,
+)
 from whenabouts.engine.settings import Settings
 from whenabouts.engine.tasks import Task
+from whenabouts.errors import StoreError
 from whenabouts.messages import Message
 from whenabouts.persistence.unit_of_work import Event, StoreHandle
 from whenabouts.rules.instants import SECOND
@@ -24,6 +28,8 @@ _LONGEST_WAIT = SECOND
 _FIRST_PAUSE, _LONGEST_PAUSE = SECOND // 500, SECOND // 4
 _RETRY_IMPORTS_EVERY = 30 * SECOND
 _NEEDS_LOADED_AT_START = 200
+_FIRST_RETRY, _LONGEST_RETRY = SECOND // 20, 2 * SECOND
+_LOG_OUTAGE_EVERY = 60.0
 
 
 class Coordinator:
@@ -122,6 +128,7 @@ class Coordinator:
         if finished or self._until_tick() <= 0:
             ahead = max(0, claims_ahead(finished, self._settings.workers) - workers.queued)
             is_sweep_due = clock.monotonic() - self._ticked_at >= _LONGEST_WAIT
+            # With every worker busy, due slots are still fired now and then, to skip late ones.
             if workers.free or ahead or is_sweep_due:
                 self._tick(lambda: engine.tick(finished, workers.free, ahead))
             else:
@@ -211,3 +218,30 @@ class Coordinator:
             if self._has_work():
                 left = max(0, give_up_at - clock.monotonic())
                 self._wait(min(left, self._settings.heartbeat, _LONGEST_WAIT))
+
+
+class Outage:
+    """Backs off while ticks fail, and logs that without repeating it on every try."""
+
+    def __init__(self) -> None:
+        self.pause = 0
+        self._logged: Message | None = None
+        self._logged_at = 0.0
+
+    @property
+    def is_ongoing(self) -> bool:
+        return self._logged is not None
+
+    def report(self, error: Exception) -> None:
+        self.pause = min(max(2 * self.pause, _FIRST_RETRY), _LONGEST_RETRY)
+        expected = isinstance(error, StoreError)
+        problem = error.reason if isinstance(error, StoreError) else repr(error)
+        message = Message("log.tick_failed", problem=problem)
+        if message != self._logged or time.monotonic() - self._logged_at > _LOG_OUTAGE_EVERY:
+            log.error(message, exc_info=None if expected else error)
+            self._logged, self._logged_at = message, time.monotonic()
+
+    def clear(self) -> None:
+        if self._logged is not None:
+            log.warn(Message("log.recovered"))
+            self._logged, self.pause = None, 0

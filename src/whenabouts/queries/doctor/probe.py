@@ -21,7 +21,7 @@ from whenabouts.queries.doctor.findings import (
     about,
     report,
 )
-from whenabouts.queries.doctor.inventory import (
+from whenabouts.queries.doctor.machine import (
     Inventory,
     add_declared,
     machine_checks,

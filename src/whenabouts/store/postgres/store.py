@@ -1,5 +1,8 @@
 """The PostgreSQL store, which processes on many machines can share."""
 
+import selectors
+import socket
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 
@@ -8,18 +11,16 @@ from psycopg.pq import TransactionStatus
 
 from whenabouts.errors import StoreError
 from whenabouts.messages import Message
-from whenabouts.store.base import Store
-from whenabouts.store.pool import Pool
-from whenabouts.store.postgres.faults import faults_explained
-from whenabouts.store.postgres.listener import Listener
-from whenabouts.store.postgres.session import READING, WRITING, Session
+from whenabouts.store.base import Store, Transaction
+from whenabouts.store.pool import FairSemaphore, Pool
+from whenabouts.store.postgres.session import READING, WRITING, Session, faults_explained
 from whenabouts.store.postgres.url import connection_options, label_of
 from whenabouts.store.schema import current_format
-from whenabouts.store.semaphore import FairSemaphore
-from whenabouts.store.transaction import Transaction
 
 _MAX_CONNECTIONS = 10
 _TIMEOUT = 2.0
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2.0
+_WAIT_FOR_THREAD = 0.2
 
 
 class PostgresStore(Store):
@@ -44,15 +45,15 @@ class PostgresStore(Store):
         return self._transaction(WRITING, wake)
 
     def listen(self, on_wake: Callable[[], None]) -> Callable[[], None]:
-        return Listener(self._connect, on_wake).stop
+        return _Listener(self._connect, on_wake).stop
 
     def close(self) -> None:
         self._pool.close()
 
     @contextmanager
     def _transaction(self, mode: str, wake: bool) -> Iterator[Transaction]:
-        # If all that hold a place are stuck, the rest go ahead: the tick must not wait for them.
-        with self._callers.passing(_TIMEOUT), faults_explained(self.label):
+        # If every holder is stuck, the rest go ahead anyway: the tick must not wait for them.
+        with self._callers.acquire(_TIMEOUT), faults_explained(self.label):
             session, transaction = self._begin(mode)
             try:
                 yield transaction
@@ -70,11 +71,11 @@ class PostgresStore(Store):
         return _begin_on(self._connect(), mode)
 
     def _release(self, session: Session) -> None:
-        wire = session.connection.pgconn
-        if wire.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
+        pgconn = session.connection.pgconn
+        if pgconn.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
             with suppress(psycopg.Error):
                 session.command("ROLLBACK")
-        if wire.transaction_status == TransactionStatus.IDLE:
+        if pgconn.transaction_status == TransactionStatus.IDLE:
             self._pool.give_back(session)
         else:
             session.close()
@@ -100,3 +101,50 @@ def _begin_on(session: Session, mode: str) -> tuple[Session, Transaction]:
     except BaseException:
         session.close()
         raise
+
+
+class _Listener:
+    """Receives other processes' notifications, and reconnects by itself."""
+
+    def __init__(self, connect: Callable[[], Session], on_wake: Callable[[], None]) -> None:
+        self._connect = connect
+        self._on_wake = on_wake
+        self._stopped = threading.Event()
+        self._wake_read, self._wake_write = socket.socketpair()
+        self._pause = _FIRST_PAUSE
+        self._thread = threading.Thread(target=self._run, name="whenabouts-listener", daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        with self._wake_write, suppress(OSError):
+            self._wake_write.send(b".")
+        # An attempt to connect cannot be cut short; the thread then ends by itself, silently.
+        self._thread.join(_WAIT_FOR_THREAD)
+
+    def _run(self) -> None:
+        with self._wake_read:
+            while not self._stopped.is_set():
+                # Ticks meet the same fault, and report it.
+                with (
+                    suppress(StoreError, psycopg.Error, OSError),
+                    closing(self._connect()) as session,
+                ):
+                    self._relay(session)
+                self._stopped.wait(self._pause)
+                self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+
+    def _relay(self, session: Session) -> None:
+        session.command(f"LISTEN {session.channel}")
+        self._pause = _FIRST_PAUSE
+        pgconn = session.connection.pgconn
+        with selectors.DefaultSelector() as selector:
+            selector.register(pgconn.socket, selectors.EVENT_READ)
+            selector.register(self._wake_read, selectors.EVENT_READ)
+            heard = True  # Whatever was written while nobody listened.
+            while not self._stopped.is_set():
+                if heard:
+                    self._on_wake()
+                selector.select()
+                pgconn.consume_input()
+                heard = bool(list(iter(pgconn.notifies, None)))

@@ -1,16 +1,17 @@
-"""Opening a SQLite store: making it, recognising it, and bringing it up to date."""
+"""A SQLite file: making it, recognising it, migrating it, and explaining its errors."""
 
 import os
 import sqlite3
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from urllib.parse import quote
 
 from whenabouts.errors import StoreError
 from whenabouts.messages import Message
+from whenabouts.store.base import Transaction
 from whenabouts.store.schema import current_format, statements_after
 from whenabouts.store.sqlite.dialect import TYPES, SqliteSql
-from whenabouts.store.transaction import Transaction
 
 TIMEOUT = 10.0
 """Seconds to wait for another writer."""
@@ -53,11 +54,11 @@ def format_of(connection: sqlite3.Connection, store: str) -> int:
     ).fetchone()
     if application != _APPLICATION_ID and (application or version or tables):
         raise StoreError(Message("store.not_ours", store=store))
-    statements_after(version, TYPES, store)
+    statements_after(version, TYPES, store)  # Refuses a newer format.
     return int(version)
 
 
-def use_log(connection: sqlite3.Connection) -> None:
+def use_wal(connection: sqlite3.Connection) -> None:
     """Switch to WAL, which fails at once, without waiting, while another process is reading."""
     give_up_at = time.monotonic() + TIMEOUT
     while True:
@@ -80,3 +81,30 @@ def migrate(connection: sqlite3.Connection, store: str) -> None:
             Transaction(SqliteSql(connection, int)).add_secret(os.urandom(32))
         connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
         connection.execute(f"PRAGMA user_version = {current_format()}")
+
+
+@contextmanager
+def faults_explained(store: str) -> Iterator[None]:
+    """Turns SQLite's errors into a cause and a fix."""
+    try:
+        yield
+    except TimeoutError as error:
+        raise StoreError(Message("store.locked", store=store)) from error
+    except OSError as error:
+        problem = error.strerror or str(error)
+        raise StoreError(Message("store.failed", store=store, problem=problem)) from error
+    except sqlite3.Error as error:
+        raise StoreError(_fault_message(error, store)) from error
+
+
+def _fault_message(error: sqlite3.Error, store: str) -> Message:
+    match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+        case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
+            return Message("store.locked", store=store)
+        case sqlite3.SQLITE_FULL:
+            return Message("store.full", store=store)
+        case sqlite3.SQLITE_NOTADB:
+            return Message("store.not_ours", store=store)
+        case sqlite3.SQLITE_CORRUPT:
+            return Message("store.damaged", store=store)
+    return Message("store.failed", store=store, problem=str(error))

@@ -9,41 +9,41 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# Hooks run newest first before a fork, so the pool closes its connections once the gate is shut.
+# Hooks run newest first before a fork, so the pool closes its connections after this one waits.
 import whenabouts.store.pool  # noqa: F401
 
 _TIMEOUT = 30.0
 """Seconds that a fork waits for transactions to end. A stuck one must not hang the host."""
 
 
-class _Gate:
-    """Any number of threads may be inside, or else one may fork."""
+class _ForkLock:
+    """Any number of threads may be in a transaction, or else one may fork."""
 
     def __init__(self) -> None:
-        self._inside: list[int] = []
+        self._holders: list[int] = []
         self.after_fork()
 
     @contextmanager
-    def passing(self) -> Iterator[None]:
+    def shared(self) -> Iterator[None]:
         thread = threading.get_ident()
         with self._changed:
-            while self._forking and thread not in self._inside and thread not in self._forking:
+            while self._forking and thread not in self._holders and thread not in self._forking:
                 self._changed.wait()
-            self._inside.append(thread)
+            self._holders.append(thread)
         try:
             yield
         finally:
             with self._changed:
-                self._inside.remove(thread)
+                self._holders.remove(thread)
                 if self._forking:
                     self._changed.notify_all()
 
-    def shut(self) -> None:
+    def before_fork(self) -> None:
         with self._changed:
             self._forking.add(threading.get_ident())
-            self._changed.wait_for(lambda: self._forking.issuperset(self._inside), _TIMEOUT)
+            self._changed.wait_for(lambda: self._forking.issuperset(self._holders), _TIMEOUT)
 
-    def reopen(self) -> None:
+    def after_fork_in_parent(self) -> None:
         with self._changed:
             self._forking.discard(threading.get_ident())
             self._changed.notify_all()
@@ -51,8 +51,12 @@ class _Gate:
     def after_fork(self) -> None:
         self._changed = threading.Condition()
         self._forking: set[int] = set()
-        self._inside = [thread for thread in self._inside if thread == threading.get_ident()]
+        self._holders = [thread for thread in self._holders if thread == threading.get_ident()]
 
 
-gate = _Gate()
-os.register_at_fork(before=gate.shut, after_in_parent=gate.reopen, after_in_child=gate.after_fork)
+fork_lock = _ForkLock()
+os.register_at_fork(
+    before=fork_lock.before_fork,
+    after_in_parent=fork_lock.after_fork_in_parent,
+    after_in_child=fork_lock.after_fork,
+)

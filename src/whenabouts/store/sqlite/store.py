@@ -9,16 +9,13 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from whenabouts.errors import StoreError
 from whenabouts.messages import Message
 from whenabouts.rules.instants import Now
-from whenabouts.store.base import Store
-from whenabouts.store.pool import Pool
+from whenabouts.store.base import Store, Transaction
+from whenabouts.store.pool import FairSemaphore, Pool
 from whenabouts.store.schema import current_format
-from whenabouts.store.semaphore import FairSemaphore
 from whenabouts.store.sqlite import file
 from whenabouts.store.sqlite.dialect import SqliteSql
-from whenabouts.store.sqlite.faults import faults_explained
-from whenabouts.store.sqlite.forks import gate
-from whenabouts.store.sqlite.neighbours import Neighbours
-from whenabouts.store.transaction import Transaction
+from whenabouts.store.sqlite.forks import fork_lock
+from whenabouts.store.sqlite.interprocess import WakePipes, WriteLock
 
 MEMORY = ":memory:"
 
@@ -28,7 +25,8 @@ class SqliteStore(Store):
         self.label = path
         self._create = create
         self._now = now
-        self._neighbours = Neighbours(path)
+        self._write_lock = WriteLock(f"{path}-live")
+        self._wake_pipes = WakePipes(f"{path}-live")
         self._writers = FairSemaphore(1)
         self._file: tuple[int, int] | None = None
         # SQLite forbids carrying even an idle connection into a child that opens the same file.
@@ -39,25 +37,25 @@ class SqliteStore(Store):
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
-        with gate.passing(), self._transaction(write=False) as transaction:
+        with fork_lock.shared(), self._transaction(write=False) as transaction:
             yield transaction
 
     @contextmanager
     def write(self, wake: bool = False) -> Iterator[Transaction]:
-        with gate.passing(), self._writers.passing(file.TIMEOUT) as is_our_turn:
-            if not is_our_turn:
+        with fork_lock.shared(), self._writers.acquire(file.TIMEOUT) as admitted:
+            if not admitted:
                 raise StoreError(Message("store.locked", store=self.label))
             self._check_same_file()
             with self._transaction(write=True) as transaction:
                 yield transaction
             if wake:
-                self._neighbours.wake_all()
+                self._wake_pipes.wake_all()
 
     def listen(self, on_wake: Callable[[], None]) -> Callable[[], None]:
-        return self._neighbours.listen(on_wake)
+        return self._wake_pipes.listen(on_wake)
 
     def close(self) -> None:
-        with gate.passing():
+        with fork_lock.shared():
             self._pool.close()
             self._file = None
 
@@ -68,10 +66,10 @@ class SqliteStore(Store):
 
     @contextmanager
     def _transaction(self, write: bool) -> Iterator[Transaction]:
-        with faults_explained(self.label):
+        with file.faults_explained(self.label):
             connection = self._pool.take()
             try:
-                with self._turn() if write else nullcontext(), connection:
+                with self._write_lock.hold(file.TIMEOUT) if write else nullcontext(), connection:
                     connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                     yield Transaction(SqliteSql(connection, self._now))
             except (sqlite3.Error, OSError):
@@ -81,9 +79,6 @@ class SqliteStore(Store):
                 self._pool.give_back(connection)
                 raise
             self._pool.give_back(connection)
-
-    def _turn(self) -> AbstractContextManager[None]:
-        return self._neighbours.turn_to_write(file.TIMEOUT)
 
     def _connect(self) -> sqlite3.Connection:
         connection = file.connect(self.label, self._create)
@@ -98,8 +93,8 @@ class SqliteStore(Store):
             if found < current_format():
                 if not found:
                     os.chmod(self.label, 0o600)
-                with self._turn():
-                    file.use_log(connection)
+                with self._write_lock.hold(file.TIMEOUT):
+                    file.use_wal(connection)
                     file.migrate(connection, self.label)
         except BaseException:
             connection.close()
@@ -124,16 +119,17 @@ class MemoryStore(Store):
 
     @contextmanager
     def write(self, wake: bool = False) -> Iterator[Transaction]:
-        with gate.passing():
-            with self._lock, faults_explained(self.label):
+        with fork_lock.shared():
+            with self._lock, file.faults_explained(self.label):
                 if self._connection is None:
                     self._connection = file.open_connection(MEMORY)
                     file.migrate(self._connection, self.label)
                 with self._connection:
                     self._connection.execute("BEGIN")
                     yield Transaction(SqliteSql(self._connection, self._now))
-            for listener in list(self._listeners) if wake else ():
-                listener()
+            if wake:
+                for listener in list(self._listeners):
+                    listener()
 
     def listen(self, on_wake: Callable[[], None]) -> Callable[[], None]:
         self._listeners.append(on_wake)

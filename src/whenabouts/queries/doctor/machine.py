@@ -6,8 +6,10 @@ import re
 import shlex
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import date
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from whenabouts.actions.call.references import parse_callables, required_callables
@@ -15,12 +17,24 @@ from whenabouts.actions.command.run import DEFAULT_SHELL
 from whenabouts.actions.runner import Runner
 from whenabouts.alerts.receivers import problem_with
 from whenabouts.calendars.definition import working_days
+from whenabouts.context import SchedulerContext
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.options.parse.zones import default_zone
-from whenabouts.queries.doctor.findings import DEGRADED, FAILED, OK, Finding, about
+from whenabouts.persistence.jobs import FAULTS_OF_A_ROW
+from whenabouts.queries.doctor.findings import (
+    DEGRADED,
+    FAILED,
+    MAX_EXAMINED,
+    OK,
+    Check,
+    Finding,
+    about,
+    report,
+)
 from whenabouts.rules.instants import day_of
 from whenabouts.secrets import expand
+from whenabouts.store.tables.job_stats import JobStats
 
 _DAYS_AHEAD = 366
 _MAX_CALENDARS = 300
@@ -32,6 +46,8 @@ _SHELL_WORDS = frozenset(
     "bg builtin coproc dirs disown enable fg getopts history jobs mapfile popd readarray times "
     "shopt source test time trap true type typeset ulimit umask unset until wait while".split()
 )
+if TYPE_CHECKING:
+    from whenabouts.jobfile.load import JobFile
 
 
 class JobGroup(NamedTuple):
@@ -160,3 +176,58 @@ def _first_program(line: str) -> list[str]:
     if not words or (len(words) > 1 and words[1].startswith("(")):
         return []
     return words[:1] if _PLAIN_WORD.fullmatch(words[0]) and words[0] not in _SHELL_WORDS else []
+
+
+@dataclass
+class Inventory:
+    """What the jobs ask of this machine."""
+
+    schedules: list[JobGroup] = field(default_factory=list)
+    actions: list[JobGroup] = field(default_factory=list)
+    policies: list[JobGroup] = field(default_factory=list)
+    served: set[str] = field(default_factory=set)
+    """The needs with which some live process has found no fault."""
+
+
+def stored_inventory(stats: JobStats) -> Inventory:
+    def read(column: str, *also: str) -> list[JobGroup]:
+        groups = []
+        for row in stats.groups([column, *also], MAX_EXAMINED):
+            with suppress(*FAULTS_OF_A_ROW):  # The check of jobs reports a corrupt row.
+                options = {**json.loads(getattr(row, column))}
+                groups.append(JobGroup(row.name, row.jobs, options, row.need))
+        return groups
+
+    return Inventory(read("schedule"), read("action", "need"), read("policy"))
+
+
+def add_declared(inventory: Inventory, job_file: "JobFile") -> None:
+    """Add what the file asks for and no stored job does."""
+    declared = job_file.declarations[:MAX_EXAMINED]
+    for groups, fresh in (
+        (inventory.schedules, [JobGroup(d.name, 1, d.schedule) for d in declared]),
+        (inventory.policies, [JobGroup(d.name, 1, d.policy) for d in declared]),
+        (
+            inventory.actions,
+            [JobGroup(d.name, 1, d.action, required_callables(d.name, d.action)) for d in declared],
+        ),
+    ):
+        known = {json.dumps(group.options, sort_keys=True) for group in groups}
+        groups.extend(g for g in fresh if json.dumps(g.options, sort_keys=True) not in known)
+
+
+def machine_checks(scheduler: SchedulerContext, inventory: Inventory) -> list[Check]:
+    schedules, actions, now = inventory.schedules, inventory.actions, scheduler.handle.clock.now()
+    zones = Message("doctor.zones_fine", number=len(sharing(schedules, "timezone")))
+    calendars = Message("doctor.calendars_fine", number=len(sharing(schedules, "calendar")))
+    fine = Message("doctor.actions_fine", number=len(actions))
+    lacking = action_findings(actions, inventory.policies, scheduler.runner, inventory.served)
+    checks = [
+        *report("zones", zone_findings(schedules), zones),
+        *report("calendars", calendar_findings(schedules, now), calendars),
+        *report("actions", lacking, fine),
+    ]
+    sampled = [Finding(OK, Message("doctor.sampled", most=MAX_EXAMINED))]
+    for check, groups in (("calendars", schedules), ("actions", actions)):
+        checks += report(check, sampled if len(groups) >= MAX_EXAMINED else [])
+    return checks

@@ -1,4 +1,4 @@
-"""How the processes on one SQLite file take turns and wake each other.
+"""How the processes on one SQLite file exclude and wake each other.
 
 Both go through a folder beside the file: writers lock it, and each running scheduler keeps a
 named pipe in it.
@@ -16,18 +16,27 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.0002, 0.002
 _held: set[int] = set()
 
 
-class Neighbours:
-    def __init__(self, store_path: str) -> None:
-        self._folder = f"{store_path}-live"
+def _open_folder(path: str) -> int:
+    try:
+        return os.open(path, os.O_RDONLY)
+    except FileNotFoundError:
+        with suppress(FileExistsError):
+            os.mkdir(path, 0o700)
+        return os.open(path, os.O_RDONLY)
+
+
+class WriteLock:
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
 
     @contextmanager
-    def turn_to_write(self, timeout: float) -> Iterator[None]:
+    def hold(self, timeout: float) -> Iterator[None]:
         """Raises `TimeoutError` when another writer outlasts `timeout` seconds.
 
         SQLite's own lock is released before its checkpoint, and older versions can corrupt the
         log when another connection writes just then. This one covers the checkpoint too.
         """
-        folder = self._open_folder()
+        folder = _open_folder(self._folder)
         _held.add(folder)
         try:
             _lock(folder, timeout)
@@ -37,16 +46,21 @@ class Neighbours:
             fcntl.flock(folder, fcntl.LOCK_UN)
             os.close(folder)
 
+
+class WakePipes:
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+
     def wake_all(self) -> None:
         with suppress(OSError):
             for name in os.listdir(self._folder):
                 if name.endswith(".pipe"):
-                    _poke(f"{self._folder}/{name}")
+                    _wake(f"{self._folder}/{name}")
 
     def listen(self, on_wake: Callable[[], None]) -> Callable[[], None]:
         path = f"{self._folder}/{os.getpid()}-{os.urandom(4).hex()}"
         try:
-            os.close(self._open_folder())
+            os.close(_open_folder(self._folder))
             os.mkfifo(path, 0o600)
             pipe = os.open(path, os.O_RDWR)
             # Named last: a pipe that has no reader is taken for a dead process's, and removed.
@@ -71,14 +85,6 @@ class Neighbours:
         thread.start()
         return stop
 
-    def _open_folder(self) -> int:
-        try:
-            return os.open(self._folder, os.O_RDONLY)
-        except FileNotFoundError:
-            with suppress(FileExistsError):
-                os.mkdir(self._folder, 0o700)
-            return os.open(self._folder, os.O_RDONLY)
-
 
 def _lock(folder: int, timeout: float) -> None:
     # A blocking lock has no time limit, and a stopped holder would leave us silent for ever.
@@ -93,7 +99,7 @@ def _lock(folder: int, timeout: float) -> None:
             pause = min(pause * 2, _LONGEST_PAUSE)
 
 
-def _poke(path: str) -> None:
+def _wake(path: str) -> None:
     try:
         pipe = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
         try:
@@ -106,10 +112,10 @@ def _poke(path: str) -> None:
                 os.unlink(path)
 
 
-def _let_go_in_child() -> None:
-    """A forked child would otherwise hold the lock on, should its parent be killed."""
+def _release_in_child() -> None:
+    """A forked child would otherwise keep the lock if its parent were killed."""
     while _held:
         os.close(_held.pop())
 
 
-os.register_at_fork(after_in_child=_let_go_in_child)
+os.register_at_fork(after_in_child=_release_in_child)
