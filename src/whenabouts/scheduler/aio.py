@@ -14,40 +14,40 @@ _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 
-def _twin(method: Callable[_P, _T]) -> Callable[_P, Coroutine[Any, Any, _T]]:
+def _in_thread(method: Callable[_P, _T]) -> Callable[_P, Coroutine[Any, Any, _T]]:
     @wraps(method)
-    async def on_a_thread(*args: _P.args, **kwargs: _P.kwargs) -> _T:
+    async def wrapper(*args: _P.args, **kwargs: _P.kwargs) -> _T:
         import asyncio
 
         return await asyncio.to_thread(method, *args, **kwargs)
 
-    return on_a_thread
+    return wrapper
 
 
-class AsyncTwins:
-    """Each runs its namesake on a thread, so the event loop never waits for the store."""
+class AsyncScheduler:
+    """Runs the scheduler's methods on a thread, so the event loop never waits for the store."""
 
     def __init__(self, scheduler: "Scheduler") -> None:
-        self.add = _twin(scheduler.add)
-        self.add_many = _twin(scheduler.add_many)
-        self.apply = _twin(scheduler.apply)
-        self.get = _twin(scheduler.get)
-        self.jobs = _twin(scheduler.jobs)
-        self.history = _twin(scheduler.history)
-        self.preview = _twin(scheduler.preview)
-        self.pause = _twin(scheduler.pause)
-        self.resume = _twin(scheduler.resume)
-        self.cancel = _twin(scheduler.cancel)
-        self.remove = _twin(scheduler.remove)
-        self.trigger = _twin(scheduler.trigger)
-        self.replay = _twin(scheduler.replay)
-        self.explain = _twin(scheduler.explain)
-        self.doctor = _twin(scheduler.doctor)
-        self.add_absence = _twin(scheduler.add_absence)
-        self.absences = _twin(scheduler.absences)
-        self.remove_absence = _twin(scheduler.remove_absence)
-        self.stop = _twin(scheduler.stop)
-        self.close = _twin(scheduler.close)
+        self.add = _in_thread(scheduler.add)
+        self.add_many = _in_thread(scheduler.add_many)
+        self.apply = _in_thread(scheduler.apply)
+        self.get = _in_thread(scheduler.get)
+        self.jobs = _in_thread(scheduler.jobs)
+        self.history = _in_thread(scheduler.history)
+        self.preview = _in_thread(scheduler.preview)
+        self.pause = _in_thread(scheduler.pause)
+        self.resume = _in_thread(scheduler.resume)
+        self.cancel = _in_thread(scheduler.cancel)
+        self.remove = _in_thread(scheduler.remove)
+        self.trigger = _in_thread(scheduler.trigger)
+        self.replay = _in_thread(scheduler.replay)
+        self.explain = _in_thread(scheduler.explain)
+        self.doctor = _in_thread(scheduler.doctor)
+        self.add_absence = _in_thread(scheduler.add_absence)
+        self.absences = _in_thread(scheduler.absences)
+        self.remove_absence = _in_thread(scheduler.remove_absence)
+        self.stop = _in_thread(scheduler.stop)
+        self.close = _in_thread(scheduler.close)
         self._scheduler = scheduler
 
     async def run(self, *, until_idle: bool = False) -> None:
@@ -70,7 +70,8 @@ class AsyncTwins:
         scheduler = self._scheduler
         running = scheduler._prepare()
         loop = scheduler._context.runner.loop = asyncio.get_running_loop()
-        declare, is_done = scheduler._decorated.store, Engine.is_idle if until_idle else None
+        declare = scheduler._decorated.store
+        is_done = Engine.is_idle if until_idle else None
         starting = loop.run_in_executor(None, running.start, declare, is_done, None)
         try:
             await asyncio.shield(starting)

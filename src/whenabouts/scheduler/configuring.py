@@ -36,8 +36,12 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 
 def with_settings(settings: Settings, **given: object) -> Settings:
     """A value of None keeps the setting as it is."""
-    read = {k: read_named(k, v, _READERS[k]) for k, v in given.items() if v is not None}
-    return replace(settings, **read)
+    changes = {
+        name: read_named(name, value, _READERS[name])
+        for name, value in given.items()
+        if value is not None
+    }
+    return replace(settings, **changes)
 
 
 def scheduler_defaults(timezone: object, seed: object) -> Defaults:

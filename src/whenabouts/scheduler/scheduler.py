@@ -1,4 +1,4 @@
-"""`Scheduler`: its methods, each of which hands its work to `operations`."""
+"""`Scheduler`: each method hands its work to `operations`, `queries` or the engine."""
 
 import os
 import threading
@@ -32,7 +32,7 @@ from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.job import controls
 from whenabouts.schedule import Schedule
 from whenabouts.scheduler import configuring
-from whenabouts.scheduler.aio import AsyncTwins
+from whenabouts.scheduler.aio import AsyncScheduler
 from whenabouts.scheduler.configuring import Length
 from whenabouts.store.opening import store_at
 
@@ -130,7 +130,7 @@ class Scheduler:
         limit: int = 0,
         offset: int = 0,
     ) -> list[Job]:
-        """In order of name. `search` is a part of the name; a limit of 0 is none."""
+        """In order of name. `search` is a part of the name; a limit of 0 means no limit."""
         return list_jobs(self._ready(), status, search, limit, offset)
 
     def history(
@@ -141,7 +141,7 @@ class Scheduler:
         since: When | Length | None = None,
         limit: int = 50,
     ) -> list[Record]:
-        """Newest first, a record an attempt. A limit of 0 is none."""
+        """Newest first, one record for each attempt. A limit of 0 means no limit."""
         return read_history(self._ready(), name, failed, since, limit)
 
     def preview(
@@ -174,11 +174,15 @@ class Scheduler:
         return doctor(self._context, None if file is None else read_job_file(file))
 
     def pause(self, name: str) -> Job:
-        return control.change_job(self._ready(), name, lambda j, b: controls.pause(j, b.context))
+        return control.change_job(
+            self._ready(), name, lambda job, work: controls.pause(job, work.context)
+        )
 
     def resume(self, name: str) -> Job:
         """Does not catch up, and does not revive a completed job."""
-        return control.change_job(self._ready(), name, lambda j, b: controls.resume(j, b.context))
+        return control.change_job(
+            self._ready(), name, lambda job, work: controls.resume(job, work.context)
+        )
 
     def cancel(self, name: str) -> Job:
         """Complete the job. A running attempt finishes; waiting slots and retries are dropped."""
@@ -244,15 +248,15 @@ class Scheduler:
             running.stop()
 
     def close(self) -> None:
-        """Stop, and let go of the store. A later call opens it again."""
+        """Stop, and close the store. A later call opens it again."""
         self.stop()
         # Closing would cancel the coroutine that asked for it.
         if not self._context.runner.is_awaiting_caller():
             self._context.close()
 
     @cached_property
-    def aio(self) -> AsyncTwins:
-        return AsyncTwins(self)
+    def aio(self) -> AsyncScheduler:
+        return AsyncScheduler(self)
 
     def __enter__(self) -> Self:
         from whenabouts.engine.runtime.signals import stop_before_term
@@ -278,6 +282,7 @@ class Scheduler:
         return StoreHandle(store_at(location, create, self._clock.now), self._clock)
 
     def _ready(self) -> SchedulerContext:
+        """The context, after storing any decorated jobs that are not stored yet."""
         self._decorated.store()
         return self._context
 

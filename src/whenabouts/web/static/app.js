@@ -2,7 +2,7 @@
 (() => {
   "use strict";
   const REFRESH_MS = 3000;
-  const PATIENCE_MS = 10000;
+  const TIMEOUT_MS = 10000;
   const root = document.documentElement;
   const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
   const isDark = () => (root.dataset.theme ? root.dataset.theme === "dark" : systemIsDark.matches);
@@ -12,7 +12,7 @@
     if (localStorage.whenaboutsTheme) root.dataset.theme = localStorage.whenaboutsTheme;
   } catch {}
 
-  function offerThemes(button) {
+  function setUpThemeButton(button) {
     const show = () => button.setAttribute("aria-pressed", isDark());
     button.hidden = false;
     button.addEventListener("click", () => {
@@ -31,8 +31,8 @@
   }
 
   // Countdowns go by the server's clock, since the reader's may be wrong.
-  let serverAhead = 0;
-  const setClock = (page) => (serverAhead = Date.parse(page.body.dataset.now) - Date.now());
+  let clockOffset = 0;
+  const setClock = (page) => (clockOffset = Date.parse(page.body.dataset.now) - Date.now());
 
   function inWords(seconds) {
     const words = document.body.dataset;
@@ -49,7 +49,7 @@
 
   function tick(page = document) {
     for (const time of page.querySelectorAll("time[data-countdown]")) {
-      const text = inWords((Date.parse(time.dateTime) - Date.now() - serverAhead) / 1000);
+      const text = inWords((Date.parse(time.dateTime) - Date.now() - clockOffset) / 1000);
       if (time.textContent !== text && !isSelected(time)) time.textContent = text;
     }
   }
@@ -82,11 +82,11 @@
   function update(old, fresh) {
     if (old.isEqualNode(fresh)) return;
     if (old instanceof Element && isSame(old, fresh) && !old.matches("a, button, input, textarea, select")) {
-      const [olds, freshes] = [[...old.childNodes], [...fresh.childNodes]];
-      const alike = olds.length === freshes.length && olds.every((each, at) => isSame(each, freshes[at]));
+      const [oldChildren, freshChildren] = [[...old.childNodes], [...fresh.childNodes]];
+      const alike = oldChildren.length === freshChildren.length && oldChildren.every((each, at) => isSame(each, freshChildren[at]));
       if (alike || isList(old)) {
         copyAttributes(old, fresh);
-        if (alike) olds.forEach((each, at) => update(each, freshes[at]));
+        if (alike) oldChildren.forEach((each, at) => update(each, freshChildren[at]));
         else updateRows(old, fresh);
         return;
       }
@@ -120,20 +120,20 @@
 
   async function refresh() {
     const address = location.href;
-    let trouble = "unreachable";
+    let problem = "unreachable";
     try {
-      const signal = AbortSignal.timeout(PATIENCE_MS);
+      const signal = AbortSignal.timeout(TIMEOUT_MS);
       const response = await fetch(address, { headers: { "X-Refresh": "1" }, cache: "no-store", signal });
-      if (response.status < 500) trouble = "refused";
+      if (response.status < 500) problem = "refused";
       if (response.ok) {
         const page = new DOMParser().parseFromString(await response.text(), "text/html");
-        trouble = null;
+        problem = null;
         if (address === location.href && page.documentElement.lang === root.lang) show(page);
       }
     } catch {
-      trouble = "unreachable";
+      problem = "unreachable";
     }
-    for (const id of ["unreachable", "refused"]) document.getElementById(id).hidden = id !== trouble;
+    for (const id of ["unreachable", "refused"]) document.getElementById(id).hidden = id !== problem;
   }
 
   function show(page) {
@@ -151,7 +151,7 @@
   }
 
   document.addEventListener("DOMContentLoaded", () => {
-    offerThemes(document.getElementById("theme"));
+    setUpThemeButton(document.getElementById("theme"));
     setClock(document);
     setInterval(() => tick(), 1000);
     setTimeout(keepRefreshing, REFRESH_MS);

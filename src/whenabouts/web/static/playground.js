@@ -2,7 +2,7 @@
 (() => {
   const form = document.getElementById("schedule");
   const language = document.getElementById("language");
-  const PAUSE_MS = 200;
+  const DEBOUNCE_MS = 200;
   let timer, request;
 
   function query() {
@@ -11,7 +11,7 @@
     return new URLSearchParams(filled.length ? filled : { name: "" });
   }
 
-  function showTrouble(id) {
+  function showProblem(id) {
     document.getElementById("verdict").replaceChildren(document.getElementById(id).content.cloneNode(true));
     document.getElementById("result").replaceChildren();
   }
@@ -23,19 +23,19 @@
     history.replaceState(null, "", `${form.action}?${query()}`);
     try {
       const response = await fetch(location.href, { signal: request.signal });
-      if (response.status === 401) return showTrouble("signed-out");
+      if (response.status === 401) return showProblem("signed-out");
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
       for (const id of ["verdict", "result"]) {
         document.getElementById(id).replaceChildren(...page.getElementById(id).childNodes);
       }
     } catch (error) {
-      if (error.name !== "AbortError") showTrouble("offline");
+      if (error.name !== "AbortError") showProblem("offline");
     }
   }
 
   form.addEventListener("input", () => {
     language.href = `?${query()}&lang=${language.hreflang}`;
     clearTimeout(timer);
-    timer = setTimeout(update, PAUSE_MS);
+    timer = setTimeout(update, DEBOUNCE_MS);
   });
 })();
