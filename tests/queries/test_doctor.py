@@ -1,12 +1,13 @@
+import asyncio
 import json
 import sqlite3
 from contextlib import closing
+from dataclasses import FrozenInstanceError, asdict
 
 import pytest
 
 from tests.waiting import eventually
 from whenabouts import Scheduler
-from whenabouts.queries.doctor.probe import doctor
 
 JOB = '[jobs.a]\ndaily = "09:00..17:00"\nseed = "hush-hush"\n'
 
@@ -17,7 +18,7 @@ def statuses(reply):
 
 
 def problems(scheduler, name):
-    checks = doctor(scheduler._context)
+    checks = scheduler.doctor()
     return [(c.status, c.message) for c in checks if c.check == name and c.status != "ok"]
 
 
@@ -116,7 +117,7 @@ def test_the_report_stays_short_when_many_jobs_are_broken(fake):
         {"name": f"j{n}", "command": [f"no-{n}"], "daily": "9:00..17:00"} for n in range(300)
     )
     assert len(problems(fake, "actions")) == 6
-    assert len(doctor(fake._context)) < 20
+    assert len(fake.doctor()) < 20
 
 
 def test_a_module_beside_a_running_app_is_found(cli, folder, start):
@@ -131,3 +132,24 @@ def test_a_module_beside_a_running_app_is_found(cli, folder, start):
         assert cli("doctor", "--store", "jobs.db").status == 0
         scheduler.add("typo", every="2h", call="beside:sned")
         assert statuses(cli("doctor", "--store", "jobs.db", "--json"))["actions"] == "failed"
+
+
+def test_the_method_returns_what_the_command_prints(cli, folder):
+    file = folder / "whenabouts.toml"
+    file.write_text(JOB + 'command = "true"')
+    cli("apply")
+    file.write_text(JOB + 'command = "false"')
+    printed = json.loads(cli("doctor", "--json").out)
+    with closing(Scheduler(folder / "whenabouts.db")) as scheduler:
+        checks = scheduler.doctor(file)
+        assert asyncio.run(scheduler.aio.doctor(file)) == checks
+    assert [asdict(check) for check in checks] == printed
+    assert [check.status for check in checks if check.check == "file"] == ["degraded"]
+    with pytest.raises(FrozenInstanceError):
+        checks[0].status = "ok"
+
+
+def test_the_method_reports_a_missing_store_and_does_not_raise(tmp_path):
+    with closing(Scheduler(tmp_path / "gone.db", create=False)) as scheduler:
+        scheduler.job("a", every="1h")(lambda: None)
+        assert [status for status, _ in problems(scheduler, "store")] == ["failed"]
