@@ -9,7 +9,7 @@ from whenabouts.rules.instants import DAY, END_OF_TIME, HOUR, MINUTE, SECOND
 from whenabouts.rules.timetable import last_start
 
 ORIGIN = Origin(b"seed", at("00:00"))
-ALMAX_ONE = 1 - 1e-12
+ALMOST_ONE = 1 - 1e-12
 GAP = {"random": [HOUR, 2 * HOUR]}
 OFFICE = {**GAP, "between": [540, 1080]}
 
@@ -42,7 +42,7 @@ def test_the_name_of_a_draw_is_its_date_and_its_place():
     ],
 )
 def test_a_gap_is_drawn_from_the_first_open_second_to_the_last(options, start, first, last, day):
-    found = [timetable(**options).draw_gap(start, unit) for unit in (0, ALMAX_ONE)]
+    found = [timetable(**options).draw_gap(start, unit) for unit in (0, ALMOST_ONE)]
     assert found == [Moment(first, first, on(day)), Moment(last, last, on(day))]
 
 

@@ -20,7 +20,7 @@ from whenabouts.rules import (
 seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 SECOND, HOUR = timedelta(seconds=1), timedelta(hours=1)
 NOW = at("2027-01-04T09:00")
-ALMAX_ONE = math.nextafter(1, 0)
+ALMOST_ONE = math.nextafter(1, 0)
 ZONES = ["UTC", "Europe/Berlin", "America/Santiago", "Australia/Lord_Howe"]
 
 instants = st.datetimes(datetime(2020, 1, 1), datetime(2040, 1, 1), timezones=st.just(UTC))
@@ -61,7 +61,7 @@ def test_a_larger_unit_never_draws_earlier(window, one, other):
     assert early <= late
 
 
-@pytest.mark.parametrize(("unit", "seconds"), [(0, 3600), (0.5, 7200), (ALMAX_ONE, 10_799)])
+@pytest.mark.parametrize(("unit", "seconds"), [(0, 3600), (0.5, 7200), (ALMOST_ONE, 10_799)])
 def test_a_gap_is_rounded_down_to_a_second(unit, seconds):
     assert sample_random_next(NOW, (HOUR, 3 * HOUR), unit) == NOW + seconds * SECOND
 
