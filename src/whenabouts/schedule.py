@@ -19,15 +19,15 @@ from whenabouts.rules.cadences.base import Origin
 from whenabouts.rules.instants import to_datetime, to_instant
 from whenabouts.rules.job.forecast import (
     EXAMPLE_SEED,
+    Forecast,
     Planned,
     fast_forward,
-    forecast,
     forecast_context,
 )
 from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.rules.policy import Policy
 from whenabouts.rules.timetable import Timetable
-from whenabouts.rules.wording import describe_values
+from whenabouts.rules.wording.schedule import describe_values
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -64,14 +64,14 @@ class Schedule:
         """The slots strictly after `after` that would run; with `skipped`, the others too."""
         start = to_instant(after)
         job, exact, context = self._fast_forwarded(start)
-        return map(public_slot, repeat(job), forecast(job, start, context, skipped), repeat(exact))
+        return map(public_slot, repeat(job), Forecast(job, start, context, skipped), repeat(exact))
 
     def _fast_forwarded(self, start: int) -> tuple[JobState, bool, TransitionContext]:
         """As a job that has run until `start`, and whether its slots are exact."""
         timetable, seeded = timetable_of(self._text), self._own_seed is not None
         origin = Origin(self._own_seed or EXAMPLE_SEED, start)
         job = JobState("", timetable, _POLICY, origin, seeded, "")
-        context = forecast_context(start, _NO_ABSENCES) if timetable.gap else _TIMELESS
+        context = forecast_context(start, _NO_ABSENCES)
         fast_forward(job, start, context)
         return job, is_exact_unstored(job, start, seeded), context
 
@@ -94,14 +94,12 @@ class Schedule:
 
 
 _POLICY, _NO_ABSENCES, _RUN = Policy(), Absences(), Decision.RUN
-# Only a forecast of `random` gaps reads the time of its turn, or draws from it.
-_TIMELESS = forecast_context(0, _NO_ABSENCES)
 
 
 def is_exact_unstored(job: JobState, after: int, seed_known: bool) -> bool:
     """Whether a job that is not stored yet will have just these slots once it is."""
     timetable = job.timetable
-    if timetable.gap:
+    if not timetable.cadence.known_ahead:
         return job.seed_given and timetable.not_before >= after
     return not timetable.cadence.needs_anchor and (seed_known or not timetable.cadence.needs_seed)
 
@@ -113,7 +111,7 @@ def public_slot(job: JobState, planned: Planned, exact: bool) -> Slot:
         moment.astimezone(job.timetable.zone),
         RunKind(kind) if kind else None,
         exact and planned.certain,
-        skip[0] if skip else _RUN,
-        skip[1].render() if skip else None,
+        skip.reason if skip else _RUN,
+        skip.message.render() if skip else None,
         job.name or None,
     )

@@ -1,8 +1,7 @@
 import pytest
 
 from tests.rules.support import PAIR, at, on, shown, timetable, weekdays
-from whenabouts.rules.cadences.base import Moment, Origin
-from whenabouts.rules.cadences.by_day import day_nominal
+from whenabouts.rules.cadences.base import Moment, Origin, day_nominal
 from whenabouts.rules.cadences.gap import gap_end
 from whenabouts.rules.cron import parse_cron
 from whenabouts.rules.instants import DAY, END_OF_TIME, HOUR, MINUTE, SECOND
@@ -42,16 +41,18 @@ def test_the_name_of_a_draw_is_its_date_and_its_place():
     ],
 )
 def test_a_gap_is_drawn_from_the_first_open_second_to_the_last(options, start, first, last, day):
-    found = [timetable(**options).draw_gap(start, unit) for unit in (0, ALMOST_ONE)]
+    found = [
+        timetable(**options).after_run(start, lambda unit=unit: unit) for unit in (0, ALMOST_ONE)
+    ]
     assert found == [Moment(first, first, on(day)), Moment(last, last, on(day))]
 
 
 def test_a_gap_is_whole_seconds_and_none_is_drawn_near_the_end_of_time():
     assert gap_end(0, 0, 3 * SECOND // 2, 0.9) == 0
     latest = END_OF_TIME - 800 * DAY - 2 * HOUR
-    assert timetable(**GAP).draw_gap(latest, 0).at == latest + HOUR
-    assert timetable(**GAP).draw_gap(latest + 1, 0) is None
-    assert timetable(every=HOUR).draw_gap(0, 0) is None
+    assert timetable(**GAP).after_run(latest, lambda: 0).at == latest + HOUR
+    assert timetable(**GAP).after_run(latest + 1, lambda: 0) is None
+    assert timetable(every=HOUR).after_run(0, lambda: 0) is None
 
 
 HOURLY = {"cron": "0 * * * *", "jitter": 10 * MINUTE}
@@ -98,7 +99,6 @@ def test_a_slot_is_adopted_only_if_it_could_have_been_drawn(options, kept, allow
 @pytest.mark.parametrize(
     ("options", "moment", "follows"),
     [
-        ({"every": HOUR}, drawn("10:00"), False),
         ({**DAILY, "min_gap": HOUR}, drawn("10:00"), False),
         ({**DAILY, "min_gap": HOUR}, drawn("10:00", index=1), True),
         ({**DAILY, "min_gap": HOUR}, drawn("09:59", index=1), False),
@@ -107,6 +107,11 @@ def test_a_slot_is_adopted_only_if_it_could_have_been_drawn(options, kept, allow
 )
 def test_what_may_follow_the_first_draw_of_a_day(options, moment, follows):
     assert timetable(**options).cadence.may_follow(drawn("09:00"), moment) is follows
+
+
+def test_a_nominal_time_that_has_fired_may_not_follow_with_another_delay():
+    cadence = timetable(every=HOUR).cadence
+    assert cadence.may_follow(slot("09:00"), slot("09:30", nominal=at("09:00"))) is False
 
 
 @pytest.mark.parametrize(
@@ -146,12 +151,12 @@ def test_an_interval_ends_with_time(jitter):
     [({"cron": "* * * * *"}, "05 00:00"), ({"daily": [60, 60]}, "05 01:00")],
 )
 def test_the_next_day_begins_at_midnight(options, first):
-    assert shown(timetable(**options).next_day(slot("01:00"), ORIGIN).at) == first
+    assert shown(timetable(**options).after_day(on(4), slot("01:00"), ORIGIN).at) == first
 
 
 def test_a_draw_past_midnight_belongs_to_the_day_before():
     table = timetable(daily=[1439, 600], times=20)
-    assert table.next_day(table.after(at("12:00"), ORIGIN), ORIGIN).day == on(5)
+    assert table.after_day(on(4), table.after(at("12:00"), ORIGIN), ORIGIN).day == on(5)
     assert timetable(once="2027-01-04T01:00").after(0, ORIGIN) == slot("01:00")
     table = timetable(daily=[1439, 600], not_before="2027-01-05")
     assert table.after(0, ORIGIN).day == on(5)

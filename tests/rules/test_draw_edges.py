@@ -3,8 +3,7 @@ import hmac
 import pytest
 
 from tests.rules.support import PAIR, at, on, timetable
-from whenabouts.rules.cadences.base import Origin
-from whenabouts.rules.cadences.by_day import day_nominal
+from whenabouts.rules.cadences.base import Origin, day_nominal
 from whenabouts.rules.cron.fields import read_field, values_of
 from whenabouts.rules.cron.terms import MINUTES
 from whenabouts.rules.draws import seeded_below
@@ -31,7 +30,7 @@ def test_a_pair_is_named_as_the_first_draw_of_its_day():
 
 def test_the_second_after_one_open_part_is_the_first_of_the_next():
     table = timetable(random=[0, DAY + MINUTE], between=[0, 1])
-    assert table.draw_gap(at("00:00"), 0.5).at == at("00:00", 5)
+    assert table.after_run(at("00:00"), lambda: 0.5).at == at("00:00", 5)
 
 
 def test_blocks_can_fit_fewer_draws_than_a_free_spread():

@@ -3,11 +3,12 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from tests.rules.support import refused
 from whenabouts.messages import Message
 from whenabouts.rules.attempt import WorkingDayVerdict
+from whenabouts.rules.cadences.base import Proposal
+from whenabouts.rules.cadences.daily import Daily
 from whenabouts.rules.cron import parse_cron
-from whenabouts.rules.feasibility import check_schedule, firing_days, may_work, only_in_clock_gaps
+from whenabouts.rules.feasibility import firing_days, may_work, only_in_clock_gaps
 from whenabouts.rules.instants import MINUTE
 
 
@@ -20,8 +21,12 @@ from whenabouts.rules.instants import MINUTE
     ],
 )
 def test_one_draw_more_than_fits_is_refused(options, gap, largest):
-    check_schedule({**options, "times": largest})
-    reason = refused(check_schedule, {**options, "times": largest + 1})
+    def objections(times):
+        return list(Daily.validate(Proposal({**options, "times": times}, {}, bool, pytest.fail)))
+
+    assert objections(largest) == []
+    ((option, reason, is_warning),) = objections(largest + 1)
+    assert (option, is_warning) == ("times", False)
     assert reason == Message(
         "schedule.times_do_not_fit", times=largest + 1, gap=gap, largest=largest
     )

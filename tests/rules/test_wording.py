@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from whenabouts.errors import ScheduleError
 from whenabouts.rules.instants import DAY, HOUR, MINUTE, SECOND
-from whenabouts.rules.wording import describe_values, humanize_until
+from whenabouts.rules.wording.schedule import describe_values
+from whenabouts.rules.wording.until import humanize_until
 
 NOW = datetime(2027, 1, 4, 6, 0, tzinfo=UTC)
 PAIR = {"checkin": [450, 490], "checkout": [990, 1030], "session": 9 * HOUR, "extra": 10 * MINUTE}

@@ -16,6 +16,7 @@ from whenabouts.options.parse.values import read_name, read_text
 from whenabouts.options.problems import Problem, shown
 from whenabouts.options.schedule import expanded_seed, normalise_cadence
 from whenabouts.options.validate import Validator
+from whenabouts.rules.cadences import cadence_of
 
 Functions = dict[str, Callable[..., Any]]
 
@@ -161,7 +162,7 @@ def show_options(
 ) -> dict[str, Any]:
     """Declaring the result gives the same job, but for the secrets, which are masked."""
     values = {**schedule, **policy, **action}
-    if "checkin" in values:
+    if schedule and cadence_of(schedule).default_calendar:
         values.setdefault("calendar", "every day")
     if "on_checkout" in values:
         values["on_checkout"] = _show_checkout(action)

@@ -1,6 +1,5 @@
-"""Whether a schedule can fire at all, given its calendar and zone."""
+"""Whether a calendar leaves a schedule any day to run on."""
 
-import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Any
@@ -14,27 +13,20 @@ from whenabouts.messages import Message
 from whenabouts.options.parse.moments import is_date
 from whenabouts.options.parse.zones import default_zone
 from whenabouts.options.validate import Validator
-from whenabouts.rules.cron import parse_cron
-from whenabouts.rules.feasibility import firing_days, may_work, only_in_clock_gaps
-from whenabouts.rules.instants import DAY, day_of, read_moment
+from whenabouts.rules.cadences.base import Cadence, Proposal
+from whenabouts.rules.feasibility import firing_days, may_work
+from whenabouts.rules.instants import day_of, read_moment
 
 # Dates and weekdays meet again in the same way after 28 years.
 _CYCLE = timedelta(days=28 * 366)
-_WEEK = 7 * DAY
 ICS_PAST_LIMITS = ("calendar.ics_explodes", "file.too_large")
-_HASHED = re.compile(r"(?<![A-Z])H")
 
 
-def check_reachable(validator: Validator, schedule: Mapping[str, Any]) -> None:
-    if "cron" in schedule and only_in_clock_gaps(
-        parse_cron(schedule["cron"]), lambda: _zone(schedule)
-    ):
-        validator.refuse("cron", Message("calendar.cron_in_gap", zone=str(_zone(schedule))))
-    if "calendar" in schedule:
-        try:
-            _check_calendar(validator, schedule, as_table(schedule["calendar"]))
-        except ScheduleError as error:
-            validator.refuse("calendar", error)
+def check_calendar(validator: Validator, cadence: type[Cadence], proposal: Proposal) -> None:
+    try:
+        _check_calendar(validator, cadence, proposal)
+    except ScheduleError as error:
+        validator.refuse("calendar", error)
 
 
 def refuse_ics_past_limits(calendar: Mapping[str, Any]) -> None:
@@ -45,23 +37,20 @@ def refuse_ics_past_limits(calendar: Mapping[str, Any]) -> None:
             raise ScheduleError(problem)
 
 
-def _check_calendar(
-    validator: Validator, schedule: Mapping[str, Any], table: Mapping[str, Any]
-) -> None:
+def _check_calendar(validator: Validator, cadence: type[Cadence], proposal: Proposal) -> None:
+    schedule, table = proposal.values, as_table(proposal.values["calendar"])
     refuse_ics_past_limits(table)
     today = _today()
-    days = _interval_days(schedule) if "every" in schedule else _cron_days(schedule)
+    days = cadence.possible_days(proposal)
     if not _ever_works(table, None, today):
         raise ScheduleError(Message("calendar.no_working_day"))
     if days is not None and not _ever_works(table, days, today):
-        validator.refuse(
-            "cron" if "cron" in schedule else "every", Message("calendar.cron_on_days_off")
-        )
+        validator.refuse(validator.chosen["schedule"], Message("calendar.cron_on_days_off"))
         return
     verdicts = Verdicts(table, log_problems=False)
-    once = _date(schedule, "once")
-    last = once or _date(schedule, "not_after")
-    first = once or _date(schedule, "not_before") or min(today, last or today)
+    once = _date(schedule, cadence.only_time(schedule))
+    last = once or _date(schedule, schedule.get("not_after"))
+    first = once or _date(schedule, schedule.get("not_before")) or min(today, last or today)
     probed = [min(max(first, today), last or date.max), *([last] if last else [])]
     for problem in _problems(table, probed):
         validator.warn("calendar", with_outcome(problem, table.get("on_unknown") == "skip"))
@@ -103,34 +92,16 @@ def _problems(table: Mapping[str, Any], days: Iterable[date]) -> list[Message]:
     return found
 
 
-def _cron_days(schedule: Mapping[str, Any]) -> int | None:
-    """None for any day: there is no cron, or its days wait for the job's seed."""
-    text = schedule.get("cron")
-    if text is None or _HASHED.search(" ".join(text.split()[-3:]).replace("@H", "")):
-        return None
-    return parse_cron(text).days
-
-
-def _interval_days(schedule: Mapping[str, Any]) -> int | None:
-    """Whole weeks from `not_before` keep to its weekday, or to two where clocks change."""
-    if schedule["every"] % _WEEK or "not_before" not in schedule:
-        return None
-    zone = _zone(schedule)
-    start = read_moment(schedule["not_before"], zone)
-    weekdays = {str(day_of(start + week * _WEEK, zone) % 7) for week in range(53)}
-    return parse_cron(f"0 0 * * {','.join(sorted(weekdays))}").days
-
-
-def _date(schedule: Mapping[str, Any], option: str) -> date | None:
-    if (text := schedule.get(option)) is None:
+def _date(schedule: Mapping[str, Any], text: str | None) -> date | None:
+    if text is None:
         return None
     if is_date(text):
         return date.fromisoformat(text)
-    zone = _zone(schedule)
+    zone = zone_of(schedule)
     return date.fromordinal(day_of(read_moment(text, zone), zone))
 
 
-def _zone(schedule: Mapping[str, Any]) -> tzinfo:
+def zone_of(schedule: Mapping[str, Any]) -> tzinfo:
     try:
         return ZoneInfo(schedule.get("timezone") or default_zone())
     except ScheduleError:

@@ -1,26 +1,29 @@
 """The options that say when: checked against each other, and filled in."""
 
 from collections.abc import Mapping
-from datetime import UTC, timedelta, tzinfo
+from copy import copy
+from datetime import UTC, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from whenabouts.calendars.definition import problems_by_key
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.options.definitions import PAIR, SCHEDULE_OPTIONS, Defaults
-from whenabouts.options.kinds import LENGTH_RANGE
-from whenabouts.options.pair import normalise_pair
+from whenabouts.options.definitions import SCHEDULE_OPTIONS, Defaults
 from whenabouts.options.parse.moments import is_date
 from whenabouts.options.parse.zones import default_zone
 from whenabouts.options.problems import escaped, refusal
-from whenabouts.options.reachability import check_reachable
+from whenabouts.options.reachability import check_calendar, zone_of
 from whenabouts.options.validate import Validator
-from whenabouts.rules.cron import parse_cron
-from whenabouts.rules.durations import clamp_range
-from whenabouts.rules.feasibility import check_schedule
-from whenabouts.rules.instants import micros, read_moment
+from whenabouts.rules.cadences import cadence_of
+from whenabouts.rules.cadences.base import Cadence, Proposal
+from whenabouts.rules.instants import read_moment
 from whenabouts.secrets import expand
+
+_SELECTED_BY = {
+    cadence: [option for option in SCHEDULE_OPTIONS.values() if option.selects == cadence]
+    for cadence in {option.selects for option in SCHEDULE_OPTIONS.values()}
+}
 
 
 def normalise_schedule(
@@ -48,51 +51,28 @@ def expanded_seed(seed: str | bytes) -> bytes:
 
 def normalise_cadence(validator: Validator, defaults: Defaults) -> dict[str, Any]:
     schedule = validator.groups["schedule"]
-    cadence = validator.require("schedule", "option.no_cadence")
-    if cadence == PAIR:
-        normalise_pair(validator)
-        schedule.setdefault("calendar", "weekdays")
-    elif "cron" in schedule:
-        for warning in parse_cron(schedule["cron"]).warnings:
-            validator.warn("cron", warning)
-    elif "random" in schedule:
-        _clamp(validator, schedule)
-    elif "daily" in schedule:
-        _normalise_times(validator, schedule)
+    parts = _SELECTED_BY.get(validator.require("schedule", "option.no_cadence") or "", ())
+    for part in parts:
+        if part.default is not None:
+            schedule.setdefault(part.name, copy(part.normal_default))
+
+    def was_given(option: str) -> bool:
+        return validator.given.get(option) is not None or option in validator.invalid
+
+    proposal = Proposal(schedule, validator.groups["policy"], was_given, lambda: zone_of(schedule))
+    is_readable = bool(parts) and not any(part.name in validator.invalid for part in parts)
+    cadence = cadence_of(schedule) if is_readable else Cadence
+    for option, message, is_warning in cadence.validate(proposal):
+        (validator.warn if is_warning else validator.refuse)(option, message)
+    if cadence.default_calendar:
+        schedule.setdefault("calendar", cadence.default_calendar)
     if "calendar" in schedule:
         _normalise_calendar(validator, schedule, defaults)
     if "not_before" in schedule and "not_after" in schedule:
         _check_bounds(validator, schedule)
-    if "timezone" not in validator.invalid:
-        check_reachable(validator, schedule)
+    if "calendar" in schedule and "timezone" not in validator.invalid:
+        check_calendar(validator, cadence, proposal)
     return schedule
-
-
-def _clamp(validator: Validator, schedule: dict[str, Any]) -> None:
-    shortest, longest = schedule["random"]
-    ends = clamp_range((timedelta(0, 0, shortest), timedelta(0, 0, longest)))
-    clamped = [micros(end) for end in ends]
-    if clamped != schedule["random"]:
-        schedule["random"] = clamped
-        validator.warn("random", Message("option.clamped", range=LENGTH_RANGE.show(clamped)))
-
-
-def _normalise_times(validator: Validator, schedule: dict[str, Any]) -> None:
-    if "times" in schedule:
-        try:
-            check_schedule(schedule)
-        except ScheduleError as error:
-            validator.refuse("times", error)
-        return
-    if (
-        "spread" in schedule
-        and validator.given.get("times") is None
-        and "times" not in validator.invalid
-    ):
-        validator.refuse("spread", Message("option.needs_times"))
-    # Neither shapes a single draw.
-    schedule.pop("spread", None)
-    schedule.pop("min_gap", None)
 
 
 def _normalise_calendar(validator: Validator, schedule: dict[str, Any], defaults: Defaults) -> None:

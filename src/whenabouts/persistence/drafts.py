@@ -79,7 +79,7 @@ class Drafter:
             was.status, was.reason = Status.ACTIVE, None
         job = blank_state(row, self._secret)
         edits.redeclare(was, job, old.action, self._context)
-        return Draft(row, job, CHANGED, _calendar_warnings(job))
+        return Draft(row, job, CHANGED, edits.calendar_warnings(job))
 
     def declared_row(self, declaration: Declaration, old: JobRow | None) -> JobRow:
         name, schedule, seed = declaration.name, declaration.schedule, declaration.seed
@@ -117,9 +117,9 @@ class Drafter:
         job.next = self._first_slots.get((row.schedule, row.policy))
         if job.next is None:
             edits.begin(job, self._context)
-            if job.status == Status.ACTIVE and not (job.origin.seed or job.timetable.gap):
+            if job.status == Status.ACTIVE and not job.origin.seed and job.gap_start is None:
                 self._first_slots[row.schedule, row.policy] = job.next
-        return Draft(row, job, change, _calendar_warnings(job))
+        return Draft(row, job, change, edits.calendar_warnings(job))
 
     def _replacing(self, old: JobRow, row: JobRow) -> Draft:
         was = self._read(old)
@@ -143,14 +143,3 @@ class Drafter:
                 return find_zone(json.loads(old.schedule)["timezone"])
         self._default_zone = self._default_zone or default_zone()
         return self._default_zone
-
-
-def _calendar_warnings(job: JobState) -> list[Message]:
-    """Where the days depend on the job's seed or creation, its options alone cannot show this."""
-    timetable = job.timetable
-    if timetable.calendar is None or job.next is None or timetable.gap:
-        return []
-    is_own = timetable.cadence.needs_anchor or ("cron" in timetable.values and job.origin.seed)
-    if not is_own or timetable.next_working(job.next, job.origin):
-        return []
-    return [Message("job.about", job=job.name, problem=Message("calendar.slots_on_days_off"))]

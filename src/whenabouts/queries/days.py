@@ -8,7 +8,6 @@ from whenabouts.messages import Message
 from whenabouts.queries.preview import Subject, dated_slots
 from whenabouts.records import Slot
 from whenabouts.rules.attempt import Decision, RunKind
-from whenabouts.rules.cadences.by_day import ByDay, unwrapped
 from whenabouts.rules.instants import day_of, to_datetime, wall_minute
 from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.rules.statuses import SkipReason, Status
@@ -16,7 +15,6 @@ from whenabouts.rules.timetable import Timetable
 
 LEFT_OUT = "left_out"
 _SATURDAY = 5
-_RANGES = {"daily": None, "between": None, "checkin": RunKind.CHECKIN, "checkout": RunKind.CHECKOUT}
 
 
 class Band(NamedTuple):
@@ -75,7 +73,7 @@ def days_of(
 
 
 def draws_by_day(timetable: Timetable) -> bool:
-    return isinstance(timetable.cadence, ByDay) or "between" in timetable.values
+    return bool(timetable.cadence.ranges(timetable.first_day))
 
 
 def opening_day(timetable: Timetable, after: int) -> int:
@@ -87,16 +85,10 @@ def opening_day(timetable: Timetable, after: int) -> int:
 
 
 def bands_of(timetable: Timetable, day: int) -> tuple[Band, ...]:
-    if not timetable.first_day <= day <= timetable.last_day:
-        return ()
-    bands = []
-    for option, kind in _RANGES.items():
-        if hours := timetable.values.get(option):
-            opens, closes = (wall_minute(day, end, timetable.zone) for end in unwrapped(hours))
-            opens, closes = max(opens, timetable.not_before), min(closes, timetable.not_after)
-            if opens <= closes:
-                bands.append(Band(to_datetime(opens), to_datetime(closes), kind))
-    return tuple(bands)
+    return tuple(
+        Band(to_datetime(opens), to_datetime(closes), kind)
+        for opens, closes, kind in timetable.ranges(day)
+    )
 
 
 def closure_of(
@@ -113,6 +105,6 @@ def closure_of(
         weekend = date.fromordinal(day).weekday() >= _SATURDAY
         plain = Message("picture.weekend" if weekend else "picture.not_working")
         return Decision.SKIP_NON_WORKING_DAY, verdict.name or plain.render()
-    if isinstance(cadence, ByDay) and not cadence.has_draw(day, job.origin.seed):
+    if not cadence.has_draw(day, job.origin.seed):
         return LEFT_OUT, Message("picture.chance").render()
     return None, None

@@ -21,7 +21,7 @@ from whenabouts.rules.job.forecast import forecast_context, next_run
 from whenabouts.rules.job.state import JobState
 from whenabouts.rules.presence import why_unrunnable
 from whenabouts.rules.statuses import PauseReason, Status, as_enum
-from whenabouts.rules.wording import describe_values
+from whenabouts.rules.wording.schedule import describe_values
 from whenabouts.secrets import mask_credentials
 from whenabouts.store.rows import JobRow
 

@@ -21,8 +21,7 @@ from whenabouts.queries.arguments import When, read_count, zone_for
 from whenabouts.records import Slot
 from whenabouts.rules.absences import Absences
 from whenabouts.rules.job import edits
-from whenabouts.rules.job.attempts import advance
-from whenabouts.rules.job.forecast import EXAMPLE_SEED, fast_forward, forecast, forecast_context
+from whenabouts.rules.job.forecast import EXAMPLE_SEED, Forecast, fast_forward, forecast_context
 from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.rules.statuses import EndReason, Status
 from whenabouts.schedule import is_exact_unstored, public_slot
@@ -75,7 +74,7 @@ def file_subjects(
     drafter = Drafter(context, secret or EXAMPLE_SEED, job_file.defaults.secret, job_file.source)
     for declaration in declared.values():
         row, job, change, _ = drafter.draft(declaration, stored.get(declaration.name))
-        exact = not (change == CHANGED and job.timetable.gap)
+        exact = change != CHANGED or job.timetable.cadence.known_ahead
         if change == ADDED:
             if start is not None:
                 row = structs.replace(row, created_at=min(start, context.now))
@@ -109,23 +108,13 @@ def dated_slots(
 ) -> Iterator[tuple[int, Slot]]:
     """Each slot with the date it belongs to, which for a night range may be the one before."""
     job, exact = subject
-    if job.last and after < job.last.at <= context.now and not job.timetable.gap:
-        past = forecast(_rewound(job, context), after, context, skipped)
+    if job.last and after < job.last.at <= context.now and job.timetable.cadence.known_ahead:
+        past = Forecast(_rewound(job, context), after, context, skipped, on_time=True)
         for slot in takewhile(lambda slot: slot.at <= context.now, past):
             yield slot.day, public_slot(job, slot, exact)
         after = context.now
-    if after >= context.now and job.next and job.next.at <= context.now:
-        job = caught_up(job, context)
-        exact = exact and not job.timetable.gap
-    for slot in forecast(job, after, context, skipped):
+    for slot in Forecast(job, after, context, skipped, on_time=after < context.now):
         yield slot.day, public_slot(job, slot, exact)
-
-
-def caught_up(job: JobState, context: TransitionContext) -> JobState:
-    """The job as a process that started now would leave it: missed slots use up no cap."""
-    copy = structs.replace(job, runs=[structs.replace(run) for run in job.runs])
-    advance(copy, replace(context, records=[], abandoned=[]))
-    return copy
 
 
 def _rewound(job: JobState, context: TransitionContext) -> JobState:

@@ -23,7 +23,7 @@ from whenabouts.rules.lifecycle import (
     decide_next_run,
     describe_schedule,
 )
-from whenabouts.rules.wording import humanize_until
+from whenabouts.rules.wording.until import humanize_until
 
 __all__ = [
     "FIRST_ATTEMPT",

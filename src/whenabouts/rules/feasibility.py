@@ -3,29 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, date, datetime, tzinfo
 
-from whenabouts.errors import ScheduleError
-from whenabouts.messages import Message
-from whenabouts.rules.cadences.base import Values, WorkingDays
-from whenabouts.rules.cadences.by_day import unwrapped
+from whenabouts.rules.attempt import WorkingDayVerdict
 from whenabouts.rules.cron.days import EVERY_DAY, next_day
 from whenabouts.rules.cron.firing import Cron
-from whenabouts.rules.instants import MINUTE, to_instant
-from whenabouts.rules.minute_sets import most_that_fit
+from whenabouts.rules.instants import to_instant
 
 # A zone's present rules hold to the end of time, so its last century stands for all the others.
 _LAST_CENTURY = to_instant(datetime(9890, 1, 1, tzinfo=UTC))
-
-
-def check_schedule(values: Values) -> None:
-    if "times" not in values:
-        return
-    start, end = unwrapped(values["daily"])
-    times, gap = values["times"], values.get("min_gap", MINUTE) // MINUTE
-    largest = most_that_fit(range(end - start + 1), times, gap, values.get("spread") == "blocks")
-    if largest < times:
-        raise ScheduleError(
-            Message("schedule.times_do_not_fit", times=times, gap=gap, largest=largest)
-        )
 
 
 def only_in_clock_gaps(cron: Cron, zone: Callable[[], tzinfo]) -> bool:
@@ -45,7 +29,9 @@ def firing_days(days: int | None, first: date, last: date) -> Iterator[date]:
         day += 1
 
 
-def may_work(days: Iterable[date], calendar: WorkingDays, unknown_may_work: bool) -> bool:
+def may_work(
+    days: Iterable[date], calendar: Callable[[date], WorkingDayVerdict], unknown_may_work: bool
+) -> bool:
     return any(
         verdict.is_working or (unknown_may_work and verdict.problem is not None)
         for verdict in map(calendar, days)

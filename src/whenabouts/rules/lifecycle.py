@@ -1,14 +1,18 @@
 """The life of a schedule, in datetimes, for callers outside the package."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Protocol
 
+from whenabouts.rules.absences import Absences
 from whenabouts.rules.cadences.base import Origin
-from whenabouts.rules.instants import DAY, to_datetime, to_instant
+from whenabouts.rules.instants import to_datetime, to_instant
+from whenabouts.rules.job.forecast import Forecast, fast_forward, forecast_context
+from whenabouts.rules.job.state import JobState
+from whenabouts.rules.policy import Policy
 from whenabouts.rules.statuses import EndReason
 from whenabouts.rules.timetable import Timetable, last_start
-from whenabouts.rules.wording import describe_values
+from whenabouts.rules.wording.schedule import describe_values
 
 
 class Scheduled(Protocol):
@@ -42,24 +46,16 @@ def decide_next_run(
     schedule: Scheduled, now: datetime, run_count_after: int, unit: float
 ) -> NextRunDecision:
     """`now` is the last slot, or for `random` the end of the last run. Days off are passed over."""
-    timetable, last = schedule._timetable, to_instant(now)
-    origin, zone = Origin(schedule._seed, last), now.tzinfo or UTC
-    if timetable.is_pair:
-        moment = timetable.next_working(timetable.after(last - 2 * DAY, origin), origin)
-        while moment and moment.at <= last:
-            if moment.checkout and moment.checkout > last and timetable.in_time(moment):
-                return RunAt(to_datetime(moment.checkout, zone))
-            moment = timetable.next_working(timetable.next_day(moment, origin), origin)
-    elif timetable.gap:
-        moment = timetable.draw_gap(last, unit)
-    else:
-        moment = timetable.next_working(
-            timetable.after(last, origin), origin, stop_at_deadline=True
-        )
-    reason = timetable.end_reason(moment, run_count_after)
-    if moment is None or reason:
-        return Finished(reason or EndReason.EXHAUSTED)
-    return RunAt(to_datetime(moment.at, zone))
+    last = to_instant(now)
+    job = JobState("", schedule._timetable, Policy(), Origin(schedule._seed, last), False, "")
+    job.run_count = run_count_after
+    context = replace(forecast_context(last, Absences()), random_unit=lambda: unit)
+    fast_forward(job, last, context)
+    forecast = Forecast(job, last, context)
+    for planned in forecast:
+        return RunAt(to_datetime(planned.at, now.tzinfo or UTC))
+    reason = job.timetable.end_reason(forecast.job.next, run_count_after)
+    return Finished(reason or EndReason.EXHAUSTED)
 
 
 def describe_schedule(schedule: Scheduled, language: str = "en") -> str:

@@ -1,18 +1,19 @@
 """A cadence with its zone, calendar, dates and cap."""
 
-from datetime import date
+from collections.abc import Callable
+from datetime import UTC, date
 from zoneinfo import ZoneInfo
 
-from whenabouts.rules.attempt import WorkingDayVerdict
-from whenabouts.rules.cadences import CADENCES
+from whenabouts.rules.attempt import RunKind, WorkingDayVerdict
+from whenabouts.rules.cadences import cadence_of
 from whenabouts.rules.cadences.base import Moment, Origin, Values, WorkingDays
-from whenabouts.rules.cadences.gap import RandomGap
-from whenabouts.rules.instants import END_OF_TIME, SECOND, read_moment, wall_minute
+from whenabouts.rules.instants import END_OF_TIME, SECOND, day_of, read_moment, wall_minute
 from whenabouts.rules.statuses import EndReason
 
 _ANY_DAY = WorkingDayVerdict(True, "every day")
 _DATE_LENGTH = len("2027-01-31")
 _NO_LAST_DAY = date.max.toordinal()
+_LAST_DAY = day_of(END_OF_TIME, UTC)
 _NO_CAP = 1 << 62
 _CLOSED_DAYS_SEARCHED = 400
 
@@ -29,11 +30,9 @@ class Timetable:
         self.values = values
         self.zone = ZoneInfo(values["timezone"])
         self.calendar = calendar
-        (option,) = CADENCES.keys() & values.keys()
-        self.cadence = CADENCES[option](values, self.zone, calendar)
-        self.gap = self.cadence if isinstance(self.cadence, RandomGap) else None
-        self.is_pair = option == "checkin"
+        self.cadence = cadence_of(values)(values, self.zone, calendar)
         self.max_runs: int = values.get("max_runs", _NO_CAP)
+        self.has_cap = "max_runs" in values
         self.not_before, self.first_day = -END_OF_TIME, 0
         self.not_after, self.last_day = END_OF_TIME, _NO_LAST_DAY
         if text := values.get("not_before"):
@@ -51,14 +50,30 @@ class Timetable:
         moment = self.cadence.after(max(instant, self.not_before - 1), origin)
         return self._from_day(self.first_day, moment, origin)
 
-    def next_day(self, moment: Moment, origin: Origin) -> Moment | None:
-        """The first slot with a later date."""
-        midnight = wall_minute(moment.day + 1, 0, self.zone)
+    def after_day(self, day: int, moment: Moment, origin: Origin) -> Moment | None:
+        """The first slot after `moment` whose date is later than `day`."""
+        if day >= _LAST_DAY:
+            return None
+        midnight = wall_minute(day + 1, 0, self.zone)
         later = self.cadence.after(max(moment.at, midnight - 1), origin)
-        return self._from_day(moment.day + 1, later, origin)
+        return self._from_day(day + 1, later, origin)
 
-    def draw_gap(self, start: int, unit: float) -> Moment | None:
-        return self.gap.draw(max(start, self.not_before), unit) if self.gap else None
+    def after_run(self, ended_at: int, unit: Callable[[], float]) -> Moment | None:
+        return self.cadence.after_run(max(ended_at, self.not_before), unit)
+
+    def starts_after(self, declared_at: int) -> int:
+        """A job that is declared exactly at its `not_before` has the slot at that instant."""
+        return self.cadence.starts_after(declared_at - (declared_at == self.not_before))
+
+    def ranges(self, day: int) -> list[tuple[int, int, RunKind | None]]:
+        """When each of the date's ranges opens and closes, within the job's dates."""
+        ranges = []
+        for start, end, kind in self.cadence.ranges(day):
+            opens = max(wall_minute(day, start, self.zone), self.not_before)
+            closes = min(wall_minute(day, end, self.zone), self.not_after)
+            if opens <= closes and self.first_day <= day <= self.last_day:
+                ranges.append((opens, closes, kind))
+        return ranges
 
     def verdict(self, day: int) -> WorkingDayVerdict:
         return self.calendar(date.fromordinal(day)) if self.calendar else _ANY_DAY
@@ -89,16 +104,12 @@ class Timetable:
         end = self.cadence.default_window_end(moment)
         return end or (self.cadence.day_end(moment) if self.calendar else END_OF_TIME)
 
-    def next_working(
-        self, moment: Moment | None, origin: Origin, stop_at_deadline: bool = False
-    ) -> Moment | None:
+    def next_working(self, moment: Moment | None, origin: Origin) -> Moment | None:
         """`moment`, or the first slot after it, that falls on a working day, if one is in sight."""
         for _ in range(_CLOSED_DAYS_SEARCHED):
             if moment is None or self.verdict(moment.day).is_working:
                 return moment
-            if stop_at_deadline and not self.in_time(moment):
-                return moment
-            moment = self.next_day(moment, origin)
+            moment = self.after_day(moment.day, moment, origin)
         return None
 
     def _from_day(self, day: int, moment: Moment | None, origin: Origin) -> Moment | None:

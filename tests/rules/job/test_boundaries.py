@@ -5,7 +5,7 @@ from whenabouts.rules.instants import HOUR, MINUTE
 from whenabouts.rules.job.controls import trigger
 from whenabouts.rules.job.edits import redeclare
 from whenabouts.rules.job.endings import end_run
-from whenabouts.rules.job.forecast import forecast
+from whenabouts.rules.job.forecast import Forecast
 from whenabouts.rules.job.state import LiveRun
 
 
@@ -62,4 +62,4 @@ def test_a_run_that_may_start_does_not_shield_an_expired_one():
 def test_a_completed_job_has_no_slot_ahead():
     job = begun(every=HOUR)
     job.status = "completed"
-    assert next(forecast(job, at("00:00"), turn(at("00:00")), skipped=True), None) is None
+    assert list(Forecast(job, at("00:00"), turn(at("00:00")), skipped=True)) == []

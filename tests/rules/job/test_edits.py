@@ -15,8 +15,7 @@ from tests.rules.support import (
     turn,
 )
 from whenabouts.messages import Message
-from whenabouts.rules.cadences.base import Moment
-from whenabouts.rules.cadences.by_day import day_nominal
+from whenabouts.rules.cadences.base import Moment, day_nominal
 from whenabouts.rules.instants import END_OF_TIME, HOUR, MINUTE
 from whenabouts.rules.job.edits import begin, first_after, redeclare
 

@@ -20,7 +20,7 @@ from whenabouts.messages import Message
 from whenabouts.rules.cadences.base import Moment, last_until
 from whenabouts.rules.draws import seeded_unit
 from whenabouts.rules.instants import DAY, HOUR, MINUTE, SECOND
-from whenabouts.rules.job.endings import draw_gap
+from whenabouts.rules.job.endings import draw_after_run
 from whenabouts.rules.job.state import Streak
 
 
@@ -171,7 +171,7 @@ def test_a_seeded_gap_is_drawn_from_its_number_and_the_end_of_the_last_run():
 def test_a_clock_that_was_set_back_brings_no_gap_before_the_last_slot():
     job = begun(random=[HOUR, HOUR])
     started(job, at("01:00"))
-    draw_gap(job, at("00:10"), turn(at("00:10")))
+    draw_after_run(job, at("00:10"), turn(at("00:10")))
     assert shown(job.next.at) == "04 02:00"
 
 

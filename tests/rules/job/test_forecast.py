@@ -21,9 +21,9 @@ from whenabouts.rules.absences import Absences
 from whenabouts.rules.draws import seeded_unit
 from whenabouts.rules.instants import DAY, HOUR
 from whenabouts.rules.job.forecast import (
+    Forecast,
     Planned,
     fast_forward,
-    forecast,
     forecast_context,
     next_run,
 )
@@ -34,7 +34,7 @@ ABSENT = ("skip_absent", absence_message(away(4)))
 
 
 def ahead(job, after, *leaves, count=3, **how):
-    return list(islice(forecast(job, after, turn(at("00:00"), *leaves), **how), count))
+    return list(islice(Forecast(job, after, turn(at("00:00"), *leaves), **how), count))
 
 
 @pytest.mark.parametrize(

@@ -92,7 +92,7 @@ def _machine_warnings(job_file: "JobFile") -> Iterator[Message]:
 
 
 def _describe_jobs(job_file: "JobFile") -> None:
-    from whenabouts.rules.wording import describe_values
+    from whenabouts.rules.wording.schedule import describe_values
 
     language = current_language()
     rows: list[list[Cell]] = [

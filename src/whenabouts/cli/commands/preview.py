@@ -18,7 +18,7 @@ from whenabouts.options.definitions import SCHEDULE_OPTIONS
 from whenabouts.records import Slot
 from whenabouts.rules.attempt import Decision
 from whenabouts.rules.statuses import Outcome
-from whenabouts.rules.wording import describe_values
+from whenabouts.rules.wording.schedule import describe_values
 
 if TYPE_CHECKING:
     pass

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from whenabouts.messages import Message, current_language
 from whenabouts.records import Job, Record
 from whenabouts.rules.statuses import Outcome, Status
-from whenabouts.rules.wording import humanize_until
+from whenabouts.rules.wording.until import humanize_until
 
 STYLES: dict[str, str] = {
     Status.ACTIVE: "green",

@@ -14,11 +14,10 @@ from whenabouts.cli.forecast import UpcomingSlot
 from whenabouts.cli.output import formats, terminal
 from whenabouts.messages import Message, current_language
 from whenabouts.rules.attempt import Decision
-from whenabouts.rules.cadences.by_day import ByDay
 from whenabouts.rules.instants import to_instant
 from whenabouts.rules.statuses import Outcome
 from whenabouts.rules.timetable import Timetable
-from whenabouts.rules.wording import describe_values
+from whenabouts.rules.wording.schedule import describe_values
 from whenabouts.scheduler.facade import schedule_text
 
 _MAX_LINE_BYTES = 75
@@ -68,7 +67,7 @@ def _uid(item: UpcomingSlot) -> UUID:
     """Independent of the drawn time, so that importing again replaces an example event."""
     job, day, slot = item
     timetable, at = job.timetable, to_instant(slot.at)
-    if isinstance(timetable.cadence, ByDay) and timetable.values.get("times", 1) == 1:
+    if timetable.cadence.draws_per_day == 1:
         position = f"day {day}"
     else:
         moment = timetable.cadence.after(at - 1, job.origin)

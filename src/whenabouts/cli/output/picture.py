@@ -16,11 +16,10 @@ from whenabouts.cli.output import formats, terminal
 from whenabouts.messages import Message, current_language
 from whenabouts.records import Slot
 from whenabouts.rules.attempt import Decision, RunKind
-from whenabouts.rules.cadences.by_day import ByDay
 from whenabouts.rules.instants import END_OF_TIME, MINUTES_A_DAY, day_of, to_datetime
 from whenabouts.rules.statuses import Status
 from whenabouts.rules.timetable import Timetable
-from whenabouts.rules.wording import describe_values
+from whenabouts.rules.wording.schedule import describe_values
 from whenabouts.scheduler import facade
 from whenabouts.scheduler.facade import Day, Subject
 
@@ -203,7 +202,7 @@ class Canvas:
 
     def __init__(self, timetable: Timetable, after: datetime) -> None:
         self.after, self.zone = after, timetable.zone
-        self.draws_daily = isinstance(timetable.cadence, ByDay)
+        self.draws_daily = timetable.cadence.draws_per_day > 0
         self.max_listed = MAX_DRAWN_LISTED if facade.draws_by_day(timetable) else MAX_REGULAR_LISTED
         self.width = min(max(terminal.width() or DEFAULT_WIDTH, MIN_WIDTH), MAX_WIDTH)
         signs = ARROW + "".join(mark.unicode for mark in Mark)

@@ -13,16 +13,14 @@ from whenabouts.messages import Message
 from whenabouts.persistence.history import entry_record, row_entry
 from whenabouts.records import Record
 from whenabouts.rules.attempt import RunKind
-from whenabouts.rules.instants import day_of
+from whenabouts.rules.instants import day_of, wall_minute
 from whenabouts.rules.job import controls
 from whenabouts.rules.job.firing import can_fire
+from whenabouts.rules.job.forecast import Forecast, foreseen
 from whenabouts.rules.job.judging import (
-    MAY_START,
     Refusal,
     checkout_for,
     checkout_left_over,
-    judge,
-    refusal,
     run_for,
 )
 from whenabouts.rules.job.state import JobState, LiveRun, TransitionContext
@@ -38,41 +36,32 @@ class Half(NamedTuple):
 
 
 def todays_half(job: JobState, kind: RunKind, context: TransitionContext) -> Half | None:
-    if not job.timetable.is_pair:
+    if kind not in job.timetable.cadence.kinds:
         raise ScheduleError(Message("timer.not_a_pair", job=job.name))
     half = _half_dated_today(job, kind, context)
     # Waiting for a check-out of today's runs the one that is left over too.
     left_over = checkout_left_over(job, context.now) if kind is RunKind.CHECKOUT else None
-    return (
-        _judged(job, left_over, context) if left_over and (half is None or half.refusal) else half
-    )
+    if left_over and (half is None or half.refusal):
+        planned = foreseen(job, left_over, context)
+        return Half(left_over, False, planned.skip if planned else None)
+    return half
 
 
 def _half_dated_today(job: JobState, kind: RunKind, context: TransitionContext) -> Half | None:
     today = day_of(context.now, job.timetable.zone)
-    ahead = job.next if can_fire(job) else None
-    # With only a timer to run it, the job may be days behind.
-    while ahead and ahead.day < today:
-        ahead = job.timetable.next_day(ahead, job.origin)
-    if ahead and not job.timetable.in_time(ahead):
-        ahead = None
-    moment = next((m for m in (job.last, ahead) if m and m.day == today), None)
-    if moment is None or moment.checkout is None:
+    midnight = wall_minute(today, 0, job.timetable.zone)
+    for planned in Forecast(job, midnight - 1, context, skipped=True):
+        if planned.run and (planned.day, planned.kind) == (today, kind):
+            return Half(planned.run, False, planned.skip)
+        if planned.day > today:
+            break
+    fired = job.last
+    if fired is None or fired.day != today or fired.checkout is None:
         return None
-    is_checkin = kind is RunKind.CHECKIN
-    run = run_for(job, moment) if is_checkin else checkout_for(job, moment, moment.checkout)
-    if moment is job.last:
-        live = [other for other in job.runs if other.key == run.key]
-        if not live:
-            return Half(run, is_over=True)
-        run = live[0]
-    return _judged(job, run, context)
-
-
-def _judged(job: JobState, run: LiveRun, context: TransitionContext) -> Half:
-    reason = judge(job, run, max(context.now, run.slot), context.absences)
-    will_start = run.began_at is not None or reason in MAY_START
-    return Half(run, False, None if will_start else refusal(job, run, reason, context))
+    run = (
+        run_for(job, fired) if kind is RunKind.CHECKIN else checkout_for(job, fired, fired.checkout)
+    )
+    return Half(run, is_over=all(live.key != run.key for live in job.runs))
 
 
 def stored_half(

@@ -134,7 +134,7 @@ def _job_findings(
 
 
 def _draws(jobs: list[JobState], context: TransitionContext) -> Iterator[Finding]:
-    drawn = [job for job in jobs if job.timetable.cadence.needs_seed or job.timetable.gap]
+    drawn = [job for job in jobs if job.timetable.cadence.needs_seed or job.gap_start is not None]
     for job in drawn[:_MAX_DRAWN]:
         with suppress(*FAULTS_OF_A_ROW):
             today = read_question(None, job.timetable.zone, context.now)

@@ -10,10 +10,9 @@ from whenabouts.queries.explain.case import Answer, Case, Question, slot_after
 from whenabouts.queries.preview import Subject, slots_of
 from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.cadences.base import Moment
-from whenabouts.rules.cadences.by_day import ByDay
 from whenabouts.rules.instants import day_of, day_text, to_instant
-from whenabouts.rules.job.judging import MAY_START, OVERLAP, is_owed, judge, refusal, run_for
-from whenabouts.rules.job.overlap import overlapped_until
+from whenabouts.rules.job.forecast import Forecast, foreseen
+from whenabouts.rules.job.judging import MAY_START, is_owed, judge, refusal, run_for
 from whenabouts.rules.job.state import JobState, LiveRun
 from whenabouts.rules.statuses import SkipReason, Status
 
@@ -79,9 +78,10 @@ def _judged(case: Case, question: Question, run: LiveRun) -> Answer:
     job = structs.replace(case.job, status=Status.ACTIVE)
     decision = judge(job, run, at, case.context.absences)
     fields = {"what": subject(run.kind), "slot": question.text(run.slot)}
-    is_ahead = run.slot > case.context.now and run not in job.runs
-    if decision in MAY_START and is_ahead and overlapped_until(job, run.slot):
-        decision, message = OVERLAP.reason, Message("explain.no_run", why=OVERLAP.message)
+    is_ahead = run.slot > case.context.now and decision in MAY_START
+    planned = foreseen(job, run, case.context) if is_ahead else None
+    if planned and planned.skip:
+        decision, message = planned.skip.reason, Message("explain.no_run", why=planned.skip.message)
     elif decision in MAY_START:
         if case.stored and case.obstacle and run.slot <= case.context.now:
             message = Message("explain.due", why=case.obstacle, **fields)
@@ -110,8 +110,8 @@ def _beyond_limits(case: Case, run: LiveRun) -> Answer | None:
         moment = slot_after(job, run.slot - 1) or moment
     if not timetable.in_time(moment):
         return _past_deadline(job)
-    capped = "max_runs" in timetable.values and run.slot > case.context.now
-    if capped and next(slots_of(Subject(job), run.slot - 1, case.context, True), None) is None:
+    may_be_capped = timetable.has_cap and run.slot > case.context.now
+    if may_be_capped and not any(Forecast(job, run.slot - 1, case.context, skipped=True)):
         message = Message("explain.capped", most=timetable.max_runs)
         return Answer(Status.COMPLETED, message, advice=Message("explain.do_completed"))
     return None
@@ -143,9 +143,9 @@ def _without_slot(case: Case, question: Question) -> Answer:
         why = refusal(job, run, decision, replace(case.context, now=at)).message
         message = Message("explain.no_run", why=why)
         return Answer(str(decision), message, advice=advice_on_day(decision, job, run.day))
-    cadence = timetable.cadence
-    if isinstance(cadence, ByDay) and not cadence.has_draw(day, job.origin.seed):
-        return Answer(SKIP_CHANCE, Message("explain.chance", date=date, chance=cadence.chance))
+    if not timetable.cadence.has_draw(day, job.origin.seed):
+        chance = timetable.values["chance"]
+        return Answer(SKIP_CHANCE, Message("explain.chance", date=date, chance=chance))
     if at < timetable.not_before:
         return Answer(
             NOT_BEFORE, Message("explain.not_before", limit=timetable.values["not_before"])
@@ -153,7 +153,7 @@ def _without_slot(case: Case, question: Question) -> Answer:
     if not question.past and (following := _run_after(case, at)) is not None:
         message = Message("explain.no_slot_until", date=date, slot=question.text(following))
         return Answer(Decision.SKIP_EARLY.value, message, following)
-    if timetable.gap and not question.past:
+    if not timetable.cadence.known_ahead and not question.past:
         return Answer(NOT_DRAWN, Message("explain.not_drawn"))
     return Answer("no_slot", Message("explain.no_slot", date=date))
 
@@ -167,7 +167,7 @@ def _run_after(case: Case, instant: int) -> int | None:
 def _created_after_draw(case: Case, question: Question) -> Answer | None:
     """For a day with no slot: the answer, if the job was stored too late to have one."""
     timetable, origin = case.job.timetable, case.job.origin
-    if not isinstance(timetable.cadence, ByDay):
+    if not timetable.cadence.draws_per_day:
         return None
     drawn = timetable.after(question.midnight() - 1, origin)
     while drawn and drawn.day < question.day:

@@ -23,11 +23,11 @@ from whenabouts.queries.explain.case import (
 )
 from whenabouts.queries.explain.details import Detail, evidence
 from whenabouts.queries.explain.past import recorded, what_happened, with_sequel, without_record
-from whenabouts.queries.preview import caught_up, file_subjects
+from whenabouts.queries.preview import file_subjects
 from whenabouts.records import Explanation
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.instants import END_OF_TIME, day_text, to_datetime
-from whenabouts.rules.job.forecast import forecast_context, next_run
+from whenabouts.rules.job.forecast import caught_up, forecast_context, next_run
 from whenabouts.rules.job.state import LiveRun
 from whenabouts.rules.presence import why_unrunnable
 from whenabouts.rules.statuses import Outcome, Status
@@ -96,7 +96,7 @@ def _of_declared(
         return _explain(work, case, question)
     if question.at <= case.context.now:
         return _explain(work, case, question, Message("explain.edited_since"))
-    case = replace(case, job=draft.job, edited=True, exact=not draft.job.timetable.gap)
+    case = replace(case, job=draft.job, edited=True, exact=draft.job.timetable.cadence.known_ahead)
     return _explain(work, case, read_question(at, draft.job.timetable.zone, case.context.now))
 
 
@@ -135,7 +135,7 @@ def _explain(
 def _foreseen(case: Case, question: Question, run: LiveRun | None) -> Answer:
     """What lies ahead depends on what the next tick makes of the slots that are due."""
     # Catching up a `random` job would pass an example off as its next slot.
-    if _is_ahead(case, question, run) and not case.job.timetable.gap:
+    if _is_ahead(case, question, run) and case.job.timetable.cadence.known_ahead:
         case = replace(case, job=caught_up(case.job, case.context))
         run = run_in_question(case, question)
     return dry_run(case, question, run)

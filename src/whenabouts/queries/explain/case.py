@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from whenabouts.messages import Message
 from whenabouts.options.parse.moments import is_date, parse_moment, read_bound
 from whenabouts.queries.arguments import When
+from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.cadences.base import Moment, last_until
 from whenabouts.rules.instants import END_OF_TIME, day_of, local_text, wall_minute
 from whenabouts.rules.job.judging import (
@@ -68,9 +69,8 @@ def read_question(at: When | None, zone: ZoneInfo, now: int) -> Question:
 
 def slot_after(job: JobState, instant: int) -> Moment | None:
     """Stored slots beat the formula: an edit may have kept one, and `random` has no others."""
-    timetable, created = job.timetable, job.origin.anchor
-    if "once" not in timetable.values:
-        instant = max(instant, created - (timetable.not_before == created))
+    timetable = job.timetable
+    instant = max(instant, timetable.starts_after(job.origin.anchor))
     drawn = timetable.after(instant, job.origin)
     for known in filter(None, (job.last, job.next)):
         comes_first = drawn is None or known.nominal <= drawn.nominal or known.at <= drawn.at
@@ -116,7 +116,8 @@ def runs_of(job: JobState, moment: Moment) -> list[LiveRun]:
 
 def run_in_question(case: Case, question: Question) -> LiveRun | None:
     at = min(case.context.now, question.midnight(2)) if question.whole_day else question.at
-    choose = _half_in_question if case.job.timetable.is_pair else _slot_in_question
+    has_halves = RunKind.CHECKOUT in case.job.timetable.cadence.kinds
+    choose = _half_in_question if has_halves else _slot_in_question
     return choose(case, question, at)
 
 

@@ -8,7 +8,7 @@ from whenabouts.queries.explain.case import Case, Question, runs_of, slots_of_da
 from whenabouts.rules.instants import END_OF_TIME, day_text, to_datetime
 from whenabouts.rules.job.judging import absence_message, day_off_message
 from whenabouts.rules.job.state import JobState, LiveRun
-from whenabouts.rules.wording import describe_values
+from whenabouts.rules.wording.schedule import describe_values
 
 Detail = tuple[str, Message | str]
 _DRAWS_SHOWN = 12

@@ -105,7 +105,11 @@ def without_record(
         return Answer("not_created", message)
     history = work.transaction.history
     old = end < case.context.now - job.policy.keep_history
-    if old and (due or job.timetable.gap) and not history.of_slots(job.name, 0, end, 1):
+    if (
+        old
+        and (due or not job.timetable.cadence.known_ahead)
+        and not history.of_slots(job.name, 0, end, 1)
+    ):
         kept = history.newest(job.name, limit=HISTORY_ALWAYS_KEPT)
         if len(kept) == HISTORY_ALWAYS_KEPT:
             message = Message("explain.pruned", date=day_text(question.day))

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from whenabouts.messages import Message
 from whenabouts.queries.days import bands_of, closure_of
-from whenabouts.queries.preview import Subject, slots_of
+from whenabouts.queries.preview import Subject
 from whenabouts.queries.timeline.parts import (
     DRAWN,
     EXAMPLE,
@@ -18,13 +18,14 @@ from whenabouts.queries.timeline.parts import (
     Period,
     Stretch,
 )
-from whenabouts.rules.attempt import Decision
-from whenabouts.rules.cadences.base import Moment
 from whenabouts.rules.instants import DAY, END_OF_TIME, day_of, to_instant, wall_minute
+from whenabouts.rules.job.forecast import Forecast
 from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.rules.statuses import SkipReason, Status
 
 _MAX_WALKED = 400
+_MAX_RUNS_COUNTED = 10_000
+"""A cap that is further off is not looked for: the dense part of the lane is an example."""
 _MAX_JITTER_BANDS = 60
 
 
@@ -42,24 +43,30 @@ def look_ahead(subject: Subject, context: TransitionContext, start: int, end: in
         return Ahead([], end, context.now)
     if end <= context.now:
         return Ahead([], end)
-    # A forecast would count its way up to `start` unseen, and so without a limit.
-    after = context.now if "max_runs" in job.timetable.values else max(context.now, start - 1)
+    after = max(context.now, start - 1)
     marks = _waiting(job, context.now)
-    at, walked = after, 0
-    for slot in islice(slots_of(subject, after, context, skipped=True), _MAX_WALKED):
-        at, walked = to_instant(slot.at), walked + 1
-        if at >= end:
-            return Ahead(marks, end)
-        if slot.decision == Decision.RUN and at >= start:
-            marks.append(Mark(at, DRAWN if slot.exact else EXAMPLE, slot.kind))
-    return Ahead(marks, at + 1) if walked == _MAX_WALKED else Ahead(marks, end, at)
+    # To know where a cap ends the job, every run up to it must be counted.
+    counts = job.timetable.max_runs - job.run_count <= _MAX_RUNS_COUNTED
+    limit = 2 * _MAX_RUNS_COUNTED + 2 if counts else _MAX_WALKED
+    forecast = Forecast(job, after, context, until=end, count_earlier=counts)
+    planned = list(islice(forecast, limit))
+    for slot in planned:
+        marks.append(Mark(slot.at, DRAWN if subject.exact and slot.certain else EXAMPLE, slot.kind))
+    if len(planned) == limit:
+        return Ahead(marks, planned[-1].at + 1)
+    rest = forecast.job
+    if rest.runs or not rest.timetable.end_reason(rest.next, rest.run_count):
+        return Ahead(marks, end)
+    return Ahead(
+        marks, end, max([after, *(slot.at for slot in planned), rest.last.at if rest.last else 0])
+    )
 
 
 def _waiting(job: JobState, now: int) -> list[Mark]:
     """Slots that are due, and so in neither the history nor the forecast."""
     due = [(run.slot, run.kind) for run in job.runs if run.began_at is None and not run.claim]
     if job.next:
-        due.append((job.next.at, "checkin" if job.timetable.is_pair else None))
+        due.append((job.next.at, job.timetable.cadence.kinds[0]))
     note = Message("timeline.due").render()
     return [Mark(at, DRAWN, kind, note) for at, kind in due if at <= now]
 
@@ -69,27 +76,14 @@ def sampled_cells(
 ) -> Iterator[Cell]:
     """The density of slots from `since`, from the first few in each cell."""
     job, timetable = subject.job, subject.job.timetable
-    certain = subject.exact and not timetable.gap and "max_runs" not in timetable.values
+    certain = subject.exact and timetable.cadence.known_ahead and not timetable.has_cap
     for start, end in period.cells:
         if end <= since:
             continue
         start = max(start, since)
-        moments = list(islice(_moments(job, start, end), MAX_COUNTED))
-        open_days = {
-            day for day in {m.day for m in moments} if not closure_of(job, day, context)[0]
-        }
-        if number := sum(moment.day in open_days for moment in moments):
+        forecast = Forecast(job, start - 1, context, until=end - 1, count_earlier=False)
+        if number := len(list(islice(forecast, MAX_COUNTED))):
             yield Cell(start, end, DRAWN if certain else EXAMPLE, number, number < MAX_COUNTED)
-
-
-def _moments(job: JobState, start: int, end: int) -> Iterator[Moment]:
-    timetable, at = job.timetable, start - 1
-    while True:
-        moment = timetable.draw_gap(at, 0.5) if timetable.gap else timetable.after(at, job.origin)
-        if moment is None or moment.at >= end or not timetable.in_time(moment):
-            return
-        yield moment
-        at = moment.at
 
 
 def background(
@@ -130,15 +124,13 @@ def background(
 
 
 def _jitter_bands(job: JobState, period: Period, open_days: set[int]) -> list[Stretch]:
-    if not (jitter := job.timetable.values.get("jitter")):
-        return []
-    moments = list(islice(_moments(job, period.start, period.end), _MAX_JITTER_BANDS))
-    if len(moments) == _MAX_JITTER_BANDS:
-        return []
-    bands = []
-    for moment in moments:
-        following = job.timetable.cadence.following(moment, job.origin)
-        end = min(moment.nominal + jitter, following.nominal if following else END_OF_TIME)
-        if moment.day in open_days:
+    timetable, bands = job.timetable, list[Stretch]()
+    moment = timetable.after(period.start - 1, job.origin)
+    for _ in range(_MAX_JITTER_BANDS):
+        if moment is None or moment.at >= period.end or not timetable.in_time(moment):
+            return bands
+        end = timetable.cadence.delay_end(moment, job.origin)
+        if end > moment.nominal and moment.day in open_days:
             bands.append(Stretch(moment.nominal, end))
-    return bands
+        moment = timetable.cadence.following(moment, job.origin)
+    return []  # They would be too narrow to see.

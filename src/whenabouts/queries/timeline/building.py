@@ -18,9 +18,9 @@ from whenabouts.queries.timeline.past import HistoryReader, Past
 from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.instants import DAY, day_of
 from whenabouts.rules.job.forecast import forecast_context
-from whenabouts.rules.job.state import TransitionContext
+from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.rules.statuses import FAILURES
-from whenabouts.rules.wording import describe_values
+from whenabouts.rules.wording.schedule import describe_values
 from whenabouts.schedule import Schedule
 from whenabouts.store.rows import JobRow
 
@@ -59,14 +59,14 @@ def _job_lane(work: UnitOfWork, row: JobRow, history: HistoryReader, period: Per
         job = load(work, row).job
     except ScheduleError as error:
         return Lane(str(row.name), error.reason.render(), str(row.status))
-    past = history.past(row, *_with_margin(period, job.timetable.is_pair))
+    past = history.past(row, *_with_margin(period, job))
     context = forecast_context(work.context.now, work.context.absences)
     return _lane(Subject(job), context, period, past, history.sample(row.name))
 
 
-def _with_margin(period: Period, is_pair: bool) -> tuple[int, int]:
+def _with_margin(period: Period, job: JobState) -> tuple[int, int]:
     """Seen from another zone, a pair may have one of its ends outside the period."""
-    margin = DAY if is_pair else 0
+    margin = min(DAY, job.timetable.cadence.slot_length)
     return period.start - margin, period.end + margin
 
 
@@ -80,7 +80,7 @@ def _lane(
     job, timetable = subject.job, subject.job.timetable
     words = describe_values(timetable.values, current_language())
     lane = Lane(job.name, words, job.status, timetable.zone)
-    ahead = look_ahead(subject, context, *_with_margin(period, timetable.is_pair))
+    ahead = look_ahead(subject, context, *_with_margin(period, job))
     lane.bands, lane.closures = background(job, context, period, ahead.last)
     marks, skips = list(ahead.marks), list(past.skips)
     if past.is_whole:

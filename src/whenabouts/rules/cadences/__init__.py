@@ -1,6 +1,6 @@
 """One file a cadence. `CADENCES` maps the option that selects it to its class."""
 
-from whenabouts.rules.cadences.base import Cadence
+from whenabouts.rules.cadences.base import Cadence, Values
 from whenabouts.rules.cadences.daily import Daily
 from whenabouts.rules.cadences.gap import RandomGap
 from whenabouts.rules.cadences.once import Once
@@ -15,3 +15,8 @@ CADENCES: dict[str, type[Cadence]] = {
     "daily": Daily,
     "checkin": Pair,
 }
+
+
+def cadence_of(values: Values) -> type[Cadence]:
+    (option,) = CADENCES.keys() & values.keys()
+    return CADENCES[option]

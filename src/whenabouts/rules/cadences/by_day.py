@@ -2,30 +2,27 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from datetime import date, tzinfo
+from datetime import tzinfo
 
-from whenabouts.rules.cadences.base import Cadence, Moment, Origin, Values, WorkingDays
+from whenabouts.rules.cadences.base import (
+    EPOCH_DAY,
+    Cadence,
+    Moment,
+    Origin,
+    Values,
+    WorkingDays,
+    day_nominal,
+)
 from whenabouts.rules.draws import seeded_unit
 from whenabouts.rules.instants import DAY, END_OF_TIME, MINUTES_A_DAY, day_of, day_text
 
-_EPOCH_DAY = date(1970, 1, 1).toordinal()
-_LAST_DAY = _EPOCH_DAY + END_OF_TIME // DAY
+_LAST_DAY = EPOCH_DAY + END_OF_TIME // DAY
 # A chance so small that a century has no draw ends the job, rather than searching on.
 _SEARCH_DAYS = 36_525
 
 
-def day_nominal(day: int, index: int) -> int:
-    """Names a day's nth draw. It is no whole second, so no cron time can share its key."""
-    return (day - _EPOCH_DAY) * DAY + index + 1
-
-
-def unwrapped(hours: Sequence[int]) -> tuple[int, int]:
-    """A wall range in minutes from its first day's midnight, so that it runs past the next."""
-    start, end = hours
-    return start, end if end >= start else end + MINUTES_A_DAY
-
-
 class ByDay(Cadence):
+    draws_per_day = 1
     start: int
     end: int
 
@@ -45,6 +42,14 @@ class ByDay(Cadence):
 
     def following(self, moment: Moment, origin: Origin) -> Moment | None:
         return self._first_from(moment.day + 1, moment.at, origin)
+
+    def may_follow(self, last: Moment, moment: Moment, last_draw: Moment | None = None) -> bool:
+        if last.is_draw_of_day:
+            return moment.nominal > last.nominal
+        # Another cadence fired last. Its date may have draws, but none that was made before it.
+        return moment.nominal > max(
+            last_draw.nominal if last_draw else 0, day_nominal(last.day, -1)
+        )
 
     def _first_from(self, first_day: int, instant: int, origin: Origin) -> Moment | None:
         for day in range(first_day, min(first_day + _SEARCH_DAYS, _LAST_DAY)):

@@ -1,14 +1,27 @@
 """`daily`: one minute a day from a range, or `times` of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta, tzinfo
 from functools import lru_cache
 
-from whenabouts.rules.cadences.base import SHORT_GRACE, Moment, Origin, Values, WorkingDays
-from whenabouts.rules.cadences.by_day import ByDay, day_nominal, unwrapped
+from whenabouts.messages import Message
+from whenabouts.rules.cadences.base import (
+    SHORT_GRACE,
+    Moment,
+    Objection,
+    Origin,
+    Proposal,
+    Values,
+    WallRange,
+    WorkingDays,
+    day_nominal,
+    unwrapped,
+)
+from whenabouts.rules.cadences.by_day import ByDay
 from whenabouts.rules.draws import day_words, minute_within
 from whenabouts.rules.instants import HOUR, MINUTE, day_text, to_datetime, wall_minute
-from whenabouts.rules.minute_sets import draw_minutes
+from whenabouts.rules.minute_sets import draw_minutes, most_that_fit
+from whenabouts.rules.wording.phrases import Words, clock, on_days, spaced
 
 _LONGEST_CLOCK_CHANGE = 3 * HOUR
 
@@ -17,19 +30,52 @@ class Daily(ByDay):
     def __init__(self, values: Values, zone: tzinfo, calendar: WorkingDays | None) -> None:
         super().__init__(values, zone, calendar)
         self.start, self.end = unwrapped(values["daily"])
-        self.times: int = values.get("times", 1)
+        self.draws_per_day = values.get("times", 1)
         self.min_gap: int = values.get("min_gap", MINUTE)
         self.in_blocks = values.get("spread") == "blocks"
         self.needs_seed = self.start != self.end or self.chance < 1
 
+    @classmethod
+    def validate(cls, proposal: Proposal) -> Iterator[Objection]:
+        values = proposal.values
+        if "times" not in values:
+            if "spread" in values and not proposal.was_given("times"):
+                yield Objection("spread", Message("option.needs_times"))
+            # Neither shapes a single draw.
+            values.pop("spread", None)
+            values.pop("min_gap", None)
+            return
+        start, end = unwrapped(values["daily"])
+        times, gap = values["times"], values.get("min_gap", MINUTE) // MINUTE
+        largest = most_that_fit(
+            range(end - start + 1), times, gap, values.get("spread") == "blocks"
+        )
+        if largest < times:
+            too_many = Message("schedule.times_do_not_fit", times=times, gap=gap, largest=largest)
+            yield Objection("times", too_many)
+
+    @classmethod
+    def describe(cls, values: Values, days: Message | None) -> list[Words]:
+        start, end = map(clock, values["daily"])
+        if start == end:
+            hours = Message("words.at", times=start)
+        elif values.get("times", 1) == 1:
+            hours = Message("words.daily_draw", start=start, end=end)
+        else:
+            hours = Message("words.daily_draws", count=values["times"], start=start, end=end)
+        return [spaced([hours, on_days(days)])]
+
+    def ranges(self, day: int) -> Sequence[WallRange]:
+        return (WallRange(self.start, self.end),)
+
     def draw(self, day: int, seed: bytes) -> Sequence[Moment]:
-        if self.times > 1:
+        if self.draws_per_day > 1:
             return _draw_several(self, day, seed)
         minute = minute_within(day_words(seed, date.fromordinal(day))[0], self.start, self.end)
         return (Moment(wall_minute(day, minute, self.zone), day_nominal(day, 0), day),)
 
     def following(self, moment: Moment, origin: Origin) -> Moment | None:
-        if self.times > 1:
+        if self.draws_per_day > 1:
             # A slot kept through an edit stands in for the draw of its number.
             later = self.after(moment.at, origin)
             while later and later.nominal <= moment.nominal:
@@ -37,11 +83,13 @@ class Daily(ByDay):
             return later
         return super().following(moment, origin)
 
-    def may_follow(self, last: Moment, moment: Moment) -> bool:
+    def may_follow(self, last: Moment, moment: Moment, last_draw: Moment | None = None) -> bool:
         too_close = moment.day == last.day and moment.at - last.at < self.min_gap
-        return moment.nominal > last.nominal and not too_close
+        return not too_close and super().may_follow(last, moment, last_draw)
 
-    def adopt(self, kept: Moment, fresh: Moment, origin: Origin) -> Moment:
+    def adopt(
+        self, kept: Moment, fresh: Moment, origin: Origin, drawn_from: int | None = None
+    ) -> Moment:
         opens, closes = (wall_minute(kept.day, end, self.zone) for end in (self.start, self.end))
         allowed = (
             kept.nominal <= fresh.nominal
@@ -59,7 +107,7 @@ class Daily(ByDay):
         return len(rest) == 1 or rest[1].at - kept.at >= self.min_gap
 
     def default_window_end(self, moment: Moment) -> int | None:
-        if self.times > 1:
+        if self.draws_per_day > 1:
             return moment.at + SHORT_GRACE
         if self.start == self.end:
             return None
@@ -86,7 +134,7 @@ class Daily(ByDay):
 def _draw_several(daily: Daily, day: int, seed: bytes) -> tuple[Moment, ...]:
     opens, minutes = daily.existing_minutes(day)
     gap, label = daily.min_gap // MINUTE, f"times:{day_text(day)}"
-    drawn = draw_minutes(minutes, daily.times, gap, daily.in_blocks, seed, label)
+    drawn = draw_minutes(minutes, daily.draws_per_day, gap, daily.in_blocks, seed, label)
     return tuple(
         Moment(opens + offset * MINUTE, day_nominal(day, index), day)
         for index, offset in enumerate(drawn)

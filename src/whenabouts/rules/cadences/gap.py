@@ -1,10 +1,22 @@
 """`random`: a drawn gap after each run, kept to open hours."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta, tzinfo
 
-from whenabouts.rules.cadences.base import SHORT_GRACE, Cadence, Moment, Origin, Values, WorkingDays
-from whenabouts.rules.cadences.by_day import unwrapped
+from whenabouts.messages import Message
+from whenabouts.rules.cadences.base import (
+    SHORT_GRACE,
+    Cadence,
+    Moment,
+    Objection,
+    Origin,
+    Proposal,
+    Values,
+    WallRange,
+    WorkingDays,
+    unwrapped,
+)
+from whenabouts.rules.durations import clamp_range, format_duration
 from whenabouts.rules.instants import (
     DAY,
     END_OF_TIME,
@@ -15,6 +27,12 @@ from whenabouts.rules.instants import (
     to_datetime,
     to_instant,
     wall_minute,
+)
+from whenabouts.rules.wording.phrases import (
+    Words,
+    clock,
+    length,
+    only_on,
 )
 
 _SEARCH_DAYS = 800
@@ -40,6 +58,7 @@ def _share(count: int, unit: float) -> int:
 
 
 class RandomGap(Cadence):
+    known_ahead = False
     needs_anchor = True
 
     def __init__(self, values: Values, zone: tzinfo, calendar: WorkingDays | None) -> None:
@@ -49,11 +68,50 @@ class RandomGap(Cadence):
         self.hours = unwrapped(values["between"]) if "between" in values else None
         self.calendar = calendar
 
+    @classmethod
+    def validate(cls, proposal: Proposal) -> Iterator[Objection]:
+        shortest, longest = (timedelta(microseconds=end) for end in proposal.values["random"])
+        clamped = [micros(end) for end in clamp_range((shortest, longest))]
+        if clamped != proposal.values["random"]:
+            proposal.values["random"] = clamped
+            text = "..".join(map(format_duration, clamped))
+            yield Objection("random", Message("option.clamped", range=text), is_warning=True)
+
+    @classmethod
+    def describe(cls, values: Values, days: Message | None) -> list[Words]:
+        shortest, longest = values["random"]
+        if shortest == longest:
+            words = only_on(Message("words.after_last", length=length(shortest)), days)
+        else:
+            gap = Message("words.random", shortest=length(shortest), longest=length(longest))
+            words = only_on(gap, days)
+        if "between" in values:
+            start, end = map(clock, values["between"])
+            words.append(Message("words.between", start=start, end=end))
+        return words
+
     def after(self, instant: int, origin: Origin) -> Moment | None:
-        """No slot is known ahead: each is drawn when the one before it has ended."""
         return None
 
-    def draw(self, start: int, unit: float) -> Moment | None:
+    def after_run(self, ended_at: int, unit: Callable[[], float]) -> Moment | None:
+        return self._draw(ended_at, unit())
+
+    def ranges(self, day: int) -> Sequence[WallRange]:
+        return (WallRange(*self.hours),) if self.hours else ()
+
+    def adopt(
+        self, kept: Moment, fresh: Moment, origin: Origin, drawn_from: int | None = None
+    ) -> Moment:
+        in_range = drawn_from is not None and self.shortest <= kept.at - drawn_from <= self.longest
+        return kept if in_range and self._open_parts(kept.at, kept.at) else fresh
+
+    def would_redraw(self, before: Values) -> bool:
+        return before.get("random") == [self.shortest, self.longest]
+
+    def default_window_end(self, moment: Moment) -> int | None:
+        return self.hours and wall_minute(moment.day, self.hours[1], self.zone) + SHORT_GRACE
+
+    def _draw(self, start: int, unit: float) -> Moment | None:
         if start + self.longest + _SEARCH_DAYS * DAY > END_OF_TIME:
             return None
         if self.hours or self.calendar:
@@ -67,13 +125,6 @@ class RandomGap(Cadence):
         # With no open day in sight the slot is drawn all the same, to be skipped with its reason.
         at = gap_end(start, self.shortest, self.longest, unit)
         return Moment(at, at, day_of(at, self.zone))
-
-    def could_draw(self, start: int, moment: Moment) -> bool:
-        in_range = start + self.shortest <= moment.at <= start + self.longest
-        return in_range and bool(self._open_parts(moment.at, moment.at))
-
-    def default_window_end(self, moment: Moment) -> int | None:
-        return self.hours and wall_minute(moment.day, self.hours[1], self.zone) + SHORT_GRACE
 
     def _open_parts(self, earliest: int, latest: int) -> list[tuple[int, range]]:
         """The open seconds from `earliest` to `latest`, by day."""

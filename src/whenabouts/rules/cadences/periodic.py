@@ -1,12 +1,32 @@
 """`cron` and `every`: nominal times, each delayed by its own draw of `jitter`."""
 
+import re
 from abc import abstractmethod
+from collections.abc import Iterator
 from datetime import tzinfo
 
-from whenabouts.rules.cadences.base import Cadence, Moment, Origin, Values, WorkingDays, last_until
+from whenabouts.messages import Message
+from whenabouts.rules.cadences.base import (
+    Cadence,
+    Moment,
+    Objection,
+    Origin,
+    Proposal,
+    Values,
+    WorkingDays,
+    last_until,
+)
 from whenabouts.rules.cron import parse_cron
+from whenabouts.rules.cron.parse import read_fields
 from whenabouts.rules.draws import seeded_below
-from whenabouts.rules.instants import END_OF_TIME, SECOND, day_of, read_moment
+from whenabouts.rules.durations import split_duration
+from whenabouts.rules.feasibility import only_in_clock_gaps
+from whenabouts.rules.instants import DAY, END_OF_TIME, SECOND, day_of, read_moment
+from whenabouts.rules.wording.cron import describe_days, describe_times
+from whenabouts.rules.wording.phrases import Words, every, length, on_days, only_on, spaced
+
+_WEEK = 7 * DAY
+_HASHED = re.compile(r"(?<![A-Z])H")
 
 
 class Periodic(Cadence):
@@ -37,11 +57,16 @@ class Periodic(Cadence):
     def following(self, moment: Moment, origin: Origin) -> Moment | None:
         return self._draw_after(moment.nominal, origin)
 
-    def adopt(self, kept: Moment, fresh: Moment, origin: Origin) -> Moment:
+    def delay_end(self, moment: Moment, origin: Origin) -> int:
+        return moment.nominal + self._longest_delay(moment.nominal, origin) * SECOND
+
+    def adopt(
+        self, kept: Moment, fresh: Moment, origin: Origin, drawn_from: int | None = None
+    ) -> Moment:
         nominal = kept.nominal
         if nominal > fresh.nominal or self.nominal_after(nominal - 1, origin) != nominal:
             return fresh
-        if kept.at - nominal <= self._longest_delay(nominal, origin) * SECOND:
+        if kept.at <= self.delay_end(kept, origin):
             return kept
         return self._draw(nominal, origin)
 
@@ -68,6 +93,29 @@ class CronCadence(Periodic):
         self.text: str = values["cron"]
         self.cron = parse_cron(self.text)
         self.needs_seed |= self.cron.hashed
+        self.days_differ_by_job = self.cron.hashed
+
+    @classmethod
+    def validate(cls, proposal: Proposal) -> Iterator[Objection]:
+        cron = parse_cron(proposal.values["cron"])
+        for warning in cron.warnings:
+            yield Objection("cron", warning, is_warning=True)
+        if only_in_clock_gaps(cron, proposal.zone):
+            yield Objection("cron", Message("calendar.cron_in_gap", zone=str(proposal.zone())))
+
+    @classmethod
+    def possible_days(cls, proposal: Proposal) -> int | None:
+        text = proposal.values["cron"]
+        day_fields = " ".join(text.split()[-3:]).replace("@H", "")
+        return None if _HASHED.search(day_fields) else parse_cron(text).days
+
+    @classmethod
+    def describe(cls, values: Values, days: Message | None) -> list[Words]:
+        fields = read_fields(values["cron"])
+        words, is_time_of_day = describe_times(fields)
+        if own_days := describe_days(fields):
+            return only_on(spaced([words, own_days]), days)
+        return [spaced([words, on_days(days)])] if is_time_of_day else only_on(words, days)
 
     def nominal_after(self, instant: int, origin: Origin) -> int | None:
         cron = parse_cron(self.text, origin.seed) if self.cron.hashed else self.cron
@@ -79,7 +127,30 @@ class Every(Periodic):
         super().__init__(values, zone, calendar)
         self.interval: int = values["every"]
         self.start = read_moment(values["not_before"], zone) if "not_before" in values else None
-        self.needs_anchor = self.start is None
+        self.needs_anchor = self.days_differ_by_job = self.start is None
+
+    @classmethod
+    def possible_days(cls, proposal: Proposal) -> int | None:
+        """Whole weeks from `not_before` keep to its weekday, or to two where clocks change."""
+        values = proposal.values
+        if values["every"] % _WEEK or "not_before" not in values:
+            return None
+        zone = proposal.zone()
+        start = read_moment(values["not_before"], zone)
+        weekdays = {str(day_of(start + week * _WEEK, zone) % 7) for week in range(53)}
+        return parse_cron(f"0 0 * * {','.join(sorted(weekdays))}").days
+
+    @classmethod
+    def describe(cls, values: Values, days: Message | None) -> list[Words]:
+        (number, unit), *rest = split_duration(values["every"])
+        if rest or not number.isdigit():
+            words = Message("words.every_length", length=length(values["every"]))
+        elif values["every"] == DAY:
+            # "Every day" would suggest a fixed wall time, which a clock change breaks.
+            words = every(24, "h")
+        else:
+            words = every(int(number), unit)
+        return only_on(words, days)
 
     def nominal_after(self, instant: int, origin: Origin) -> int | None:
         first = origin.anchor + self.interval if self.start is None else self.start

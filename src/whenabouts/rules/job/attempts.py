@@ -79,7 +79,7 @@ def finish(job: JobState, run: LiveRun, result: AttemptResult, context: Transiti
             message = Message("run.and_then", what=message, then=prospect) if message else prospect
     reason = SkipReason.BY_JOB if outcome == Outcome.SKIPPED else None
     entry = attempt_entry(job, run, outcome, started_at, finished_at, reason, message, output)
-    context.records.append(PendingRecord(job, entry, again_at is None))
+    context.records.append(PendingRecord(job, run, entry, again_at is None))
     if again_at is None:
         end_run(job, run, outcome)
         plan_next(job, finished_at, context)
@@ -118,11 +118,17 @@ def _next_attempt(
 
 def wake_at(job: JobState, max_at_once: int) -> int | None:
     """When something next happens to the job, other than a running attempt's end."""
-    soonest = END_OF_TIME
-    if job.next and can_fire(job) and not is_held(job, job.next.at):
+    soonest = runs_wake_at(job, max_at_once) if job.runs else END_OF_TIME
+    if job.next and job.next.at < soonest and can_fire(job) and not is_held(job, job.next.at):
         soonest = job.next.at
+    return soonest if soonest < END_OF_TIME else None
+
+
+def runs_wake_at(job: JobState, max_at_once: int) -> int:
+    """When a waiting run may next start, or its window closes."""
+    soonest = END_OF_TIME
     for run in job.runs:
         if run.claim is None and run.checkin != CHECKIN_LIVE:
             blocked = is_blocked(job, run, max_at_once)
             soonest = min(soonest, max(run.ready_at, run.window_end + 1 if blocked else 0))
-    return soonest if soonest < END_OF_TIME else None
+    return soonest

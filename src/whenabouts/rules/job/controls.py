@@ -2,7 +2,6 @@
 
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.instants import day_of, local_text
 from whenabouts.rules.job.attempts import advance
 from whenabouts.rules.job.edits import MAX_SLOTS_KEPT
@@ -44,11 +43,12 @@ def end(job: JobState, reason: EndReason, context: TransitionContext) -> list[Me
 
 
 def trigger(job: JobState, kind: str | None, force: bool, context: TransitionContext) -> LiveRun:
-    if kind and not job.timetable.is_pair:
+    kinds = job.timetable.cadence.kinds
+    if kind and kind not in kinds:
         raise ScheduleError(Message("job.not_a_pair", job=job.name))
     job.manual_runs += 1
     key = f"{job.key(context.now)}-manual{job.manual_runs}"
-    kind = kind or (RunKind.CHECKIN.value if job.timetable.is_pair else None)
+    kind = kind or kinds[0]
     return run_by_hand(job, LiveRun(key, context.now, 0, context.now, kind=kind), force, context)
 
 

@@ -3,11 +3,9 @@
 from whenabouts.messages import Message
 from whenabouts.rules.attempt import Decision
 from whenabouts.rules.cadences.base import SHORT_GRACE, Moment, Origin
-from whenabouts.rules.cadences.by_day import ByDay, day_nominal
-from whenabouts.rules.cadences.once import Once
 from whenabouts.rules.instants import local_text
 from whenabouts.rules.job.attempts import advance
-from whenabouts.rules.job.endings import draw_gap, plan_next, record_skip, skip_run
+from whenabouts.rules.job.endings import draw_after_run, plan_next, record_skip, skip_run
 from whenabouts.rules.job.judging import Refusal, is_owed, run_for
 from whenabouts.rules.job.state import JobState, LiveRun, TransitionContext
 from whenabouts.rules.statuses import EndReason, Outcome, SkipReason, Status
@@ -25,16 +23,17 @@ def begin(job: JobState, context: TransitionContext) -> None:
 
 def redeclare(old: JobState, new: JobState, old_action: str, context: TransitionContext) -> None:
     """Carry what `old` has done and owes over to `new`, which has the changed options."""
-    redraws = old.origin.seed != new.origin.seed and bool(old.origin.seed and new.origin.seed)
-    redraws |= old.seed_given != new.seed_given and new.timetable.gap is not None
-    same_slots = not redraws and _slot_values(old) == _slot_values(new)
     advance(old, context, MAX_SLOTS_KEPT)
+    redraws = old.origin.seed != new.origin.seed and bool(old.origin.seed and new.origin.seed)
+    redraws |= old.seed_given != new.seed_given and old.gap_start is not None
+    same_slots = not redraws and _slot_values(old) == _slot_values(new)
     for name in ("status", "reason", "last", "run_count", "gaps_fired", "manual_runs", "runs"):
         setattr(new, name, getattr(old, name))
-    new.last_draw = old.last if old.last and _is_draw_of_day(old.last) else old.last_draw
+    new.last_draw = old.last if old.last and old.last.is_draw_of_day else old.last_draw
     for run in new.scheduled_runs():
         _carry_run(old, new, run, old_action)
-        if run.checkin == Outcome.SKIPPED and run.began_at is None and not new.timetable.is_pair:
+        is_orphan = run.kind not in new.timetable.cadence.kinds
+        if is_orphan and run.checkin == Outcome.SKIPPED and run.began_at is None:
             skip_run(
                 new, run, Refusal(SkipReason.CANCELLED, Message("skip.no_longer_a_pair")), context
             )
@@ -66,7 +65,7 @@ def _slot_values(job: JobState) -> dict[str, object]:
 
 
 def _carry_run(old: JobState, new: JobState, run: LiveRun, old_action: str) -> None:
-    if run.kind and not new.timetable.is_pair:
+    if run.kind and run.kind not in new.timetable.cadence.kinds:
         run.action = run.action or old_action
     if not is_owed(old, run):
         moment = Moment(run.slot, run.slot, run.day)
@@ -89,9 +88,11 @@ def _drop_beyond_cap(job: JobState, context: TransitionContext) -> None:
 def _revive(old: JobState, new: JobState, context: TransitionContext) -> None:
     """A completed job comes back only if the change lifts what ended it."""
     before, after = old.timetable.values, new.timetable.values
-    same_gap = all(before.get(name) == after.get(name) for name in ("random", "not_after"))
+    same_deadline = old.reason == EndReason.DEADLINE and before.get("not_after") == after.get(
+        "not_after"
+    )
     # Drawing again until a gap fits before the deadline would bias it.
-    if old.reason == EndReason.DEADLINE and old.timetable.gap and same_gap:
+    if same_deadline and new.timetable.cadence.would_redraw(before):
         return
     lifted = not new.timetable.end_reason(new.next, new.run_count)
     if lifted or old.reason == EndReason.REMOVED:
@@ -102,19 +103,14 @@ def _keep_slot(old: JobState, new: JobState, kept: Moment, now: int) -> None:
     timetable = new.timetable
     if new.next is None or type(old.timetable.cadence) is not type(timetable.cadence):
         return
-    if gap := timetable.gap:
-        start = old.gap_start
-        if start is not None and _has_begun(new, kept) and gap.could_draw(start, kept):
-            new.next, new.gap_start = kept, start
-        return
-    kept = timetable.cadence.adopt(kept, new.next, new.origin)
+    kept = timetable.cadence.adopt(kept, new.next, new.origin, old.gap_start)
     if kept.at < now:
         # With less jitter its moment has passed. It is due now, unless a later one has too.
         if timetable.cadence.following(kept, new.origin) != new.next:
             return
         kept = Moment(now, kept.nominal, kept.day)
-    if _has_begun(new, kept) and _may_come_next(new, kept):
-        new.next = kept
+    if kept is not new.next and _has_begun(new, kept) and _may_come_next(new, kept):
+        new.next, new.gap_start = kept, old.gap_start
 
 
 def _has_begun(job: JobState, moment: Moment) -> bool:
@@ -123,18 +119,11 @@ def _has_begun(job: JobState, moment: Moment) -> bool:
 
 
 def _start_from_now(job: JobState, context: TransitionContext) -> None:
-    timetable, last = job.timetable, job.last
-    cadence = timetable.cadence
-    if timetable.gap:
-        if not job.scheduled_runs():
-            draw_gap(job, context.now, context)
-        return
-    if isinstance(cadence, Once):
-        job.next = timetable.after(last.at if last else timetable.not_before - 1, job.origin)
-        _skip_if_missed(job, context)
-        return
-    start = context.now - 1 if timetable.not_before == context.now else context.now
-    job.next = first_after(job, max(start, last.at) if last else start, job.origin)
+    start = job.timetable.starts_after(context.now)
+    job.next = first_after(job, max(start, job.last.at) if job.last else start, job.origin)
+    _skip_if_missed(job, context)
+    if job.next is None and not job.scheduled_runs():
+        draw_after_run(job, context.now, context)
 
 
 def first_after(job: JobState, instant: int, origin: Origin) -> Moment | None:
@@ -146,20 +135,7 @@ def first_after(job: JobState, instant: int, origin: Origin) -> Moment | None:
 
 
 def _may_come_next(job: JobState, moment: Moment) -> bool:
-    cadence, last = job.timetable.cadence, job.last
-    if last is None:
-        return True
-    # The last slot may have been named by another kind of cadence.
-    if not isinstance(cadence, ByDay):
-        last = Moment(last.at, last.at, last.day) if _is_draw_of_day(last) else last
-    elif not _is_draw_of_day(last):
-        drawn = job.last_draw.nominal if job.last_draw else 0
-        last = Moment(last.at, max(drawn, day_nominal(last.day, -1)), last.day)
-    return cadence.may_follow(last, moment)
-
-
-def _is_draw_of_day(moment: Moment) -> bool:
-    return day_nominal(moment.day, 0) <= moment.nominal < day_nominal(moment.day, 2_000)
+    return job.last is None or job.timetable.cadence.may_follow(job.last, moment, job.last_draw)
 
 
 def _skip_if_missed(job: JobState, context: TransitionContext) -> None:
@@ -169,3 +145,12 @@ def _skip_if_missed(job: JobState, context: TransitionContext) -> None:
         missed = Refusal(Decision.SKIP_LATE.value, message)
         record_skip(job, run_for(job, moment), moment.at, missed, context)
         job.last, job.next = moment, None
+
+
+def calendar_warnings(job: JobState) -> list[Message]:
+    """Warn of a job whose seed or creation time puts every slot on a day off."""
+    timetable = job.timetable
+    in_doubt = timetable.calendar and job.next and timetable.cadence.days_differ_by_job
+    if not in_doubt or timetable.next_working(job.next, job.origin):
+        return []
+    return [Message("job.about", job=job.name, problem=Message("calendar.slots_on_days_off"))]

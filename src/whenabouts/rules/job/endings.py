@@ -52,7 +52,9 @@ def record_skip(
     entry = attempt_entry(job, run, Outcome.SKIPPED, None, context.now, *refusal)
     if run.manual or run.began_at is not None:
         # It follows this slot's earlier attempts, so it takes its place in history after them.
-        context.records.append(PendingRecord(job, entry._replace(at=max(context.now, run.slot))))
+        context.records.append(
+            PendingRecord(job, run, entry._replace(at=max(context.now, run.slot)))
+        )
         return
     cause = refusal.message.key if refusal.reason == Decision.SKIP_LATE else refusal.reason
     streak, extends = job.streak, None
@@ -62,7 +64,7 @@ def record_skip(
         entry = entry._replace(at=last, last_slot=last)
     if job.timetable.cadence.merges_skips and (streak is None or streak.last < last):
         job.streak = Streak(cause, entry.key, entry.slot, last)
-    context.records.append(PendingRecord(job, entry, extends=extends))
+    context.records.append(PendingRecord(job, run, entry, extends=extends))
 
 
 def skip_run(job: JobState, run: LiveRun, refusal: Refusal, context: TransitionContext) -> None:
@@ -85,26 +87,27 @@ def end_run(job: JobState, run: LiveRun, outcome: str) -> None:
             checkout.counts = run.counts and not ran
 
 
-def draw_gap(job: JobState, start: int, context: TransitionContext) -> None:
-    """Give a `random` job its next slot."""
-    number = job.gaps_fired + 1
-    unit = (
-        seeded_unit(job.origin.seed, f"random:{number}")
-        if job.seed_given
-        else context.random_unit()
-    )
+def draw_after_run(job: JobState, ended_at: int, context: TransitionContext) -> None:
+    """Give the job its next slot, if its cadence draws one when a run ends."""
+
+    def unit() -> float:
+        if job.seed_given:
+            return seeded_unit(job.origin.seed, f"random:{job.gaps_fired + 1}")
+        return context.random_unit()
+
     # A clock that was set back must not bring a slot before the last.
-    job.gap_start = max(start, job.last.at) if job.last else start
-    job.next = job.timetable.draw_gap(job.gap_start, unit)
+    start = max(ended_at, job.last.at) if job.last else ended_at
+    if moment := job.timetable.after_run(start, unit):
+        job.next, job.gap_start = moment, start
 
 
 def plan_next(job: JobState, ended_at: int, context: TransitionContext) -> None:
     """Once no scheduled run is left, leave the job with a next slot, or complete it."""
     if job.status == Status.COMPLETED or (job.runs and job.scheduled_runs()):
         return
-    if job.next is None and job.timetable.gap:
-        draw_gap(job, ended_at, context)
+    if job.next is None:
+        draw_after_run(job, ended_at, context)
     if job.status == Status.ACTIVE and (
         reason := job.timetable.end_reason(job.next, job.run_count)
     ):
-        job.status, job.reason = Status.COMPLETED, reason.value
+        job.status, job.reason = Status.COMPLETED, reason

@@ -116,7 +116,7 @@ def _fire_ranges(
 
 def _move_on(job: JobState, last: Moment, following: Moment | None) -> None:
     job.last, job.next = last, following
-    if job.timetable.gap:
+    if job.gap_start is not None:
         job.gaps_fired += 1
 
 

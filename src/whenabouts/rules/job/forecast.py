@@ -1,44 +1,57 @@
-"""The slots ahead of a job, judged as the engine will judge them."""
+"""Looking ahead: the engine's own transitions, run on a copy of the job.
+
+Every attempt starts as soon as it may, and succeeds at once. `preview`, `explain`, the timeline,
+`checkin`, `checkout` and `decide_next_run` all look ahead through `Forecast`.
+"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from heapq import merge
-from itertools import count
-from operator import attrgetter
-
-from msgspec import structs
+from dataclasses import dataclass, field, replace
+from heapq import heappop, heappush
+from itertools import count, takewhile
 
 from whenabouts.messages import Message
 from whenabouts.rules.absences import Absences
-from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.cadences.base import Moment
 from whenabouts.rules.draws import seeded_unit
-from whenabouts.rules.instants import DAY, END_OF_TIME
+from whenabouts.rules.instants import END_OF_TIME
+from whenabouts.rules.job.attempts import (
+    AttemptResult,
+    advance,
+    claim,
+    finish,
+    runs_wake_at,
+    startable,
+    wake_at,
+)
 from whenabouts.rules.job.edits import first_after
-from whenabouts.rules.job.endings import draw_gap
-from whenabouts.rules.job.judging import MAY_START, OVERLAP, checkout_for, judge, refusal, run_for
-from whenabouts.rules.job.overlap import overlapped_until
-from whenabouts.rules.job.state import JobState, LiveRun, TransitionContext
-from whenabouts.rules.statuses import Status
+from whenabouts.rules.job.endings import draw_after_run
+from whenabouts.rules.job.judging import MAY_START, Refusal, checkout_for, judge, run_for
+from whenabouts.rules.job.overlap import overlaps
+from whenabouts.rules.job.state import JobState, LiveRun, PendingRecord, TransitionContext
+from whenabouts.rules.statuses import Outcome, Status
 
 EXAMPLE_SEED = b"example"
-# A job that is absent for decades has no next run worth finding.
-_CLOSED_SLOTS_SEARCHED = 20_000
-_LONGEST_PAIR = 2 * DAY
+
+# A job that is skipped this often in a row has no next run worth finding.
+_MAX_STEPS_WITHOUT_A_RUN = 20_000
+_ANY_NUMBER_AT_ONCE = 1 << 30
 
 
 @dataclass(slots=True)
 class Planned:
+    """A slot, or one half of a pair, and what will become of it."""
+
     at: int
     day: int
     kind: str | None = None
-    skip: tuple[str, Message] | None = None
+    skip: Refusal | None = None
     certain: bool = True
-    """False for a `random` job's slots that are not drawn yet."""
+    """False for a slot that is not drawn yet, and so is only an example."""
+    run: LiveRun | None = field(default=None, compare=False)
 
 
 def forecast_context(now: int, absences: Absences) -> TransitionContext:
-    """A turn for forecasts. Its example gaps are the same each time they are asked for."""
+    """Its example draws are the same each time that they are asked for."""
     examples = count()
 
     def example_unit() -> float:
@@ -49,119 +62,207 @@ def forecast_context(now: int, absences: Absences) -> TransitionContext:
     )
 
 
+class Forecast:
+    """The slots strictly after `after` that will run, in order; with `skipped`, the others too.
+
+    Overdue slots are treated as a process that started now would treat them, or with `on_time`
+    as if each had been met at its moment. `until` ends the search. Slots before `after` use up
+    the cap, which costs a step for each, unless `count_earlier` is false.
+    """
+
+    def __init__(
+        self,
+        job: JobState,
+        after: int,
+        context: TransitionContext,
+        skipped: bool = False,
+        *,
+        until: int = END_OF_TIME,
+        on_time: bool = False,
+        count_earlier: bool = True,
+    ) -> None:
+        self.job = job.copy()
+        """The copy, as far as the forecast has taken it."""
+        self._original = job
+        self._after, self._until, self._skipped = after, until, skipped
+        self._may_pass_earlier = not (count_earlier and job.timetable.has_cap)
+        self._real = context
+        start = -END_OF_TIME if on_time else context.now
+        self._context = TransitionContext(
+            start, context.absences, context.random_unit, self._why_late
+        )
+        self._found: list[tuple[int, int, Planned]] = []
+        self._found_count = 0
+        self._steps_without_a_run = 0
+
+    def __iter__(self) -> Iterator[Planned]:
+        job, found = self.job, self._found
+        if job.status == Status.PAUSED and not self._skipped:
+            return
+        while self._steps_without_a_run < _MAX_STEPS_WITHOUT_A_RUN:
+            if not job.runs and job.next and job.next.at > self._context.now:
+                self._pass_earlier_slots()
+                if not job.runs and job.timetable.cadence.known_ahead:
+                    yield from self._walk()
+            if not self._step():
+                break
+            # A slot that waits for another run ends later than the slots behind it.
+            unsettled = [run.slot for run in job.scheduled_runs() if run.began_at is None]
+            first_unsettled = min([*unsettled, job.next.at if job.next else END_OF_TIME])
+            while found and found[0][0] < first_unsettled:
+                yield heappop(found)[2]
+        while found:
+            yield heappop(found)[2]
+
+    def _step(self) -> bool:
+        """Do what the next tick would. False when there will be none."""
+        job, context = self.job, self._context
+        if (now := self._next_tick()) is None or now > self._until:
+            return False
+        context.now = now
+        self._steps_without_a_run += not self._skipped
+        for run in [run for run in job.runs if run.claim and self._end_of(run) <= now]:
+            finish(job, run, AttemptResult(Outcome.SUCCEEDED, now, now), context)
+        advance(job, context)
+        while started := startable(job, now, _ANY_NUMBER_AT_ONCE):
+            if started.began_at is None and not started.manual:
+                self._steps_without_a_run = 0
+                self._add(started.slot, started.day, started, None)
+            claim(started, "forecast", now)
+        for record in context.records:
+            self._add_skips(record)
+        context.records, context.abandoned, job.streak = [], [], None
+        return True
+
+    def _next_tick(self) -> int | None:
+        job = self.job
+        ends = [self._end_of(run) for run in job.runs if run.claim]
+        wake = wake_at(job, _ANY_NUMBER_AT_ONCE)
+        if job.next and job.timetable.cadence.merges_skips and wake and overlaps(job, job.next.at):
+            # All slots are skipped until a live run moves on, and one tick can skip them together.
+            moves_on = min([*ends, runs_wake_at(job, _ANY_NUMBER_AT_ONCE)])
+            wake = max(wake, min(moves_on - 1, self._after if self._skipped else self._until))
+        soonest = min(ends if wake is None else [*ends, wake], default=None)
+        return None if soonest is None else max(soonest, self._context.now)
+
+    def _end_of(self, run: LiveRun) -> int:
+        """An attempt that is really running ends now, and one of ours as it starts."""
+        started_at = run.claimed_at or 0
+        return started_at if run.claim == "forecast" else max(started_at, self._real.now)
+
+    def _pass_earlier_slots(self) -> None:
+        job = self.job
+        slot_length = job.timetable.cadence.slot_length
+        if self._may_pass_earlier and job.next and job.next.at + slot_length <= self._after:
+            job.last = job.next
+            fast_forward(job, self._after, self._context)
+
+    def _walk(self) -> Iterator[Planned]:
+        """The fast path, while nothing but the day and the limits decides a slot's fate."""
+        job, context = self.job, self._context
+        timetable, origin, absences = job.timetable, job.origin, context.absences
+        always_open, open_day = _is_always_open(job, absences), None
+        while (moment := job.next) and moment.at <= self._until:
+            if job.status == Status.COMPLETED or timetable.end_reason(moment, job.run_count):
+                return
+            if always_open or moment.day == open_day or _may_start(job, moment, absences):
+                if moment.checkout is not None:
+                    return
+                open_day, self._steps_without_a_run = moment.day, 0
+                job.last, job.next = moment, timetable.cadence.following(moment, origin)
+                job.run_count += 1
+                if moment.at > self._after:
+                    yield Planned(moment.at, moment.day)
+            elif self._skipped or self._steps_without_a_run >= _MAX_STEPS_WITHOUT_A_RUN:
+                return
+            else:
+                self._steps_without_a_run += 1
+                absence = absences.covering(job.name, moment.day)
+                job.next = timetable.after_day(
+                    absence.last if absence else moment.day, moment, origin
+                )
+
+    def _add_skips(self, record: PendingRecord) -> None:
+        job, run, entry = self.job, record.run, record.entry
+        if not self._skipped or run.manual or run.began_at is not None:
+            return
+        assert entry.reason and entry.message
+        refusal = Refusal(entry.reason, entry.message)
+        self._add(run.slot, run.day, run, refusal)
+        # One record may stand for many slots in a row.
+        last, at = entry.last_slot or run.slot, max(run.slot, self._after)
+        while at < last and (moment := job.timetable.after(at, job.origin)) and moment.at <= last:
+            self._add(moment.at, moment.day, None, refusal)
+            at = moment.at
+
+    def _add(self, at: int, day: int, run: LiveRun | None, skip: Refusal | None) -> None:
+        if at > self._after:
+            planned = Planned(at, day, run.kind if run else None, skip, self._is_drawn(at), run)
+            self._found_count += 1
+            heappush(self._found, (at, self._found_count, planned))
+
+    def _is_drawn(self, at: int) -> bool:
+        job = self._original
+        if job.timetable.cadence.known_ahead or (job.next and job.next.at == at):
+            return True
+        return any(run.slot == at for run in job.runs)
+
+    def _why_late(self, job: JobState, slot: int) -> Message:
+        if slot > self._real.now:
+            return Message("skip.late_behind_own_run")
+        return self._real.why_late(job, slot)
+
+
 def fast_forward(job: JobState, after: int, context: TransitionContext) -> None:
-    """Set a job that has no past as if it had been running until `after`."""
-    timetable, origin = job.timetable, job.origin
-    if timetable.gap:
-        draw_gap(job, after, context)
-        return
-    job.next = timetable.after(after - _LONGEST_PAIR if timetable.is_pair else after, origin)
-    while (moment := job.next) and moment.at <= after:
-        if moment.checkout is not None and timetable.in_time(moment):
-            job.runs.append(checkout_for(job, moment, moment.checkout))
-        job.next = timetable.cadence.following(moment, origin)
-
-
-def forecast(
-    job: JobState, after: int, context: TransitionContext, skipped: bool = False
-) -> Iterator[Planned]:
-    """Slots strictly after `after` that would run; with `skipped`, the others too."""
-    if job.status == Status.COMPLETED or (job.status == Status.PAUSED and not skipped):
-        return iter(())
-    runs, waiting = job.run_count, []
-    for run in job.runs:
-        waits = run.began_at is None and not run.manual
-        skip = _skip(job, run, context) if waits else None
-        runs += run.counts and not skip
-        if waits and run.slot > after and (skipped or not skip):
-            waiting.append(Planned(run.slot, run.day, run.kind, skip))
-    unfired = _unfired(job, after, runs, context, skipped)
-    return merge(waiting, unfired, key=attrgetter("at")) if waiting else unfired
-
-
-def _unfired(
-    job: JobState, after: int, runs: int, context: TransitionContext, skipped: bool
-) -> Iterator[Planned]:
+    """Pass over the slots up to `after` as if they had been met, without counting them."""
     timetable, cadence = job.timetable, job.timetable.cadence
-    kind = RunKind.CHECKIN.value if timetable.is_pair else None
-    always_open = _is_always_open(job, context)
-    closed, certain = 0, True
-    moment = job.next
-    if moment and moment.at <= after:
-        moment = _first_to_look_at(job, moment, after)
-    if timetable.gap:
-        job = structs.replace(job)
-        if moment is None:
-            start = max(after, context.now, *(run.slot for run in job.runs))
-            moment, certain = _example_gap(job, start, context), False
-    while moment and not timetable.end_reason(moment, runs) and closed < _CLOSED_SLOTS_SEARCHED:
-        skip = None if always_open else _skip(job, run_for(job, moment), context)
-        busy_until = overlapped_until(job, moment.at) if job.runs and not skip else None
-        skip = OVERLAP if busy_until else skip
-        runs, closed = (runs, closed + (not skipped)) if skip else (runs + 1, 0)
-        if skipped or not skip:
-            if moment.at > after:
-                yield Planned(moment.at, moment.day, kind, skip, certain)
-            if moment.checkout is not None and moment.checkout > after:
-                yield Planned(moment.checkout, moment.day, RunKind.CHECKOUT.value, skip)
-        if timetable.gap:
-            job.gaps_fired += 1
-            moment, certain = _example_gap(job, moment.at, context), False
-        elif busy_until and not skipped:
-            moment = first_after(structs.replace(job, last=moment), busy_until, job.origin)
-        elif skip and not skipped:
-            moment = timetable.next_day(moment, job.origin)
-        else:
-            moment = cadence.following(moment, job.origin)
+    job.next = first_after(job, after - cadence.slot_length, job.origin)
+    while (moment := job.next) and moment.at <= after:
+        if moment.checkout and moment.checkout > after and timetable.in_time(moment):
+            checkout = checkout_for(job, moment, moment.checkout)
+            checked_in = _may_start(job, moment, context.absences)
+            checkout.checkin = Outcome.SUCCEEDED if checked_in else Outcome.SKIPPED
+            job.runs.append(checkout)
+        job.next = cadence.following(moment, job.origin)
+    if job.next is None:
+        draw_after_run(job, after, context)
 
 
-def _is_always_open(job: JobState, context: TransitionContext) -> bool:
-    return not (
-        job.timetable.calendar or job.status == Status.PAUSED or context.absences.concern(job.name)
-    )
+def caught_up(job: JobState, context: TransitionContext) -> JobState:
+    """A copy of the job as a tick would leave it now, before anything starts."""
+    copy = job.copy()
+    advance(copy, replace(context, records=[], abandoned=[]))
+    return copy
 
 
-def _first_to_look_at(job: JobState, moment: Moment, after: int) -> Moment | None:
-    """Slots before `after` matter only when they use up a cap."""
-    if "max_runs" in job.timetable.values:
-        return moment
-    if job.timetable.gap:
-        return None
-    # A check-in before `after` may have its check-out after it.
-    start = after - _LONGEST_PAIR if job.timetable.is_pair else after
-    return (
-        moment
-        if start < moment.at
-        else first_after(structs.replace(job, last=moment), start, job.origin)
-    )
-
-
-def _example_gap(job: JobState, start: int, context: TransitionContext) -> Moment | None:
-    draw_gap(job, start, context)
-    return job.next
-
-
-def _skip(job: JobState, run: LiveRun, context: TransitionContext) -> tuple[str, Message] | None:
-    reason = judge(job, run, run.slot, context.absences)
-    return (
-        None if reason in MAY_START else refusal(job, run, reason, replace(context, now=run.slot))
-    )
+def foreseen(job: JobState, run: LiveRun, context: TransitionContext) -> Planned | None:
+    """What will become of a run that has not begun. None if the job ends before it."""
+    planned = Forecast(job, run.slot - 1, context, skipped=True)
+    at_its_moment = takewhile(lambda slot: slot.at == run.slot, planned)
+    return next((slot for slot in at_its_moment if slot.kind == run.kind), None)
 
 
 def next_run(job: JobState, context: TransitionContext) -> int | None:
     """The next moment at which a scheduled attempt should start, if one is known."""
     if job.status != Status.ACTIVE:
         return None
-    if job.next and not job.runs and _is_always_open(job, context):
+    if job.next and not job.runs and _is_always_open(job, context.absences):
         return job.next.at
-    retries = [r.ready_at for r in job.scheduled_runs() if r.began_at is not None and not r.claim]
-    planned = next(forecast(job, -END_OF_TIME, context), None)
-    if planned and planned.certain:
-        return min([planned.at, *retries])
-    if runs := job.scheduled_runs():
-        if any(run.began_at is not None for run in runs):
-            return min(retries, default=None)
-        # None has begun. Even one that will be skipped keeps the job active until its moment.
-        return min(run.slot for run in runs)
-    # Every slot in sight will be skipped; the job is active until the last of them has been.
-    return job.next.at if job.next else None
+    runs = job.scheduled_runs()
+    retries = [run.ready_at for run in runs if run.began_at is not None and not run.claim]
+    if job.timetable.cadence.known_ahead:
+        until = min(retries, default=END_OF_TIME)
+        for planned in Forecast(job, -END_OF_TIME, context, until=until, on_time=True):
+            return min([planned.at, *retries])
+    if any(run.began_at is not None for run in runs):
+        return min(retries, default=None)
+    # Even a slot that will be skipped keeps the job active until its moment.
+    return min((run.slot for run in runs), default=job.next.at if job.next else None)
+
+
+def _is_always_open(job: JobState, absences: Absences) -> bool:
+    return not (job.timetable.calendar or job.status == Status.PAUSED or absences.concern(job.name))
+
+
+def _may_start(job: JobState, moment: Moment, absences: Absences) -> bool:
+    return judge(job, run_for(job, moment), moment.at, absences) in MAY_START

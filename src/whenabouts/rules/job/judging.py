@@ -26,7 +26,7 @@ OVERLAP = Refusal(SkipReason.OVERLAP, Message("skip.overlap"))
 def run_for(job: JobState, moment: Moment) -> LiveRun:
     """The run that a slot becomes; for a pair, the check-in."""
     timetable = job.timetable
-    kind = RunKind.CHECKIN.value if timetable.is_pair else None
+    kind = timetable.cadence.kinds[0]
     return LiveRun(
         job.key(moment.nominal, kind),
         moment.at,

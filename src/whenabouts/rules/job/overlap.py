@@ -31,16 +31,6 @@ def overlaps(job: JobState, slot: int) -> bool:
     return job.policy.overlap == "skip" or bool(unstarted(job, slot))
 
 
-def overlapped_until(job: JobState, slot: int) -> int | None:
-    """If a stored retry makes it certain that this slot is skipped: the time of that retry."""
-    retries = [run.ready_at for run in job.runs if run.began_at is not None and run.claim is None]
-    if not retries or slot > max(retries) or job.timetable.is_pair or job.policy.overlap != "skip":
-        return None
-    # The next slot of a backlog starts after the retry, and all that is due by then joins it.
-    in_backlog = job.next is not None and is_held(job, job.next.at)
-    return None if in_backlog or not overlaps(job, slot) else max(retries)
-
-
 def is_blocked(job: JobState, run: LiveRun, max_at_once: int) -> bool:
     """Whether a waiting run must let another of its job end first."""
     if run.checkin == CHECKIN_LIVE:

@@ -75,6 +75,7 @@ class JobState(msgspec.Struct, eq=False, gc=False):
     run_count: int = 0
     gaps_fired: int = 0
     gap_start: int | None = None
+    """What the next slot was drawn from, if it is a gap after a run."""
     manual_runs: int = 0
     streak: Streak | None = None
     runs: list[LiveRun] = msgspec.field(default_factory=list)
@@ -97,6 +98,9 @@ class JobState(msgspec.Struct, eq=False, gc=False):
         if self.policy.checkout_needs_checkin:
             return run.checkin != Outcome.SUCCEEDED
         return run.checkin == Outcome.SKIPPED and not self.timetable.verdict(run.day).is_working
+
+    def copy(self) -> "JobState":
+        return msgspec.structs.replace(self, runs=[msgspec.structs.replace(r) for r in self.runs])
 
     def scheduled_runs(self) -> list[LiveRun]:
         return [run for run in self.runs if not run.manual and not run.last_try]
@@ -128,6 +132,7 @@ class PendingRecord(msgspec.Struct, frozen=True, gc=False):
     """An entry to store."""
 
     job: JobState
+    run: LiveRun
     entry: HistoryEntry
     final: bool = True
     """No attempt at this slot follows, so it is reported."""

@@ -1,7 +1,10 @@
 """Small pieces that the descriptions share."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import datetime
 from functools import reduce
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from whenabouts.messages import Message
 from whenabouts.rules.durations import split_duration
@@ -42,6 +45,26 @@ def every(count: int, unit: str) -> Message:
     if count == 1:
         return Message(f"words.each_{unit}")
     return Message(f"words.every_{unit}", count=count)
+
+
+def on_days(calendar: Message | None) -> Message:
+    return calendar or Message("words.each_d")
+
+
+def only_on(words: Words, calendar: Message | None) -> list[Words]:
+    return [words, Message("words.only", days=calendar)] if calendar else [words]
+
+
+def moment_text(text: str, zone: str | None) -> str:
+    """A date as it is; an instant in the zone that the description names, else in UTC."""
+    if len(text) <= len("2027-01-04"):
+        return text
+    moment = datetime.fromisoformat(text)
+    if moment.tzinfo and zone:
+        with suppress(OverflowError, ZoneInfoNotFoundError):
+            moment = moment.astimezone(ZoneInfo(zone)).replace(tzinfo=None)
+    precision = "seconds" if moment.second else "minutes"
+    return moment.isoformat(" ", precision).replace("+00:00", " UTC")
 
 
 def runs(values: Sequence[int]) -> list[tuple[int, int]]:

@@ -14,7 +14,7 @@ from whenabouts.messages import Message, current_language
 from whenabouts.options.parse.values import read_name
 from whenabouts.options.problems import read_named
 from whenabouts.rules.instants import to_datetime
-from whenabouts.rules.wording import humanize_until
+from whenabouts.rules.wording.until import humanize_until
 from whenabouts.schedule import Schedule
 from whenabouts.scheduler.facade import Period, schedule_lane, schedule_options
 from whenabouts.web.pages import render

@@ -14,7 +14,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from whenabouts.messages import Message, current_language
 from whenabouts.rules.instants import to_datetime
-from whenabouts.rules.wording import humanize_until
+from whenabouts.rules.wording.until import humanize_until
 from whenabouts.web.pages import formats
 from whenabouts.web.requests import facade_of, prefix
 
