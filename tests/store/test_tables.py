@@ -21,6 +21,16 @@ def test_jobs_come_back_as_they_went_in_with_ids_in_order(store):
         assert transaction.jobs.with_ids([]) == transaction.jobs.named([]) == []
 
 
+def test_each_row_of_a_batch_keeps_its_own_nulls(store):
+    rows = add(store, job("a"), job("b", reason="r"), job("c"))
+    assert [row.reason for row in rows] == [None, "r", None]
+    for reasons in ([None, None, "s"], [None, None, None]):
+        with store.write() as transaction:
+            changed = [replace(row, reason=new) for row, new in zip(rows, reasons, strict=True)]
+            transaction.jobs.save_whole(changed)
+            assert [row.reason for row in transaction.jobs.named(["a", "b", "c"])] == reasons
+
+
 def test_odd_text_stays_text(store):
     stored = add(store, *(job(text, state=text) for text in ODD))
     assert [(row.name, row.state) for row in stored] == [(text, text) for text in ODD]

@@ -91,7 +91,7 @@ def _declare(
     return declaration
 
 
-class Decorated:
+class DecoratedJobs:
     """Jobs declared by decorator wait for the store's first use, so importing opens nothing."""
 
     def __init__(self, scheduler: SchedulerContext) -> None:

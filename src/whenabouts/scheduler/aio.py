@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 from whenabouts.engine.engine import Engine
 
 if TYPE_CHECKING:
-    from whenabouts.engine.runtime.running import Running
+    from whenabouts.engine.runtime.running import SchedulerThreads
     from whenabouts.scheduler.scheduler import Scheduler
 
 _P = ParamSpec("_P")
@@ -64,7 +64,7 @@ class AsyncScheduler:
         """Run in the background, with coroutine jobs on this event loop."""
         await self._start(until_idle=False)
 
-    async def _start(self, until_idle: bool) -> "Running":
+    async def _start(self, until_idle: bool) -> "SchedulerThreads":
         import asyncio
 
         scheduler = self._scheduler

@@ -16,7 +16,7 @@ from whenabouts.errors import ScheduleError, StoreError
 from whenabouts.messages import Message
 from whenabouts.operations import absences, control, declare, manual
 from whenabouts.operations.requests import (
-    Decorated,
+    DecoratedJobs,
     decorated_declaration,
     request_of,
     requests_from,
@@ -37,7 +37,7 @@ from whenabouts.scheduler.configuring import Length
 from whenabouts.store.opening import store_at
 
 if TYPE_CHECKING:
-    from whenabouts.engine.runtime.running import Running
+    from whenabouts.engine.runtime.running import SchedulerThreads
     from whenabouts.queries.doctor.findings import Check
 
 _Path = str | os.PathLike[str]
@@ -69,9 +69,9 @@ class Scheduler:
         location = configuring.default_store() if store is None else store
         handle = self._handle_at(location, create)
         self._context = SchedulerContext(handle, configuring.scheduler_defaults(timezone, seed))
-        self._decorated = Decorated(self._context)
+        self._decorated = DecoratedJobs(self._context)
         self._settings = Settings()
-        self._running: Running | None = None
+        self._running: SchedulerThreads | None = None
         self._starting = threading.Lock()
         self._restore_term: Callable[[], None] = lambda: None
         self._configure(
@@ -286,13 +286,13 @@ class Scheduler:
         self._decorated.store()
         return self._context
 
-    def _prepare(self) -> "Running":
-        from whenabouts.engine.runtime.running import Running
+    def _prepare(self) -> "SchedulerThreads":
+        from whenabouts.engine.runtime.running import SchedulerThreads
 
         with self._starting:
             if self._running and not self._running.is_over:
                 raise ScheduleError(Message("job.already_running"))
-            self._running = Running(self._context, self._settings)
+            self._running = SchedulerThreads(self._context, self._settings)
             return self._running
 
     def _configure(self, store: _Path | None = None, **settings: object) -> None:

@@ -32,7 +32,7 @@ _MAX_BATCHES_AFTER_STOP = 100
 _JOBS_ANNOUNCED = 20
 
 
-class Running:
+class SchedulerThreads:
     def __init__(self, scheduler: SchedulerContext, settings: Settings) -> None:
         self._scheduler = scheduler
         self._settings = settings

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from whenabouts.context import SchedulerContext, find_row, load
 from whenabouts.engine.engine import Engine
-from whenabouts.engine.runtime.running import Running
+from whenabouts.engine.runtime.running import SchedulerThreads
 from whenabouts.engine.runtime.signals import stopping_on_signals
 from whenabouts.engine.settings import Settings
 from whenabouts.errors import ScheduleError
@@ -100,7 +100,7 @@ def see_through(
             rows = work.transaction.jobs.named([job.name])
             return not any(_is_ahead(work.load(row).job, awaited) for row in rows)
 
-    running = Running(scheduler, settings)
+    running = SchedulerThreads(scheduler, settings)
     with stopping_on_signals(running.coordinator.stop):
         running.start(lambda: None, is_done, None)
         running.wait()

@@ -62,7 +62,7 @@ class JobGroup(NamedTuple):
         return about(self.name, self.jobs, problem)
 
 
-def sharing(schedules: Sequence[JobGroup], option: str) -> list[JobGroup]:
+def grouped_by(schedules: Sequence[JobGroup], option: str) -> list[JobGroup]:
     """One group for each value of the option."""
     groups: dict[str, JobGroup] = {}
     for group in schedules:
@@ -78,7 +78,7 @@ def zone_findings(schedules: Sequence[JobGroup]) -> Iterator[Finding]:
         default_zone()
     except ScheduleError as error:
         yield Finding(DEGRADED, error.context or error.reason, Message("doctor.fix_default_zone"))
-    for group in sharing(schedules, "timezone"):
+    for group in grouped_by(schedules, "timezone"):
         try:
             ZoneInfo(group.options["timezone"])
         except (KeyError, ValueError, TypeError, OSError):
@@ -87,7 +87,7 @@ def zone_findings(schedules: Sequence[JobGroup]) -> Iterator[Finding]:
 
 
 def calendar_findings(schedules: Sequence[JobGroup], now: int) -> Iterator[Finding]:
-    fix, calendars = Message("doctor.fix_calendar"), sharing(schedules, "calendar")
+    fix, calendars = Message("doctor.fix_calendar"), grouped_by(schedules, "calendar")
     today = day_of(now, ZoneInfo("UTC"))
     for group in calendars[:_MAX_CALENDARS]:
         try:
@@ -218,14 +218,16 @@ def add_declared(inventory: Inventory, job_file: "JobFile") -> None:
 
 def machine_checks(scheduler: SchedulerContext, inventory: Inventory) -> list[Check]:
     schedules, actions, now = inventory.schedules, inventory.actions, scheduler.handle.clock.now()
-    zones = Message("doctor.zones_fine", number=len(sharing(schedules, "timezone")))
-    calendars = Message("doctor.calendars_fine", number=len(sharing(schedules, "calendar")))
+    zones = Message("doctor.zones_fine", number=len(grouped_by(schedules, "timezone")))
+    calendars = Message("doctor.calendars_fine", number=len(grouped_by(schedules, "calendar")))
     fine = Message("doctor.actions_fine", number=len(actions))
-    lacking = action_findings(actions, inventory.policies, scheduler.runner, inventory.served)
+    action_problems = action_findings(
+        actions, inventory.policies, scheduler.runner, inventory.served
+    )
     checks = [
         *report("zones", zone_findings(schedules), zones),
         *report("calendars", calendar_findings(schedules, now), calendars),
-        *report("actions", lacking, fine),
+        *report("actions", action_problems, fine),
     ]
     sampled = [Finding(OK, Message("doctor.sampled", most=MAX_EXAMINED))]
     for check, groups in (("calendars", schedules), ("actions", actions)):

@@ -8,10 +8,18 @@ from operator import attrgetter
 from typing import Any
 
 from whenabouts.rules.instants import Now
+from whenabouts.rules.statuses import Outcome, Status
+from whenabouts.store.rows import Activity
 from whenabouts.store.sql import Sql
 
 TYPES = {"serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "int": "INTEGER", "text": "TEXT"}
 _MAX_PARAMETERS = 999
+
+# sqlite3 searches for a way to adapt each value that is not exactly a number or a string, which
+# costs a burst several percent. So our enums have adapters, and batches bind few Nones.
+sqlite3.register_adapter(Activity, int)
+sqlite3.register_adapter(Outcome, str)
+sqlite3.register_adapter(Status, str)
 
 
 class SqliteSql(Sql):
@@ -39,6 +47,8 @@ class SqliteSql(Sql):
         return self._connection.execute(sql, parameters).rowcount
 
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Any]) -> None:
+        # No column has a default, so one that is left out is NULL.
+        columns = [column for column in columns if not _is_always_null(column, rows)]
         values = list(map(attrgetter(*columns), rows))
         into = f"INSERT INTO {table} ({', '.join(columns)}) VALUES "
         marks, size = f"({', '.join('?' * len(columns))})", _MAX_PARAMETERS // len(columns)
@@ -50,9 +60,10 @@ class SqliteSql(Sql):
         self._connection.executemany(into + marks, values[whole:])
 
     def update_jobs(self, columns: Sequence[str], rows: Sequence[Any]) -> None:
-        changes = ", ".join(f"{column} = ?" for column in columns)
+        bound = [column for column in columns if not _is_always_null(column, rows)]
+        changes = ", ".join(f"{c} = {'?' if c in bound else 'NULL'}" for c in columns)
         sql = f"UPDATE whenabouts_jobs SET {changes}, revision = revision + 1 WHERE id = ?"
-        self._connection.executemany(sql, map(attrgetter(*columns, "id"), rows))
+        self._connection.executemany(sql, map(attrgetter(*bound, "id"), rows))
 
     def listed(self, values: Sequence[Any]) -> str:
         return json.dumps(values)
@@ -66,3 +77,9 @@ class SqliteSql(Sql):
 
     def lock_name(self, name: str) -> None:
         pass
+
+
+def _is_always_null(column: str, rows: Sequence[Any]) -> bool:
+    value_of = attrgetter(column)
+    # The first row decides for most columns, without a pass over the rest.
+    return bool(rows) and value_of(rows[0]) is None and set(map(value_of, rows)) == {None}
