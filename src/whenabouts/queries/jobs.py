@@ -16,6 +16,7 @@ from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.progress import counted
 from whenabouts.queries.arguments import check_status, read_count
 from whenabouts.records import Job
+from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.instants import to_datetime
 from whenabouts.rules.job.forecast import forecast_context, next_run
 from whenabouts.rules.job.state import JobState
@@ -29,6 +30,15 @@ from whenabouts.store.rows import JobRow
 def get_job(scheduler: SchedulerContext, name: str) -> Job:
     with scheduler.reading() as work:
         return JobPresenter(work).of_row(find_row(work, name))
+
+
+def run_kinds(scheduler: SchedulerContext, name: str) -> tuple[RunKind | None, ...]:
+    with scheduler.reading() as work:
+        row = find_row(work, name)
+    try:
+        return timetable_of(row.schedule).cadence.kinds
+    except FAULTS_OF_A_ROW:
+        return (None,)
 
 
 def list_jobs(

@@ -173,6 +173,12 @@ class Facade:
 
         return last_output(self._context, name)
 
+    def run_kinds(self, name: str) -> tuple[RunKind | None, ...]:
+        """The values of `kind` that `trigger` takes for this job."""
+        from whenabouts.queries.jobs import run_kinds
+
+        return run_kinds(self._context, name)
+
     def usual_zone(self) -> ZoneInfo:
         """The scheduler's zone, or else the commonest among its jobs."""
         from whenabouts.queries.timeline.building import usual_zone

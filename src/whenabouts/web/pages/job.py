@@ -88,6 +88,7 @@ def _show(request: Request, name: str, status: int = 200, **context: Any) -> Res
         job=job,
         here=_address(request, name),
         options={key: json.dumps(value, ensure_ascii=False, default=str) for key, value in options},
+        kinds=facade_of(request).run_kinds(name) if job else (),
         slots=_slots(scheduler, name) if job else [],
         records=records[:limit],
         replayable=_replayable(records, newest) if job else set(),
