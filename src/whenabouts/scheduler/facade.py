@@ -67,7 +67,7 @@ _EXPORTS = {
     "queries.days": ("LEFT_OUT", "Day", "days_of", "draws_by_day", "opening_day"),
     "queries.doctor.findings": ("DEGRADED", "FAILED", "OK", "Check"),
     "queries.metrics": ("Gauges", "Histogram", "HistoryCounter"),
-    "queries.overview": ("CONCERNS_A_PAGE", "PAGE_SIZE", "Overview"),
+    "queries.overview": ("PROBLEMS_A_PAGE", "PAGE_SIZE", "Overview"),
     "queries.preview": ("Subject", "dated_slots", "slots_of"),
     "queries.timeline.parts": (
         *("DRAWN", "EXAMPLE", "MAX_COUNTED", "MISSED", "sign_of"),
