@@ -161,11 +161,11 @@ def test_a_process_is_renewed_expires_and_is_forgotten(store):
 
 def test_each_change_of_absences_changes_their_version(store):
     with store.write() as transaction:
-        absences, leave = transaction.absences, AbsenceSpan(0, 1, 2, "freeze", "Ёж", ("a",))
-        first = absences.add(leave)
+        absences, span = transaction.absences, AbsenceSpan(0, 1, 2, "freeze", "Ёж", ("a",))
+        first = absences.add(span)
         before = absences.version()
         absences.remove(first.id)
-        second = absences.add(leave)
+        second = absences.add(span)
         assert absences.all() == [second]
         assert absences.version() != before
 

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from msgspec.structs import asdict, replace
-
 from whenabouts.context import SchedulerContext
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
@@ -137,7 +135,9 @@ def _store(
                 work.note_need(old)
             draft = drafter.draft(declaration, old, replace=if_exists == "replace")
             if draft.change != UNCHANGED:
-                row = replace(draft.row, **asdict(work.progress(draft.row.id, draft.job)))
+                row, progress = draft.row, work.progress(draft.row.id, draft.job)
+                row.status, row.reason, row.state = progress.status, progress.reason, progress.state
+                row.wake_at, row.activity = progress.wake_at, progress.activity
                 (updates if old else inserts).append(row)
             elif draft.row != old:
                 updates.append(draft.row)  # Only its source differs.

@@ -25,7 +25,7 @@ PROBLEMS_A_PAGE = 6
 _RESULTS_SHOWN = 10
 
 
-class Problem(NamedTuple):
+class AttentionItem(NamedTuple):
     sign: str
     message: Message
     detail: Message | None = None
@@ -35,7 +35,7 @@ class Problem(NamedTuple):
 
 
 class Attention(NamedTuple):
-    problems: list[Problem]
+    problems: list[AttentionItem]
     """One page of them, the gravest first."""
     page: int
     total: int
@@ -116,20 +116,20 @@ def _results(work: UnitOfWork, job: str) -> list[RecentResult]:
 
 def _obstacles(
     work: UnitOfWork, stats: JobStats, live: Sequence[Process], active: int
-) -> Iterator[Problem]:
+) -> Iterator[AttentionItem]:
     if not live:
         # That explains every job that cannot run or is overdue.
         if active:
-            yield Problem(Outcome.FAILED, Message("web.no_process"), Message("web.fix_start"))
+            yield AttentionItem(Outcome.FAILED, Message("web.no_process"), Message("web.fix_start"))
         corrupt = stats.corrupt()
         if corrupt.jobs:
-            yield Problem(
+            yield AttentionItem(
                 Outcome.FAILED, Message("job.was_corrupt"), None, corrupt.name, corrupt.jobs - 1
             )
         return
     served = sorted({queue for process in live for queue in process.queues})
     unmet = sorted({need for process in live for need in process.unable})
-    found: dict[str, Problem] = {}
+    found: dict[str, AttentionItem] = {}
     for group in stats.possibly_stuck(served, unmet, work.context.now - OVERDUE_AFTER):
         message = why_unrunnable(live, group.queue, group.need, group.format)
         if group.corrupt:
@@ -142,17 +142,24 @@ def _obstacles(
         if first := found.get(message.key):
             found[message.key] = first._replace(others=first.others + group.jobs)
         else:
-            found[message.key] = Problem(Outcome.FAILED, message, None, group.name, group.jobs - 1)
+            found[message.key] = AttentionItem(
+                Outcome.FAILED, message, None, group.name, group.jobs - 1
+            )
     yield from found.values()
 
 
 def _attention(
-    work: UnitOfWork, obstacles: list[Problem], failing: list[FailingJob], page: int
+    work: UnitOfWork, obstacles: list[AttentionItem], failing: list[FailingJob], page: int
 ) -> Attention:
     misses = HistoryStats(work.transaction.sql).misses(work.context.now - DAY, MISSES)
     unrecovered = [job for job in failing if job.unrecovered_at is not None]
     recovered = [job for job in failing if job.unrecovered_at is None]
-    ranked: list[Problem | FailingJob | Miss] = [*obstacles, *unrecovered, *misses, *recovered]
+    ranked: list[AttentionItem | FailingJob | Miss] = [
+        *obstacles,
+        *unrecovered,
+        *misses,
+        *recovered,
+    ]
     page = _clamp_page(page, len(ranked), PROBLEMS_A_PAGE)
     shown = ranked[(page - 1) * PROBLEMS_A_PAGE : page * PROBLEMS_A_PAGE]
     # The jobs that an obstacle leaves unnamed may be among those that failed or missed.
@@ -162,18 +169,18 @@ def _attention(
     return Attention([_as_problem(work, each) for each in shown], page, len(ranked), jobs, is_exact)
 
 
-def _as_problem(work: UnitOfWork, found: Problem | FailingJob | Miss) -> Problem:
+def _as_problem(work: UnitOfWork, found: AttentionItem | FailingJob | Miss) -> AttentionItem:
     history = work.transaction.history
     if isinstance(found, Miss):
         why = _cause(history.skips_at(found.job, found.at, MISSES))
-        return Problem(MISSED, Message("web.misses"), why, found.job)
+        return AttentionItem(MISSED, Message("web.misses"), why, found.job)
     if isinstance(found, FailingJob):
         why = _cause(history.failures_at(found.job, found.unrecovered_at or found.last_at))
         if found.unrecovered_at is None:
-            return Problem(
+            return AttentionItem(
                 Outcome.SUCCEEDED, Message("web.mended", count=found.failures), why, found.job
             )
-        return Problem(
+        return AttentionItem(
             Outcome.FAILED, Message("web.failures", count=found.failures), why, found.job
         )
     return found

@@ -1,19 +1,13 @@
 """The absences table."""
 
 import json
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 from whenabouts.rules.absences import AbsenceSpan
 from whenabouts.store.sql import Sql
 
-
-class _Row(NamedTuple):
-    id: int
-    first_day: int
-    last_day: int
-    kind: str
-    note: str
-    jobs: str
+_COLUMNS = "first_day, last_day, kind, note, jobs"
 
 
 class AbsencesVersion(NamedTuple):
@@ -32,16 +26,16 @@ class AbsenceTable:
         return AbsencesVersion._make(row)
 
     def all(self) -> list[AbsenceSpan]:
-        query = f"SELECT {', '.join(_Row._fields)} FROM whenabouts_absences ORDER BY first_day, id"
-        return [
-            AbsenceSpan(r.id, r.first_day, r.last_day, r.kind, r.note, tuple(json.loads(r.jobs)))
-            for r in map(_Row._make, self._sql.rows(query))
-        ]
+        query = f"SELECT id, {_COLUMNS} FROM whenabouts_absences ORDER BY first_day, id"
+        spans: Iterable[Any] = map(AbsenceSpan._make, self._sql.rows(query))
+        return [span._replace(jobs=tuple(json.loads(span.jobs))) for span in spans]
 
     def add(self, span: AbsenceSpan) -> AbsenceSpan:
         self._sql.lock_declarations()
-        row = _Row(span.id, span.first, span.last, span.kind, span.note, json.dumps(span.jobs))
-        self._sql.insert("whenabouts_absences", [c for c in _Row._fields if c != "id"], [row])
+        self._sql.run(
+            f"INSERT INTO whenabouts_absences ({_COLUMNS}) VALUES (?, ?, ?, ?, ?)",
+            [span.first, span.last, span.kind, span.note, json.dumps(span.jobs)],
+        )
         return span._replace(id=self.version().newest_id)
 
     def remove(self, absence_id: int) -> None:

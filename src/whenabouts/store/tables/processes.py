@@ -2,25 +2,17 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import Any
 
 from whenabouts.messages import message_data, message_from
 from whenabouts.rules.presence import Process
 from whenabouts.store.rows import Lease
 from whenabouts.store.sql import Sql
 
-
-class _Row(NamedTuple):
-    id: str
-    host: str
-    pid: int
-    started_at: int
-    seen_at: int
-    expires_at: int
-    ended: int
-    format: int
-    abilities: str
-    ticks: int
+_PLAIN = ("id", "host", "pid", "started_at", "seen_at", "expires_at", "format")
+"""The columns that hold a field of `Process` as it is."""
+_COLUMNS = (*_PLAIN, "ended", "abilities")
 
 
 class ProcessTable:
@@ -28,20 +20,11 @@ class ProcessTable:
         self._sql = sql
 
     def add(self, process: Process) -> None:
-        row = _Row(
-            id=process.id,
-            host=process.host,
-            pid=process.pid,
-            started_at=process.started_at,
-            seen_at=process.seen_at,
-            expires_at=process.expires_at,
-            ended=0,
-            format=process.format,
-            abilities=_abilities(process),
-            ticks=0,
+        self._sql.run(
+            f"INSERT INTO whenabouts_processes ({', '.join(_COLUMNS)}, ticks) "
+            f"VALUES ({'?, ' * len(_PLAIN)}0, ?, 0)",
+            [*attrgetter(*_PLAIN)(process), _abilities(process)],
         )
-        columns, marks = ", ".join(_Row._fields), ", ".join("?" * len(row))
-        self._sql.run(f"INSERT INTO whenabouts_processes ({columns}) VALUES ({marks})", row)
 
     def lock_lease(self, process_id: str, length: int) -> Lease | None:
         query = "SELECT ticks, expires_at, ended FROM whenabouts_processes WHERE id = ?"
@@ -87,9 +70,9 @@ class ProcessTable:
         self._sql.run(query, [seen_before])
 
     def _select(self, condition: str, parameters: Sequence[Any] = ()) -> list[Process]:
-        query = f"SELECT {', '.join(_Row._fields)} FROM whenabouts_processes WHERE {condition}"
+        query = f"SELECT {', '.join(_COLUMNS)} FROM whenabouts_processes WHERE {condition}"
         rows = self._sql.rows(f"{query} ORDER BY started_at", parameters)
-        return [_process(_Row._make(row)) for row in rows]
+        return [_process(dict(zip(_COLUMNS, row, strict=True))) for row in rows]
 
 
 def _abilities(process: Process) -> str:
@@ -97,18 +80,12 @@ def _abilities(process: Process) -> str:
     return json.dumps({"queues": process.queues, "unable": unable, "since": process.able_since})
 
 
-def _process(row: _Row) -> Process:
-    abilities = json.loads(row.abilities)
+def _process(row: dict[str, Any]) -> Process:
+    abilities = json.loads(row["abilities"])
     unable = {need: message_from(data) for need, data in abilities["unable"].items()}
     return Process(
-        id=row.id,
-        host=row.host,
-        pid=row.pid,
-        started_at=row.started_at,
-        seen_at=row.seen_at,
-        expires_at=row.expires_at,
-        ended=bool(row.ended),
-        format=row.format,
+        **{column: row[column] for column in _PLAIN},
+        ended=bool(row["ended"]),
         queues=abilities["queues"],
         unable=unable,
         able_since=abilities["since"],
