@@ -348,8 +348,8 @@ def test_failures_are_found_without_reading_all_of_history(company, monkeypatch)
     ("schedule", "kinds"),
     [({"every": "1h"}, [""]), ({"checkin": "07:30..08:10"}, ["checkin", "checkout"])],
 )
-def test_a_job_has_a_trigger_button_for_each_kind_of_run(scheduler, site, connect, schedule, kinds):
-    scheduler.add("work", command="true", **schedule)
-    page = connect(*site).get("/jobs/work").text
+def test_a_job_has_a_trigger_button_for_each_kind_of_run(blank, visit, schedule, kinds):
+    blank.add("work", command="true", **schedule)
+    page = visit(blank).get("/jobs/work").text
     button = r'value="trigger">(?:<input type="hidden" name="kind" value="(\w+)">)?<button'
     assert re.findall(button, page) == kinds

@@ -4,6 +4,7 @@ from datetime import date
 from zoneinfo import ZoneInfo
 
 import pytest
+from msgspec import structs
 
 from whenabouts import Scheduler, Skip
 from whenabouts.options.definitions import SCHEDULE_OPTIONS
@@ -142,7 +143,7 @@ def test_one_failure_in_a_long_history_is_seen(scheduler):
         HistoryRow("pulse", at, at, None, "UTC", None, 1, str(at), "succeeded", *[None] * 4, 0, "")
         for at in range(WEEK.start, WEEK.at(600), 5 * SECOND)
     ]
-    rows[2_000] = broken = rows[2_000]._replace(outcome="timed_out")
+    rows[2_000] = broken = structs.replace(rows[2_000], outcome="timed_out")
     with scheduler._context.writing() as unit:
         unit.transaction.history.add(rows)
     (cell,) = [cell for cell in lane(scheduler).cells if cell.state == "failed"]
