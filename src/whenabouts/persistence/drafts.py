@@ -20,9 +20,10 @@ from whenabouts.rules.job import controls, edits
 from whenabouts.rules.job.attempts import advance
 from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.rules.statuses import EndReason, PauseReason, Status
-from whenabouts.store.rows import DELETED, FORMAT_OF_OPTION, Activity, JobRow
+from whenabouts.store.rows import DELETED, FORMAT_OF_OPTION, JobRow
 
 ADDED, CHANGED, UNCHANGED = "added", "changed", "unchanged"
+_BLANK_ROW = JobRow(id=0, revision=0, status=Status.ACTIVE)
 _declared = attrgetter("schedule", "policy", "action", "seed", "queue", "need")
 
 
@@ -87,14 +88,8 @@ class Drafter:
             schedule = {**schedule, "timezone": self._zone(old)}
         if seed is None and self._given_secret:
             seed = job_seed(self._given_secret, name)
-        return JobRow(
-            id=old.id if old else 0,
-            revision=old.revision if old else 0,
-            status=old.status if old else Status.ACTIVE,
-            reason=old.reason if old else None,
-            wake_at=old.wake_at if old else None,
-            activity=old.activity if old else Activity.IDLE,
-            state=old.state if old else "",
+        return structs.replace(
+            old or _BLANK_ROW,
             name=name,
             format=format_needed(declaration),
             queue=declaration.policy.get("queue", "default"),

@@ -24,21 +24,21 @@ class JobRow(msgspec.Struct, gc=False):
     id: int
     revision: int
     status: str
-    reason: str | None
-    wake_at: int | None
-    activity: Activity
-    state: str
-    name: str
-    format: int
-    queue: str
-    need: str
-    source: str | None
-    schedule: str
-    policy: str
-    action: str
-    seed: str | None
-    generation: str
-    created_at: int
+    reason: str | None = None
+    wake_at: int | None = None
+    activity: Activity = Activity.IDLE
+    state: str = ""
+    name: str = ""
+    format: int = 1
+    queue: str = ""
+    need: str = ""
+    source: str | None = None
+    schedule: str = ""
+    policy: str = ""
+    action: str = ""
+    seed: str | None = None
+    generation: str = ""
+    created_at: int = 0
 
     @property
     def is_newer(self) -> bool:
