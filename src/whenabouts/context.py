@@ -11,7 +11,7 @@ from whenabouts.messages import Message
 from whenabouts.options.definitions import Defaults
 from whenabouts.options.parse.values import read_name
 from whenabouts.options.problems import nearest, shown
-from whenabouts.persistence.jobs import FAULTS_OF_A_ROW, LoadedJob, corruption
+from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, LoadedJob, corruption
 from whenabouts.persistence.unit_of_work import Event, StoreHandle, UnitOfWork
 from whenabouts.store.rows import DELETED, JOB_FORMAT, JobRow
 
@@ -84,6 +84,6 @@ def load(work: UnitOfWork, row: JobRow) -> LoadedJob:
         if row.format <= JOB_FORMAT:
             return work.load(row)
         problem = Message("job.needs_newer")
-    except FAULTS_OF_A_ROW as error:
+    except CORRUPT_ROW_ERRORS as error:
         problem = corruption(error)
     raise ScheduleError(problem, Message("job.about", job=row.name, problem=problem))

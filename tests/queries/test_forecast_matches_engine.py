@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from whenabouts import ScheduleError
-from whenabouts.queries.timeline.building import job_lanes
+from whenabouts.queries.timeline.lanes import job_lanes
 from whenabouts.queries.timeline.parts import Period
 from whenabouts.rules.instants import to_instant
 from whenabouts.testing import FakeScheduler

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from whenabouts import Scheduler, Skip
 from whenabouts.options.definitions import SCHEDULE_OPTIONS
-from whenabouts.queries.timeline.building import job_lanes
+from whenabouts.queries.timeline.lanes import job_lanes
 from whenabouts.queries.timeline.parts import Period
 from whenabouts.rules.cadences.periodic import Every
 from whenabouts.store.rows import HistoryRow

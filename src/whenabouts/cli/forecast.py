@@ -17,7 +17,13 @@ from whenabouts.records import Slot
 from whenabouts.rules.instants import to_instant
 from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.schedule import Schedule
-from whenabouts.scheduler.facade import Facade, Subject, dated_slots, opening_day, schedule_subject
+from whenabouts.scheduler.facade import (
+    Facade,
+    PreviewJob,
+    dated_slots,
+    opening_day,
+    schedule_preview_job,
+)
 
 
 class UpcomingSlot(NamedTuple):
@@ -28,7 +34,7 @@ class UpcomingSlot(NamedTuple):
 
 
 class Forecast(NamedTuple):
-    subjects: list[Subject]
+    subjects: list[PreviewJob]
     context: TransitionContext
     after: int
 
@@ -38,7 +44,7 @@ class Forecast(NamedTuple):
         return list(islice(heapq.merge(*streams, key=lambda item: item.slot.at), count))
 
     def _slots_of(
-        self, subject: Subject, days: int | None, skipped: bool
+        self, subject: PreviewJob, days: int | None, skipped: bool
     ) -> Iterator[UpcomingSlot]:
         first_day = opening_day(subject.job.timetable, self.after)
         for day, slot in dated_slots(subject, self.after, self.context, skipped):
@@ -61,7 +67,7 @@ def forecast_schedule(options: dict[str, Any], path: Path | None, after: str | N
     schedule = Schedule(**options)
     terminal.warn(*schedule.warnings)
     start = to_instant(read_after(after, schedule.timezone))
-    subject, context = schedule_subject(schedule, start)
+    subject, context = schedule_preview_job(schedule, start)
     return Forecast([subject], context, start)
 
 
@@ -75,14 +81,14 @@ def forecast_jobs(
 
         def stored() -> Forecast:
             start = start_in(zone_for_input(scheduler, name, path))
-            subjects, context = Facade(scheduler).stored_subjects(name)
+            subjects, context = Facade(scheduler).stored_preview_jobs(name)
             return Forecast(subjects, context, context.now if start is None else start)
 
         def declared(job_file: JobFile) -> Forecast:
             terminal.warn(*job_file.warnings)
             schedule = next((job.schedule for job in job_file.declarations if job.name == name), {})
             start = start_in(schedule.get("timezone") or zone_for_input(scheduler, name, path))
-            subjects, context = Facade(scheduler).file_subjects(job_file, name, start)
+            subjects, context = Facade(scheduler).file_preview_jobs(job_file, name, start)
             return Forecast(subjects, context, context.now if start is None else start)
 
         warning = Message("cli.previewing_store", path=str(path))

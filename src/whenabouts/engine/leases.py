@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from whenabouts.engine.callables import CallableLoader
 from whenabouts.messages import Message
-from whenabouts.persistence.jobs import FAULTS_OF_A_ROW
+from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.rules.job.attempts import AttemptResult, finish
 from whenabouts.rules.presence import Process
@@ -114,7 +114,7 @@ def rescue(work: UnitOfWork) -> int | None:
     for row in jobs.lock_available(list(dead)) if dead else ():
         try:
             _interrupt(work, row, dead[row.id])
-        except FAULTS_OF_A_ROW as error:
+        except CORRUPT_ROW_ERRORS as error:
             work.quarantine(row, error)
     return min((expires_at - store_now for expires_at in living.values()), default=None)
 
@@ -122,7 +122,7 @@ def rescue(work: UnitOfWork) -> int | None:
 def _claimants(work: UnitOfWork, row: JobRow) -> set[str]:
     try:
         return {claimant(run.claim) for run in work.load(row).job.runs if run.claim}
-    except FAULTS_OF_A_ROW:
+    except CORRUPT_ROW_ERRORS:
         return _UNREADABLE
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from whenabouts.persistence.jobs import FAULTS_OF_A_ROW, policy_of
+from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, policy_of
 from whenabouts.persistence.unit_of_work import StoreHandle
 from whenabouts.rules.instants import DAY
 from whenabouts.rules.policy import HISTORY_ALWAYS_KEPT, Policy
@@ -26,7 +26,7 @@ def prune(handle: StoreHandle, should_continue: Callable[[], bool] = lambda: Tru
                 continue
             policy = policy_of(row.policy) if row else Policy()
             before = now - (removed.get(name) or policy.keep_history)
-        except FAULTS_OF_A_ROW:
+        except CORRUPT_ROW_ERRORS:
             continue  # It may have asked to keep everything.
         deleted = _BATCH
         while deleted == _BATCH:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from whenabouts.engine.callables import CallableLoader
 from whenabouts.engine.tasks import Task
-from whenabouts.persistence.jobs import FAULTS_OF_A_ROW, LoadedJob
+from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, LoadedJob
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.rules.job import attempts
 from whenabouts.rules.job.endings import plan_next
@@ -28,7 +28,7 @@ def record(work: UnitOfWork, finished: Sequence[Task]) -> list[Task]:
         try:
             refused += [task for task in tasks if not _record(work, loaded.job, task)]
             work.save(loaded)
-        except FAULTS_OF_A_ROW as error:
+        except CORRUPT_ROW_ERRORS as error:
             work.quarantine(loaded.row, error)
     return [task for task in refused if task.result]
 
@@ -50,7 +50,7 @@ def _current_jobs(work: UnitOfWork, by_job: dict[int, list[Task]]) -> dict[int, 
     for row in work.transaction.jobs.with_ids(changed) if changed else ():
         try:
             current[row.id] = work.load(row)
-        except FAULTS_OF_A_ROW:
+        except CORRUPT_ROW_ERRORS:
             # The row was damaged under a running attempt, whose result must not be lost with it.
             job = by_job[row.id][0].loaded.job
             job.status, job.reason = Status.PAUSED, PauseReason.CORRUPT
@@ -104,7 +104,7 @@ class Claims:
                 attempts.claim(run, self._claim, now)
                 self.tasks.append(Task(loaded, run, self._claim))
             work.save(loaded)
-        except FAULTS_OF_A_ROW as error:
+        except CORRUPT_ROW_ERRORS as error:
             del self.tasks[claimed:]
             work.quarantine(row, error)
 

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from whenabouts.context import SchedulerContext, find_row, load
 from whenabouts.messages import Message
-from whenabouts.persistence.jobs import FAULTS_OF_A_ROW, LoadedJob
+from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, LoadedJob
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.queries.jobs import JobPresenter
 from whenabouts.records import Job
@@ -71,5 +71,5 @@ def _readable(work: UnitOfWork, row: JobRow) -> LoadedJob | None:
         return load(work, row)  # Refuses it.
     try:
         return work.load(row)
-    except FAULTS_OF_A_ROW:
+    except CORRUPT_ROW_ERRORS:
         return None

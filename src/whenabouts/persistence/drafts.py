@@ -13,7 +13,7 @@ from whenabouts.actions.call.references import required_callables
 from whenabouts.messages import Message
 from whenabouts.options.declaration import Declaration
 from whenabouts.options.parse.zones import default_zone, find_zone
-from whenabouts.persistence.jobs import FAULTS_OF_A_ROW, blank_state, read_state, to_text
+from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, blank_state, read_state, to_text
 from whenabouts.rules.cadences.base import Moment
 from whenabouts.rules.draws import job_seed
 from whenabouts.rules.job import controls, edits
@@ -128,13 +128,13 @@ class Drafter:
     def _read(self, row: JobRow) -> JobState | None:
         try:
             return read_state(row, self._secret)
-        except FAULTS_OF_A_ROW:
+        except CORRUPT_ROW_ERRORS:
             return None
 
     def _zone(self, old: JobRow | None) -> str:
         """A job that names no zone keeps the one that it was first stored with."""
         if old is not None:
-            with suppress(*FAULTS_OF_A_ROW):
+            with suppress(*CORRUPT_ROW_ERRORS):
                 return find_zone(json.loads(old.schedule)["timezone"])
         self._default_zone = self._default_zone or default_zone()
         return self._default_zone

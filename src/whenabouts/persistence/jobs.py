@@ -19,7 +19,7 @@ from whenabouts.rules.statuses import Status
 from whenabouts.rules.timetable import Timetable
 from whenabouts.store.rows import DELETED, JobRow, Progress
 
-FAULTS_OF_A_ROW = (
+CORRUPT_ROW_ERRORS = (
     ValueError,
     TypeError,
     LookupError,

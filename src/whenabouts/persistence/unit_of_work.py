@@ -11,7 +11,7 @@ from whenabouts.errors import StoreError
 from whenabouts.messages import Message
 from whenabouts.persistence.history import entry_row, row_entry
 from whenabouts.persistence.jobs import (
-    FAULTS_OF_A_ROW,
+    CORRUPT_ROW_ERRORS,
     LoadedJob,
     corruption,
     policy_of,
@@ -160,7 +160,7 @@ class UnitOfWork:
         if row.reason == PauseReason.CORRUPT:
             return
         policy = Policy()
-        with suppress(*FAULTS_OF_A_ROW):
+        with suppress(*CORRUPT_ROW_ERRORS):
             policy = policy_of(row.policy)
         slot = min(row.wake_at, now) if isinstance(row.wake_at, int) else now
         entry = HistoryEntry(

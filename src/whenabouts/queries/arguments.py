@@ -10,7 +10,7 @@ from whenabouts.messages import Message
 from whenabouts.options.parse.values import is_integer
 from whenabouts.options.parse.zones import default_zone, find_zone
 from whenabouts.options.problems import shown
-from whenabouts.persistence.jobs import FAULTS_OF_A_ROW, timetable_of
+from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, timetable_of
 from whenabouts.rules.statuses import Status
 from whenabouts.store.rows import JobRow
 
@@ -21,7 +21,7 @@ _LARGEST_COUNT = 1 << 60
 def zone_for(scheduler: SchedulerContext, row: JobRow | None) -> ZoneInfo:
     """The zone of a time that is given without an offset."""
     if row is not None:
-        with suppress(*FAULTS_OF_A_ROW):
+        with suppress(*CORRUPT_ROW_ERRORS):
             return timetable_of(row.schedule).zone
     given = scheduler.defaults.options.get("timezone")
     return ZoneInfo(find_zone(given) if given else default_zone())

@@ -5,7 +5,7 @@ from datetime import date, datetime
 from typing import NamedTuple
 
 from whenabouts.messages import Message
-from whenabouts.queries.preview import Subject, dated_slots
+from whenabouts.queries.preview import PreviewJob, dated_slots
 from whenabouts.records import Slot
 from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.instants import day_of, to_datetime, wall_minute
@@ -41,7 +41,7 @@ class Day(NamedTuple):
 
 
 def days_of(
-    subject: Subject,
+    previewed: PreviewJob,
     context: TransitionContext,
     first: date,
     last: date,
@@ -49,10 +49,10 @@ def days_of(
     skipped: bool = False,
 ) -> Iterator[Day]:
     """Each date from `first` to `last` in the job's zone, with its slots later than `after`."""
-    job, timetable = subject.job, subject.job.timetable
+    job, timetable = previewed.job, previewed.job.timetable
     if after is None:
         after = wall_minute(first.toordinal(), 0, timetable.zone) - 1
-    coming = dated_slots(subject, after, context, skipped)
+    coming = dated_slots(previewed, after, context, skipped)
     ahead = next(coming, None)
     for day in range(first.toordinal(), last.toordinal() + 1):
         slots = []

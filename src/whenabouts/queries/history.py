@@ -8,7 +8,7 @@ from whenabouts.context import SchedulerContext, job_name, not_found
 from whenabouts.messages import Message, current_language
 from whenabouts.options.parse.moments import parse_since
 from whenabouts.persistence.history import entry_record, row_entry
-from whenabouts.persistence.jobs import FAULTS_OF_A_ROW
+from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.progress import counted
 from whenabouts.queries.arguments import When, read_count, zone_for
@@ -49,7 +49,7 @@ def read_history(
 def running_entries(work: UnitOfWork, rows: list[JobRow]) -> list[HistoryEntry]:
     entries = []
     for row in rows:
-        with suppress(*FAULTS_OF_A_ROW):
+        with suppress(*CORRUPT_ROW_ERRORS):
             job = work.load(row).job
             entries += [
                 attempt_entry(job, r, Outcome.RUNNING, r.claimed_at) for r in job.runs if r.claim

@@ -11,7 +11,7 @@ from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message, current_language
 from whenabouts.options.declaration import show_options
 from whenabouts.options.parse.values import read_text
-from whenabouts.persistence.jobs import FAULTS_OF_A_ROW, action_of, timetable_of
+from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, action_of, timetable_of
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.progress import counted
 from whenabouts.queries.arguments import check_status, read_count
@@ -37,7 +37,7 @@ def run_kinds(scheduler: SchedulerContext, name: str) -> tuple[RunKind | None, .
         row = find_row(work, name)
     try:
         return timetable_of(row.schedule).cadence.kinds
-    except FAULTS_OF_A_ROW:
+    except CORRUPT_ROW_ERRORS:
         return (None,)
 
 
@@ -95,7 +95,7 @@ class JobPresenter:
             return self.of_state(row, load(self._work, row).job, warnings)
         except ScheduleError as error:
             return self._unreadable(row, error.reason)
-        except FAULTS_OF_A_ROW as error:
+        except CORRUPT_ROW_ERRORS as error:
             return self._unreadable(row, Message("job.corrupt", problem=repr(error)))
 
     def of_state(

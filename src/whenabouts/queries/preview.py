@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 _MAX_SLOTS = 1_000_000
 
 
-class Subject(NamedTuple):
+class PreviewJob(NamedTuple):
     """A job to look ahead for."""
 
     job: JobState
@@ -43,23 +43,23 @@ class Subject(NamedTuple):
 def preview(
     scheduler: SchedulerContext, name: str | None, after: When | None, count: int, skipped: bool
 ) -> list[Slot]:
-    subjects, context = stored_subjects(scheduler, name)
+    jobs, context = stored_preview_jobs(scheduler, name)
     start = context.now
     if after is not None:
-        zone = zone_for(scheduler, None) if name is None else subjects[0].job.timetable.zone
+        zone = zone_for(scheduler, None) if name is None else jobs[0].job.timetable.zone
         start = parse_moment(after, zone)
-    return _merged(subjects, start, context, count, skipped)
+    return _merged(jobs, start, context, count, skipped)
 
 
-def file_subjects(
+def file_preview_jobs(
     scheduler: SchedulerContext, job_file: "JobFile", name: str | None, start: int | None
-) -> tuple[list[Subject], TransitionContext]:
+) -> tuple[list[PreviewJob], TransitionContext]:
     """The jobs as they would be if the file were applied now. It needs no store."""
     name = name if name is None else job_name(name)
     declared = {d.name: d for d in job_file.declarations if name in (None, d.name)}
     context, secret = forecast_context(scheduler.handle.clock.now(), Absences()), None
     stored: dict[str, JobRow] = {}
-    subjects: list[Subject] = []
+    jobs: list[PreviewJob] = []
     try:
         with scheduler.reading() as work:
             context, secret = forecast_context(work.context.now, work.context.absences), work.secret
@@ -67,7 +67,7 @@ def file_subjects(
             stored = {row.name: row for row in rows if row.status != DELETED}
             others = [row for row in stored.values() if row.name not in declared]
             kept = [row for row in others if name or row.source != job_file.source]
-            subjects = [Subject(load(work, r).job) for r in kept] if name else _readable(work, kept)
+            jobs = [PreviewJob(load(work, r).job) for r in kept] if name else _readable(work, kept)
     except StoreError as error:
         if error.reason.key != "store.missing":
             raise
@@ -81,33 +81,33 @@ def file_subjects(
                 fast_forward(job := blank_state(row, secret or EXAMPLE_SEED), start, context)
             seed_known = job.seed_given or secret is not None
             exact = is_exact_unstored(job, max(start or 0, context.now), seed_known)
-        subjects.append(Subject(job, exact))
-    if name is not None and not subjects:
+        jobs.append(PreviewJob(job, exact))
+    if name is not None and not jobs:
         raise not_among(name, [declaration.name for declaration in job_file.declarations])
-    return subjects, context
+    return jobs, context
 
 
-def stored_subjects(
+def stored_preview_jobs(
     scheduler: SchedulerContext, name: str | None
-) -> tuple[list[Subject], TransitionContext]:
+) -> tuple[list[PreviewJob], TransitionContext]:
     with scheduler.reading() as work:
         context = forecast_context(work.context.now, work.context.absences)
         if name is None:
             return _readable(work, _all_rows(work)), context
-        return [Subject(load(work, find_row(work, name)).job)], context
+        return [PreviewJob(load(work, find_row(work, name)).job)], context
 
 
 def slots_of(
-    subject: Subject, after: int, context: TransitionContext, skipped: bool
+    previewed: PreviewJob, after: int, context: TransitionContext, skipped: bool
 ) -> Iterator[Slot]:
-    return (slot for _, slot in dated_slots(subject, after, context, skipped))
+    return (slot for _, slot in dated_slots(previewed, after, context, skipped))
 
 
 def dated_slots(
-    subject: Subject, after: int, context: TransitionContext, skipped: bool
+    previewed: PreviewJob, after: int, context: TransitionContext, skipped: bool
 ) -> Iterator[tuple[int, Slot]]:
     """Each slot with the date it belongs to, which for a night range may be the one before."""
-    job, exact = subject
+    job, exact = previewed
     if job.last and after < job.last.at <= context.now and job.timetable.cadence.known_ahead:
         past = Forecast(_rewound(job, context), after, context, skipped, on_time=True)
         for slot in takewhile(lambda slot: slot.at <= context.now, past):
@@ -129,11 +129,11 @@ def _rewound(job: JobState, context: TransitionContext) -> JobState:
 
 
 def _merged(
-    subjects: Iterable[Subject], after: int, context: TransitionContext, count: int, skipped: bool
+    jobs: Iterable[PreviewJob], after: int, context: TransitionContext, count: int, skipped: bool
 ) -> list[Slot]:
     if not 0 < read_count("count", count) <= _MAX_SLOTS:
         raise ScheduleError(Message("job.bad_slot_count", value=count, most=_MAX_SLOTS))
-    streams = [slots_of(subject, after, context, skipped) for subject in subjects]
+    streams = [slots_of(previewed, after, context, skipped) for previewed in jobs]
     return list(islice(heapq.merge(*streams, key=attrgetter("at")), count))
 
 
@@ -141,9 +141,9 @@ def _all_rows(work: UnitOfWork) -> list[JobRow]:
     return work.transaction.jobs.page(None, None, 0, 0)
 
 
-def _readable(work: UnitOfWork, rows: Iterable[JobRow]) -> list[Subject]:
-    subjects = []
+def _readable(work: UnitOfWork, rows: Iterable[JobRow]) -> list[PreviewJob]:
+    jobs = []
     for row in rows:
         with suppress(ScheduleError):
-            subjects.append(Subject(load(work, row).job))
-    return subjects
+            jobs.append(PreviewJob(load(work, row).job))
+    return jobs

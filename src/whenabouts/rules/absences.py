@@ -27,7 +27,7 @@ class Absences:
             for job in absence.jobs:
                 self._by_job.setdefault(job, []).append(absence)
 
-    def concern(self, job: str) -> bool:
+    def any_for(self, job: str) -> bool:
         return bool(self._for_all) or job in self._by_job
 
     def covering(self, job: str, day: int) -> AbsenceSpan | None:

@@ -1,87 +1,66 @@
 """What the front ends need beyond the public `Scheduler`. Private: it may change at any time.
 
-Everything is imported on first use, so a short command loads only what it calls.
+Modules that `Scheduler` does not load are imported on first use, to keep short commands quick.
 """
 
-from __future__ import annotations
-
+import os
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, suppress
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
 
+from whenabouts.actions.call.references import required_callables
+from whenabouts.actions.runner import (
+    KILL_DELAY,  # noqa: F401
+    Runner,
+)
+from whenabouts.engine.settings import Settings
 from whenabouts.errors import StoreError, WhenaboutsError
 from whenabouts.messages import Message
+from whenabouts.options.definitions import Defaults
+from whenabouts.persistence.history import entry_record  # noqa: F401
+from whenabouts.persistence.jobs import to_text
+from whenabouts.queries.arguments import zone_for
+from whenabouts.queries.days import LEFT_OUT, Day, days_of, draws_by_day, opening_day  # noqa: F401
+from whenabouts.queries.doctor.findings import DEGRADED, FAILED, OK, Check, Finding, report  # noqa: F401
+from whenabouts.queries.history import last_output
+from whenabouts.queries.metrics import Gauges, Histogram, HistoryCounter, read_gauges  # noqa: F401
+from whenabouts.queries.overview import PAGE_SIZE, PROBLEMS_A_PAGE, Overview, overview  # noqa: F401
+from whenabouts.queries.preview import (  # noqa: F401
+    PreviewJob,
+    dated_slots,
+    file_preview_jobs,
+    slots_of,
+    stored_preview_jobs,
+)
+from whenabouts.queries.timeline.parts import (  # noqa: F401
+    DRAWN,
+    EXAMPLE,
+    MAX_COUNTED,
+    MISSED,
+    Cell,
+    Lane,
+    Mark,
+    Period,
+    Stretch,
+    sign_of,
+)
+from whenabouts.records import Explanation, Record
+from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.instants import SECOND
+from whenabouts.rules.job.pairs import Half
+from whenabouts.rules.job.state import JobState, TransitionContext
+from whenabouts.schedule import Schedule
+from whenabouts.scheduler import Scheduler
+from whenabouts.scheduler.configuring import with_settings
+from whenabouts.store.opening import store_at
+from whenabouts.store.sqlite.store import MemoryStore, SqliteStore
 
 if TYPE_CHECKING:
-    import os
-    from collections.abc import Callable, Iterator, Mapping
-    from zoneinfo import ZoneInfo
-
-    from whenabouts.actions.runner import KILL_DELAY as KILL_DELAY
-    from whenabouts.engine.runtime.timer import Half as Half
-    from whenabouts.engine.runtime.timer import todays_half as todays_half
     from whenabouts.jobfile.load import JobFile
-    from whenabouts.options.definitions import Defaults
-    from whenabouts.queries.days import LEFT_OUT as LEFT_OUT
-    from whenabouts.queries.days import Day as Day
-    from whenabouts.queries.days import days_of as days_of
-    from whenabouts.queries.days import draws_by_day as draws_by_day
-    from whenabouts.queries.days import opening_day as opening_day
-    from whenabouts.queries.doctor.findings import DEGRADED as DEGRADED
-    from whenabouts.queries.doctor.findings import FAILED as FAILED
-    from whenabouts.queries.doctor.findings import OK as OK
-    from whenabouts.queries.doctor.findings import Check as Check
-    from whenabouts.queries.metrics import Gauges as Gauges
-    from whenabouts.queries.metrics import Histogram as Histogram
-    from whenabouts.queries.metrics import HistoryCounter as HistoryCounter
-    from whenabouts.queries.overview import PAGE_SIZE as PAGE_SIZE
-    from whenabouts.queries.overview import PROBLEMS_A_PAGE as PROBLEMS_A_PAGE
-    from whenabouts.queries.overview import Overview as Overview
-    from whenabouts.queries.preview import Subject as Subject
-    from whenabouts.queries.preview import dated_slots as dated_slots
-    from whenabouts.queries.preview import slots_of as slots_of
-    from whenabouts.queries.timeline.parts import DRAWN as DRAWN
-    from whenabouts.queries.timeline.parts import EXAMPLE as EXAMPLE
-    from whenabouts.queries.timeline.parts import MAX_COUNTED as MAX_COUNTED
-    from whenabouts.queries.timeline.parts import MISSED as MISSED
-    from whenabouts.queries.timeline.parts import Cell as Cell
-    from whenabouts.queries.timeline.parts import Lane as Lane
-    from whenabouts.queries.timeline.parts import Mark as Mark
-    from whenabouts.queries.timeline.parts import Period as Period
-    from whenabouts.queries.timeline.parts import Stretch as Stretch
-    from whenabouts.queries.timeline.parts import sign_of as sign_of
-    from whenabouts.records import Explanation, Record
-    from whenabouts.rules.attempt import RunKind
-    from whenabouts.rules.job.state import HistoryEntry, JobState, TransitionContext
-    from whenabouts.schedule import Schedule
-    from whenabouts.scheduler import Scheduler
 
 _MISSED_HEARTBEATS = 3
 _MIN_TICK_TIMEOUT = 3 * SECOND
-
-# The result types, and the constants and pure functions that go with them, by their module.
-_EXPORTS = {
-    "actions.runner": ("KILL_DELAY",),
-    "engine.runtime.timer": ("Half", "todays_half"),
-    "queries.days": ("LEFT_OUT", "Day", "days_of", "draws_by_day", "opening_day"),
-    "queries.doctor.findings": ("DEGRADED", "FAILED", "OK", "Check"),
-    "queries.metrics": ("Gauges", "Histogram", "HistoryCounter"),
-    "queries.overview": ("PROBLEMS_A_PAGE", "PAGE_SIZE", "Overview"),
-    "queries.preview": ("Subject", "dated_slots", "slots_of"),
-    "queries.timeline.parts": (
-        *("DRAWN", "EXAMPLE", "MAX_COUNTED", "MISSED", "sign_of"),
-        *("Cell", "Lane", "Mark", "Period", "Stretch"),
-    ),
-}
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        for module, names in _EXPORTS.items():
-            if name in names:
-                return getattr(import_module(f"whenabouts.{module}"), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 class Facade:
@@ -99,8 +78,6 @@ class Facade:
 
     def default_zone(self) -> ZoneInfo:
         """The scheduler's zone, or else the machine's."""
-        from whenabouts.queries.arguments import zone_for
-
         return zone_for(self._context, None)
 
     def configure(self, store: str | os.PathLike[str] | None = None, **settings: object) -> None:
@@ -113,21 +90,17 @@ class Facade:
 
     # Looking ahead
 
-    def stored_subjects(self, name: str | None) -> tuple[list[Subject], TransitionContext]:
+    def stored_preview_jobs(self, name: str | None) -> tuple[list[PreviewJob], TransitionContext]:
         """The named job, or all, to look ahead for."""
-        from whenabouts.queries.preview import stored_subjects
+        return stored_preview_jobs(self._context, name)
 
-        return stored_subjects(self._context, name)
-
-    def file_subjects(
-        self, job_file: JobFile, name: str | None, start: int | None
-    ) -> tuple[list[Subject], TransitionContext]:
+    def file_preview_jobs(
+        self, job_file: "JobFile", name: str | None, start: int | None
+    ) -> tuple[list[PreviewJob], TransitionContext]:
         """The same, as if the file were applied now."""
-        from whenabouts.queries.preview import file_subjects
+        return file_preview_jobs(self._context, job_file, name, start)
 
-        return file_subjects(self._context, job_file, name, start)
-
-    def explain_file(self, job_file: JobFile, name: str, at: str | None) -> Explanation:
+    def explain_file(self, job_file: "JobFile", name: str, at: str | None) -> Explanation:
         """`Scheduler.explain`, as if the file were applied now."""
         from whenabouts.queries.explain.answer import explain_file
 
@@ -151,7 +124,7 @@ class Facade:
         """Run this job alone until the half has ended."""
         from whenabouts.engine.runtime import timer
 
-        timer.see_through(self._context, self._scheduler._settings, job, half)
+        timer.run_half(self._context, self._scheduler._settings, job, half)
 
     def half_records(self, name: str, half: Half) -> list[Record]:
         """The half's history, newest first."""
@@ -163,14 +136,10 @@ class Facade:
 
     def overview(self, status: str | None, search: str, page: int, concerns_page: int) -> Overview:
         """A page of jobs, and a page of those that need attention."""
-        from whenabouts.queries.overview import overview
-
         return overview(self._scheduler._ready(), status, search, page, concerns_page)
 
     def last_output(self, name: str) -> Record | None:
         """The newest of the job's recent records that has any output."""
-        from whenabouts.queries.history import last_output
-
         return last_output(self._context, name)
 
     def run_kinds(self, name: str) -> tuple[RunKind | None, ...]:
@@ -181,7 +150,7 @@ class Facade:
 
     def usual_zone(self) -> ZoneInfo:
         """The scheduler's zone, or else the commonest among its jobs."""
-        from whenabouts.queries.timeline.building import usual_zone
+        from whenabouts.queries.timeline.lanes import usual_zone
 
         return usual_zone(self._context)
 
@@ -189,13 +158,13 @@ class Facade:
         self, period: Period, search: str, limit: int, offset: int
     ) -> tuple[list[Lane], bool]:
         """A page of the timeline, and whether more jobs follow."""
-        from whenabouts.queries.timeline.building import job_lanes
+        from whenabouts.queries.timeline.lanes import job_lanes
 
         return job_lanes(self._context, period, search, limit, offset)
 
     # Monitoring
 
-    def doctor(self, job_file: JobFile | None) -> list[Check]:
+    def doctor(self, job_file: "JobFile | None") -> list[Check]:
         """`Scheduler.doctor`, for a job file that has been read already."""
         from whenabouts.queries.doctor.probe import doctor
 
@@ -203,14 +172,10 @@ class Facade:
 
     def gauges(self) -> Gauges:
         """Present counts of jobs and processes."""
-        from whenabouts.queries.metrics import read_gauges
-
         return read_gauges(self._context)
 
     def history_counter(self) -> HistoryCounter:
         """Totals of the records that are written from now on."""
-        from whenabouts.queries.metrics import HistoryCounter
-
         return HistoryCounter(self._context)
 
     def has_started(self) -> bool:
@@ -236,24 +201,19 @@ class Facade:
 
 def shutdown_timeout(scheduler: Scheduler | None, **overrides: object) -> int:
     """How long attempts would get to finish after a stop. Every override is checked."""
-    from whenabouts.engine.settings import Settings
-    from whenabouts.scheduler.configuring import with_settings
-
     settings = scheduler._settings if scheduler else Settings()
     return with_settings(settings, **overrides).shutdown_timeout
 
 
-def schedule_subject(schedule: Schedule, start: int) -> tuple[Subject, TransitionContext]:
+def schedule_preview_job(schedule: Schedule, start: int) -> tuple[PreviewJob, TransitionContext]:
     """A schedule as a job to look ahead for, from `start`."""
-    from whenabouts.queries.preview import Subject
-
     job, exact, context = schedule._fast_forwarded(start)
-    return Subject(job, exact), context
+    return PreviewJob(job, exact), context
 
 
 def schedule_lane(schedule: Schedule, period: Period, now: int) -> Lane:
     """A schedule as a row of the timeline."""
-    from whenabouts.queries.timeline.building import schedule_lane
+    from whenabouts.queries.timeline.lanes import schedule_lane
 
     return schedule_lane(schedule, period, now)
 
@@ -265,23 +225,11 @@ def schedule_options(schedule: Schedule) -> dict[str, Any]:
 
 def schedule_text(values: Mapping[str, Any]) -> str:
     """A timetable's values as they are stored: equal schedules give equal text."""
-    from whenabouts.persistence.jobs import to_text
-
     return to_text(dict(values))
 
 
-def entry_record(entry: HistoryEntry, language: str) -> Record:
-    """The history entry that a log line carries, as `Scheduler.history` would give it."""
-    from whenabouts.persistence.history import entry_record
-
-    return entry_record(entry, language)
-
-
-def import_problems(job_file: JobFile) -> Iterator[tuple[str, Message]]:
+def import_problems(job_file: "JobFile") -> Iterator[tuple[str, Message]]:
     """Each job whose action cannot be loaded here, and why. It imports the user's modules."""
-    from whenabouts.actions.call.references import required_callables
-    from whenabouts.actions.runner import Runner
-
     with closing(Runner()) as runner:
         for job in job_file.declarations:
             if problem := runner.check(required_callables(job.name, job.action)):
@@ -295,9 +243,8 @@ def receiver_problem(receiver: str) -> Message | None:
     return problem_with(receiver)
 
 
-def doctor_without_store(job_file: JobFile | None, error: WhenaboutsError) -> list[Check]:
+def doctor_without_store(job_file: "JobFile | None", error: WhenaboutsError) -> list[Check]:
     """What `doctor` reports when `error` kept the store from being named."""
-    from whenabouts.queries.doctor.findings import FAILED, Finding, report
     from whenabouts.queries.doctor.probe import file_problems
 
     unknown = Message("doctor.no_store", problem=error.context or error.reason)
@@ -306,18 +253,13 @@ def doctor_without_store(job_file: JobFile | None, error: WhenaboutsError) -> li
 
 
 def stored_names(location: str, prefix: str) -> list[str]:
-    """Job names for completion. It loads only the store, and creates nothing."""
-    from whenabouts.store.opening import store_at
-
+    """Job names for completion. It creates nothing."""
     with closing(store_at(location, False, int)) as store, store.read() as transaction:
         return transaction.jobs.names_starting(prefix)
 
 
 def sqlite_path(location: str) -> str | None:
     """The store's absolute path, or None for PostgreSQL. A location that is unclear is refused."""
-    from whenabouts.store.opening import store_at
-    from whenabouts.store.sqlite.store import MemoryStore, SqliteStore
-
     store = store_at(location, False, int)
     return store.label if isinstance(store, SqliteStore | MemoryStore) else None
 

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from tests.cli.conftest import spawn
 from whenabouts import Scheduler
 from whenabouts.queries.days import LEFT_OUT, days_of
-from whenabouts.queries.preview import stored_subjects
+from whenabouts.queries.preview import stored_preview_jobs
 from whenabouts.testing import FakeScheduler
 
 MONDAY = ["--after", "2047-01-07", "--seed", "demo"]
@@ -167,7 +167,7 @@ def test_a_bad_request_is_refused(cli, words, complaint):
 def test_days_give_their_bands_as_instants_across_a_clock_change():
     with FakeScheduler(now="2047-03-01", timezone="Europe/Berlin", seed="demo") as scheduler:
         scheduler.add("night", daily="22:00..06:00", chance=0.5, command="true")
-        (subject,), turn = stored_subjects(scheduler._context, "night")
+        (subject,), turn = stored_preview_jobs(scheduler._context, "night")
     days = list(days_of(subject, turn, date(2047, 3, 30), date(2047, 4, 20)))
     assert days[0].bands == (
         (datetime(2047, 3, 30, 21, tzinfo=UTC), datetime(2047, 3, 31, 4, tzinfo=UTC), None),

@@ -2,7 +2,7 @@ import pytest
 
 from tests.rules.support import PAIR, advanced, at, begun, finished, started
 from whenabouts.rules.instants import HOUR
-from whenabouts.rules.job.judging import checkout_left_over
+from whenabouts.rules.job.pairs import checkout_left_over
 
 
 @pytest.mark.parametrize(

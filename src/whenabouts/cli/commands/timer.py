@@ -12,13 +12,13 @@ from whenabouts.messages import Message
 from whenabouts.records import Record, Slot
 from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.instants import local_text, to_datetime
+from whenabouts.rules.job.pairs import Half, todays_half
 from whenabouts.rules.job.state import JobState
 from whenabouts.rules.statuses import FAILURES, MISSES
 from whenabouts.scheduler.facade import Facade
 
 if TYPE_CHECKING:
     from whenabouts.scheduler import Scheduler
-    from whenabouts.scheduler.facade import Half
 
 
 def _command(kind: RunKind, about: Message) -> Command:
@@ -48,11 +48,10 @@ def _dry_run(
     scheduler: "Scheduler", path: Path | None, name: str, kind: RunKind, force: bool, json: bool
 ) -> int:
     from whenabouts.jobfile.load import load_job_file
-    from whenabouts.scheduler.facade import todays_half
 
     facade, exact = Facade(scheduler), True
     if path:
-        subjects, context = facade.file_subjects(load_job_file(path), name, None)
+        subjects, context = facade.file_preview_jobs(load_job_file(path), name, None)
         job, exact = subjects[0]
         half = todays_half(job, kind, context)
     else:

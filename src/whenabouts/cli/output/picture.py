@@ -21,7 +21,7 @@ from whenabouts.rules.statuses import Status
 from whenabouts.rules.timetable import Timetable
 from whenabouts.rules.wording.schedule import describe_values
 from whenabouts.scheduler import facade
-from whenabouts.scheduler.facade import Day, Subject
+from whenabouts.scheduler.facade import Day, PreviewJob
 
 MAX_MOMENTS = 100_000
 MAX_CLOSED_DAYS = 14
@@ -64,7 +64,7 @@ LEGEND = {
 
 
 def print_picture(
-    forecast: Forecast, subject: Subject, length: int, count: int | None, skipped: bool
+    forecast: Forecast, subject: PreviewJob, length: int, count: int | None, skipped: bool
 ) -> None:
     job, timetable = subject.job, subject.job.timetable
     first = facade.opening_day(timetable, forecast.after)

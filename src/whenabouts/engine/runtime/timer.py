@@ -1,67 +1,19 @@
 """Today's check-in or check-out, run by a process that a system timer starts for it."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 from whenabouts.context import SchedulerContext, find_row, load
 from whenabouts.engine.engine import Engine
 from whenabouts.engine.runtime.running import SchedulerThreads
 from whenabouts.engine.runtime.signals import stopping_on_signals
 from whenabouts.engine.settings import Settings
-from whenabouts.errors import ScheduleError
-from whenabouts.messages import Message
 from whenabouts.persistence.history import entry_record, row_entry
 from whenabouts.records import Record
 from whenabouts.rules.attempt import RunKind
-from whenabouts.rules.instants import day_of, wall_minute
 from whenabouts.rules.job import controls
 from whenabouts.rules.job.firing import can_fire
-from whenabouts.rules.job.forecast import Forecast, foreseen
-from whenabouts.rules.job.judging import (
-    Refusal,
-    checkout_for,
-    checkout_left_over,
-    run_for,
-)
-from whenabouts.rules.job.state import JobState, LiveRun, TransitionContext
-
-
-class Half(NamedTuple):
-    """One half of today's pair."""
-
-    run: LiveRun
-    is_over: bool
-    refusal: Refusal | None = None
-    """Why it will not start, when its moment comes or else now."""
-
-
-def todays_half(job: JobState, kind: RunKind, context: TransitionContext) -> Half | None:
-    if kind not in job.timetable.cadence.kinds:
-        raise ScheduleError(Message("timer.not_a_pair", job=job.name))
-    half = _half_dated_today(job, kind, context)
-    # Waiting for a check-out of today's runs the one that is left over too.
-    left_over = checkout_left_over(job, context.now) if kind is RunKind.CHECKOUT else None
-    if left_over and (half is None or half.refusal):
-        planned = foreseen(job, left_over, context)
-        return Half(left_over, False, planned.skip if planned else None)
-    return half
-
-
-def _half_dated_today(job: JobState, kind: RunKind, context: TransitionContext) -> Half | None:
-    today = day_of(context.now, job.timetable.zone)
-    midnight = wall_minute(today, 0, job.timetable.zone)
-    for planned in Forecast(job, midnight - 1, context, skipped=True):
-        if planned.run and (planned.day, planned.kind) == (today, kind):
-            return Half(planned.run, False, planned.skip)
-        if planned.day > today:
-            break
-    fired = job.last
-    if fired is None or fired.day != today or fired.checkout is None:
-        return None
-    run = (
-        run_for(job, fired) if kind is RunKind.CHECKIN else checkout_for(job, fired, fired.checkout)
-    )
-    return Half(run, is_over=all(live.key != run.key for live in job.runs))
+from whenabouts.rules.job.pairs import Half, todays_half
+from whenabouts.rules.job.state import JobState, LiveRun
 
 
 def stored_half(
@@ -80,7 +32,7 @@ def force_half(scheduler: SchedulerContext, name: str, kind: RunKind) -> Half:
     return Half(run, is_over=False)
 
 
-def see_through(
+def run_half(
     scheduler: SchedulerContext, settings: Settings, job: JobState, half: Half | None
 ) -> None:
     """Run this half until it has ended. One that will be skipped is not waited for."""

@@ -21,7 +21,7 @@ from whenabouts.context import SchedulerContext
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.options.parse.zones import default_zone
-from whenabouts.persistence.jobs import FAULTS_OF_A_ROW
+from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS
 from whenabouts.queries.doctor.findings import (
     DEGRADED,
     FAILED,
@@ -193,7 +193,7 @@ def stored_inventory(stats: JobStats) -> Inventory:
     def read(column: str, *also: str) -> list[JobGroup]:
         groups = []
         for row in stats.groups([column, *also], MAX_EXAMINED):
-            with suppress(*FAULTS_OF_A_ROW):  # The check of jobs reports a corrupt row.
+            with suppress(*CORRUPT_ROW_ERRORS):  # The check of jobs reports a corrupt row.
                 options = {**json.loads(getattr(row, column))}
                 groups.append(JobGroup(row.name, row.jobs, options, row.need))
         return groups

@@ -9,7 +9,7 @@ from whenabouts.context import SchedulerContext, load
 from whenabouts.errors import ScheduleError, StoreError
 from whenabouts.messages import Message
 from whenabouts.persistence.drafts import Drafter
-from whenabouts.persistence.jobs import FAULTS_OF_A_ROW
+from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.queries.doctor.findings import (
     DEGRADED,
@@ -27,8 +27,8 @@ from whenabouts.queries.doctor.machine import (
     machine_checks,
     stored_inventory,
 )
-from whenabouts.queries.explain.case import read_question, slots_of_day
 from whenabouts.queries.explain.details import day_draw
+from whenabouts.queries.explain.question import read_question, slots_of_day
 from whenabouts.rules.instants import DAY
 from whenabouts.rules.job.judging import MAY_START, judge, refusal, run_for
 from whenabouts.rules.job.state import JobState, TransitionContext
@@ -136,7 +136,7 @@ def _job_findings(
 def _draws(jobs: list[JobState], context: TransitionContext) -> Iterator[Finding]:
     drawn = [job for job in jobs if job.timetable.cadence.needs_seed or job.gap_start is not None]
     for job in drawn[:_MAX_DRAWN]:
-        with suppress(*FAULTS_OF_A_ROW):
+        with suppress(*CORRUPT_ROW_ERRORS):
             today = read_question(None, job.timetable.zone, context.now)
             if first := next(slots_of_day(job, today), None):
                 run, draw = run_for(job, first), day_draw(job, today, 6)

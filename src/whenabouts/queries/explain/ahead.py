@@ -6,8 +6,8 @@ from dataclasses import replace
 from msgspec import structs
 
 from whenabouts.messages import Message
-from whenabouts.queries.explain.case import Answer, Case, Question, slot_after
-from whenabouts.queries.preview import Subject, slots_of
+from whenabouts.queries.explain.question import Answer, Facts, Question, slot_after
+from whenabouts.queries.preview import PreviewJob, slots_of
 from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.cadences.base import Moment
 from whenabouts.rules.instants import day_of, day_text, to_instant
@@ -20,7 +20,7 @@ NOT_BEFORE, SKIP_CHANCE, NOT_DRAWN = "skip_not_before", "skip_chance", "not_draw
 _DAY_CLOSED = (Decision.SKIP_ABSENT, Decision.SKIP_NON_WORKING_DAY)
 
 
-def subject(kind: str | None) -> Message:
+def slot_words(kind: str | None) -> Message:
     return Message(f"explain.the_{kind or 'slot'}")
 
 
@@ -49,7 +49,7 @@ def advice_on_day(reason: str | None, job: JobState, day: int) -> Message | None
     return advice_for(reason, job.name)
 
 
-def stopped(job: JobState) -> Answer | None:
+def unless_active(job: JobState) -> Answer | None:
     if job.status == Status.PAUSED:
         return Answer(
             SkipReason.PAUSED,
@@ -62,29 +62,29 @@ def stopped(job: JobState) -> Answer | None:
     return None
 
 
-def dry_run(case: Case, question: Question, run: LiveRun | None) -> Answer:
-    job = case.job
-    if not question.past and (answer := stopped(job)):
+def dry_run(facts: Facts, question: Question, run: LiveRun | None) -> Answer:
+    job = facts.job
+    if not question.past and (answer := unless_active(job)):
         return answer
     if run is None:
-        return _without_slot(case, question)
-    answer = _beyond_limits(case, run) or _judged(case, question, run)
+        return _without_slot(facts, question)
+    answer = _beyond_limits(facts, run) or _judged(facts, question, run)
     return answer._replace(slot=run.slot, kind=run.kind)
 
 
-def _judged(case: Case, question: Question, run: LiveRun) -> Answer:
+def _judged(facts: Facts, question: Question, run: LiveRun) -> Answer:
     at = run.slot if question.whole_day else question.at
     # The store does not say since when a job has been paused, so the past is judged without it.
-    job = structs.replace(case.job, status=Status.ACTIVE)
-    decision = judge(job, run, at, case.context.absences)
-    fields = {"what": subject(run.kind), "slot": question.text(run.slot)}
-    is_ahead = run.slot > case.context.now and decision in MAY_START
-    planned = foreseen(job, run, case.context) if is_ahead else None
+    job = structs.replace(facts.job, status=Status.ACTIVE)
+    decision = judge(job, run, at, facts.context.absences)
+    fields = {"what": slot_words(run.kind), "slot": question.text(run.slot)}
+    is_ahead = run.slot > facts.context.now and decision in MAY_START
+    planned = foreseen(job, run, facts.context) if is_ahead else None
     if planned and planned.skip:
         decision, message = planned.skip.reason, Message("explain.no_run", why=planned.skip.message)
     elif decision in MAY_START:
-        if case.stored and case.obstacle and run.slot <= case.context.now:
-            message = Message("explain.due", why=case.obstacle, **fields)
+        if facts.stored and facts.obstacle and run.slot <= facts.context.now:
+            message = Message("explain.due", why=facts.obstacle, **fields)
         elif question.whole_day:
             message = Message("explain.run_that_day", **fields)
         else:
@@ -93,16 +93,16 @@ def _judged(case: Case, question: Question, run: LiveRun) -> Answer:
         message = Message("explain.early", at=question.text(at), **fields)
     elif decision == Decision.SKIP_LATE:
         message = Message("explain.late", end=question.text(run.window_end), **fields)
-        if run.slot > case.context.now:
+        if run.slot > facts.context.now:
             return Answer(str(decision), message)
     else:
-        why = refusal(job, run, decision, replace(case.context, now=at)).message
+        why = refusal(job, run, decision, replace(facts.context, now=at)).message
         message = Message("explain.no_run", why=why)
     return Answer(str(decision), message, advice=advice_on_day(decision, job, run.day))
 
 
-def _beyond_limits(case: Case, run: LiveRun) -> Answer | None:
-    job, timetable = case.job, case.job.timetable
+def _beyond_limits(facts: Facts, run: LiveRun) -> Answer | None:
+    job, timetable = facts.job, facts.job.timetable
     if run in job.runs or (run.checkin is not None and is_owed(job, run)):
         return None
     moment = Moment(run.slot, run.slot, run.day)
@@ -110,8 +110,8 @@ def _beyond_limits(case: Case, run: LiveRun) -> Answer | None:
         moment = slot_after(job, run.slot - 1) or moment
     if not timetable.in_time(moment):
         return _past_deadline(job)
-    may_be_capped = timetable.has_cap and run.slot > case.context.now
-    if may_be_capped and not any(Forecast(job, run.slot - 1, case.context, skipped=True)):
+    may_be_capped = timetable.has_cap and run.slot > facts.context.now
+    if may_be_capped and not any(Forecast(job, run.slot - 1, facts.context, skipped=True)):
         message = Message("explain.capped", most=timetable.max_runs)
         return Answer(Status.COMPLETED, message, advice=Message("explain.do_completed"))
     return None
@@ -122,10 +122,10 @@ def _past_deadline(job: JobState) -> Answer:
     return Answer(SkipReason.DEADLINE, message, advice=advice_for(SkipReason.DEADLINE, job.name))
 
 
-def _without_slot(case: Case, question: Question) -> Answer:
+def _without_slot(facts: Facts, question: Question) -> Answer:
     job, timetable, day = (
-        structs.replace(case.job, status=Status.ACTIVE),
-        case.job.timetable,
+        structs.replace(facts.job, status=Status.ACTIVE),
+        facts.job.timetable,
         question.day,
     )
     at, date = question.at, day_text(day)
@@ -136,11 +136,11 @@ def _without_slot(case: Case, question: Question) -> Answer:
     imagined = Moment(at, at, day)
     if not timetable.in_time(imagined):
         return _past_deadline(job)
-    if answer := _created_after_draw(case, question):
+    if answer := _created_after_draw(facts, question):
         return answer
     run = run_for(job, imagined)
-    if (decision := judge(job, run, at, case.context.absences)) in _DAY_CLOSED:
-        why = refusal(job, run, decision, replace(case.context, now=at)).message
+    if (decision := judge(job, run, at, facts.context.absences)) in _DAY_CLOSED:
+        why = refusal(job, run, decision, replace(facts.context, now=at)).message
         message = Message("explain.no_run", why=why)
         return Answer(str(decision), message, advice=advice_on_day(decision, job, run.day))
     if not timetable.cadence.has_draw(day, job.origin.seed):
@@ -150,7 +150,7 @@ def _without_slot(case: Case, question: Question) -> Answer:
         return Answer(
             NOT_BEFORE, Message("explain.not_before", limit=timetable.values["not_before"])
         )
-    if not question.past and (following := _run_after(case, at)) is not None:
+    if not question.past and (following := _run_after(facts, at)) is not None:
         message = Message("explain.no_slot_until", date=date, slot=question.text(following))
         return Answer(Decision.SKIP_EARLY.value, message, following)
     if not timetable.cadence.known_ahead and not question.past:
@@ -158,15 +158,15 @@ def _without_slot(case: Case, question: Question) -> Answer:
     return Answer("no_slot", Message("explain.no_slot", date=date))
 
 
-def _run_after(case: Case, instant: int) -> int | None:
+def _run_after(facts: Facts, instant: int) -> int | None:
     """The first slot that will not be skipped, if it has been drawn."""
-    slot = next(slots_of(Subject(case.job), instant, case.context, False), None)
+    slot = next(slots_of(PreviewJob(facts.job), instant, facts.context, False), None)
     return to_instant(slot.at) if slot and slot.exact else None
 
 
-def _created_after_draw(case: Case, question: Question) -> Answer | None:
+def _created_after_draw(facts: Facts, question: Question) -> Answer | None:
     """For a day with no slot: the answer, if the job was stored too late to have one."""
-    timetable, origin = case.job.timetable, case.job.origin
+    timetable, origin = facts.job.timetable, facts.job.origin
     if not timetable.cadence.draws_per_day:
         return None
     drawn = timetable.after(question.midnight() - 1, origin)
@@ -179,8 +179,8 @@ def _created_after_draw(case: Case, question: Question) -> Answer | None:
         date=day_text(question.day),
         created=question.text(origin.anchor),
     )
-    first = _run_after(case, origin.anchor)
-    if first is None or question.day < day_of(case.context.now, question.zone):
+    first = _run_after(facts, origin.anchor)
+    if first is None or question.day < day_of(facts.context.now, question.zone):
         return Answer("no_slot", message)
     if day_of(first, question.zone) == question.day + 1:
         message = Message("explain.begins_tomorrow", message=message, slot=question.text(first))

@@ -13,17 +13,22 @@ from whenabouts.persistence.drafts import UNCHANGED, Drafter
 from whenabouts.persistence.history import entry_record
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.queries.arguments import When, zone_for
-from whenabouts.queries.explain.ahead import dry_run, stopped
-from whenabouts.queries.explain.case import (
+from whenabouts.queries.explain.ahead import dry_run, unless_active
+from whenabouts.queries.explain.details import Detail, evidence
+from whenabouts.queries.explain.past import (
+    recorded,
+    what_happened,
+    with_later_result,
+    without_record,
+)
+from whenabouts.queries.explain.question import (
     Answer,
-    Case,
+    Facts,
     Question,
     read_question,
     run_in_question,
 )
-from whenabouts.queries.explain.details import Detail, evidence
-from whenabouts.queries.explain.past import recorded, what_happened, with_sequel, without_record
-from whenabouts.queries.preview import file_subjects
+from whenabouts.queries.preview import file_preview_jobs
 from whenabouts.records import Explanation
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.instants import END_OF_TIME, day_text, to_datetime
@@ -43,9 +48,9 @@ def explain(scheduler: SchedulerContext, name: str, at: When | None = None) -> E
     name = job_name(name)
     with scheduler.reading() as work:
         if row := _row(work, name):
-            case = _stored_case(work, row)
+            facts = _stored_facts(work, row)
             return _explain(
-                work, case, read_question(at, case.job.timetable.zone, case.context.now)
+                work, facts, read_question(at, facts.job.timetable.zone, facts.context.now)
             )
         return _of_removed(scheduler, work, name, at)
 
@@ -65,22 +70,24 @@ def explain_file(
     except StoreError as error:
         if error.reason.key != "store.missing":
             raise
-    (subject,), context = file_subjects(scheduler, job_file, name, None)
-    question = read_question(at, subject.job.timetable.zone, context.now)
+    (previewed,), context = file_preview_jobs(scheduler, job_file, name, None)
+    question = read_question(at, previewed.job.timetable.zone, context.now)
     all_of_today = question.whole_day and question.midnight() <= context.now
-    if question.past or (all_of_today and not subject.job.timetable.cadence.needs_anchor):
-        (subject,), context = file_subjects(scheduler, job_file, name, question.midnight() - 1)
-    case = Case(subject.job, context, Message("explain.not_stored"), False, subject.exact)
-    return _explain(None, case, question)
+    if question.past or (all_of_today and not previewed.job.timetable.cadence.needs_anchor):
+        (previewed,), context = file_preview_jobs(
+            scheduler, job_file, name, question.midnight() - 1
+        )
+    facts = Facts(previewed.job, context, Message("explain.not_stored"), False, previewed.exact)
+    return _explain(None, facts, question)
 
 
 def _row(work: UnitOfWork, name: str) -> JobRow | None:
     return next((r for r in work.transaction.jobs.named([name]) if r.status != DELETED), None)
 
 
-def _stored_case(work: UnitOfWork, row: JobRow) -> Case:
+def _stored_facts(work: UnitOfWork, row: JobRow) -> Facts:
     obstacle = why_unrunnable(work.transaction.processes.live(), row.queue, row.need, row.format)
-    return Case(
+    return Facts(
         load(work, row).job, forecast_context(work.context.now, work.context.absences), obstacle
     )
 
@@ -88,76 +95,78 @@ def _stored_case(work: UnitOfWork, row: JobRow) -> Case:
 def _of_declared(
     work: UnitOfWork, row: JobRow, declaration: Declaration, job_file: "JobFile", at: When | None
 ) -> Explanation:
-    case = _stored_case(work, row)
-    question = read_question(at, case.job.timetable.zone, case.context.now)
-    drafter = Drafter(case.context, work.secret, job_file.defaults.secret, job_file.source)
+    facts = _stored_facts(work, row)
+    question = read_question(at, facts.job.timetable.zone, facts.context.now)
+    drafter = Drafter(facts.context, work.secret, job_file.defaults.secret, job_file.source)
     draft = drafter.draft(declaration, row)
     if draft.change == UNCHANGED:
-        return _explain(work, case, question)
-    if question.at <= case.context.now:
-        return _explain(work, case, question, Message("explain.edited_since"))
-    case = replace(case, job=draft.job, edited=True, exact=draft.job.timetable.cadence.known_ahead)
-    return _explain(work, case, read_question(at, draft.job.timetable.zone, case.context.now))
+        return _explain(work, facts, question)
+    if question.at <= facts.context.now:
+        return _explain(work, facts, question, Message("explain.edited_since"))
+    facts = replace(
+        facts, job=draft.job, edited=True, exact=draft.job.timetable.cadence.known_ahead
+    )
+    return _explain(work, facts, read_question(at, draft.job.timetable.zone, facts.context.now))
 
 
 def _explain(
-    work: UnitOfWork | None, case: Case, question: Question, *notes: Message
+    work: UnitOfWork | None, facts: Facts, question: Question, *notes: Message
 ) -> Explanation:
-    job, run = case.job, run_in_question(case, question)
-    answer = _from_store(work, case, question, run) if work else None
-    answer = answer or _foreseen(case, question, run)
-    was_early = run and not question.whole_day and question.at < run.slot <= case.context.now
+    job, run = facts.job, run_in_question(facts, question)
+    answer = _from_store(work, facts, question, run) if work else None
+    answer = answer or _foreseen(facts, question, run)
+    was_early = run and not question.whole_day and question.at < run.slot <= facts.context.now
     if work and run and was_early:
-        answer = with_sequel(work, case, question, run, answer)
-    if work and run and not answer.entries and question.midnight() <= case.context.now:
+        answer = with_later_result(work, facts, question, run, answer)
+    if work and run and not answer.entries and question.midnight() <= facts.context.now:
         # A slot that is still ahead, or a job that is stopped, has the day's records as evidence.
         last = max(question.at, run.slot)
         answer = answer._replace(entries=(*recorded(work, job.name, question.midnight(), last, 3),))
     if answer.slot is not None and (run is None or run.slot != answer.slot):
         earlier = question._replace(at=answer.slot, whole_day=False, past=True)
-        run = run_in_question(case, earlier)
+        run = run_in_question(facts, earlier)
         run = run if run and run.slot == answer.slot else None
-    upcoming = next_run(job, case.context) if case.stored else None
+    upcoming = next_run(job, facts.context) if facts.stored else None
     details: list[Detail] = [("note", note) for note in (*answer.notes, *notes)]
-    details += evidence(case, question, run)
+    details += evidence(facts, question, run)
     if upcoming is not None:
         details.append(("next_run", question.text(upcoming)))
     advice = [answer.advice] if answer.advice else []
-    if case.edited or not case.stored:
+    if facts.edited or not facts.stored:
         advice.append(Message("explain.do_apply"))
-    elif case.obstacle and job.status != Status.COMPLETED:
+    elif facts.obstacle and job.status != Status.COMPLETED:
         advice.append(Message("explain.do_start"))
     closes = min(run.window_end, run.deadline) if run else END_OF_TIME
-    found = _record(job.name, question, answer, details, advice)
+    found = _explanation(job.name, question, answer, details, advice)
     return replace(found, window_end=_moment(closes), next_run=_moment(upcoming))
 
 
-def _foreseen(case: Case, question: Question, run: LiveRun | None) -> Answer:
+def _foreseen(facts: Facts, question: Question, run: LiveRun | None) -> Answer:
     """What lies ahead depends on what the next tick makes of the slots that are due."""
     # Catching up a `random` job would pass an example off as its next slot.
-    if _is_ahead(case, question, run) and case.job.timetable.cadence.known_ahead:
-        case = replace(case, job=caught_up(case.job, case.context))
-        run = run_in_question(case, question)
-    return dry_run(case, question, run)
+    if _is_ahead(facts, question, run) and facts.job.timetable.cadence.known_ahead:
+        facts = replace(facts, job=caught_up(facts.job, facts.context))
+        run = run_in_question(facts, question)
+    return dry_run(facts, question, run)
 
 
-def _is_ahead(case: Case, question: Question, run: LiveRun | None) -> bool:
-    return not question.past and (run.slot if run else question.midnight()) > case.context.now
+def _is_ahead(facts: Facts, question: Question, run: LiveRun | None) -> bool:
+    return not question.past and (run.slot if run else question.midnight()) > facts.context.now
 
 
 def _from_store(
-    work: UnitOfWork, case: Case, question: Question, run: LiveRun | None
+    work: UnitOfWork, facts: Facts, question: Question, run: LiveRun | None
 ) -> Answer | None:
-    job = case.job
-    if _is_ahead(case, question, run):
+    job = facts.job
+    if _is_ahead(facts, question, run):
         if run and job.status == Status.ACTIVE and _was_dropped(work, job.name, run):
-            return what_happened(work, job.name, case, question._replace(at=run.slot), run)
+            return what_happened(work, job.name, facts, question._replace(at=run.slot), run)
         return None
-    answer = what_happened(work, job.name, case, question, run)
+    answer = what_happened(work, job.name, facts, question, run)
     if question.past or (question.whole_day and run):
-        return answer or without_record(work, case, question, run)
+        return answer or without_record(work, facts, question, run)
     if answer and job.status == Status.PAUSED and answer.decision != Outcome.RUNNING:
-        return stopped(job)
+        return unless_active(job)
     return answer
 
 
@@ -182,10 +191,10 @@ def _of_removed(
     answer = what_happened(work, name, None, question, None) or Answer("removed", silent)
     details: list[Detail] = [("note", note) for note in answer.notes]
     details.append(("status", Message("explain.only_history")))
-    return _record(name, question, answer, details, [])
+    return _explanation(name, question, answer, details, [])
 
 
-def _record(
+def _explanation(
     name: str, question: Question, answer: Answer, details: list[Detail], advice: list[Message]
 ) -> Explanation:
     entries = [entry._replace(output=_end_of(entry.output)) for entry in answer.entries]

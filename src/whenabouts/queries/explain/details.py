@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from whenabouts.messages import Message, current_language
-from whenabouts.queries.explain.case import Case, Question, runs_of, slots_of_day
+from whenabouts.queries.explain.question import Facts, Question, runs_of, slots_of_day
 from whenabouts.rules.instants import END_OF_TIME, day_text, to_datetime
 from whenabouts.rules.job.judging import absence_message, day_off_message
 from whenabouts.rules.job.state import JobState, LiveRun
@@ -14,15 +14,15 @@ Detail = tuple[str, Message | str]
 _DRAWS_SHOWN = 12
 
 
-def evidence(case: Case, question: Question, run: LiveRun | None) -> Iterator[Detail]:
-    job, timetable = case.job, case.job.timetable
+def evidence(facts: Facts, question: Question, run: LiveRun | None) -> Iterator[Detail]:
+    job, timetable = facts.job, facts.job.timetable
     day = run.day if run else question.day
     yield "schedule", describe_values(timetable.values, current_language())
-    yield "status", Message(f"cli_words.{job.status}" if case.stored else "explain.not_stored")
-    if case.edited:
+    yield "status", Message(f"cli_words.{job.status}" if facts.stored else "explain.not_stored")
+    if facts.edited:
         yield "note", Message("explain.edited")
     yield "draw", day_draw(job, question)
-    if not case.exact:
+    if not facts.exact:
         yield "note", Message("explain.example")
     if run:
         closes, opens = min(run.window_end, run.deadline), question.text(run.slot)
@@ -31,10 +31,10 @@ def evidence(case: Case, question: Question, run: LiveRun | None) -> Iterator[De
         else:
             yield "window", Message("explain.window_open", start=opens)
     yield "calendar", _verdict(job, day)
-    absence = case.context.absences.covering(job.name, day)
+    absence = facts.context.absences.covering(job.name, day)
     yield "absence", absence_message(absence) if absence else Message("explain.none")
     yield "limits", _limits(job)
-    yield "process", case.obstacle or Message("explain.process_ready")
+    yield "process", facts.obstacle or Message("explain.process_ready")
 
 
 def day_draw(job: JobState, question: Question, most: int = _DRAWS_SHOWN) -> Message:

@@ -6,8 +6,8 @@ from collections import Counter
 from whenabouts.messages import Message
 from whenabouts.persistence.history import row_entry
 from whenabouts.persistence.unit_of_work import UnitOfWork
-from whenabouts.queries.explain.ahead import advice_on_day, subject
-from whenabouts.queries.explain.case import Answer, Case, Question, day_start, slot_after
+from whenabouts.queries.explain.ahead import advice_on_day, slot_words
+from whenabouts.queries.explain.question import Answer, Facts, Question, day_start, slot_after
 from whenabouts.rules.attempt import Decision
 from whenabouts.rules.instants import day_of, day_text
 from whenabouts.rules.job.endings import attempt_entry
@@ -28,83 +28,83 @@ def recorded(work: UnitOfWork, name: str, first: int, last: int, most: int) -> l
 
 
 def what_happened(
-    work: UnitOfWork, name: str, case: Case | None, question: Question, run: LiveRun | None
+    work: UnitOfWork, name: str, facts: Facts | None, question: Question, run: LiveRun | None
 ) -> Answer | None:
-    """None when no slot had fired. A job that was removed has no `case`."""
+    """None when no slot had fired. A job that was removed has no `facts`."""
     start, end = question.midnight(), question.at
     if question.whole_day:
-        start = day_start(case.job, question) if case else start
+        start = day_start(facts.job, question) if facts else start
         end = max(question.midnight(1) - 1, run.slot if run else 0)
     elif run:
         start = min(start, run.slot)
     entries = recorded(work, name, start, end, _RECORDS_READ)
-    slots = _last_word_on_each(entries, start, run, case is not None)
-    live = [r for r in case.job.scheduled_runs() if start <= r.slot <= end] if case else []
+    slots = _last_record_by_slot(entries, start, run, facts is not None)
+    live = [r for r in facts.job.scheduled_runs() if start <= r.slot <= end] if facts else []
     under_way = {r.slot: r for r in live if r.slot <= work.context.now}
     if not slots and not under_way:
         return None
     slot = max([*slots, *under_way])
     if question.whole_day:
-        slot = max([*slots, *under_way], key=lambda at: (_concern(slots.get(at)), at))
-    troubled = question.whole_day and _concern(slots.get(slot)) > 0
-    if case and run and slot < run.slot <= end and is_unfired(case, run) and not troubled:
+        slot = max([*slots, *under_way], key=lambda at: (_severity(slots.get(at)), at))
+    troubled = question.whole_day and _severity(slots.get(slot)) > 0
+    if facts and run and slot < run.slot <= end and is_unfired(facts, run) and not troubled:
         return None
     attempts = recorded(work, name, slot, slot, _ATTEMPTS_SHOWN)
-    if case and slot in under_way:
-        answer = _live(case, question, under_way[slot], attempts)
+    if facts and slot in under_way:
+        answer = _live(facts, question, under_way[slot], attempts)
     else:
-        answer = _ended(name, case, question, slot, attempts or [slots[slot]])
+        answer = _ended(name, facts, question, slot, attempts or [slots[slot]])
     if question.whole_day and len(slots) > 1:
         answer = answer._replace(notes=(*answer.notes, _tally(slots, len(entries))))
     return answer
 
 
-def with_sequel(
-    work: UnitOfWork, case: Case, question: Question, run: LiveRun, judged: Answer
+def with_later_result(
+    work: UnitOfWork, facts: Facts, question: Question, run: LiveRun, judged: Answer
 ) -> Answer:
     """A slot that was not due at the time in question has fallen due since: say how it went."""
     then = question._replace(at=run.slot)
-    sequel = what_happened(work, case.job.name, case, then, run)
-    sequel = sequel or without_record(work, case, then, run)
-    if sequel is None or sequel.slot != run.slot or not _overrules(sequel, judged):
+    later = what_happened(work, facts.job.name, facts, then, run)
+    later = later or without_record(work, facts, then, run)
+    if later is None or later.slot != run.slot or not _overrules(later, judged):
         return judged
     # The record beats a verdict from settings that may have changed since.
     times = {"at": question.text(question.at), "slot": question.text(run.slot)}
-    early = Message("explain.early", what=subject(run.kind), **times)
-    message = Message("explain.since_then", message=early, sequel=sequel.message)
-    return sequel._replace(decision=Decision.SKIP_EARLY.value, message=message)
+    early = Message("explain.early", what=slot_words(run.kind), **times)
+    message = Message("explain.since_then", message=early, sequel=later.message)
+    return later._replace(decision=Decision.SKIP_EARLY.value, message=message)
 
 
-def _overrules(sequel: Answer, judged: Answer) -> bool:
+def _overrules(later: Answer, judged: Answer) -> bool:
     if judged.decision == Decision.SKIP_EARLY:
         return True
-    return bool(sequel.entries) and sequel.decision != judged.decision
+    return bool(later.entries) and later.decision != judged.decision
 
 
-def is_unfired(case: Case, run: LiveRun) -> bool:
-    job = case.job
+def is_unfired(facts: Facts, run: LiveRun) -> bool:
+    job = facts.job
     if job.status == Status.COMPLETED or job.next is None or not job.timetable.in_time(job.next):
         return False
-    return job.next.at <= run.slot <= case.context.now
+    return job.next.at <= run.slot <= facts.context.now
 
 
 def without_record(
-    work: UnitOfWork, case: Case, question: Question, run: LiveRun | None
+    work: UnitOfWork, facts: Facts, question: Question, run: LiveRun | None
 ) -> Answer | None:
     """Why history is silent about a time that has passed, if there is more to it than the rules."""
-    job, end = case.job, question.midnight(1) - 1 if question.whole_day else question.at
+    job, end = facts.job, question.midnight(1) - 1 if question.whole_day else question.at
     due = run if run and (question.whole_day or run.slot <= end) else None
-    if due and is_unfired(case, due):
-        why = case.obstacle or Message("explain.not_taken")
+    if due and is_unfired(facts, due):
+        why = facts.obstacle or Message("explain.not_taken")
         message = Message(
-            "explain.due", what=subject(due.kind), slot=question.text(due.slot), why=why
+            "explain.due", what=slot_words(due.kind), slot=question.text(due.slot), why=why
         )
         return Answer("overdue", message, due.slot, due.kind)
     if end < job.origin.anchor:
         message = Message("explain.not_created", created=question.text(job.origin.anchor))
         return Answer("not_created", message)
     history = work.transaction.history
-    old = end < case.context.now - job.policy.keep_history
+    old = end < facts.context.now - job.policy.keep_history
     if (
         old
         and (due or not job.timetable.cadence.known_ahead)
@@ -119,13 +119,13 @@ def without_record(
     if job.status == Status.COMPLETED and (job.last is None or job.last.at < end):
         why = Message(f"job.ended_{job.reason}")
         return Answer(Status.COMPLETED, Message("explain.completed", why=why))
-    if due and due.slot <= case.context.now:
+    if due and due.slot <= facts.context.now:
         message = Message("explain.no_record", slot=question.text(due.slot))
         return Answer("no_record", message, due.slot, due.kind)
     return None
 
 
-def _last_word_on_each(
+def _last_record_by_slot(
     entries: list[HistoryEntry], start: int, run: LiveRun | None, has_schedule: bool
 ) -> dict[int, HistoryEntry]:
     """By slot. A merged skip stands for the slot in question, if it holds it."""
@@ -143,7 +143,7 @@ def _last_word_on_each(
     return slots
 
 
-def _concern(entry: HistoryEntry | None) -> int:
+def _severity(entry: HistoryEntry | None) -> int:
     """Of a whole day, the slot to speak of is the one that went worst."""
     return (
         0 if entry is None else 2 * (entry.outcome in FAILURES) + (entry.outcome == Outcome.SKIPPED)
@@ -164,29 +164,29 @@ def _tally(slots: dict[int, HistoryEntry], records: int) -> Message:
     return Message("explain.tally_cut", tally=tally, most=_RECORDS_READ)
 
 
-def _live(case: Case, question: Question, run: LiveRun, attempts: list[HistoryEntry]) -> Answer:
-    fields = {"what": subject(run.kind), "slot": question.text(run.slot), "attempt": run.attempt}
+def _live(facts: Facts, question: Question, run: LiveRun, attempts: list[HistoryEntry]) -> Answer:
+    fields = {"what": slot_words(run.kind), "slot": question.text(run.slot), "attempt": run.attempt}
     if run.claim is not None:
-        attempts.append(attempt_entry(case.job, run, Outcome.RUNNING, run.claimed_at))
+        attempts.append(attempt_entry(facts.job, run, Outcome.RUNNING, run.claimed_at))
         since = question.text(run.claimed_at or run.slot)
         decision: str = Outcome.RUNNING
         message = Message("explain.running", since=since, **fields)
-        if case.obstacle:
-            message = Message("explain.but", message=message, why=case.obstacle)
+        if facts.obstacle:
+            message = Message("explain.but", message=message, why=facts.obstacle)
     elif run.began_at is not None:
         at = question.text(run.ready_at)
         decision, message = Decision.RETRY.value, Message("explain.retry", at=at, **fields)
     else:
-        why = case.obstacle or Message("explain.not_taken")
+        why = facts.obstacle or Message("explain.not_taken")
         decision, message = "waiting", Message("explain.due", why=why, **fields)
     return Answer(decision, message, run.slot, run.kind, tuple(attempts))
 
 
 def _ended(
-    name: str, case: Case | None, question: Question, slot: int, attempts: list[HistoryEntry]
+    name: str, facts: Facts | None, question: Question, slot: int, attempts: list[HistoryEntry]
 ) -> Answer:
     last = attempts[-1]
-    fields = {"what": subject(last.kind), "slot": question.text(slot)}
+    fields = {"what": slot_words(last.kind), "slot": question.text(slot)}
     decision: str = last.outcome
     advice = None
     why = last.message or Message(f"cli_words.{last.outcome}")
@@ -196,19 +196,19 @@ def _ended(
         message = Message("explain.succeeded", started=started, **fields)
     elif last.outcome == Outcome.SKIPPED:
         decision = last.reason or Outcome.SKIPPED
-        if case:
-            drawn = slot_after(case.job, slot - 1)
+        if facts:
+            drawn = slot_after(facts.job, slot - 1)
             day = drawn.day if drawn and drawn.at == slot else day_of(slot, question.zone)
-            advice = advice_on_day(last.reason, case.job, day)
+            advice = advice_on_day(last.reason, facts.job, day)
         if last.last_slot:
             span = {"first": question.text(last.slot), "last": question.text(last.last_slot)}
             notes = (Message("explain.merged", **span),)
-            if case and last.reason == Decision.SKIP_NON_WORKING_DAY:
+            if facts and last.reason == Decision.SKIP_NON_WORKING_DAY:
                 # The record names the first day off in the row, which may be another day.
-                verdict = case.job.timetable.verdict(day)
+                verdict = facts.job.timetable.verdict(day)
                 why = why if verdict.is_working else day_off_message(day, verdict)
-            elif case and last.reason == Decision.SKIP_ABSENT:
-                absence = case.context.absences.covering(name, day)
+            elif facts and last.reason == Decision.SKIP_ABSENT:
+                absence = facts.context.absences.covering(name, day)
                 why = absence_message(absence) if absence else why
         message = Message("explain.skipped", why=why, **fields)
     else:

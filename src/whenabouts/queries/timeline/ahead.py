@@ -8,7 +8,7 @@ from msgspec import structs
 
 from whenabouts.messages import Message
 from whenabouts.queries.days import bands_of, closure_of
-from whenabouts.queries.preview import Subject
+from whenabouts.queries.preview import PreviewJob
 from whenabouts.queries.timeline.parts import (
     DRAWN,
     EXAMPLE,
@@ -37,8 +37,8 @@ class Ahead(NamedTuple):
     """When the job has its last slot, if that is in sight."""
 
 
-def look_ahead(subject: Subject, context: TransitionContext, start: int, end: int) -> Ahead:
-    job = subject.job
+def look_ahead(previewed: PreviewJob, context: TransitionContext, start: int, end: int) -> Ahead:
+    job = previewed.job
     if job.status != Status.ACTIVE:
         return Ahead([], end, context.now)
     if end <= context.now:
@@ -51,7 +51,9 @@ def look_ahead(subject: Subject, context: TransitionContext, start: int, end: in
     forecast = Forecast(job, after, context, until=end, count_earlier=counts)
     planned = list(islice(forecast, limit))
     for slot in planned:
-        marks.append(Mark(slot.at, DRAWN if subject.exact and slot.certain else EXAMPLE, slot.kind))
+        marks.append(
+            Mark(slot.at, DRAWN if previewed.exact and slot.certain else EXAMPLE, slot.kind)
+        )
     if len(planned) == limit:
         return Ahead(marks, planned[-1].at + 1)
     rest = forecast.job
@@ -72,11 +74,11 @@ def _waiting(job: JobState, now: int) -> list[Mark]:
 
 
 def sampled_cells(
-    subject: Subject, context: TransitionContext, period: Period, since: int
+    previewed: PreviewJob, context: TransitionContext, period: Period, since: int
 ) -> Iterator[Cell]:
     """The density of slots from `since`, from the first few in each cell."""
-    job, timetable = subject.job, subject.job.timetable
-    certain = subject.exact and timetable.cadence.known_ahead and not timetable.has_cap
+    job, timetable = previewed.job, previewed.job.timetable
+    certain = previewed.exact and timetable.cadence.known_ahead and not timetable.has_cap
     for start, end in period.cells:
         if end <= since:
             continue

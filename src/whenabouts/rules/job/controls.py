@@ -38,7 +38,7 @@ def end(job: JobState, reason: EndReason, context: TransitionContext) -> list[Me
     for run in job.runs:
         run.last_try = True
     if job.status != Status.COMPLETED or job.reason == EndReason.REMOVED:
-        job.status, job.reason = Status.COMPLETED, reason.value
+        job.status, job.reason = Status.COMPLETED, reason
     return warnings
 
 

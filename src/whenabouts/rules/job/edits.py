@@ -1,7 +1,6 @@
 """Declaring a job, and declaring it again."""
 
 from whenabouts.messages import Message
-from whenabouts.rules.attempt import Decision
 from whenabouts.rules.cadences.base import SHORT_GRACE, Moment, Origin
 from whenabouts.rules.instants import local_text
 from whenabouts.rules.job.attempts import advance
@@ -142,7 +141,7 @@ def _skip_if_missed(job: JobState, context: TransitionContext) -> None:
     moment, grace = job.next, job.policy.grace
     if moment and context.now > moment.at + (SHORT_GRACE if grace is None else grace):
         message = Message("skip.declared_late", at=local_text(context.now, job.timetable.zone))
-        missed = Refusal(Decision.SKIP_LATE.value, message)
+        missed = Refusal(SkipReason.LATE, message)
         record_skip(job, run_for(job, moment), moment.at, missed, context)
         job.last, job.next = moment, None
 

@@ -261,7 +261,7 @@ def next_run(job: JobState, context: TransitionContext) -> int | None:
 
 
 def _is_always_open(job: JobState, absences: Absences) -> bool:
-    return not (job.timetable.calendar or job.status == Status.PAUSED or absences.concern(job.name))
+    return not (job.timetable.calendar or job.status == Status.PAUSED or absences.any_for(job.name))
 
 
 def _may_start(job: JobState, moment: Moment, absences: Absences) -> bool:

@@ -62,18 +62,9 @@ def is_owed(job: JobState, run: LiveRun) -> bool:
     )
 
 
-def checkout_left_over(job: JobState, now: int) -> LiveRun | None:
-    """A check-out of an earlier day that may still run, until today's check-in is due."""
-    today = day_of(now, job.timetable.zone)
-    if any(moment and moment.day == today and moment.at <= now for moment in (job.last, job.next)):
-        return None
-    earlier = [run for run in job.scheduled_runs() if run.day < today and now <= run.window_end]
-    return next((run for run in earlier if is_owed(job, run)), None)
-
-
 def absence_for(job: JobState, run: LiveRun, now: int, absences: Absences) -> AbsenceSpan | None:
     """The absence on the slot's date, or on a later one to which the attempt has slipped."""
-    if not absences.concern(job.name):
+    if not absences.any_for(job.name):
         return None
     zone = job.timetable.zone
     today = day_of(now, zone)

@@ -15,10 +15,10 @@ from whenabouts.rules.instants import END_OF_TIME, day_of, local_text, wall_minu
 from whenabouts.rules.job.judging import (
     MAY_START,
     checkout_for,
-    checkout_left_over,
     judge,
     run_for,
 )
+from whenabouts.rules.job.pairs import checkout_left_over
 from whenabouts.rules.job.state import HistoryEntry, JobState, LiveRun, TransitionContext
 
 
@@ -47,7 +47,7 @@ class Answer(NamedTuple):
 
 
 @dataclass
-class Case:
+class Facts:
     job: JobState
     context: TransitionContext
     obstacle: Message | None
@@ -114,29 +114,29 @@ def runs_of(job: JobState, moment: Moment) -> list[LiveRun]:
     return [live.get(run.key, run) for run in runs]
 
 
-def run_in_question(case: Case, question: Question) -> LiveRun | None:
-    at = min(case.context.now, question.midnight(2)) if question.whole_day else question.at
-    has_halves = RunKind.CHECKOUT in case.job.timetable.cadence.kinds
+def run_in_question(facts: Facts, question: Question) -> LiveRun | None:
+    at = min(facts.context.now, question.midnight(2)) if question.whole_day else question.at
+    has_halves = RunKind.CHECKOUT in facts.job.timetable.cadence.kinds
     choose = _half_in_question if has_halves else _slot_in_question
-    return choose(case, question, at)
+    return choose(facts, question, at)
 
 
-def _half_in_question(case: Case, question: Question, at: int) -> LiveRun | None:
-    is_now = not question.whole_day and at == case.context.now
-    if is_now and (left_over := checkout_left_over(case.job, at)):
+def _half_in_question(facts: Facts, question: Question, at: int) -> LiveRun | None:
+    is_now = not question.whole_day and at == facts.context.now
+    if is_now and (left_over := checkout_left_over(facts.job, at)):
         return left_over
     # Before an edit, the day may have had slots of another cadence.
-    pair = next((moment for moment in slots_of_day(case.job, question) if moment.checkout), None)
+    pair = next((moment for moment in slots_of_day(facts.job, question) if moment.checkout), None)
     if pair is None:
         return None
-    checkin, checkout = runs_of(case.job, pair)
+    checkin, checkout = runs_of(facts.job, pair)
     looks_back = question.past or question.whole_day
     nearer = not looks_back and checkout.slot - at < at - checkin.window_end
     return checkout if at >= checkout.slot or (nearer and at > checkin.window_end) else checkin
 
 
-def _slot_in_question(case: Case, question: Question, at: int) -> LiveRun | None:
-    job = case.job
+def _slot_in_question(facts: Facts, question: Question, at: int) -> LiveRun | None:
+    job = facts.job
     latest = last_slot(job, question.midnight(-1), at, question.day)
     for run in job.scheduled_runs():
         # A check-out that is owed from before an edit to another cadence.
@@ -145,7 +145,9 @@ def _slot_in_question(case: Case, question: Question, at: int) -> LiveRun | None
             return run
     if latest:
         run = runs_of(job, latest)[0]
-        if latest.day == question.day or (not question.whole_day and _reaches(case, run, question)):
+        if latest.day == question.day or (
+            not question.whole_day and _reaches(facts, run, question)
+        ):
             return run
     spilled = None if question.whole_day else slot_after(job, at)
     # The day before may have a slot that is drawn past midnight, and still ahead.
@@ -155,9 +157,9 @@ def _slot_in_question(case: Case, question: Question, at: int) -> LiveRun | None
     return runs_of(job, first)[0] if first else None
 
 
-def _reaches(case: Case, run: LiveRun, question: Question) -> bool:
+def _reaches(facts: Facts, run: LiveRun, question: Question) -> bool:
     """Whether a slot of the day before is still the one to speak of."""
     if run.slot >= question.midnight():
         return True
     bounded = run.window_end < END_OF_TIME
-    return bounded and judge(case.job, run, question.at, case.context.absences) in MAY_START
+    return bounded and judge(facts.job, run, question.at, facts.context.absences) in MAY_START

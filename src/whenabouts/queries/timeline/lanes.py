@@ -11,7 +11,7 @@ from whenabouts.messages import current_language
 from whenabouts.options.parse.values import read_text
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.queries.arguments import zone_for
-from whenabouts.queries.preview import Subject
+from whenabouts.queries.preview import PreviewJob
 from whenabouts.queries.timeline.ahead import background, look_ahead, sampled_cells
 from whenabouts.queries.timeline.parts import MISSED, Cell, Lane, Mark, Period, Stretch
 from whenabouts.queries.timeline.past import HistoryReader, Past
@@ -51,7 +51,9 @@ def job_lanes(
 
 def schedule_lane(schedule: Schedule, period: Period, now: int) -> Lane:
     job, exact, context = schedule._fast_forwarded(now)
-    return _lane(Subject(job, exact), forecast_context(now, context.absences), period, Past([], []))
+    return _lane(
+        PreviewJob(job, exact), forecast_context(now, context.absences), period, Past([], [])
+    )
 
 
 def _job_lane(work: UnitOfWork, row: JobRow, history: HistoryReader, period: Period) -> Lane:
@@ -61,7 +63,7 @@ def _job_lane(work: UnitOfWork, row: JobRow, history: HistoryReader, period: Per
         return Lane(str(row.name), error.reason.render(), str(row.status))
     past = history.past(row, *_with_margin(period, job))
     context = forecast_context(work.context.now, work.context.absences)
-    return _lane(Subject(job), context, period, past, history.sample(row.name))
+    return _lane(PreviewJob(job), context, period, past, history.sample(row.name))
 
 
 def _with_margin(period: Period, job: JobState) -> tuple[int, int]:
@@ -71,16 +73,16 @@ def _with_margin(period: Period, job: JobState) -> tuple[int, int]:
 
 
 def _lane(
-    subject: Subject,
+    previewed: PreviewJob,
     context: TransitionContext,
     period: Period,
     past: Past,
     sample: Iterable[Cell | Stretch] = (),
 ) -> Lane:
-    job, timetable = subject.job, subject.job.timetable
+    job, timetable = previewed.job, previewed.job.timetable
     words = describe_values(timetable.values, current_language())
     lane = Lane(job.name, words, job.status, timetable.zone)
-    ahead = look_ahead(subject, context, *_with_margin(period, job))
+    ahead = look_ahead(previewed, context, *_with_margin(period, job))
     lane.bands, lane.closures = background(job, context, period, ahead.last)
     marks, skips = list(ahead.marks), list(past.skips)
     if past.is_whole:
@@ -99,7 +101,7 @@ def _lane(
         # The cell in which the walk stopped is sampled whole, so that it is not drawn in halves.
         since = max(period.cell_of(max(ahead.known_until, period.start))[0], context.now)
         lane.marks = [mark for mark in lane.marks if mark.at < since]
-        lane.cells += sampled_cells(subject, context, period, since)
+        lane.cells += sampled_cells(previewed, context, period, since)
     if lane.cells or len(lane.marks) > _MAX_MARKS:
         lane.cells, lane.marks = sorted(lane.cells + _counted(lane.marks, period, context.now)), []
     return lane
