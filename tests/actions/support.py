@@ -15,7 +15,7 @@ def attempt(kind=None, key="key-1", rerun=False):
 
 def registered(runner, function, **kwargs):
     reference, local = reference_of(function)
-    runner.register("job", {"main": function})
+    runner.functions.register("job", {"main": function})
     return {"call": reference, "local": local, "kwargs": kwargs}
 
 

@@ -1,6 +1,7 @@
 from datetime import date
 
-from whenabouts.calendars.definition import normalise_calendar, working_days
+from whenabouts.calendars.definition import normalise_calendar
+from whenabouts.calendars.verdicts import Verdicts
 
 
 def normalised(calendar):
@@ -8,7 +9,7 @@ def normalised(calendar):
 
 
 def verdict(calendar, day):
-    return working_days(normalised(calendar))(date.fromisoformat(day))
+    return Verdicts(normalised(calendar))(date.fromisoformat(day))
 
 
 def ics(*events, head=""):

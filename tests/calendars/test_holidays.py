@@ -7,9 +7,9 @@ from holidays.registry import COUNTRIES, FINANCIAL
 
 from tests.calendars.support import normalised, verdict
 from whenabouts import Calendar, ScheduleError
-from whenabouts.calendars.definition import normalise_calendar, working_days
+from whenabouts.calendars.definition import normalise_calendar
 from whenabouts.calendars.holidays import holiday_year
-from whenabouts.calendars.verdicts import _logged_by_code
+from whenabouts.calendars.verdicts import Verdicts, _logged_by_code
 
 CASES = json.loads((Path(__file__).parents[1] / "cases/calendars.json").read_text())
 
@@ -130,6 +130,6 @@ def test_a_calendar_is_a_value_checked_when_built():
 
 def test_missing_data_is_logged_once_for_all_the_years_of_a_search(caplog):
     _logged_by_code.clear()
-    calendar = working_days("IL")
+    calendar = Verdicts("IL")
     assert all(calendar(date(year, 1, 7)).problem for year in range(2101, 2110))
     assert len(caplog.records) == 1

@@ -7,8 +7,8 @@ import pytest
 
 from tests.calendars.support import ics, normalised, verdict
 from whenabouts import Calendar, Schedule, ScheduleError
-from whenabouts.calendars.definition import working_days
 from whenabouts.calendars.ics.text import without_meetings
+from whenabouts.calendars.verdicts import Verdicts
 
 EVE = "DTSTART;VALUE=DATE:20271224"
 WEEKLY = "UID:a DTSTART;VALUE=DATE:20271203 RRULE:FREQ=WEEKLY"
@@ -61,7 +61,7 @@ def closed(calendar):
 )
 def test_all_day_events_are_days_off(path, events, days):
     path.write_text(ics(*events, head="X-WR-TIMEZONE:Europe/Berlin"))
-    assert closed(working_days(normalised({"ics": path}))) == days
+    assert closed(Verdicts(normalised({"ics": path}))) == days
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
@@ -77,7 +77,7 @@ def test_a_title_in_an_old_code_page_keeps_its_day_off(path):
 
 
 def test_a_change_is_seen_at_the_next_verdict_and_a_loss_is_logged_once(path, caplog):
-    calendar = working_days(normalised({"ics": path}))
+    calendar = Verdicts(normalised({"ics": path}))
     path.write_text(ics(EVE))
     assert closed(calendar) == [24]
     path.unlink()
@@ -144,8 +144,8 @@ def test_text_is_never_taken_for_a_file(path):
 
 def test_nothing_is_imported_before_the_first_verdict():
     code = (
-        "import sys; from whenabouts.calendars.definition import working_days;"
-        "working_days({'holidays': 'US', 'ics': '/a.ics'});"
+        "import sys; from whenabouts.calendars.verdicts import Verdicts;"
+        "Verdicts({'holidays': 'US', 'ics': '/a.ics'});"
         "assert not {'holidays', 'icalendar'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,6 +1,7 @@
 """The attempt that an action is given, and the result that it returns."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
@@ -10,24 +11,20 @@ from whenabouts.rules.instants import to_datetime
 from whenabouts.rules.statuses import Outcome
 
 
+@dataclass(slots=True, eq=False)
 class Attempt:
     """One try at a slot. It holds no lock or event, because one is built for every run."""
 
-    __slots__ = ("_stop", "attempt", "cancelled", "job", "key", "kind", "rerun", "series", "slot")
-
-    def __init__(
-        self, job: str, slot: int, kind: RunKind | None, attempt: int, key: str, rerun: bool = False
-    ) -> None:
-        self.job = job
-        self.slot = slot
-        self.kind = kind
-        self.attempt = attempt
-        self.key = key
-        self.rerun = rerun
-        self.series: str | None = None
-        """Shared by attempts that must not overlap, and by no others on any store."""
-        self.cancelled = False
-        self._stop: Callable[[], object] | None = None
+    job: str
+    slot: int
+    kind: RunKind | None
+    attempt: int
+    key: str
+    rerun: bool = False
+    series: str | None = None
+    """Shared by attempts that must not overlap, and by no others on any store."""
+    cancelled: bool = False
+    _stop: Callable[[], object] | None = None
 
     def cancel(self) -> None:
         """Ask the action to end. Safe from any thread, any number of times."""

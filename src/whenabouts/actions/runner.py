@@ -2,7 +2,7 @@
 
 import shlex
 import threading
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 KILL_DELAY = 5.0
 """Seconds between TERM and KILL."""
 
-_UNKNOWN = Message("action.unknown")
 # The runner that waits for the current coroutine. An asyncio task inherits this from the thread
 # that schedules it, and passes it on to `to_thread`.
 _awaited_by: ContextVar[Sequence["Runner"]] = ContextVar("awaited_by", default=())
@@ -37,30 +36,9 @@ class Runner:
     def __init__(self) -> None:
         self.loop: AbstractEventLoop | None = None
         """The host's loop. Without one, coroutines run on a private loop."""
-        self._functions = FunctionRegistry()
+        self.functions = FunctionRegistry()
         self._private_loops: list[PrivateLoop] = []
         self._lock = threading.Lock()
-
-    def register(self, job_name: str, functions: Mapping[str, Callable[..., Any]]) -> None:
-        """`functions` has the keys `main` and `on_checkout`, or one of them."""
-        self._functions.register(job_name, functions)
-
-    def forget(self, job_name: str) -> None:
-        self._functions.forget(job_name)
-
-    def check(self, required: str) -> Message | None:
-        """Why this process lacks a job's `required_callables`. It may import modules to tell."""
-        try:
-            return self._functions.check(required)
-        except (ValueError, TypeError):  # Another version wrote it.
-            return _UNKNOWN
-
-    def needs_import(self, required: str) -> bool:
-        """Whether `check` could take long."""
-        try:
-            return self._functions.needs_import(required)
-        except (ValueError, TypeError):
-            return False
 
     def perform(
         self, action: Mapping[str, Any], attempt: Attempt, has_timeout: bool = False
@@ -74,7 +52,7 @@ class Runner:
                 role, action = "on_checkout", action["on_checkout"]
             if "call" not in action:
                 return self._perform_external(action, attempt, has_timeout)
-            call = self._functions.find(attempt.job, role, action)
+            call = self.functions.find(attempt.job, role, action)
             if isinstance(call, Message):
                 return ActionResult(Outcome.FAILED, call)
             returned = call.start(action.get("kwargs"), attempt)
@@ -131,7 +109,7 @@ class Runner:
             from whenabouts.actions.http.send import send_request
 
             return send_request(action, attempt, None if has_timeout else self.HTTP_TIMEOUT)
-        return ActionResult(Outcome.FAILED, _UNKNOWN)
+        return ActionResult(Outcome.FAILED, Message("action.unknown"))
 
     def _finish(self, call: JobFunction, returned: object, attempt: Attempt) -> ActionResult:
         if not isinstance(returned, Awaitable):

@@ -2,11 +2,11 @@
 
 import logging
 from collections.abc import Sequence
-from zoneinfo import ZoneInfo
 
 from whenabouts.log import logger
 from whenabouts.messages import Message
 from whenabouts.persistence.unit_of_work import Event
+from whenabouts.rules.alerts import job_label, slots_text
 from whenabouts.rules.attempt import Decision
 from whenabouts.rules.instants import SECOND, local_text
 from whenabouts.rules.job.forecast import next_run
@@ -27,11 +27,8 @@ def log_events(events: Sequence[Event], context: TransitionContext) -> None:
 
 
 def _line(event: Event, context: TransitionContext) -> Message:
-    entry, zone = event.entry, ZoneInfo(event.entry.timezone)
-    job = Message(f"log.{entry.kind}", job=entry.job) if entry.kind else entry.job
-    slot = local_text(entry.slot, zone)
-    if entry.last_slot:
-        slot = f"{slot} .. {local_text(entry.last_slot, zone)}"
+    entry = event.entry
+    job, slot = job_label(entry), slots_text(entry)
     details = [entry.message] if entry.message else []
     if event.final and event.job:
         details += _what_comes_next(event.job, context)

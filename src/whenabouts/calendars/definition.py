@@ -8,10 +8,8 @@ from typing import Any
 
 from whenabouts.calendars import values
 from whenabouts.calendars.holidays import check_categories, nearest, read_code
-from whenabouts.calendars.verdicts import Verdicts
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.rules.cadences.base import WorkingDays
 from whenabouts.textfiles import printable_path
 
 _EVERY_DAY = ("every day", "all", "none")
@@ -64,15 +62,10 @@ def normalise_calendar(
     name = value.get("name")
     if isinstance(name, str) and name and name.isprintable():
         return _named(name, {key: item for key, item in value.items() if key != "name"}, folder)
-    table = _with_absolute_ics(_read_table(value), folder)
+    table = with_absolute_ics(_read_table(value), folder)
     if table.keys() <= {"holidays"}:
         return str(table.get("holidays", "weekdays"))
     return table
-
-
-def working_days(calendar: str | Mapping[str, Any]) -> WorkingDays:
-    """Verdicts for a normalised calendar. No source is read until the first one."""
-    return Verdicts(calendar)
 
 
 def _from_text(
@@ -90,20 +83,23 @@ def _from_text(
 
 
 def _named(name: str, given: Mapping[str, Any], folder: str | None) -> dict[str, Any]:
-    return {"name": name, **_with_absolute_ics(_read_table(given), folder)}
+    return {"name": name, **with_absolute_ics(_read_table(given), folder)}
 
 
-def _with_absolute_ics(table: dict[str, Any], folder: str | None) -> dict[str, Any]:
-    if "ics" in table:
-        table["ics"] = os.path.abspath(os.path.join(folder or "", table["ics"]))
-    return table
+def with_absolute_ics(table: dict[str, Any], folder: str | None) -> dict[str, Any]:
+    try:
+        path = values.read_ics(table.get("ics"))
+    except ScheduleError:
+        # There is no `ics`, or it is invalid and is reported when the calendar is checked.
+        return table
+    return table | {"ics": os.path.abspath(os.path.join(folder or "", path))}
 
 
 def _read_table(given: Mapping[Any, Any]) -> dict[str, Any]:
     table = {}
     for key, raw in given.items():
         if key not in _READERS:
-            raise ScheduleError(_unknown_key(str(key)[:_MAX_KEY_LENGTH]))
+            raise ScheduleError(_unknown_key(key))
         try:
             value = None if raw is None else _READERS[key](raw)
         except ScheduleError as error:
@@ -126,7 +122,7 @@ def problems_by_key(given: Mapping[Any, Any]) -> list[tuple[str, Message]]:
     problems = []
     for key, raw in given.items():
         if key not in _READERS:
-            problems.append((str(key), _unknown_key(str(key)[:_MAX_KEY_LENGTH])))
+            problems.append((str(key), _unknown_key(key)))
             continue
         for item in raw if key in _LISTS and isinstance(raw, list) else [raw]:
             try:
@@ -137,7 +133,8 @@ def problems_by_key(given: Mapping[Any, Any]) -> list[tuple[str, Message]]:
     return problems
 
 
-def _unknown_key(key: str) -> Message:
+def _unknown_key(given: object) -> Message:
+    key = str(given)[:_MAX_KEY_LENGTH]
     shown = printable_path(key)
     if close := nearest(key.lower(), {name: name for name in _READERS}):
         return Message("calendar.near_key", key=shown, nearest=close[0])

@@ -1,6 +1,5 @@
 """Asking a calendar's sources about a day, in their order of precedence."""
 
-import logging
 import threading
 from bisect import bisect_right
 from collections import defaultdict
@@ -10,6 +9,7 @@ from datetime import date
 from itertools import accumulate
 from typing import Any
 
+from whenabouts import log
 from whenabouts.calendars.holidays import HolidayYear, holiday_year
 from whenabouts.calendars.ics.file import current_ics
 from whenabouts.calendars.values import span_of, weekday_numbers
@@ -86,7 +86,7 @@ class Verdicts:
             if entry in logged:
                 return
             logged.add(entry)
-        logging.getLogger("whenabouts").warning(with_outcome(problem, self._skips_unknown))
+        log.warn(with_outcome(problem, self._skips_unknown))
 
 
 def with_outcome(problem: Message, skips_unknown: bool) -> Message:

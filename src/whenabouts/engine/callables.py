@@ -33,18 +33,18 @@ class CallableLoader:
         """Answers at once. If only an import can tell, the answer is no until it has."""
         if need in self.unable or need in self.loading:
             return False
-        if self._runner.needs_import(need):
+        if self._runner.functions.needs_import(need):
             self._load(need)
             return False
-        if problem := self._runner.check(need):
+        if problem := self._runner.functions.check(need):
             self._mark_unable(need, problem)
         return problem is None
 
     def try_again(self) -> None:
         for need in self.unable.keys() - self.loading:
-            if self._runner.needs_import(need):
+            if self._runner.functions.needs_import(need):
                 self._load(need)
-            elif self._runner.check(need) is None:
+            elif self._runner.functions.check(need) is None:
                 self._loaded.append((need, None))
 
     def run_imports(self, now: int) -> bool:
@@ -72,7 +72,7 @@ class CallableLoader:
         self._to_load.append(need)
 
     def _import(self, need: str) -> None:
-        self._loaded.append((need, self._runner.check(need)))
+        self._loaded.append((need, self._runner.functions.check(need)))
         if self._on_loaded:
             self._on_loaded()
 

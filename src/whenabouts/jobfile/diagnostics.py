@@ -35,8 +35,10 @@ class Diagnostics:
 
     def add(self, table: KeyPath, problems: list[Problem], warnings: list[Problem]) -> None:
         """Takes over what a `Validator` found in one table."""
-        self._problems += [_entry(table, problem) for problem in problems]
-        self._warnings += [_entry(table, warning) for warning in warnings]
+        for found, entries in ((problems, self._problems), (warnings, self._warnings)):
+            for problem in found:
+                keys = problem.option.split(".") if problem.option else []
+                entries.append(((*table, *keys), problem.reason, problem.message))
 
     def with_canonical_keys(self, path: KeyPath, table: Mapping[str, Any]) -> dict[str, Any]:
         """`Min-Gap` becomes `min_gap`; a key that two spellings give is a problem."""
@@ -78,11 +80,6 @@ class Diagnostics:
             for length in range(1, len(key) + 1):
                 lines.setdefault(_comparable(key[:length]), line)
         return lines
-
-
-def _entry(table: KeyPath, problem: Problem) -> _Entry:
-    keys = problem.option.split(".") if problem.option else []
-    return (*table, *keys), problem.reason, problem.message
 
 
 def _are_disjoint_tables(one: object, other: object) -> bool:

@@ -32,17 +32,17 @@ class JobFile:
     """The jobs that have no problem of their own."""
     warnings: list[Message] = field(default_factory=list)
     """All of them, the declarations' included, each with its line."""
-    problems: list[Message] = field(default_factory=list)
+    errors: list[ScheduleError] = field(default_factory=list)
 
-
-def read_job_file(path: str | os.PathLike[str]) -> JobFile:
-    """Never raises for a bad file: see `problems`."""
-    return _read(path)[0]
+    @property
+    def problems(self) -> list[Message]:
+        return [error.context or error.reason for error in self.errors]
 
 
 def load_job_file(path: str | os.PathLike[str]) -> JobFile:
     """Raises a `ScheduleError` that lists every problem; its `reason` is the first one's."""
-    job_file, errors = _read(path)
+    job_file = read_job_file(path)
+    errors = job_file.errors
     if len(errors) > 1:
         lines = [Message("file.listed", problem=problem) for problem in job_file.problems]
         listing = Message("file.problems", count=len(errors), problems=_joined(lines))
@@ -69,7 +69,8 @@ def read_store_setting(path: str | os.PathLike[str]) -> str | None:
     return None
 
 
-def _read(path: str | os.PathLike[str]) -> tuple[JobFile, list[ScheduleError]]:
+def read_job_file(path: str | os.PathLike[str]) -> JobFile:
+    """Never raises for a bad file: see `problems`."""
     name = printable_path(path)
     folder = os.path.dirname(os.path.abspath(path))
     job_file = JobFile(os.path.abspath(path), os.path.basename(name))
@@ -78,16 +79,15 @@ def _read(path: str | os.PathLike[str]) -> tuple[JobFile, list[ScheduleError]]:
         document = parse_toml(text, name)
     except ScheduleError as error:
         job_file.defaults.folder = folder
-        errors = error.errors if isinstance(error, BrokenTomlError) else [error]
+        job_file.errors = error.errors if isinstance(error, BrokenTomlError) else [error]
     else:
         diagnostics = Diagnostics(name, text)
         settings = FileSettings(document, folder, diagnostics)
         job_file.source = settings.source or job_file.source
         job_file.store, job_file.defaults = settings.store, settings.defaults
         job_file.declarations = _declarations(settings, diagnostics)
-        job_file.warnings, errors = diagnostics.warnings(), diagnostics.errors()
-    job_file.problems = [error.context or error.reason for error in errors]
-    return job_file, errors
+        job_file.warnings, job_file.errors = diagnostics.warnings(), diagnostics.errors()
+    return job_file
 
 
 def _declarations(settings: FileSettings, diagnostics: Diagnostics) -> list[Declaration]:

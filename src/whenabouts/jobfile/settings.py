@@ -4,8 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from whenabouts.calendars.definition import BUILT_IN_NAMES, problems_by_key
-from whenabouts.calendars.values import read_ics
+from whenabouts.calendars.definition import BUILT_IN_NAMES, problems_by_key, with_absolute_ics
 from whenabouts.errors import ScheduleError
 from whenabouts.jobfile.diagnostics import Diagnostics
 from whenabouts.messages import Message
@@ -30,8 +29,9 @@ class FileSettings:
         self.store = self._read("store", lambda value: read_store(value, folder))
         self.source = self._read("source", read_name)
         self.jobs = self._tables("jobs")
+        # Paths are made absolute now, since a job added from the command line has another folder.
         calendars = {
-            name: _with_absolute_ics(
+            name: with_absolute_ics(
                 diagnostics.with_canonical_keys(("calendars", name), table), folder
             )
             for name, table in self._tables("calendars").items()
@@ -99,7 +99,7 @@ class FileSettings:
         given = {key: self._top[key] for key in INHERITED if key in self._top}
         if isinstance(table := given.get("calendar"), dict):
             table = self._diagnostics.with_canonical_keys(("calendar",), table)
-            given["calendar"] = _with_absolute_ics(table, self.defaults.folder or "")
+            given["calendar"] = with_absolute_ics(table, self.defaults.folder)
         validator = Validator(None, given, OPTIONS)
         validator.warn_of_unset_variables("notify", validator.groups["policy"].get("notify", ()))
         if "calendar" in validator.groups["schedule"]:
@@ -120,15 +120,6 @@ def _key_to_blame(problem: Message) -> list[str]:
     if problem.key in ICS_PAST_LIMITS:
         return ["ics"]
     return ["categories"] if "categor" in problem.key else []
-
-
-def _with_absolute_ics(table: dict[str, Any], folder: str) -> dict[str, Any]:
-    """Done now, since a job added from the command line has another folder."""
-    try:
-        return table | {"ics": os.path.abspath(os.path.join(folder, read_ics(table.get("ics"))))}
-    except ScheduleError:
-        # There is no `ics`, or it is invalid and is reported when the calendar is checked.
-        return table
 
 
 def read_store(value: object, folder: str) -> str:

@@ -107,19 +107,15 @@ def template(language: str, key: str, count: Any = None) -> str:
     return str(entry[plural_form(language, count)] if isinstance(entry, dict) else entry)
 
 
-def message_data(message: Message) -> dict[str, Any]:
-    """The message as the store keeps it."""
-    return {"key": message.key, "fields": {k: _as_data(v) for k, v in message.fields.items()}}
+def message_data(value: Any) -> Any:
+    """A message, or one of its fields, as the store keeps it."""
+    if isinstance(value, Message):
+        return {"key": value.key, "fields": {k: message_data(v) for k, v in value.fields.items()}}
+    return [message_data(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def message_from(data: dict[str, Any]) -> Message:
     return Message(data["key"], **{k: _from_data(v) for k, v in data["fields"].items()})
-
-
-def _as_data(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return [_as_data(item) for item in value]
-    return message_data(value) if isinstance(value, Message) else value
 
 
 def _from_data(value: Any) -> Any:

@@ -51,7 +51,7 @@ def remove(scheduler: SchedulerContext, name: str) -> Job:
         work.save(LoadedJob(structs.replace(row, status=DELETED), loaded.job))
         job = JobPresenter(work).of_state(row, loaded.job, warnings)
     if not loaded.job.runs:
-        scheduler.runner.forget(row.name)
+        scheduler.runner.functions.forget(row.name)
     return job
 
 

@@ -90,12 +90,12 @@ def register(scheduler: SchedulerContext, declarations: Sequence[Declaration]) -
     for declaration in declarations:
         name, action, functions = declaration.name, declaration.action, declaration.functions
         if action.get("local") or action.get("on_checkout", {}).get("local"):
-            runner.register(name, functions)
+            runner.functions.register(name, functions)
             continue
         if not registered.issuperset(functions.values()):
             registered.update(functions.values())
-            runner.register(name, functions)
-        runner.forget(name)
+            runner.functions.register(name, functions)
+        runner.functions.forget(name)
     scheduler.on_new_functions()
 
 

@@ -71,21 +71,18 @@ def validate_job(
         message = Message("option.job_name", job=shown(name), problem=error.reason)
         validator.problems.insert(0, Problem(None, message, error.reason))
     schedule = normalise_cadence(validator, defaults)
-    seed = _take_seed(validator, schedule) if "seed" in schedule else None
+    seed = None
+    if "seed" in schedule:
+        try:
+            seed = expanded_seed(schedule.pop("seed"))
+        except ScheduleError as error:
+            validator.refuse("seed", error)
     policy = validator.groups["policy"]
     if "notify" in policy and options.get("notify") is not None:
         validator.warn_of_unset_variables("notify", policy["notify"])
     action, functions = _normalise_actions(validator, defaults.folder, decorating)
     warnings = tuple([warning.message for warning in validator.warnings])
     return Declaration(name, schedule, policy, action, seed, functions, warnings), validator
-
-
-def _take_seed(validator: Validator, schedule: dict[str, Any]) -> bytes | None:
-    try:
-        return expanded_seed(schedule.pop("seed"))
-    except ScheduleError as error:
-        validator.refuse("seed", error)
-        return None
 
 
 def _normalise_actions(

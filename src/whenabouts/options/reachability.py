@@ -22,13 +22,6 @@ _CYCLE = timedelta(days=28 * 366)
 ICS_PAST_LIMITS = ("calendar.ics_explodes", "file.too_large")
 
 
-def check_calendar(validator: Validator, cadence: type[Cadence], proposal: Proposal) -> None:
-    try:
-        _check_calendar(validator, cadence, proposal)
-    except ScheduleError as error:
-        validator.refuse("calendar", error)
-
-
 def refuse_ics_past_limits(calendar: Mapping[str, Any]) -> None:
     """Any other fault of the file is only a warning: it may be in place where the job runs."""
     if "ics" in calendar:
@@ -37,7 +30,8 @@ def refuse_ics_past_limits(calendar: Mapping[str, Any]) -> None:
             raise ScheduleError(problem)
 
 
-def _check_calendar(validator: Validator, cadence: type[Cadence], proposal: Proposal) -> None:
+def check_calendar(validator: Validator, cadence: type[Cadence], proposal: Proposal) -> None:
+    """Raises `ScheduleError` for a fault of the calendar itself."""
     schedule, table = proposal.values, as_table(proposal.values["calendar"])
     refuse_ics_past_limits(table)
     today = _today()

@@ -71,7 +71,10 @@ def normalise_cadence(validator: Validator, defaults: Defaults) -> dict[str, Any
     if "not_before" in schedule and "not_after" in schedule:
         _check_bounds(validator, schedule)
     if "calendar" in schedule and "timezone" not in validator.invalid:
-        check_calendar(validator, cadence, proposal)
+        try:
+            check_calendar(validator, cadence, proposal)
+        except ScheduleError as error:
+            validator.refuse("calendar", error)
     return schedule
 
 

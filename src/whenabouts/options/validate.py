@@ -123,10 +123,9 @@ class Validator:
             self._check_belongs(option)
 
     def _refuse_unknown(self, key: object, known: Mapping[str, Option]) -> None:
-        meant = None if key in OPTIONS else nearest_key(key, known)
         if key in OPTIONS:
             cause = Message("option.not_here", choices=list(known))
-        elif meant:
+        elif meant := nearest_key(key, known):
             self.invalid += (meant,)
             cause = Message("option.near_key", nearest=meant)
         else:

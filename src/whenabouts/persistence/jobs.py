@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from whenabouts.calendars.definition import working_days
+from whenabouts.calendars.verdicts import Verdicts
 from whenabouts.errors import WhenaboutsError
 from whenabouts.messages import Message
 from whenabouts.rules.cadences.base import Moment, Origin
@@ -80,7 +80,7 @@ def _from_text(text: str) -> dict[str, Any]:
 
 
 def build_timetable(values: Mapping[str, Any]) -> Timetable:
-    return Timetable(values, working_days(values["calendar"]) if "calendar" in values else None)
+    return Timetable(values, Verdicts(values["calendar"]) if "calendar" in values else None)
 
 
 @lru_cache(maxsize=1024)

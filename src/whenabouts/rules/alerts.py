@@ -53,9 +53,8 @@ def topic_of(entry: HistoryEntry, notify_on: Sequence[str]) -> Topic | None:
         return Topic.HALTED if Topic.MISSED in notify_on else None
     if wanted_output:
         return Topic.OUTPUT
-    return (
-        Topic.SUCCESS if entry.outcome == Outcome.SUCCEEDED and Topic.SUCCESS in notify_on else None
-    )
+    succeeded = entry.outcome == Outcome.SUCCEEDED
+    return Topic.SUCCESS if succeeded and Topic.SUCCESS in notify_on else None
 
 
 def output_tail(output: str | None) -> str | None:
@@ -69,9 +68,8 @@ def output_tail(output: str | None) -> str | None:
 def compose(alert: Alert, language: str) -> tuple[str, str]:
     """The title and the body, as plain text."""
     entry = alert.entry
-    job = Message(f"log.{entry.kind}", job=entry.job) if entry.kind else entry.job
     what = Topic.HALTED if alert.topic == Topic.HALTED else entry.outcome
-    title = headline = Message(f"alert.is_{what}", job=job)
+    title = headline = Message(f"alert.is_{what}", job=job_label(entry))
     lines: list[Message] = []
     if alert.jobs:
         topic = Message(f"alert.topic_{alert.topic}")
@@ -88,11 +86,18 @@ def compose(alert: Alert, language: str) -> tuple[str, str]:
     return _plain(title.render(language)), _plain("\n".join(text))
 
 
-def _details(entry: HistoryEntry) -> list[Message]:
+def job_label(entry: HistoryEntry) -> Message | str:
+    return Message(f"log.{entry.kind}", job=entry.job) if entry.kind else entry.job
+
+
+def slots_text(entry: HistoryEntry) -> str:
     zone = ZoneInfo(entry.timezone)
-    slot = local_text(entry.slot, zone)
-    if entry.last_slot:
-        slot = f"{slot} .. {local_text(entry.last_slot, zone)}"
+    first = local_text(entry.slot, zone)
+    return f"{first} .. {local_text(entry.last_slot, zone)}" if entry.last_slot else first
+
+
+def _details(entry: HistoryEntry) -> list[Message]:
+    slot = slots_text(entry)
     if not slot.endswith(entry.timezone):
         slot = f"{slot} ({entry.timezone})"
     lines = [Message("alert.slot", slot=slot)]

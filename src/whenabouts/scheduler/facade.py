@@ -232,7 +232,7 @@ def import_problems(job_file: "JobFile") -> Iterator[tuple[str, Message]]:
     """Each job whose action cannot be loaded here, and why. It imports the user's modules."""
     with closing(Runner()) as runner:
         for job in job_file.declarations:
-            if problem := runner.check(required_callables(job.name, job.action)):
+            if problem := runner.functions.check(required_callables(job.name, job.action)):
                 yield job.name, problem
 
 

@@ -170,7 +170,7 @@ def test_a_checkout_runs_its_own_action(runner):
     seen = []
     up, down = (lambda: seen.append("up")), (lambda: seen.append("down"))
     main = registered(runner, up)
-    runner.register("job", {"main": up, "on_checkout": down})
+    runner.functions.register("job", {"main": up, "on_checkout": down})
     for kind in RunKind:
         runner.perform({**main, "on_checkout": main}, attempt(kind))
     runner.perform(main, attempt(RunKind.CHECKOUT))

@@ -71,10 +71,12 @@ def test_jobs_require_the_same_callables_unless_their_function_is_local():
 
 def test_a_local_function_is_runnable_only_while_registered_for_that_job(runner):
     action = registered(runner, lambda: None)
-    assert runner.check(required_callables("job", action)) is None
-    assert runner.check(required_callables("other", action)).key == "action.not_registered"
-    runner.forget("job")
-    assert runner.check(required_callables("job", action)).key == "action.not_registered"
+    assert runner.functions.check(required_callables("job", action)) is None
+    assert (
+        runner.functions.check(required_callables("other", action)).key == "action.not_registered"
+    )
+    runner.functions.forget("job")
+    assert runner.functions.check(required_callables("job", action)).key == "action.not_registered"
     assert runner.perform(action, attempt()).message.key == "action.not_registered"
 
 
@@ -91,11 +93,11 @@ def test_a_failed_import_is_explained_and_tried_again(runner, module, source, te
     required = required_callables("job", action)
     if source:
         module.write_text(source)
-    assert text in str(runner.check(required))
-    assert runner.needs_import(required)
+    assert text in str(runner.functions.check(required))
+    assert runner.functions.needs_import(required)
     module.write_text("class Jobs:\n    @staticmethod\n    def work(): raise ValueError('ran')")
-    assert runner.check(required) is None
-    assert not runner.needs_import(required)
+    assert runner.functions.check(required) is None
+    assert not runner.functions.needs_import(required)
     assert str(runner.perform(action, attempt()).message) == "ValueError: ran"
 
 
@@ -104,7 +106,7 @@ def test_a_name_that_is_no_function_is_explained(runner, module, name, key):
     module.write_text("number = 1")
     second = {"call": f"own_tasks:{name}", "path": str(module.parent)}
     required = required_callables("job", {"call": "os:getpid", "on_checkout": second})
-    assert runner.check(required).key == f"action.{key}"
+    assert runner.functions.check(required).key == f"action.{key}"
 
 
 def test_a_module_of_the_same_name_from_another_folder_is_never_run_instead(runner, module):
@@ -114,12 +116,12 @@ def test_a_module_of_the_same_name_from_another_folder_is_never_run_instead(runn
     for file in (module, other):
         file.write_text("def work(): pass")
         action = {"call": "own_tasks:work", "path": str(file.parent)}
-        problems.append(runner.check(required_callables("job", action)))
+        problems.append(runner.functions.check(required_callables("job", action)))
     assert problems[0] is None and problems[1].key == "action.module_clash"
 
 
 def test_what_another_version_wrote_is_not_runnable(runner):
-    assert runner.check("something new").key == "action.unknown"
+    assert runner.functions.check("something new").key == "action.unknown"
     assert runner.perform({"new": 1}, attempt()).message.key == "action.unknown"
 
 

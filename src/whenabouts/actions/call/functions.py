@@ -73,6 +73,7 @@ class FunctionRegistry:
         self._available: set[str] = {""}
 
     def register(self, job: str, functions: Mapping[str, Callable[..., Any]]) -> None:
+        """`functions` has the keys `main` and `on_checkout`, or one of them."""
         roles = {
             role: _Registered(*reference_of(function, decorating=True), JobFunction(function))
             for role, function in functions.items()
@@ -101,14 +102,16 @@ class FunctionRegistry:
         return self._imported.get((reference, path)) or self._import(reference, path)
 
     def check(self, required: str) -> Message | None:
+        """Why this process lacks a job's `required_callables`. It may import modules to tell."""
         if required in self._available:
             return None
-        callables = parse_callables(required)
+        if (callables := parse_callables(required)) is None:
+            return Message("action.unknown")
         for reference, path, job in callables:
             if job is None:
                 if isinstance(found := self._import(reference, path), Message):
                     return found
-            elif not self._has_registered(job, reference):
+            elif all(own.reference != reference for own in self._registered.get(job, {}).values()):
                 return Message("action.not_registered", reference=reference, job=job)
         # An import lasts, but a job's own function can be forgotten.
         if all(each.job is None for each in callables):
@@ -116,14 +119,11 @@ class FunctionRegistry:
         return None
 
     def needs_import(self, required: str) -> bool:
+        """Whether `check` could take long."""
         return required not in self._available and any(
             job is None and self._loaded(reference, path) is None
-            for reference, path, job in parse_callables(required)
+            for reference, path, job in parse_callables(required) or ()
         )
-
-    def _has_registered(self, job: str, reference: str) -> bool:
-        roles = self._registered.get(job, {})
-        return reference in [own.reference for own in roles.values()]
 
     def _loaded(self, reference: str, path: str | None) -> JobFunction | None:
         if path is None and reference in self._declared:

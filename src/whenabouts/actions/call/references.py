@@ -27,10 +27,9 @@ def required_callables(job_name: str, action: Mapping[str, Any]) -> str:
     lines = []
     for part in (action, action.get("on_checkout", {})):
         if "call" in part:
-            line = _line(part["call"], part.get("path"), job_name if part.get("local") else None)
-            if line not in lines:
-                lines.append(line)
-    return "\n".join(lines)
+            job = job_name if part.get("local") else None
+            lines.append(_line(part["call"], part.get("path"), job))
+    return "\n".join(dict.fromkeys(lines))
 
 
 @lru_cache(maxsize=4096)
@@ -39,8 +38,11 @@ def _line(reference: str, path: str | None, job: str | None) -> str:
 
 
 @lru_cache(maxsize=4096)
-def parse_callables(required: str) -> tuple[CallableRef, ...]:
-    return tuple(CallableRef(*json.loads(line)) for line in required.splitlines())
+def parse_callables(required: str) -> tuple[CallableRef, ...] | None:
+    try:
+        return tuple(CallableRef(*json.loads(line)) for line in required.splitlines())
+    except (ValueError, TypeError):  # Another version wrote it.
+        return None
 
 
 def reference_of(function: Callable[..., Any], decorating: bool = False) -> tuple[str, bool]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import stat
 import threading
 from collections.abc import Mapping
@@ -9,7 +10,6 @@ from datetime import date
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from whenabouts.calendars.ics.text import with_whole_characters
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.textfiles import normalise_text, printable_path, read_file
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 _Stamp = tuple[int, ...]
 _Year = tuple[Mapping[date, str | None], Message | None]
 _MAX_CAUSE_LENGTH = 200
+# Exporters fold by bytes, so a fold may lie within a UTF-8 character.
+_FOLD_IN_CHARACTER = re.compile(rb"\r?\n[ \t](?=[\x80-\xbf])")
 
 
 class IcsFile:
@@ -65,7 +67,7 @@ class IcsFile:
         try:
             from whenabouts.calendars.ics.events import AllDayEvents
 
-            data = with_whole_characters(read_file(self._path))
+            data = _FOLD_IN_CHARACTER.sub(b"", read_file(self._path))
             # The dates are ASCII, so a title in an old code page need not cost the days off.
             text = data.decode(json.detect_encoding(data), errors="replace")
             return AllDayEvents(normalise_text(text), self._name)

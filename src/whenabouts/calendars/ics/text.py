@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 
-_SPLIT_CHARACTER = re.compile(rb"\r?\n[ \t](?=[\x80-\xbf])")
 _FOLD = re.compile(r"\n[ \t]")
 _INDENTED = re.compile(
     r"\n[ \t]++(?:(?:BEGIN|END):V[A-Z]++[ \t]*+$|STATUS:CANCELLED[ \t]*+$"
@@ -22,11 +21,6 @@ _START, _END = (
 _EVENT_BEGIN, _EVENT_END = "\nBEGIN:VEVENT", "\nEND:VEVENT"
 # No zone or clock change can stretch this many hours over a whole day.
 _MAX_MEETING_HOURS = 18
-
-
-def with_whole_characters(data: bytes) -> bytes:
-    """Exporters fold by bytes, so a fold may lie within a UTF-8 character."""
-    return _SPLIT_CHARACTER.sub(b"", data)
 
 
 def unfolded(text: str) -> str:

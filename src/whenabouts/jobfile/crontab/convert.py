@@ -19,7 +19,6 @@ from whenabouts.options.parse.zones import find_zone
 from whenabouts.options.problems import escaped, read_named
 from whenabouts.progress import counted
 from whenabouts.rules.cron.parse import parse_cron, read_fields
-from whenabouts.rules.cron.terms import ValueRange
 from whenabouts.textfiles import MAX_FILE_BYTES, MAX_FILE_MIB, located
 
 # Cron starts a job within its minute or not at all; 60s would reach into the next one.
@@ -49,8 +48,7 @@ class ImportResult(NamedTuple):
     warnings: list[Message]
 
 
-@dataclass
-class _ConvertedJob:
+class _ConvertedJob(NamedTuple):
     entry: CrontabEntry
     body: str
 
@@ -178,7 +176,7 @@ def _entry_warnings(entry: CrontabEntry) -> Iterator[Message]:
     if "\\\\" in entry.command:
         yield Message("crontab.backslashes")
     for part in read_fields(entry.schedule):
-        if any(isinstance(term, ValueRange) and term.first > term.last for term in part.terms):
+        if any(span.first > span.last for span in part.ranges):
             yield Message("crontab.wraps", value=escaped(part.text))
 
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
+from urllib.parse import urlsplit
 
 from whenabouts.errors import ScheduleError
 from whenabouts.options.parse.values import CONTROL, as_list, is_integer, read_text, read_word
@@ -62,8 +63,6 @@ def read_path(value: object) -> str:
 
 
 def read_url(value: object) -> str:
-    from urllib.parse import urlsplit
-
     url = read_word(value)
     if CONTROL.search(url) or " " in url:
         raise refusal("url_space")
@@ -153,9 +152,10 @@ def _scalar_text(value: object) -> str:
 def read_kwargs(value: object) -> dict[str, Any]:
     copier = _JsonCopier(MAX_KWARGS_BYTES)
     kwargs: dict[str, Any] = copier.copy(read_table(value), 1)
-    may_be_too_large = copier.units * _MAX_BYTES_PER_UNIT > MAX_KWARGS_BYTES
-    if may_be_too_large and len(_compact(kwargs).encode()) > MAX_KWARGS_BYTES:
-        raise refusal("too_large", limit=MAX_KWARGS_BYTES // 1024)
+    if copier.units * _MAX_BYTES_PER_UNIT > MAX_KWARGS_BYTES:
+        text = json.dumps(kwargs, ensure_ascii=False, separators=(",", ":"))
+        if len(text.encode()) > MAX_KWARGS_BYTES:
+            raise refusal("too_large", limit=MAX_KWARGS_BYTES // 1024)
     return kwargs
 
 
@@ -177,10 +177,6 @@ def read_table(value: object) -> Mapping[Any, Any]:
     if not isinstance(value, dict | Mapping):
         raise refusal("not_table")
     return value
-
-
-def _compact(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 class _JsonCopier:

@@ -67,9 +67,8 @@ def read_bound(value: object) -> str:
     """ISO text: a date, a wall time in the job's zone, or an instant in UTC."""
     moment = _read_date_or_time(value)
     if isinstance(moment, datetime) and moment.utcoffset() is not None:
-        moment = _read_date_or_time(
-            moment.astimezone(UTC)
-        )  # the offset may carry it into another year
+        # Checked again, since the offset may carry it into another year.
+        moment = _read_date_or_time(moment.astimezone(UTC))
     return moment.isoformat()
 
 

@@ -40,7 +40,9 @@ def read_daily(value: object) -> list[int]:
     if end is None:
         return [start, start]
     if start == end:
-        raise _empty(start)
+        text = range_text([start])
+        order = Message("schedule.range_order", start=text, end=text)
+        raise ScheduleError(order, Message("option.empty_range", time=text))
     return [start, end]
 
 
@@ -56,7 +58,8 @@ def read_hours_in_a_day(value: object) -> list[int]:
     start, end = _ends(value)
     if end is None:
         raise refusal("needs_range")
-    return _bounds(time_range([start, end]))
+    time_range([start, end])  # Refuses a range that is empty or crosses midnight.
+    return [start, end]
 
 
 def time_range(bounds: list[int]) -> TimeRange:
@@ -65,16 +68,6 @@ def time_range(bounds: list[int]) -> TimeRange:
 
 def range_text(bounds: list[int]) -> str:
     return "..".join(f"{clock_time(minute):%H:%M}" for minute in dict.fromkeys(bounds))
-
-
-def _bounds(times: TimeRange) -> list[int]:
-    return [minute_of(times.start), minute_of(times.end)]
-
-
-def _empty(minute: int) -> ScheduleError:
-    text = range_text([minute])
-    order = Message("schedule.range_order", start=text, end=text)
-    return ScheduleError(order, Message("option.empty_range", time=text))
 
 
 def _ends(value: object) -> tuple[int, int | None]:

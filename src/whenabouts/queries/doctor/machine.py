@@ -16,7 +16,7 @@ from whenabouts.actions.call.references import parse_callables, required_callabl
 from whenabouts.actions.command.run import DEFAULT_SHELL
 from whenabouts.actions.runner import Runner
 from whenabouts.alerts.receivers import problem_with
-from whenabouts.calendars.definition import working_days
+from whenabouts.calendars.verdicts import Verdicts
 from whenabouts.context import SchedulerContext
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
@@ -91,7 +91,7 @@ def calendar_findings(schedules: Sequence[JobGroup], now: int) -> Iterator[Findi
     today = day_of(now, ZoneInfo("UTC"))
     for group in calendars[:_MAX_CALENDARS]:
         try:
-            verdict_on = working_days(group.options["calendar"])
+            verdict_on = Verdicts(group.options["calendar"])
             for day in map(date.fromordinal, range(today, today + _DAYS_AHEAD)):
                 if problem := verdict_on(day).problem:
                     problem = Message("doctor.from_day", date=day.isoformat(), problem=problem)
@@ -112,10 +112,10 @@ def action_findings(
     for group in actions:
         action, need = group.options, group.need
         if need not in imports:
-            imports[need] = runner.check(need) if _is_importable(need) else None
+            imports[need] = runner.functions.check(need) if _is_importable(need) else None
             # `run --app` finds modules in its working folder too.
             if imports[need] and need in served and "call" in action and "path" not in action:
-                imports[need] = runner.check(
+                imports[need] = runner.functions.check(
                     required_callables(group.name, {**action, "path": os.getcwd()})
                 )
         if problem := imports[need]:
@@ -134,10 +134,7 @@ def action_findings(
 
 def _is_importable(need: str) -> bool:
     """Only its own program has a closure or a script's function; `processes` speaks for those."""
-    try:
-        wanted = parse_callables(need)
-    except (ValueError, TypeError):
-        return True
+    wanted = parse_callables(need) or ()
     return all(w.job is None and not w.reference.startswith("__main__:") for w in wanted)
 
 

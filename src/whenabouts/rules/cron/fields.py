@@ -7,8 +7,10 @@ from operator import or_
 
 from whenabouts.messages import Message
 from whenabouts.rules.cron.days import days_of_value, special_days
-from whenabouts.rules.cron.terms import FieldSpec, Term, ValueRange, is_hashed, read_terms
+from whenabouts.rules.cron.terms import FieldSpec, SpecialDay, ValueRange, read_terms
 from whenabouts.rules.draws import seeded_below
+
+_choices = lru_cache(maxsize=512)(ValueRange.choices)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -17,38 +19,37 @@ class Field:
 
     spec: FieldSpec
     text: str
-    terms: tuple[Term, ...]
+    ranges: tuple[ValueRange, ...]
+    specials: tuple[SpecialDay, ...]
     starred: bool
     """The text starts with `*` or `?`."""
-    hashed: bool
+    hashed: tuple[ValueRange, ...]
+    """The ranges that a seed chooses from."""
     warnings: tuple[Message, ...]
 
 
 @lru_cache(maxsize=2048)
 def read_field(spec: FieldSpec, text: str) -> Field:
-    terms = read_terms(spec, text)
+    ranges, specials = read_terms(spec, text)
     warnings = tuple(
-        Message("cron.large_step", field=spec.title, step=term.step, size=spec.size)
-        for term in terms
-        if isinstance(term, ValueRange) and term.step and term.step > spec.size
+        Message("cron.large_step", field=spec.title, step=span.step, size=spec.size)
+        for span in ranges
+        if span.step and span.step > spec.size
     )
-    return Field(spec, text, terms, text[0] in "*?", any(map(is_hashed, terms)), warnings)
+    hashed = tuple(span for span in ranges if span.hashed)
+    return Field(spec, text, ranges, specials, text[0] in "*?", hashed, warnings)
 
 
 def values_of(field: Field, seed: bytes | None = None) -> list[int]:
     """What the ranges stand for, in order. Hashed ones are left out when there is no seed."""
     values: set[int] = set()
-    draws = 0
-    for term in field.terms:
-        if not isinstance(term, ValueRange):
-            continue
-        choices = _choices(field.spec, term)
-        if not term.hashed:
-            values.update(choices[0])
-        elif seed is not None:
-            label = f"cron:{field.spec.name}:{draws}"
+    for span in field.ranges:
+        if not span.hashed:
+            values.update(_choices(span, field.spec)[0])
+    if seed is not None:
+        for draw, span in enumerate(field.hashed):
+            choices, label = _choices(span, field.spec), f"cron:{field.spec.name}:{draw}"
             values.update(choices[seeded_below(seed, label, len(choices))])
-            draws += 1
     return sorted(values)
 
 
@@ -64,23 +65,17 @@ def next_value_table(field: Field, seed: bytes | None) -> tuple[int, ...]:
 
 @lru_cache(maxsize=2048)
 def days_of(field: Field, seed: bytes | None) -> int:
-    specials = (special_days(term) for term in field.terms if not isinstance(term, ValueRange))
+    specials = map(special_days, field.specials)
     return reduce(or_, specials, _days_of_values(field.spec, values_of(field, seed)))
 
 
 def possible_days(field: Field) -> list[list[int]]:
     """For the fixed terms together, then for each hashed one: every set of days it could be."""
     return [[days_of(field, None)]] + [
-        [_days_of_values(field.spec, values) for values in _choices(field.spec, term)]
-        for term in field.terms
-        if isinstance(term, ValueRange) and term.hashed
+        [_days_of_values(field.spec, values) for values in _choices(span, field.spec)]
+        for span in field.hashed
     ]
 
 
 def _days_of_values(spec: FieldSpec, values: Iterable[int]) -> int:
     return reduce(or_, (days_of_value(spec, value) for value in values), 0)
-
-
-@lru_cache(maxsize=512)
-def _choices(spec: FieldSpec, span: ValueRange) -> list[list[int]]:
-    return span.choices(spec)

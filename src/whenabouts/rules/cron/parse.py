@@ -16,7 +16,7 @@ from whenabouts.rules.cron.fields import (
     values_of,
 )
 from whenabouts.rules.cron.firing import Cron
-from whenabouts.rules.cron.terms import DAYS, HOURS, MINUTES, MONTHS, SECONDS, WEEKDAYS, ValueRange
+from whenabouts.rules.cron.terms import DAYS, HOURS, MINUTES, MONTHS, SECONDS, WEEKDAYS
 
 _MAX_CHARACTERS = 1000
 _EXAMPLE_SEED = b"example"
@@ -76,7 +76,8 @@ def either_day(day: Field, weekday: Field) -> bool:
 
 @lru_cache(maxsize=4096)
 def _build(text: str, seed: bytes) -> Cron:
-    second, minute, hour, day, month, weekday = read_fields(text)
+    fields = read_fields(text)
+    second, minute, hour, day, month, weekday = fields
     # A field that is not hashed gets no seed, so that all jobs share its cached form.
     dates = days_of(day, seed if day.hashed else None)
     weekdays = days_of(weekday, seed if weekday.hashed else None)
@@ -89,8 +90,7 @@ def _build(text: str, seed: bytes) -> Cron:
         raise ScheduleError(
             Message("cron.never_fires", day=day.text, month=month.text, weekday=weekday.text)
         )
-    warnings = second.warnings + minute.warnings + hour.warnings
-    warnings += day.warnings + month.warnings + weekday.warnings
+    warnings = tuple(warning for field in fields for warning in field.warnings)
     if day.text == "?" and _NUMBERED_WEEKDAY.search(weekday.text):
         warnings += (_quartz_warning(weekday, seed),)
     return Cron(
@@ -99,7 +99,7 @@ def _build(text: str, seed: bytes) -> Cron:
         next_value_table(hour, seed if hour.hashed else None),
         days,
         minute.starred or hour.starred,
-        hashed_days or second.hashed or minute.hashed or hour.hashed,
+        any(field.hashed for field in fields),
         warnings,
     )
 
@@ -127,7 +127,6 @@ def _expand_nickname(words: list[str]) -> list[str]:
 
 
 def _quartz_warning(weekday: Field, seed: bytes) -> Message:
-    specials = [term.number for term in weekday.terms if not isinstance(term, ValueRange)]
-    numbers = sorted({*values_of(weekday, seed), *specials})
+    numbers = sorted({*values_of(weekday, seed), *(day.number for day in weekday.specials)})
     days = [Message(f"cron.weekday_{number}") for number in numbers]
     return Message("cron.quartz_weekday", value=weekday.text, days=days)

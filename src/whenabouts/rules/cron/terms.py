@@ -75,8 +75,6 @@ class SpecialDay(NamedTuple):
     nth: int = 0
 
 
-Term = ValueRange | SpecialDay
-
 _VALUE = "[0-9]+|[A-Z]{3,}"
 _RANGE = re.compile(rf"({_VALUE})(?:-({_VALUE}))?")
 _HASH = re.compile(rf"H(?:\(({_VALUE})-({_VALUE})\))?")
@@ -88,19 +86,16 @@ _NTH_OF = re.compile(rf"({_VALUE})#([0-9]+)")
 _DASHES = str.maketrans("–—−", "---")
 
 
-def read_terms(spec: FieldSpec, text: str) -> tuple[Term, ...]:
+def read_terms(spec: FieldSpec, text: str) -> tuple[tuple[ValueRange, ...], tuple[SpecialDay, ...]]:
     """`text` is in upper case."""
     parts = text.translate(_DASHES).split(",")
     if "" in parts:
         raise ScheduleError(Message("cron.empty_term", field=spec.title, value=text))
-    terms = tuple(_special_day(spec, part) or _span(spec, part) for part in parts)
-    if sum(map(is_hashed, terms)) > _MAX_HASHED_TERMS:
+    terms = [_special_day(spec, part) or _span(spec, part) for part in parts]
+    ranges = tuple(term for term in terms if isinstance(term, ValueRange))
+    if sum(span.hashed for span in ranges) > _MAX_HASHED_TERMS:
         raise ScheduleError(Message("cron.many_hashed", field=spec.title, limit=_MAX_HASHED_TERMS))
-    return terms
-
-
-def is_hashed(term: Term) -> bool:
-    return isinstance(term, ValueRange) and term.hashed
+    return ranges, tuple(term for term in terms if isinstance(term, SpecialDay))
 
 
 def _special_day(spec: FieldSpec, text: str) -> SpecialDay | None:
@@ -171,12 +166,7 @@ def _allowed(spec: FieldSpec) -> Message | str:
 
 def _unreadable(spec: FieldSpec, text: str) -> ScheduleError:
     forms = {DAYS: "*, ?, 1-5, */2, H, L, L-3, LW, 15W", WEEKDAYS: "*, ?, MON-FRI, H, FRIL, MON#2"}
+    allowed, examples = _allowed(spec), forms.get(spec, "*, 1-5, */2, H")
     return ScheduleError(
-        Message(
-            "cron.unreadable",
-            field=spec.title,
-            value=text,
-            allowed=_allowed(spec),
-            forms=forms.get(spec, "*, 1-5, */2, H"),
-        )
+        Message("cron.unreadable", field=spec.title, value=text, allowed=allowed, forms=examples)
     )

@@ -18,7 +18,6 @@ from whenabouts.rules.wording.phrases import (
 )
 
 _MAX_TIMES = 4
-
 _MAX_LISTED = 4
 
 
@@ -88,22 +87,17 @@ def _time(hour: int, minute: int, second: int) -> str:
 
 
 def _seeded_times(minute: Field, hour: Field) -> _TimesText | None:
-    if len(minute.terms) > 1 or len(hour.terms) > 1:
+    if len(minute.ranges) > 1 or len(hour.ranges) > 1:
         return None
     if not minute.hashed:
-        return _seeded_hour(values_of(minute), *_hashed_ranges(hour))
-    (minutes,) = _hashed_ranges(minute)
+        return _seeded_hour(values_of(minute), *hour.hashed)
+    (minutes,) = minute.hashed
     whole_hour = (minutes.first, minutes.last) == (0, 59)
     if _matches_all(hour) and whole_hour and 60 % (minutes.step or 60) == 0:
         rate = every(minutes.step, "m") if minutes.step else every(1, "h")
         return _TimesText(Message("words.seeded_offset", rate=rate))
-    (hours,) = hour.terms
-    if (
-        not isinstance(hours, ValueRange)
-        or minutes.step
-        or hours.step
-        or minutes.first > minutes.last
-    ):
+    (hours,) = hour.ranges
+    if minutes.step or hours.step or minutes.first > minutes.last:
         return None
     if hours.first != hours.last and not (hours.hashed and whole_hour):
         return None
@@ -146,7 +140,7 @@ def describe_days(fields: Fields) -> Words | None:
 
 def _single(field: Field) -> int | None:
     values = values_of(field)
-    return values[0] if len(field.terms) == 1 and len(values) == 1 else None
+    return values[0] if len(field.ranges) == len(values) == 1 and not field.specials else None
 
 
 def _days(day: Field, weekday: Field) -> Words | None:
@@ -162,7 +156,7 @@ def _days(day: Field, weekday: Field) -> Words | None:
 
 
 def _dates(field: Field) -> Words:
-    values, hashed = values_of(field), _hashed_ranges(field)
+    values, hashed = values_of(field), field.hashed
     parts: list[Words] = []
     if len(values) == 1 and not hashed:
         parts.append(Message("words.on_day", day=values[0]))
@@ -207,7 +201,7 @@ def _wrapping_runs(values: set[int], size: int) -> list[tuple[int, int]]:
 
 def _seeded_names(field: Field, unit: str) -> list[Words]:
     parts: list[Words] = []
-    for span in _hashed_ranges(field):
+    for span in field.hashed:
         if not span.step and len(span.choices(field.spec)) == field.spec.size:
             parts.append(Message(f"words.{unit}_seeded"))
         else:
@@ -217,7 +211,7 @@ def _seeded_names(field: Field, unit: str) -> list[Words]:
 
 
 def _specials(field: Field) -> list[Words]:
-    return [_special(term) for term in field.terms if isinstance(term, SpecialDay)]
+    return [_special(day) for day in field.specials]
 
 
 def _special(day: SpecialDay) -> Message:
@@ -235,10 +229,6 @@ def _special(day: SpecialDay) -> Message:
         case SpecialDayKind.NTH_OF:
             nth = Message(f"words.nth_{day.nth}")
             return Message(f"words.weekday_nth_{day.number or 7}", nth=nth)
-
-
-def _hashed_ranges(field: Field) -> list[ValueRange]:
-    return [term for term in field.terms if isinstance(term, ValueRange) and term.hashed]
 
 
 def _matches_all(field: Field) -> bool:
@@ -260,9 +250,7 @@ def _as_numbers(field: Field, form: str = "{}") -> Words:
         parts = [f"{show(values[0])}, {show(values[1])}, …, {show(values[-1])}"]
     else:
         parts = [show(a) if a == b else f"{show(a)}–{show(b)}" for a, b in runs(values)]
-    return with_and(
-        parts + [_seeded_range(span, span.first, span.last) for span in _hashed_ranges(field)]
-    )
+    return with_and(parts + [_seeded_range(span, span.first, span.last) for span in field.hashed])
 
 
 def _seeded_range(span: ValueRange, first: Words | int, last: Words | int) -> Message:
