@@ -53,9 +53,8 @@ def _version(_: click.Context) -> str:
 )
 @flag("--version", about=Message("cli_help.version"), **prints_and_exits(_version))
 @language_flag
-@click.pass_context
-def whenabouts(context: click.Context) -> None:
-    require_subcommand(context)
+def whenabouts() -> None:
+    require_subcommand()
 
 
 def dispatch(arguments: list[str]) -> int:

@@ -2,12 +2,13 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+import traceback
+from collections.abc import Callable
+from contextlib import closing
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from whenabouts.cli.output import terminal
 from whenabouts.errors import JobNotFound, ScheduleError, StoreError, WhenaboutsError
@@ -54,16 +55,14 @@ def find_store(given: str | None, file: Path | None, *, create: bool = False) ->
     return str(folder / DEFAULT_STORE)
 
 
-@contextmanager
 def open_scheduler(
-    file: str | Path | None, store: str | None, *, create: bool = False, **settings: Any
-) -> Iterator["Scheduler"]:
+    file: str | Path | None, store: str | None, *, create: bool = False
+) -> "closing[Scheduler]":
     """A scheduler on the store that `-f` and `--store` point to. It does not run."""
     from whenabouts.scheduler import Scheduler
 
     location = find_store(store, find_file(str(file) if file else None), create=create)
-    with closing(Scheduler(location, create=create, **settings)) as scheduler:
-        yield scheduler
+    return closing(Scheduler(location, create=create))
 
 
 def from_file_or_store(
@@ -131,8 +130,6 @@ def _import(name: str) -> ModuleType:
 
 def _source_line(error: BaseException) -> str:
     """The line that raised, which is all that a traceback would add."""
-    import traceback
-
     if isinstance(error, SyntaxError):
         return ""  # its text already names the line
     frames = traceback.extract_tb(error.__traceback__)

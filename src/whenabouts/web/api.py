@@ -13,7 +13,6 @@ from starlette.routing import Route
 from whenabouts.messages import Message
 from whenabouts.options.parse.values import read_switch, read_text
 from whenabouts.options.problems import read_named, shown
-from whenabouts.records import as_json
 from whenabouts.rules.attempt import RunKind
 from whenabouts.scheduler import Scheduler
 from whenabouts.web.errors import HttpError, json_response
@@ -90,7 +89,7 @@ def list_jobs(request: Request) -> Response:
     jobs = scheduler_of(request).jobs(
         status=given.text("status"), search=given.text("search"), limit=limit + 1, offset=offset
     )
-    response = _json(jobs[:limit])
+    response = json_response(jobs[:limit])
     if len(jobs) > limit:
         query = urlencode({**request.query_params, "offset": offset + limit})
         response.headers["Link"] = f'<{prefix(request)}/api/jobs?{query}>; rel="next"'
@@ -105,36 +104,42 @@ def history(request: Request, name: str | None = None) -> Response:
         since=given.moment("since"),
         limit=given.number("limit", 50, 1, MAX_PAGE_SIZE),
     )
-    return _json(records)
+    return json_response(records)
 
 
 def preview(request: Request, name: str) -> Response:
     given = Parameters(request, "after", "count", "skipped")
     after, count = given.moment("after"), given.number("count", 10, 1, MAX_PAGE_SIZE)
     skipped = given.switch("skipped")
-    return _json(scheduler_of(request).preview(name, after=after, count=count, skipped=skipped))
+    return json_response(
+        scheduler_of(request).preview(name, after=after, count=count, skipped=skipped)
+    )
 
 
 def explain(request: Request, name: str) -> Response:
-    return _json(scheduler_of(request).explain(name, Parameters(request, "at").moment("at")))
+    return json_response(
+        scheduler_of(request).explain(name, Parameters(request, "at").moment("at"))
+    )
 
 
 def trigger(request: Request, name: str) -> Response:
     given = Parameters(request, "kind", "force")
     kind = cast(RunKind | None, given.text("kind"))
-    return _json(scheduler_of(request).trigger(name, kind=kind, force=given.switch("force")))
+    return json_response(
+        scheduler_of(request).trigger(name, kind=kind, force=given.switch("force"))
+    )
 
 
 def replay(request: Request, name: str) -> Response:
     given = Parameters(request, "slot", "force")
     slot, force = given.moment("slot"), given.switch("force")
-    return _json(scheduler_of(request).replay(name, slot, force=force))
+    return json_response(scheduler_of(request).replay(name, slot, force=force))
 
 
 def _without_parameters(method: Callable[[Scheduler, str], object]) -> Operation:
     def operation(request: Request, name: str) -> Response:
         Parameters(request)
-        return _json(method(scheduler_of(request), name))
+        return json_response(method(scheduler_of(request), name))
 
     return operation
 
@@ -180,7 +185,7 @@ def _name_and_operation(request: Request) -> tuple[str, str]:
 def absences(request: Request) -> Response:
     if request.method != "POST":
         Parameters(request)
-        return _json(scheduler_of(request).absences())
+        return json_response(scheduler_of(request).absences())
     given = Parameters(request, "first", "last", "jobs", "kind", "note")
     added = scheduler_of(request).add_absence(
         given.required_text("first"),
@@ -189,17 +194,13 @@ def absences(request: Request) -> Response:
         kind=given.text("kind") or "vacation",
         note=given.text("note") or "",
     )
-    return _json(added, 201)
+    return json_response(added, 201)
 
 
 def remove_absence(request: Request) -> Response:
     Parameters(request)
     absence_id = whole_number("id", request.path_params["id"])
-    return _json(scheduler_of(request).remove_absence(absence_id))
-
-
-def _json(value: Any, status: int = 200) -> Response:
-    return json_response(as_json(value), status)
+    return json_response(scheduler_of(request).remove_absence(absence_id))
 
 
 ROUTES = [

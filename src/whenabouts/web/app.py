@@ -14,7 +14,7 @@ from whenabouts.scheduler.facade import Facade
 from whenabouts.web import api
 from whenabouts.web.errors import handle_error
 from whenabouts.web.guard.middleware import Guard
-from whenabouts.web.monitoring import metrics_route
+from whenabouts.web.monitoring import StoreCollector
 from whenabouts.web.pages.absences import absences_page
 from whenabouts.web.pages.job import job_page
 from whenabouts.web.pages.overview import overview_page
@@ -27,7 +27,7 @@ def build_app(scheduler: Scheduler, token: str) -> ASGIApp:
     app = Starlette(
         routes=[
             *api.ROUTES,
-            metrics_route(Facade(scheduler)),
+            Route("/metrics", StoreCollector(Facade(scheduler)).response),
             Route("/", overview_page),
             # A form is sent to its own page, so an error is shown at an address that reloads.
             Route("/jobs/{name:path}", job_page, methods=["GET", "POST"]),

@@ -1,7 +1,6 @@
 """What a request that cannot be served is told: JSON for a program, a page for a person."""
 
 import json
-from collections.abc import Mapping
 from typing import Any
 
 from starlette.exceptions import HTTPException
@@ -10,7 +9,8 @@ from starlette.responses import Response
 
 from whenabouts.errors import JobNotFound, StoreError, WhenaboutsError
 from whenabouts.messages import Message
-from whenabouts.web.pages.render import error_page
+from whenabouts.records import as_json
+from whenabouts.web.pages.render import page
 from whenabouts.web.requests import is_for_programs, own_path
 
 _NOT_FOUND = {"absence.not_found", "job.no_such_slot"}
@@ -22,24 +22,18 @@ class HttpError(WhenaboutsError):
         self.status = status
 
 
-def json_response(
-    value: Any, status: int = 200, headers: Mapping[str, str] | None = None
-) -> Response:
+def json_response(value: Any, status: int = 200) -> Response:
     # Half of a surrogate pair, quoted from bad input, has no UTF-8 but has a JSON escape.
-    body = json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace")
-    return Response(body + b"\n", status, headers, "application/json")
-
-
-def json_error(status: int, error: WhenaboutsError) -> Response:
-    return json_response({"error": error.reason.key, "message": error.render()}, status)
+    body = json.dumps(as_json(value), ensure_ascii=False).encode(errors="backslashreplace")
+    return Response(body + b"\n", status, media_type="application/json")
 
 
 def error_response(request: Request, error: WhenaboutsError) -> Response:
     status = _status_of(error)
     if is_for_programs(request):
-        return json_error(status, error)
+        return json_response({"error": error.reason.key, "message": error.render()}, status)
     text = error.render().encode(errors="backslashreplace").decode()
-    return error_page(request, status, text)
+    return page(request, "error.html", status, code=status, text=text)
 
 
 def handle_error(request: Request, error: Exception) -> Response:

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 
 import anyio
-from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client import generate_latest
 from prometheus_client.core import (
     CounterMetricFamily,
     GaugeMetricFamily,
@@ -14,7 +14,6 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
 
 from whenabouts.rules.attempt import Decision
 from whenabouts.rules.instants import SECOND
@@ -46,6 +45,9 @@ class StoreCollector(Collector):
         with self._lock:
             self._history.update()
             return [*self._totals(), *self._gauges()]
+
+    def response(self, _: Request) -> Response:
+        return Response(generate_latest(self), media_type="text/plain; version=0.0.4")
 
     def _totals(self) -> Iterator[Metric]:
         history = self._history
@@ -83,16 +85,6 @@ class StoreCollector(Collector):
             ("healthy", "1 when /healthz passes.", self._facade.is_ticking()),
         ]:
             yield GaugeMetricFamily(f"whenabouts_{name}", about, value)
-
-
-def metrics_route(facade: Facade) -> Route:
-    registry = CollectorRegistry()
-    registry.register(StoreCollector(facade))
-
-    def metrics(_: Request) -> Response:
-        return Response(generate_latest(registry), media_type="text/plain; version=0.0.4")
-
-    return Route("/metrics", metrics)
 
 
 class HealthCheck:

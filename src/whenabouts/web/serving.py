@@ -95,15 +95,11 @@ def _url(address: str, port: int) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-class _Forward(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        logging.getLogger("whenabouts").handle(record)
-
-
 @contextmanager
 def _only_errors_logged() -> Iterator[None]:
     """Drops the access log, and sends uvicorn's errors to our logger, which never blocks."""
-    logger, forward = logging.getLogger("uvicorn"), _Forward(logging.ERROR)
+    logger, forward = logging.getLogger("uvicorn"), logging.Handler(logging.ERROR)
+    forward.emit = logging.getLogger("whenabouts").handle  # type: ignore[method-assign]
     propagate, logger.propagate = logger.propagate, False
     logger.addHandler(forward)
     try:

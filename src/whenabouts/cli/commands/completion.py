@@ -118,20 +118,17 @@ complete --no-files --command %(prog_name)s --arguments '(%(complete_func)s)'
 SHELLS: dict[str, type[ShellComplete]] = {"bash": _Bash, "zsh": _Zsh, "fish": _Fish}
 
 
-def completer(shell: str, program: click.Command) -> ShellComplete:
-    return SHELLS[shell](program, {}, "whenabouts", COMPLETION_VARIABLE)
-
-
 def answer_shell(instruction: str, program: click.Command) -> None:
     shell, _, wanted = instruction.partition("_")
     if shell not in SHELLS or wanted not in ("source", "complete"):
         raise UsageError(Message("setup.bad_instruction", value=instruction, shells=list(SHELLS)))
+    completer = SHELLS[shell](program, {}, "whenabouts", COMPLETION_VARIABLE)
     if wanted == "source":
-        terminal.write([completer(shell, program).source()], end="")
+        terminal.write([completer.source()], end="")
         return
     # A half-typed line is often wrong, and an error would land in the middle of it.
     with suppress(Exception):
-        terminal.write([completer(shell, program).complete()])
+        terminal.write([completer.complete()])
 
 
 @command(Message("setup.help_completion"), more=Message("setup.help_completion_more"))
@@ -139,4 +136,4 @@ def answer_shell(instruction: str, program: click.Command) -> None:
 @language_flag
 @click.pass_context
 def completion(context: click.Context, shell: str) -> None:
-    terminal.write([completer(shell, context.find_root().command).source()], end="")
+    answer_shell(f"{shell}_source", context.find_root().command)

@@ -10,12 +10,13 @@ import click
 from whenabouts.cli.locate import find_file, open_scheduler
 from whenabouts.cli.output import formats, terminal
 from whenabouts.cli.parsing.base import UsageError, command, flag
-from whenabouts.cli.parsing.flags import OneOf, common_flags, job_argument
+from whenabouts.cli.parsing.flags import OneOf, common_flags, job_argument, with_scheduler
 from whenabouts.cli.parsing.job_flags import given_options, job_flags
 from whenabouts.messages import Message
 from whenabouts.options.definitions import OPTIONS, Defaults
 from whenabouts.records import Job
 from whenabouts.rules.attempt import RunKind
+from whenabouts.scheduler import Scheduler
 from whenabouts.scheduler.facade import Facade
 
 IF_EXISTS = ("update", "replace", "error")
@@ -59,46 +60,39 @@ def add(
 
 @command(Message("cli_help.pause"))
 @job_argument
-@common_flags
-def pause(name: str, file: str | None, store: str | None, json: bool) -> None:
-    with open_scheduler(file, store) as scheduler:
-        _report(scheduler.pause(name), Message("cli.paused", job=name), json)
+@with_scheduler
+def pause(scheduler: Scheduler, name: str, json: bool) -> None:
+    _report(scheduler.pause(name), Message("cli.paused", job=name), json)
 
 
 @command(Message("cli_help.resume"))
 @job_argument
-@common_flags
-def resume(name: str, file: str | None, store: str | None, json: bool) -> None:
-    with open_scheduler(file, store) as scheduler:
-        _report(scheduler.resume(name), Message("cli.resumed", job=name), json, show_next_run=True)
+@with_scheduler
+def resume(scheduler: Scheduler, name: str, json: bool) -> None:
+    _report(scheduler.resume(name), Message("cli.resumed", job=name), json, show_next_run=True)
 
 
 @command(Message("cli_help.cancel"), more=Message("cli_help.cancel_more"))
 @job_argument
-@common_flags
-def cancel(name: str, file: str | None, store: str | None, json: bool) -> None:
-    with open_scheduler(file, store) as scheduler:
-        _report(scheduler.cancel(name), Message("cli.cancelled", job=name), json)
+@with_scheduler
+def cancel(scheduler: Scheduler, name: str, json: bool) -> None:
+    _report(scheduler.cancel(name), Message("cli.cancelled", job=name), json)
 
 
 @command(Message("cli_help.remove"))
 @job_argument
-@common_flags
-def remove(name: str, file: str | None, store: str | None, json: bool) -> None:
-    with open_scheduler(file, store) as scheduler:
-        _report(scheduler.remove(name), Message("cli.removed", job=name), json)
+@with_scheduler
+def remove(scheduler: Scheduler, name: str, json: bool) -> None:
+    _report(scheduler.remove(name), Message("cli.removed", job=name), json)
 
 
 @command(Message("cli_help.trigger"), more=Message("cli_help.trigger_more"))
 @job_argument
 @flag("--kind", about=Message("cli_help.kind"), metavar="checkin|checkout", type=OneOf(RunKind))
 @flag("--force", about=Message("cli_help.force"), is_flag=True)
-@common_flags
-def trigger(
-    name: str, kind: str | None, force: bool, file: str | None, store: str | None, json: bool
-) -> None:
-    with open_scheduler(file, store) as scheduler:
-        job = scheduler.trigger(name, kind=RunKind(kind) if kind else None, force=force)
+@with_scheduler
+def trigger(scheduler: Scheduler, name: str, kind: str | None, force: bool, json: bool) -> None:
+    job = scheduler.trigger(name, kind=RunKind(kind) if kind else None, force=force)
     _report_queued(job, Message("cli.triggered", job=name), json)
 
 
@@ -106,12 +100,9 @@ def trigger(
 @job_argument
 @click.argument("slot", required=False, metavar="SLOT|KEY")
 @flag("--force", about=Message("cli_help.force"), is_flag=True)
-@common_flags
-def replay(
-    name: str, slot: str | None, force: bool, file: str | None, store: str | None, json: bool
-) -> None:
-    with open_scheduler(file, store) as scheduler:
-        job = scheduler.replay(name, slot, force=force)
+@with_scheduler
+def replay(scheduler: Scheduler, name: str, slot: str | None, force: bool, json: bool) -> None:
+    job = scheduler.replay(name, slot, force=force)
     _report_queued(job, Message("cli.replayed", job=name), json)
 
 

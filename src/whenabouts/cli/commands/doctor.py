@@ -3,11 +3,9 @@
 import sys
 from contextlib import redirect_stdout
 
-import click
-
 from whenabouts.cli.locate import find_file, open_scheduler
 from whenabouts.cli.output import terminal
-from whenabouts.cli.output.table import Cell, print_table
+from whenabouts.cli.output.table import TableCell, print_table
 from whenabouts.cli.parsing.base import FAILURE, command
 from whenabouts.cli.parsing.flags import common_flags
 from whenabouts.errors import WhenaboutsError
@@ -19,7 +17,7 @@ STYLES = {FAILED: "red", DEGRADED: "yellow", OK: "green"}
 
 @command(Message("doctor.help"), more=Message("doctor.help_more"))
 @common_flags
-def doctor(file: str | None, store: str | None, json: bool) -> None:
+def doctor(file: str | None, store: str | None, json: bool) -> int:
     # A module that prints as it is imported must not spoil the report.
     with redirect_stdout(sys.stderr):
         checks = _run_checks(file, store)
@@ -27,8 +25,7 @@ def doctor(file: str | None, store: str | None, json: bool) -> None:
         terminal.write_json(checks)
     else:
         _print(sorted(checks, key=lambda check: list(STYLES).index(check.status)))
-    if any(check.status == FAILED for check in checks):
-        raise click.exceptions.Exit(FAILURE)
+    return FAILURE if any(check.status == FAILED for check in checks) else 0
 
 
 def _run_checks(file: str | None, store: str | None) -> list[Check]:
@@ -47,7 +44,7 @@ def _print(checks: list[Check]) -> None:
     worst = checks[0]
     terminal.print_line(Message(f"doctor.verdict_{worst.status}", problem=worst.message), "bold")
     terminal.write([""])
-    rows: list[list[Cell]] = []
+    rows: list[list[TableCell]] = []
     for check in checks:
         status = Message(f"doctor.status_{check.status}").render(), STYLES[check.status]
         rows.append([status, Message(f"doctor.check_{check.check}").render(), check.message])

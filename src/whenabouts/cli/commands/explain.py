@@ -6,7 +6,6 @@ from whenabouts.cli.output.table import print_table
 from whenabouts.cli.parsing.base import command, flag
 from whenabouts.cli.parsing.flags import NonBlank, common_flags, job_argument
 from whenabouts.messages import Message
-from whenabouts.records import Record
 from whenabouts.scheduler.facade import Facade
 
 
@@ -30,27 +29,12 @@ def explain(name: str, at: str | None, file: str | None, store: str | None, json
     if found.records:
         terminal.write([""])
     for record in found.records:
-        _print_record(record)
+        print_table(None, [formats.record_cells(record, record.started_at or record.slot)])
+        if record.output:
+            terminal.write(f"  | {line}" for line in terminal.escape_lines(record.output))
     terminal.write([""])
     print_table(None, [[(label, "dim"), text] for label, text in found.details])
     if found.advice:
         terminal.write([""])
     for step in found.advice:
         terminal.print_line(Message("explain.to_do", step=step))
-
-
-def _print_record(record: Record) -> None:
-    when = formats.local_timestamp(record.started_at or record.slot, record.timezone)
-    print_table(
-        None,
-        [
-            [
-                when,
-                formats.coloured(record.outcome),
-                formats.duration(record),
-                formats.details(record),
-            ]
-        ],
-    )
-    if record.output:
-        terminal.write(f"  | {line}" for line in terminal.escape_lines(record.output))

@@ -4,23 +4,24 @@ import click
 
 from whenabouts.cli.locate import find_file, open_scheduler
 from whenabouts.cli.output import formats, terminal
-from whenabouts.cli.output.table import Cell, print_table
+from whenabouts.cli.output.table import headings, print_table
 from whenabouts.cli.parsing.base import command, flag
-from whenabouts.cli.parsing.flags import Number, common_flags, job_argument, require_one_format
+from whenabouts.cli.parsing.flags import (
+    Number,
+    common_flags,
+    job_argument,
+    require_one_format,
+    with_scheduler,
+)
 from whenabouts.cli.parsing.suggestions import job_names
 from whenabouts.cli.parsing.times import read_since, zone_for_input
 from whenabouts.messages import Message
 from whenabouts.progress import counted
 from whenabouts.records import Record
+from whenabouts.scheduler import Scheduler
 
 DEFAULT_LIMIT = 50
-HEADINGS = (
-    Message("cli.heading_slot"),
-    Message("cli.heading_job"),
-    Message("cli.heading_outcome"),
-    Message("cli.heading_took"),
-    Message("cli.heading_details"),
-)
+HEADINGS = headings("slot", "job", "outcome", "took", "details")
 
 
 @command(Message("cli_help.history"))
@@ -69,16 +70,10 @@ def history(
 
 
 def print_records(records: list[Record], *, with_job: bool) -> None:
-    rows: list[list[Cell]] = [
-        [
-            formats.local_timestamp(record.slot, record.timezone),
-            record.job if with_job else "",
-            formats.coloured(record.outcome),
-            formats.duration(record),
-            formats.details(record),
-        ]
-        for record in counted(records, Message("progress.formatting"))
-    ]
+    rows = []
+    for record in counted(records, Message("progress.formatting")):
+        slot, *rest = formats.record_cells(record, record.slot)
+        rows.append([slot, record.job if with_job else "", *rest])
     print_table(HEADINGS, rows)
 
 
@@ -86,12 +81,9 @@ def print_records(records: list[Record], *, with_job: bool) -> None:
 @job_argument
 @flag("--failed", about=Message("cli_help.failed"), is_flag=True)
 @flag("--limit", about=Message("cli_help.logs_limit"), metavar="N", type=Number(0), default=10)
-@common_flags
-def logs(
-    name: str, failed: bool, limit: int, file: str | None, store: str | None, json: bool
-) -> None:
-    with open_scheduler(file, store) as scheduler:
-        records = scheduler.history(name, failed=failed, limit=limit)
+@with_scheduler
+def logs(scheduler: Scheduler, name: str, failed: bool, limit: int, json: bool) -> None:
+    records = scheduler.history(name, failed=failed, limit=limit)
     if json:
         terminal.write_json(records)
     elif not records:

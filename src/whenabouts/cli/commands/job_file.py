@@ -14,13 +14,14 @@ import click
 from whenabouts.cli.locate import DEFAULT_FILE, open_scheduler, require_file
 from whenabouts.cli.output import terminal
 from whenabouts.cli.output.formats import coloured
-from whenabouts.cli.output.table import Cell, print_table
-from whenabouts.cli.parsing.base import BAD_INPUT, Group, UsageError, command, flag
+from whenabouts.cli.output.table import TableCell, print_table
+from whenabouts.cli.parsing.base import BAD_INPUT, UsageError, command, flag, group
 from whenabouts.cli.parsing.flags import common_flags, file_flag, language_flag
 from whenabouts.cli.parsing.suggestions import files
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message, current_language
 from whenabouts.progress import counted
+from whenabouts.rules.wording.schedule import describe_values
 from whenabouts.scheduler import facade
 from whenabouts.textfiles import decode, printable_path, read_file_text, read_within_limit
 
@@ -92,10 +93,8 @@ def _machine_warnings(job_file: "JobFile") -> Iterator[Message]:
 
 
 def _describe_jobs(job_file: "JobFile") -> None:
-    from whenabouts.rules.wording.schedule import describe_values
-
     language = current_language()
-    rows: list[list[Cell]] = [
+    rows: list[list[TableCell]] = [
         [(job.name, "bold"), describe_values(job.schedule, language)]
         for job in counted(job_file.declarations, Message("progress.formatting"))
     ]
@@ -147,13 +146,7 @@ def crontab(path: str, system: bool) -> None:
     terminal.warn(*imported.warnings)
 
 
-@click.command(
-    "import",
-    cls=Group,
-    about=Message("crontab.help_import"),
-    commands=[crontab],
-    invoke_without_command=True,
-)
+@group(Message("crontab.help_import"), name="import", commands=[crontab])
 @language_flag
 @click.pass_context
 def import_(context: click.Context) -> None:

@@ -5,35 +5,26 @@ from datetime import UTC, datetime
 from json import dumps
 
 from whenabouts.cli.commands.history import print_records
-from whenabouts.cli.locate import open_scheduler
 from whenabouts.cli.output import formats, terminal
-from whenabouts.cli.output.table import Cell, print_table
+from whenabouts.cli.output.table import TableCell, headings, print_table
 from whenabouts.cli.parsing.base import command, flag
-from whenabouts.cli.parsing.flags import OneOf, common_flags, job_argument
+from whenabouts.cli.parsing.flags import OneOf, job_argument, with_scheduler
 from whenabouts.messages import Message
 from whenabouts.progress import counted
 from whenabouts.records import Job
 from whenabouts.rules.statuses import Outcome, Status
+from whenabouts.scheduler import Scheduler
 
-HEADINGS = (
-    Message("cli.heading_job"),
-    Message("cli.heading_status"),
-    Message("cli.heading_next_run"),
-    Message("cli.heading_when"),
-    Message("cli.heading_runs"),
-    Message("cli.heading_schedule"),
-)
+RECENT_RECORDS = 5
+HEADINGS = headings("job", "status", "next_run", "when", "runs", "schedule")
 
 
 @command(Message("cli_help.list"))
 @flag("--status", about=Message("cli_help.status"), metavar="STATUS", type=OneOf(Status))
 @flag("--search", about=Message("cli_help.search"), metavar="TEXT")
-@common_flags
-def list_jobs(
-    status: str | None, search: str | None, file: str | None, store: str | None, json: bool
-) -> None:
-    with open_scheduler(file, store) as scheduler:
-        jobs = scheduler.jobs(status=status, search=search)
+@with_scheduler
+def list_jobs(scheduler: Scheduler, status: str | None, search: str | None, json: bool) -> None:
+    jobs = scheduler.jobs(status=status, search=search)
     if json:
         terminal.write_json(jobs)
     elif not jobs:
@@ -57,37 +48,28 @@ def _common_reason(jobs: list[Job]) -> str | None:
     return Counter(job.message for job in active).most_common(1)[0][0]
 
 
-def _row(job: Job, now: datetime, common_reason: str | None) -> list[Cell]:
-    prose: Cell = job.schedule
+def _row(job: Job, now: datetime, common_reason: str | None) -> list[TableCell]:
+    prose: TableCell = job.schedule
     if job.message and job.message != common_reason:
-        prose = (
-            f"{job.schedule} [{job.message}]",
-            None if job.status == Status.COMPLETED else "yellow",
-        )
+        style = None if job.status == Status.COMPLETED else "yellow"
+        prose = f"{job.schedule} [{job.message}]", style
+    countdown = formats.countdown(job.next_run, now) if job.next_run else "-"
     return [
         job.name,
         formats.coloured(job.status),
         formats.local_timestamp(job.next_run, job.timezone) if job.next_run else "-",
-        formats.coloured(Outcome.RUNNING) if job.running else _countdown(job, now),
+        formats.coloured(Outcome.RUNNING) if job.running else countdown,
         str(job.run_count),
         prose,
     ]
 
 
-def _countdown(job: Job, now: datetime) -> str:
-    return formats.countdown(job.next_run, now) if job.next_run else "-"
-
-
-RECENT_RECORDS = 5
-
-
 @command(Message("cli_help.show"))
 @job_argument
-@common_flags
-def show(name: str, file: str | None, store: str | None, json: bool) -> None:
-    with open_scheduler(file, store) as scheduler:
-        job = scheduler.get(name)
-        recent = [] if json else scheduler.history(name, limit=RECENT_RECORDS)
+@with_scheduler
+def show(scheduler: Scheduler, name: str, json: bool) -> None:
+    job = scheduler.get(name)
+    recent = [] if json else scheduler.history(name, limit=RECENT_RECORDS)
     terminal.warn(*job.warnings)
     if json:
         terminal.write_json(job)
@@ -103,7 +85,7 @@ def show(name: str, file: str | None, store: str | None, json: bool) -> None:
         print_records(recent, with_job=False)
 
 
-def _fields(job: Job) -> list[tuple[Message, Cell | None]]:
+def _fields(job: Job) -> list[tuple[Message, TableCell | None]]:
     return [
         (Message("cli.label_status"), formats.coloured(job.status)),
         (Message("cli.label_note"), job.message),

@@ -1,13 +1,13 @@
 """`preview`: the coming slots as a picture, a table, JSON or a calendar file."""
 
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from whenabouts.cli.locate import find_file
 from whenabouts.cli.output import formats, terminal
-from whenabouts.cli.output.table import Cell, print_table
+from whenabouts.cli.output.table import TableCell, headings, print_table
 from whenabouts.cli.parsing.base import UsageError, command, flag
 from whenabouts.cli.parsing.flags import Number, common_flags, require_one_format
 from whenabouts.cli.parsing.job_flags import given_options, job_flags
@@ -20,21 +20,9 @@ from whenabouts.rules.attempt import Decision
 from whenabouts.rules.statuses import Outcome
 from whenabouts.rules.wording.schedule import describe_values
 
-if TYPE_CHECKING:
-    pass
-
-if TYPE_CHECKING:
-    from whenabouts.cli.forecast import Forecast
-
 DEFAULT_SLOTS, MAX_SLOTS = 10, 1_000_000
 DEFAULT_DAYS, MAX_DAYS = 14, 3_660
-HEADINGS = (
-    Message("cli.heading_day"),
-    Message("cli.heading_slot"),
-    Message("cli.heading_when"),
-    Message("cli.heading_job"),
-    Message("cli.heading_details"),
-)
+HEADINGS = headings("day", "slot", "when", "job", "details")
 
 
 @command(Message("cli_help.preview"), more=Message("cli_help.preview_more"))
@@ -62,25 +50,31 @@ def preview(
     json: bool,
     **flags: Any,
 ) -> None:
-    from whenabouts.cli.forecast import forecast_jobs, forecast_schedule
+    from whenabouts.cli.preview_source import source_from_flags, source_from_jobs
     from whenabouts.scheduler.facade import draws_by_day
 
     require_one_format(picture=picture, table=table, ics=ics, json=json)
     options, path = given_options(flags), find_file(file)
     if options and name is not None:
         raise UsageError(Message("cli.name_and_schedule"))
-    forecast = (
-        forecast_schedule(options, path, after)
+    source = (
+        source_from_flags(options, path, after)
         if options
-        else forecast_jobs(name, path, store, after)
+        else source_from_jobs(name, path, store, after)
     )
-    timetables = [subject.job.timetable for subject in forecast.subjects]
+    timetables = [subject.job.timetable for subject in source.subjects]
     if not (picture or table or ics or json):
         picture = len(timetables) == 1 and draws_by_day(timetables[0])
     if picture and timetables:
-        _print_pictures(forecast, days or (MAX_DAYS if count else DEFAULT_DAYS), count, skipped)
+        from whenabouts.cli.output.picture import print_picture
+
+        length = days or (MAX_DAYS if count else DEFAULT_DAYS)
+        for number, subject in enumerate(source.subjects):
+            if number:
+                terminal.write([""])
+            print_picture(source, subject, length, count, skipped)
         return
-    upcoming = forecast.upcoming(count or (MAX_SLOTS if days else DEFAULT_SLOTS), days, skipped)
+    upcoming = source.upcoming(count or (MAX_SLOTS if days else DEFAULT_SLOTS), days, skipped)
     if not count and len(upcoming) == MAX_SLOTS:
         terminal.warn(Message("picture.cut_short", number=MAX_SLOTS))
     if json:
@@ -101,15 +95,6 @@ def preview(
         _print_slots([item.slot for item in upcoming])
 
 
-def _print_pictures(forecast: "Forecast", days: int, count: int | None, skipped: bool) -> None:
-    from whenabouts.cli.output.picture import print_picture
-
-    for number, subject in enumerate(forecast.subjects):
-        if number:
-            terminal.write([""])
-        print_picture(forecast, subject, days, count, skipped)
-
-
 def _print_slots(slots: list[Slot]) -> None:
     now = datetime.now(UTC)
     print_table(HEADINGS, [_row(slot, now) for slot in slots])
@@ -117,7 +102,7 @@ def _print_slots(slots: list[Slot]) -> None:
         terminal.print_line(Message("cli.examples_note"), "dim")
 
 
-def _row(slot: Slot, now: datetime) -> list[Cell]:
+def _row(slot: Slot, now: datetime) -> list[TableCell]:
     runs = slot.decision == Decision.RUN
     notes = [formats.word(slot.kind)] if slot.kind else []
     if not runs:

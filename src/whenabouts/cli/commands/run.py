@@ -1,16 +1,17 @@
 """`run` and `web`, which go on until they are stopped."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import click
 
+from whenabouts import log
 from whenabouts.cli.locate import find_file, load_app, open_scheduler
 from whenabouts.cli.output.log import logging_to_stderr
-from whenabouts.cli.parsing.base import F, UsageError, command, flag
+from whenabouts.cli.parsing.base import UsageError, combined, command, flag
 from whenabouts.cli.parsing.flags import (
     NonBlank,
     Number,
@@ -20,10 +21,8 @@ from whenabouts.cli.parsing.flags import (
     store_flag,
 )
 from whenabouts.messages import Message
+from whenabouts.scheduler import Scheduler
 from whenabouts.scheduler.facade import Facade, stopping_on_signals
-
-if TYPE_CHECKING:
-    from whenabouts.scheduler import Scheduler
 
 DEFAULT_PORT = 8765
 _ADDRESS = re.compile(r"(?:\[([^\]\s]+)\]:|([^:/\[\]\s]*):)?([0-9]{1,5})")
@@ -38,13 +37,10 @@ class Address(NamedTuple):
         return f"{host}:{self.port}" if host else str(self.port)
 
 
-class HostAndPort(click.ParamType):  # type: ignore[type-arg]
-    name = "address"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if (match := _ADDRESS.fullmatch(value.strip())) and int(match[3]) < 65536:
-            return Address(match[1] or match[2] or None, int(match[3]))
-        raise UsageError(Message("api.bad_address", value=value))
+def read_address(text: str) -> Address:
+    if (match := _ADDRESS.fullmatch(text.strip())) and int(match[3]) < 65536:
+        return Address(match[1] or match[2] or None, int(match[3]))
+    raise UsageError(Message("api.bad_address", value=text))
 
 
 log_format_flag = flag(
@@ -55,11 +51,11 @@ log_format_flag = flag(
     default="text",
 )
 json_log_flag = flag("--json", "log_format", about=Message("cli_help.json_log"), flag_value="json")
+shared_flags = combined(log_format_flag, json_log_flag, file_flag, store_flag, language_flag)
 
 
 @contextmanager
-def dashboard(scheduler: "Scheduler", address: Address) -> Iterator[None]:
-    from whenabouts import log
+def dashboard(scheduler: Scheduler, address: Address) -> Iterator[None]:
     from whenabouts.web.serving import serving
 
     with serving(scheduler, *address) as served:
@@ -73,19 +69,15 @@ def dashboard(scheduler: "Scheduler", address: Address) -> Iterator[None]:
 
 
 @command(Message("api.help_web"), more=Message("api.help_web_more", port=DEFAULT_PORT))
-@click.argument("address", metavar="[[HOST:]PORT]", type=HostAndPort(), required=False)
+@click.argument("address", metavar="[[HOST:]PORT]", type=read_address, required=False)
 @flag(
     "--web",
     "flag_address",
     about=Message("api.help_same"),
     metavar="[HOST:]PORT",
-    type=HostAndPort(),
+    type=read_address,
 )
-@log_format_flag
-@json_log_flag
-@file_flag
-@store_flag
-@language_flag
+@shared_flags
 def web(
     address: Address | None,
     flag_address: Address | None,
@@ -104,30 +96,24 @@ def web(
             stops.get()
 
 
-def run_flags(function: F) -> F:
-    flags: list[Callable[[F], F]] = [
-        flag("--until-idle", about=Message("cli_help.until_idle"), is_flag=True),
-        flag("--app", about=Message("cli_help.app"), metavar="MODULE:NAME", type=NonBlank()),
-        flag("--workers", about=Message("cli_help.workers"), metavar="N", type=Number(1)),
-        flag(
-            "--queue",
-            about=Message("cli_help.queue"),
-            metavar="NAME",
-            type=NonBlank(),
-            multiple=True,
-        ),
-        flag("--lease", about=Message("cli_help.lease"), metavar="DURATION"),
-        flag("--shutdown-timeout", about=Message("cli_help.shutdown_timeout"), metavar="DURATION"),
-        flag("--web", about=Message("api.help_run_web"), metavar="[HOST:]PORT", type=HostAndPort()),
-        log_format_flag,
-        json_log_flag,
-        file_flag,
-        store_flag,
-        language_flag,
-    ]
-    for add in reversed(flags):
-        function = add(function)
-    return function
+run_flags = combined(
+    flag("--until-idle", about=Message("cli_help.until_idle"), is_flag=True),
+    flag("--app", about=Message("cli_help.app"), metavar="MODULE:NAME", type=NonBlank()),
+    flag("--workers", about=Message("cli_help.workers"), metavar="N", type=Number(1)),
+    flag(
+        "--queue",
+        "queues",
+        about=Message("cli_help.queue"),
+        metavar="NAME",
+        type=NonBlank(),
+        multiple=True,
+        callback=lambda _context, _flag, names: list(names) or None,
+    ),
+    flag("--lease", about=Message("cli_help.lease"), metavar="DURATION"),
+    flag("--shutdown-timeout", about=Message("cli_help.shutdown_timeout"), metavar="DURATION"),
+    flag("--web", about=Message("api.help_run_web"), metavar="[HOST:]PORT", type=read_address),
+    shared_flags,
+)
 
 
 @command(Message("cli_help.run"), more=Message("cli_help.run_more"))
@@ -135,26 +121,17 @@ def run_flags(function: F) -> F:
 def run(
     until_idle: bool,
     app: str | None,
-    workers: int | None,
-    queue: tuple[str, ...],
-    lease: str | None,
-    shutdown_timeout: str | None,
     web: Address | None,
     log_format: str,
     file: str | None,
     store: str | None,
+    **settings: Any,
 ) -> None:
     path = find_file(file)
     with (
         logging_to_stderr(log_format),
         closing(load_app(app)) if app else open_scheduler(path, store, create=True) as scheduler,
     ):
-        Facade(scheduler).configure(
-            workers=workers,
-            queues=list(queue) or None,
-            lease=lease,
-            shutdown_timeout=shutdown_timeout,
-            store=store if app else None,
-        )
+        Facade(scheduler).configure(store=store if app else None, **settings)
         with dashboard(scheduler, web) if web else nullcontext():
             scheduler.run(until_idle=until_idle, file=path)

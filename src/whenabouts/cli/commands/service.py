@@ -5,8 +5,8 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from contextlib import closing, redirect_stdout
-from typing import TYPE_CHECKING
+from contextlib import redirect_stdout
+from typing import Any
 
 from whenabouts.cli.commands.run import Address, run_flags
 from whenabouts.cli.locate import find_file, load_app
@@ -17,9 +17,6 @@ from whenabouts.messages import Message
 from whenabouts.rules.instants import SECOND
 from whenabouts.scheduler import facade
 from whenabouts.secrets import remove_password
-
-if TYPE_CHECKING:
-    from whenabouts.scheduler import Scheduler
 
 SECRETS_FILE = "whenabouts.env"
 # Copied into the unit, so that it finds the same files and zone. None of them holds a secret.
@@ -36,14 +33,11 @@ def service(
     user: bool,
     until_idle: bool,
     app: str | None,
-    workers: int | None,
-    queue: tuple[str, ...],
-    lease: str | None,
-    shutdown_timeout: str | None,
     web: Address | None,
     log_format: str,
     file: str | None,
     store: str | None,
+    **settings: Any,
 ) -> None:
     from whenabouts.jobfile.load import read_job_file
     from whenabouts.web.serving import require_extra
@@ -51,13 +45,12 @@ def service(
     if web:
         require_extra("uvicorn")
     path = find_file(file)
-    timeout = facade.shutdown_timeout(
-        _app_scheduler(app) if app else None,
-        workers=workers,
-        queues=list(queue) or None,
-        lease=lease,
-        shutdown_timeout=shutdown_timeout,
-    )
+    scheduler = None
+    if app:
+        with redirect_stdout(sys.stderr):
+            scheduler = load_app(app)
+            scheduler.close()  # Only its shutdown timeout is needed.
+    timeout = facade.shutdown_timeout(scheduler, **settings)
     folder = os.path.dirname(os.path.abspath(path)) if path and not app else os.getcwd()
     variables, needs_password = _variables(), False
     if store:
@@ -68,10 +61,10 @@ def service(
         ("--file", path and os.path.abspath(path)),
         ("--store", store),
         ("--app", app),
-        ("--workers", workers),
-        *(("--queue", name) for name in queue),
-        ("--lease", lease),
-        ("--shutdown-timeout", shutdown_timeout),
+        ("--workers", settings["workers"]),
+        *(("--queue", name) for name in settings["queues"] or ()),
+        ("--lease", settings["lease"]),
+        ("--shutdown-timeout", settings["shutdown_timeout"]),
         ("--web", web),
         ("--log-format", log_format if log_format != "text" else None),
     ]
@@ -91,12 +84,6 @@ def service(
         terminal.warn(*problems, Message("setup.file_has_problems"))
     if needs_password:
         terminal.warn(Message("setup.password_left_out", path=secrets_file))
-
-
-def _app_scheduler(app: str) -> "Scheduler":
-    """Closed already: only its shutdown timeout is needed."""
-    with redirect_stdout(sys.stderr), closing(load_app(app)) as scheduler:
-        return scheduler
 
 
 def _variables() -> dict[str, str]:

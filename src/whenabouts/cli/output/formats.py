@@ -4,6 +4,7 @@ from datetime import date, datetime
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
+from whenabouts.cli.output.table import TableCell
 from whenabouts.messages import Message, current_language
 from whenabouts.records import Job, Record
 from whenabouts.rules.statuses import Outcome, Status
@@ -90,6 +91,11 @@ def details(record: Record) -> str:
     if record.message:
         parts.append(record.message)
     return "; ".join(parts)
+
+
+def record_cells(record: Record, moment: datetime) -> list[TableCell]:
+    when = local_timestamp(moment, record.timezone)
+    return [when, coloured(record.outcome), duration(record), details(record)]
 
 
 @lru_cache(maxsize=256)

@@ -10,8 +10,8 @@ from datetime import UTC, datetime
 from functools import cache
 from uuid import UUID, uuid5
 
-from whenabouts.cli.forecast import UpcomingSlot
 from whenabouts.cli.output import formats, terminal
+from whenabouts.cli.preview_source import UpcomingSlot
 from whenabouts.messages import Message, current_language
 from whenabouts.rules.attempt import Decision
 from whenabouts.rules.instants import to_instant

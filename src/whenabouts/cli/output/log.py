@@ -20,6 +20,7 @@ from whenabouts.progress import REPORTER
 
 MAX_LINES_WAITING = 100_000
 EXIT_TIMEOUT = 5.0
+_logger = logging.getLogger("whenabouts")
 
 
 class LineHandler(logging.Handler):
@@ -91,25 +92,21 @@ class JsonHandler(LineHandler):
 
 @contextmanager
 def logging_to_stderr(format: str = "text") -> Iterator[None]:
-    logger = logging.getLogger("whenabouts")
     handler_class = JsonHandler if format == "json" else LineHandler
     handler = handler_class(current_language())
-    level, propagate, handlers = logger.level, logger.propagate, logger.handlers
-    logger.handlers = [handler]
-    logger.setLevel(logging.INFO)
+    level, propagate, handlers = _logger.level, _logger.propagate, _logger.handlers
+    _logger.handlers = [handler]
+    _logger.setLevel(logging.INFO)
     # A job's module may set up the root logger, which would print every line a second time.
-    logger.propagate = False
+    _logger.propagate = False
     try:
         with _capturing_stderr(handler) if format == "json" else nullcontext():
             yield
     finally:
-        logger.handlers = handlers
+        _logger.handlers = handlers
         handler.finish()
-        logger.setLevel(level)
-        logger.propagate = propagate
-
-
-_logger = logging.getLogger("whenabouts")
+        _logger.setLevel(level)
+        _logger.propagate = propagate
 
 
 @contextmanager
@@ -118,11 +115,9 @@ def _capturing_stderr(handler: logging.Handler) -> Iterator[None]:
     fallback = logging.Handler(logging.WARNING)
     fallback.emit = handler.emit  # type: ignore[method-assign]
     before = logging.lastResort, warnings.showwarning, threading.excepthook
-    logging.lastResort, warnings.showwarning, threading.excepthook = (
-        fallback,
-        _log_warning,
-        _log_thread_error,
-    )
+    logging.lastResort = fallback
+    warnings.showwarning = _log_warning
+    threading.excepthook = _log_thread_error
     progress = REPORTER.set(None)
     try:
         yield

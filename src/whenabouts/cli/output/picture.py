@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells
 
-from whenabouts.cli.forecast import Forecast
 from whenabouts.cli.output import formats, terminal
+from whenabouts.cli.preview_source import PreviewSource
 from whenabouts.messages import Message, current_language
 from whenabouts.records import Slot
 from whenabouts.rules.attempt import Decision, RunKind
@@ -37,7 +37,7 @@ HOURS_PER_LABEL = (1, 2, 3, 4, 6, 12)
 LABEL_WIDTH = 3
 
 
-class Mark(Enum):
+class Glyph(Enum):
     """What one column of a row shows: its Unicode sign, its ASCII sign and its style."""
 
     EMPTY = (" ", " ", None)
@@ -55,26 +55,26 @@ class Mark(Enum):
 
 ARROW = "→"
 LEGEND = {
-    Mark.RANGE: Message("picture.key_band"),
-    Mark.EXACT: Message("picture.key_exact"),
-    Mark.EXAMPLE: Message("picture.key_example"),
-    Mark.SEVERAL: Message("picture.key_several"),
-    Mark.SKIPPED: Message("picture.key_skipped"),
+    Glyph.RANGE: Message("picture.key_band"),
+    Glyph.EXACT: Message("picture.key_exact"),
+    Glyph.EXAMPLE: Message("picture.key_example"),
+    Glyph.SEVERAL: Message("picture.key_several"),
+    Glyph.SKIPPED: Message("picture.key_skipped"),
 }
 
 
 def print_picture(
-    forecast: Forecast, subject: PreviewJob, length: int, count: int | None, skipped: bool
+    source: PreviewSource, subject: PreviewJob, length: int, count: int | None, skipped: bool
 ) -> None:
     job, timetable = subject.job, subject.job.timetable
-    first = facade.opening_day(timetable, forecast.after)
+    first = facade.opening_day(timetable, source.after)
     last = min(first + length - 1, day_of(END_OF_TIME, timetable.zone))
     span = date.fromordinal(first), date.fromordinal(max(first, last))
-    all_days = facade.days_of(subject, forecast.context, *span, forecast.after, skipped)
+    all_days = facade.days_of(subject, source.context, *span, source.after, skipped)
     days, footer = _days_to_show(all_days, count)
     if days and footer is None and not any(day.slots for day in days):
         # No run is ahead: either the job is over, or each of its slots falls on a closed day.
-        with_skipped = facade.slots_of(subject, forecast.after, forecast.context, skipped=True)
+        with_skipped = facade.slots_of(subject, source.after, source.context, skipped=True)
         if job.status != Status.PAUSED and any(with_skipped):
             more = min(length, MAX_CLOSED_DAYS) - 1 if count else None
             days += islice(all_days, more)
@@ -82,7 +82,7 @@ def print_picture(
         else:
             days = []
     terminal.warn(*dict.fromkeys(day.problem.render() for day in days if day.problem))
-    canvas = Canvas(timetable, to_datetime(forecast.after))
+    canvas = Canvas(timetable, to_datetime(source.after))
     words = describe_values(timetable.values, current_language())
     terminal.write(canvas.paragraph(f"{job.name}: {words}" if job.name else words, "bold"))
     terminal.write(canvas.draw(days))
@@ -163,33 +163,33 @@ def _fitting_scale(days: Sequence[Day], zone: tzinfo, room: int) -> Scale:
     return next((scale for scale in scales if scale.width <= room), scales[-1])
 
 
-def _marks(day: Day, scale: Scale) -> list[Mark]:
+def _marks(day: Day, scale: Scale) -> list[Glyph]:
     """A mark for each column. Later ones are drawn over earlier ones."""
-    marks = [Mark.EMPTY] * scale.width
+    marks = [Glyph.EMPTY] * scale.width
     for column in scale.hours():
-        marks[column] = Mark.HOUR
+        marks[column] = Glyph.HOUR
 
-    def fill(first: datetime, last: datetime, mark: Mark) -> None:
+    def fill(first: datetime, last: datetime, mark: Glyph) -> None:
         for column in range(scale.column(first, day.date), scale.column(last, day.date) + 1):
             marks[column] = mark
 
     running = [slot for slot in day.slots if slot.decision == Decision.RUN]
     if [slot.kind for slot in running] == [RunKind.CHECKIN, RunKind.CHECKOUT]:
-        fill(running[0].at, running[1].at, Mark.CHECKED_IN)
+        fill(running[0].at, running[1].at, Glyph.CHECKED_IN)
     for band in day.bands:
         if band.opens < band.closes:
-            fill(band.opens, band.closes, Mark.RANGE)
+            fill(band.opens, band.closes, Glyph.RANGE)
     runs_in_column = Counter(scale.column(slot.at, day.date) for slot in running)
     for slot in day.slots:
         column = scale.column(slot.at, day.date)
-        marks[column] = Mark.SEVERAL if runs_in_column[column] > 1 else _mark(slot)
+        marks[column] = Glyph.SEVERAL if runs_in_column[column] > 1 else _mark(slot)
     return marks
 
 
-def _mark(slot: Slot) -> Mark:
+def _mark(slot: Slot) -> Glyph:
     if slot.decision != Decision.RUN:
-        return Mark.SKIPPED
-    return Mark.EXACT if slot.exact else Mark.EXAMPLE
+        return Glyph.SKIPPED
+    return Glyph.EXACT if slot.exact else Glyph.EXAMPLE
 
 
 def _minute(moment: datetime, day: date, zone: tzinfo) -> int:
@@ -205,11 +205,10 @@ class Canvas:
         self.draws_daily = timetable.cadence.draws_per_day > 0
         self.max_listed = MAX_DRAWN_LISTED if facade.draws_by_day(timetable) else MAX_REGULAR_LISTED
         self.width = min(max(terminal.width() or DEFAULT_WIDTH, MIN_WIDTH), MAX_WIDTH)
-        signs = ARROW + "".join(mark.unicode for mark in Mark)
+        signs = ARROW + "".join(mark.unicode for mark in Glyph)
         self.ascii_only = _encodable(signs) != signs
-        self.colour = terminal.has_colour()
         self.months = Message("picture.months").render().split()
-        self.used: set[Mark] = set()
+        self.used: set[Glyph] = set()
 
     def draw(self, days: Sequence[Day]) -> Iterator[str]:
         if not days:
@@ -220,7 +219,7 @@ class Canvas:
         scale = _fitting_scale(days, self.zone, max(room - times_width, room * 4 // 9))
         for year, of_year in groupby(days, lambda day: day.date.year):
             yield ""
-            yield self._style(f"{year:<{MARGIN}}{scale.ruler()}", "bold")
+            yield terminal.styled(f"{year:<{MARGIN}}{scale.ruler()}", "bold")
             for day in of_year:
                 yield from self._row(day, scale)
         legend = [
@@ -235,17 +234,16 @@ class Canvas:
             yield from self.paragraph("   ".join(legend), "dim")
 
     def paragraph(self, text: str, style: str | None) -> list[str]:
-        return [self._style(line, style) for line in self._wrap(text, self.width)]
+        return [terminal.styled(line, style) for line in self._wrap(text, self.width)]
 
     def _row(self, day: Day, scale: Scale) -> Iterator[str]:
         weekday, month = formats.weekday(day.date), self.months[day.date.month - 1]
         label = f"{weekday:<3} {day.date.day:>2} {month}".ljust(MARGIN)
         style = None
         if day.name and not day.slots:
-            routine = (
-                day.closed == facade.LEFT_OUT or day.name == Message("picture.weekend").render()
-            )
-            start, indent = self._style(label, "dim"), MARGIN
+            is_weekend = day.name == Message("picture.weekend").render()
+            routine = is_weekend or day.closed == facade.LEFT_OUT
+            start, indent = terminal.styled(label, "dim"), MARGIN
             text, style = day.name, "dim" if routine else "yellow"
         else:
             marks = _marks(day, scale)
@@ -257,20 +255,20 @@ class Canvas:
             elif not day.slots:
                 style = "dim"
         first, *rest = self._wrap(text, self.width - indent)
-        yield (start + self._style(first, style)).rstrip()
+        yield (start + terminal.styled(first, style)).rstrip()
         if rest:
             if first.startswith("~ "):
                 indent += len("~ ")
             for line in self._wrap(" ".join(rest), self.width - indent):
-                yield " " * indent + self._style(line, style)
+                yield " " * indent + terminal.styled(line, style)
 
-    def _line(self, marks: Sequence[Mark]) -> str:
+    def _line(self, marks: Sequence[Glyph]) -> str:
         return "".join(
-            self._style(self._sign(mark) * len(list(repeats)), mark.style)
+            terminal.styled(self._sign(mark) * len(list(repeats)), mark.style)
             for mark, repeats in groupby(marks)
         )
 
-    def _sign(self, mark: Mark) -> str:
+    def _sign(self, mark: Glyph) -> str:
         return mark.ascii if self.ascii_only else mark.unicode
 
     def _times(self, day: Day) -> str:
@@ -320,9 +318,6 @@ class Canvas:
                     lines.pop()
                 lines += chop_cells(word, room)
         return [line.rstrip() for line in lines]
-
-    def _style(self, text: str, style: str | None) -> str:
-        return terminal.apply_style(text, style) if self.colour else text
 
 
 def _time_of_day(local: datetime, day: date, seconds: bool) -> str:

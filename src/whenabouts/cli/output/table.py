@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from whenabouts.cli.output import terminal
 from whenabouts.messages import Message
 
-Cell = str | tuple[str, str | None]
+TableCell = str | tuple[str, str | None]
 """Text, or text and its style."""
 
 GAP = "  "
@@ -19,13 +19,17 @@ INDENT = "    "
 MIN_PROSE_WIDTH = 28
 
 
-def print_table(headings: Sequence[Message] | None, rows: Sequence[Sequence[Cell]]) -> None:
+def headings(*names: str) -> list[Message]:
+    return [Message(f"cli.heading_{name}") for name in names]
+
+
+def print_table(headings: Sequence[Message] | None, rows: Sequence[Sequence[TableCell]]) -> None:
     terminal.write(lay_out(headings, rows, terminal.width(), terminal.has_colour()))
 
 
 def lay_out(
     headings: Sequence[Message] | None,
-    rows: Sequence[Sequence[Cell]],
+    rows: Sequence[Sequence[TableCell]],
     width: int | None = None,
     colour: bool = False,
 ) -> Iterator[str]:
@@ -63,7 +67,7 @@ def lay_out(
             yield indent + terminal.apply_style(line, style)
 
 
-def _text_and_style(cell: Cell, colour: bool) -> tuple[str, str | None]:
+def _text_and_style(cell: TableCell, colour: bool) -> tuple[str, str | None]:
     if isinstance(cell, str):
         return terminal.escape(cell), None
     return terminal.escape(cell[0]), cell[1] if colour else None

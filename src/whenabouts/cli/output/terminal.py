@@ -93,23 +93,17 @@ def warn(*texts: Message | str) -> None:
 @contextmanager
 def printing_logged_warnings() -> Iterator[None]:
     """What the library logs during a command is printed at its end, unless it is a repeat."""
-    collector, logger = _WarningCollector(logging.WARNING), logging.getLogger("whenabouts")
+    records: list[logging.LogRecord] = []
+    collector, logger = logging.Handler(logging.WARNING), logging.getLogger("whenabouts")
+    collector.emit = records.append  # type: ignore[method-assign, assignment]
     logger.addHandler(collector)
     try:
         yield
     finally:
         logger.removeHandler(collector)
-        warn(*collector.warnings)
+        for record in records:
+            warn(record.msg if isinstance(record.msg, Message) else record.getMessage())
         _printed_warnings.clear()
-
-
-class _WarningCollector(logging.Handler):
-    def __init__(self, level: int) -> None:
-        super().__init__(level)
-        self.warnings: list[Message | str] = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.warnings.append(record.msg if isinstance(record.msg, Message) else record.getMessage())
 
 
 def print_error(*texts: Message | str) -> None:

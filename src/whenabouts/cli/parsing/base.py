@@ -120,7 +120,24 @@ def flag(*names: str, about: Message, **settings: Any) -> Callable[[F], F]:
     return click.option(*names, cls=Flag, about=about, **settings)
 
 
-def require_subcommand(context: click.Context) -> None:
+def group(about: Message, **settings: Any) -> Callable[[Callable[..., Any]], Group]:
+    """The function is called with or without a subcommand, so that it can ask for one."""
+    return click.command(cls=Group, about=about, invoke_without_command=True, **settings)
+
+
+def combined(*flags: Callable[[Any], Any]) -> Callable[[F], F]:
+    """One decorator that adds these flags, in this order."""
+
+    def decorate(function: F) -> F:
+        for add in reversed(flags):
+            function = add(function)
+        return function
+
+    return decorate
+
+
+def require_subcommand() -> None:
+    context = click.get_current_context()
     if context.invoked_subcommand is None:
         terminal.write([context.get_help()], error=True)
         context.exit(BAD_INPUT)

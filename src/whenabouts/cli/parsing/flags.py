@@ -1,13 +1,15 @@
 """The flags that many commands share, and the kinds of value that flags take."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import wraps
 from typing import Any
 
 import click
 
-from whenabouts.cli.parsing.base import F, UsageError, flag
-from whenabouts.cli.parsing.suggestions import files, job_names, one_of
+from whenabouts.cli.locate import open_scheduler
+from whenabouts.cli.parsing.base import UsageError, combined, flag
+from whenabouts.cli.parsing.suggestions import files, job_names
 from whenabouts.messages import LANGUAGES, Message
 
 # A larger number is a typing mistake, and SQL's LIMIT may not hold it.
@@ -32,19 +34,14 @@ class Number(_Value):
         raise self.error("cli.bad_number", param, value=value, least=self.min, most=self.max)
 
 
-class OneOf(_Value):
+class OneOf(click.Choice, _Value):  # type: ignore[type-arg]
     def __init__(self, choices: Iterable[str]) -> None:
-        self.choices = [str(choice) for choice in choices]
+        super().__init__([str(choice) for choice in choices])
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
         if (word := str(value).strip().lower()) in self.choices:
             return word
-        raise self.error("cli.bad_choice", param, value=value, choices=self.choices)
-
-    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> Any:
-        from click.shell_completion import CompletionItem
-
-        return [CompletionItem(word) for word in one_of(self.choices)(ctx, param, incomplete)]
+        raise self.error("cli.bad_choice", param, value=value, choices=list(self.choices))
 
 
 class Language(OneOf):
@@ -85,11 +82,19 @@ language_flag = flag(
 )
 json_flag = flag("--json", about=Message("cli_help.json"), is_flag=True)
 job_argument = click.argument("name", shell_complete=job_names)
+common_flags = combined(file_flag, store_flag, language_flag, json_flag)
 
 
-def common_flags(function: F) -> F:
-    """Gives the command `file`, `store` and `json`."""
-    return file_flag(store_flag(language_flag(json_flag(function))))
+def with_scheduler(function: Callable[..., None]) -> Callable[..., None]:
+    """Adds the common flags, and passes first the scheduler that `-f` and `--store` point to."""
+
+    @common_flags
+    @wraps(function)
+    def call(file: str | None, store: str | None, **values: Any) -> None:
+        with open_scheduler(file, store) as scheduler:
+            function(scheduler, **values)
+
+    return call
 
 
 def require_one_format(**wanted: bool) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from whenabouts.cli.parsing.base import F, UsageError, flag
+from whenabouts.cli.parsing.base import F, UsageError, combined, flag
 from whenabouts.cli.parsing.suggestions import files, one_of
 from whenabouts.messages import Message
 from whenabouts.options.definitions import Option
@@ -20,24 +20,22 @@ SECTIONS = {
 
 def job_flags(options: Iterable[Option]) -> Callable[[F], F]:
     """Values are passed on as typed, so they are checked exactly as a job file's are."""
+    return combined(*map(_job_flag, options))
 
-    def decorate(function: F) -> F:
-        for option in reversed(list(options)):
-            is_switch = option.kind.flag is FlagStyle.SWITCH
-            is_single = option.kind.flag in (FlagStyle.TEXT, FlagStyle.JSON)
-            function = flag(
-                f"--{option.name.replace('_', '-')}",
-                about=option.help,
-                section=SECTIONS[option.group],
-                metavar=option.kind.metavar,
-                is_flag=is_switch or None,
-                multiple=not is_switch,
-                callback=_only_value if is_single else None,
-                shell_complete=files if option.kind is PATH else one_of(option.kind.choices),
-            )(function)
-        return function
 
-    return decorate
+def _job_flag(option: Option) -> Callable[[F], F]:
+    is_switch = option.kind.flag is FlagStyle.SWITCH
+    is_single = option.kind.flag in (FlagStyle.TEXT, FlagStyle.JSON)
+    return flag(
+        f"--{option.name.replace('_', '-')}",
+        about=option.help,
+        section=SECTIONS[option.group],
+        metavar=option.kind.metavar,
+        is_flag=is_switch or None,
+        multiple=not is_switch,
+        callback=_only_value if is_single else None,
+        shell_complete=files if option.kind is PATH else one_of(option.kind.choices),
+    )
 
 
 def _only_value(context: click.Context, param: click.Parameter, values: tuple[str, ...]) -> Any:

@@ -2,23 +2,20 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from whenabouts.errors import JobNotFound, ScheduleError, StoreError
 from whenabouts.messages import Message
 from whenabouts.options.parse.moments import parse_moment, parse_since
 from whenabouts.rules.instants import to_datetime, to_instant
-
-if TYPE_CHECKING:
-    from whenabouts.scheduler import Scheduler
+from whenabouts.scheduler import Scheduler
 
 
-def read_after(text: str | None, zone: str) -> datetime:
+def read_after(text: str | None, zone: str) -> int:
     if text is None or text.strip().lower() == "now":
-        return datetime.now(UTC)
+        return to_instant(datetime.now(UTC))
     try:
-        return to_datetime(parse_moment(text, ZoneInfo(zone)))
+        return parse_moment(text, ZoneInfo(zone))
     except ScheduleError as error:
         problem = Message("cli.bad_value", flag="--after", problem=error.context or error.reason)
         raise ScheduleError(error.reason, problem) from None
@@ -32,7 +29,7 @@ def read_since(text: str, zone: str) -> datetime:
         raise ScheduleError(error.reason, Message("cli.bad_since", value=text)) from None
 
 
-def zone_for_input(scheduler: "Scheduler", name: str | None, file: Path | None) -> str:
+def zone_for_input(scheduler: Scheduler, name: str | None, file: Path | None) -> str:
     """The zone of a time with no offset: the stored job's, else the file's, else the default."""
     from whenabouts.jobfile.load import read_job_file
     from whenabouts.options.parse.zones import default_zone, find_zone

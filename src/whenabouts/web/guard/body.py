@@ -18,10 +18,8 @@ _MAX_FIELDS = 2_000
 
 async def read_body(request: Request) -> None:
     """Fills `request.state.form` and `request.state.json`."""
-    if (
-        request.method in ("GET", "HEAD")
-        or not (body := await _read_within_limits(request)).strip()
-    ):
+    body = b"" if request.method in ("GET", "HEAD") else await _read_within_limits(request)
+    if not body.strip():
         return
     kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     # `curl -d` labels any body as a form, so the API reads JSON whatever the label.

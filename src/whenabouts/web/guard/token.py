@@ -11,7 +11,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message, current_language
-from whenabouts.web.errors import HttpError, json_error
+from whenabouts.web.errors import HttpError, error_response
 from whenabouts.web.pages.render import templates
 from whenabouts.web.requests import address_without_token, is_for_programs, prefix
 
@@ -68,7 +68,7 @@ class Authenticator:
 
 def ask_for_token(request: Request, target: str | None = None, was_wrong: bool = False) -> Response:
     if is_for_programs(request):
-        response = json_error(401, HttpError(401, Message("api.needs_token")))
+        response = error_response(request, HttpError(401, Message("api.needs_token")))
     else:
         if target is None:
             target = address_without_token(request) if request.method == "GET" else ""

@@ -18,7 +18,10 @@ def absences_page(request: Request) -> Response:
         return _show(request)
     try:
         adds = chosen_action(request, ("add", "remove")) == "add"
-        absence = _add(request) if adds else _remove(request)
+        if adds:
+            absence = _add(request)
+        else:
+            absence = scheduler_of(request).remove_absence(whole_number("id", field(request, "id")))
     except (ScheduleError, JobNotFound) as error:
         return _show(request, error.render())
     done = Message(
@@ -41,10 +44,6 @@ def _add(request: Request) -> Absence:
         kind=field(request, "kind") or "vacation",
         note=field(request, "note"),
     )
-
-
-def _remove(request: Request) -> Absence:
-    return scheduler_of(request).remove_absence(whole_number("id", field(request, "id")))
 
 
 def _show(request: Request, refusal: str | None = None) -> Response:

@@ -12,8 +12,8 @@ def overview_page(request: Request) -> Response:
     query = request.query_params
     status, search = query.get("status") or None, query.get("q", "").strip()
     page = whole_number("page", query.get("page", 1))
-    concerns_page = whole_number("attention", query.get("attention", 1))
-    view = facade_of(request).overview(status, search, page, concerns_page)
+    attention_page = whole_number("attention", query.get("attention", 1))
+    view = facade_of(request).overview(status, search, page, attention_page)
     return render.page(
         request,
         "overview.html",

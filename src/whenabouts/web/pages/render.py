@@ -71,10 +71,6 @@ def page(request: Request, template: str, status: int = 200, **context: Any) -> 
     return response
 
 
-def error_page(request: Request, status: int, text: str) -> Response:
-    return page(request, "error.html", status, code=status, text=text)
-
-
 def redirect(request: Request, address: str, done: str, warnings: Iterable[str] = ()) -> Response:
     """After a form: the next page says what was done, once."""
     notices = [done, *warnings]

@@ -14,7 +14,6 @@ from whenabouts.messages import Message
 from whenabouts.options.definitions import SCHEDULE_OPTIONS
 from whenabouts.options.problems import read_named
 from whenabouts.records import Slot
-from whenabouts.rules.instants import to_instant
 from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.schedule import Schedule
 from whenabouts.scheduler.facade import (
@@ -33,7 +32,7 @@ class UpcomingSlot(NamedTuple):
     slot: Slot
 
 
-class Forecast(NamedTuple):
+class PreviewSource(NamedTuple):
     subjects: list[PreviewJob]
     context: TransitionContext
     after: int
@@ -53,7 +52,9 @@ class Forecast(NamedTuple):
             yield UpcomingSlot(subject.job, day, slot)
 
 
-def forecast_schedule(options: dict[str, Any], path: Path | None, after: str | None) -> Forecast:
+def source_from_flags(
+    options: dict[str, Any], path: Path | None, after: str | None
+) -> PreviewSource:
     """Read as `add` would read them: with the zone and the calendars of the job file."""
     if path:
         defaults = read_job_file(path).defaults
@@ -66,30 +67,29 @@ def forecast_schedule(options: dict[str, Any], path: Path | None, after: str | N
             options["calendar"] = calendar or "every day"
     schedule = Schedule(**options)
     terminal.warn(*schedule.warnings)
-    start = to_instant(read_after(after, schedule.timezone))
+    start = read_after(after, schedule.timezone)
     subject, context = schedule_preview_job(schedule, start)
-    return Forecast([subject], context, start)
+    return PreviewSource([subject], context, start)
 
 
-def forecast_jobs(
+def source_from_jobs(
     name: str | None, path: Path | None, store: str | None, after: str | None
-) -> Forecast:
-    def start_in(zone: str) -> int | None:
-        return None if after is None else to_instant(read_after(after, zone))
-
+) -> PreviewSource:
     with open_scheduler(path, store) as scheduler:
 
-        def stored() -> Forecast:
-            start = start_in(zone_for_input(scheduler, name, path))
-            subjects, context = Facade(scheduler).stored_preview_jobs(name)
-            return Forecast(subjects, context, context.now if start is None else start)
+        def stored() -> PreviewSource:
+            zone = zone_for_input(scheduler, name, path)
+            start = None if after is None else read_after(after, zone)
+            subjects, context = Facade(scheduler).stored_subjects(name)
+            return PreviewSource(subjects, context, context.now if start is None else start)
 
-        def declared(job_file: JobFile) -> Forecast:
+        def declared(job_file: JobFile) -> PreviewSource:
             terminal.warn(*job_file.warnings)
             schedule = next((job.schedule for job in job_file.declarations if job.name == name), {})
-            start = start_in(schedule.get("timezone") or zone_for_input(scheduler, name, path))
+            zone = schedule.get("timezone") or zone_for_input(scheduler, name, path)
+            start = None if after is None else read_after(after, zone)
             subjects, context = Facade(scheduler).file_preview_jobs(job_file, name, start)
-            return Forecast(subjects, context, context.now if start is None else start)
+            return PreviewSource(subjects, context, context.now if start is None else start)
 
         warning = Message("cli.previewing_store", path=str(path))
         return from_file_or_store(path, declared, stored, warning)
