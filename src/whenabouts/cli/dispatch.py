@@ -18,6 +18,7 @@ from whenabouts.cli.parsing.base import (
     Group,
     UsageError,
     flag,
+    group,
     prints_and_exits,
     require_subcommand,
     usage_problem,
@@ -45,12 +46,7 @@ def _version(_: click.Context) -> str:
     return f"whenabouts {version('whenabouts')}"
 
 
-@click.command(
-    cls=LazyGroup,
-    about=Message("cli_help.whenabouts"),
-    more=Message("cli_help.whenabouts_more"),
-    invoke_without_command=True,
-)
+@group(Message("cli_help.whenabouts"), more=Message("cli_help.whenabouts_more"), cls=LazyGroup)
 @flag("--version", about=Message("cli_help.version"), **prints_and_exits(_version))
 @language_flag
 def whenabouts() -> None:

@@ -33,23 +33,23 @@ class UpcomingSlot(NamedTuple):
 
 
 class PreviewSource(NamedTuple):
-    subjects: list[PreviewJob]
+    jobs: list[PreviewJob]
     context: TransitionContext
     after: int
 
     def upcoming(self, count: int, days: int | None, skipped: bool) -> list[UpcomingSlot]:
         """The slots of all the jobs in order, until `count` or `days` runs out."""
-        streams = [self._slots_of(subject, days, skipped) for subject in self.subjects]
+        streams = [self._slots_of(previewed, days, skipped) for previewed in self.jobs]
         return list(islice(heapq.merge(*streams, key=lambda item: item.slot.at), count))
 
     def _slots_of(
-        self, subject: PreviewJob, days: int | None, skipped: bool
+        self, previewed: PreviewJob, days: int | None, skipped: bool
     ) -> Iterator[UpcomingSlot]:
-        first_day = opening_day(subject.job.timetable, self.after)
-        for day, slot in dated_slots(subject, self.after, self.context, skipped):
+        first_day = opening_day(previewed.job.timetable, self.after)
+        for day, slot in dated_slots(previewed, self.after, self.context, skipped):
             if days and day >= first_day + days:
                 return
-            yield UpcomingSlot(subject.job, day, slot)
+            yield UpcomingSlot(previewed.job, day, slot)
 
 
 def source_from_flags(
@@ -68,28 +68,29 @@ def source_from_flags(
     schedule = Schedule(**options)
     terminal.warn(*schedule.warnings)
     start = read_after(after, schedule.timezone)
-    subject, context = schedule_preview_job(schedule, start)
-    return PreviewSource([subject], context, start)
+    previewed, context = schedule_preview_job(schedule, start)
+    return PreviewSource([previewed], context, start)
 
 
 def source_from_jobs(
     name: str | None, path: Path | None, store: str | None, after: str | None
 ) -> PreviewSource:
+    def start_in(zone: str) -> int | None:
+        return None if after is None else read_after(after, zone)
+
     with open_scheduler(path, store) as scheduler:
 
         def stored() -> PreviewSource:
-            zone = zone_for_input(scheduler, name, path)
-            start = None if after is None else read_after(after, zone)
-            subjects, context = Facade(scheduler).stored_subjects(name)
-            return PreviewSource(subjects, context, context.now if start is None else start)
+            start = start_in(zone_for_input(scheduler, name, path))
+            jobs, context = Facade(scheduler).stored_preview_jobs(name)
+            return PreviewSource(jobs, context, context.now if start is None else start)
 
         def declared(job_file: JobFile) -> PreviewSource:
             terminal.warn(*job_file.warnings)
             schedule = next((job.schedule for job in job_file.declarations if job.name == name), {})
-            zone = schedule.get("timezone") or zone_for_input(scheduler, name, path)
-            start = None if after is None else read_after(after, zone)
-            subjects, context = Facade(scheduler).file_preview_jobs(job_file, name, start)
-            return PreviewSource(subjects, context, context.now if start is None else start)
+            start = start_in(schedule.get("timezone") or zone_for_input(scheduler, name, path))
+            jobs, context = Facade(scheduler).file_preview_jobs(job_file, name, start)
+            return PreviewSource(jobs, context, context.now if start is None else start)
 
         warning = Message("cli.previewing_store", path=str(path))
         return from_file_or_store(path, declared, stored, warning)

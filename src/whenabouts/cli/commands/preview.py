@@ -62,17 +62,17 @@ def preview(
         if options
         else source_from_jobs(name, path, store, after)
     )
-    timetables = [subject.job.timetable for subject in source.subjects]
+    timetables = [previewed.job.timetable for previewed in source.jobs]
     if not (picture or table or ics or json):
         picture = len(timetables) == 1 and draws_by_day(timetables[0])
     if picture and timetables:
         from whenabouts.cli.output.picture import print_picture
 
         length = days or (MAX_DAYS if count else DEFAULT_DAYS)
-        for number, subject in enumerate(source.subjects):
+        for number, previewed in enumerate(source.jobs):
             if number:
                 terminal.write([""])
-            print_picture(source, subject, length, count, skipped)
+            print_picture(source, previewed, length, count, skipped)
         return
     upcoming = source.upcoming(count or (MAX_SLOTS if days else DEFAULT_SLOTS), days, skipped)
     if not count and len(upcoming) == MAX_SLOTS:

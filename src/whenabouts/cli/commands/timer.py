@@ -1,7 +1,6 @@
 """`checkin` and `checkout`: one of a pair's runs for today, started by a system timer."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from whenabouts.cli.locate import find_file, open_scheduler
 from whenabouts.cli.output import formats, terminal
@@ -15,10 +14,8 @@ from whenabouts.rules.instants import local_text, to_datetime
 from whenabouts.rules.job.pairs import Half, todays_half
 from whenabouts.rules.job.state import JobState
 from whenabouts.rules.statuses import FAILURES, MISSES
+from whenabouts.scheduler import Scheduler
 from whenabouts.scheduler.facade import Facade
-
-if TYPE_CHECKING:
-    from whenabouts.scheduler import Scheduler
 
 
 def _command(kind: RunKind, about: Message) -> Command:
@@ -45,14 +42,14 @@ checkout = _command(RunKind.CHECKOUT, Message("timer.help_checkout"))
 
 
 def _dry_run(
-    scheduler: "Scheduler", path: Path | None, name: str, kind: RunKind, force: bool, json: bool
+    scheduler: Scheduler, path: Path | None, name: str, kind: RunKind, force: bool, json: bool
 ) -> int:
     from whenabouts.jobfile.load import load_job_file
 
     facade, exact = Facade(scheduler), True
     if path:
-        subjects, context = facade.file_preview_jobs(load_job_file(path), name, None)
-        job, exact = subjects[0]
+        jobs, context = facade.file_preview_jobs(load_job_file(path), name, None)
+        job, exact = jobs[0]
         half = todays_half(job, kind, context)
     else:
         job, half = facade.stored_half(name, kind)
@@ -79,7 +76,7 @@ def _dry_run(
 
 
 def _run(
-    scheduler: "Scheduler", path: Path | None, name: str, kind: RunKind, force: bool, json: bool
+    scheduler: Scheduler, path: Path | None, name: str, kind: RunKind, force: bool, json: bool
 ) -> int:
     facade = Facade(scheduler)
     if path:

@@ -17,6 +17,9 @@ from whenabouts.cli.output import terminal
 from whenabouts.errors import WhenaboutsError
 from whenabouts.messages import Message, current_language
 from whenabouts.progress import REPORTER
+from whenabouts.records import as_json
+from whenabouts.rules.job.state import HistoryEntry
+from whenabouts.scheduler.facade import entry_record
 
 MAX_LINES_WAITING = 100_000
 EXIT_TIMEOUT = 5.0
@@ -65,10 +68,6 @@ class LineHandler(logging.Handler):
 
 class JsonHandler(LineHandler):
     def format(self, record: logging.LogRecord) -> str:
-        from whenabouts.records import as_json
-        from whenabouts.rules.job.state import HistoryEntry
-        from whenabouts.scheduler.facade import entry_record
-
         event = record.msg
         line: dict[str, Any] = {
             "time": f"{datetime.fromtimestamp(record.created, UTC):%Y-%m-%dT%H:%M:%S.%fZ}",

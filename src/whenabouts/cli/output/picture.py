@@ -64,17 +64,17 @@ LEGEND = {
 
 
 def print_picture(
-    source: PreviewSource, subject: PreviewJob, length: int, count: int | None, skipped: bool
+    source: PreviewSource, previewed: PreviewJob, length: int, count: int | None, skipped: bool
 ) -> None:
-    job, timetable = subject.job, subject.job.timetable
+    job, timetable = previewed.job, previewed.job.timetable
     first = facade.opening_day(timetable, source.after)
     last = min(first + length - 1, day_of(END_OF_TIME, timetable.zone))
     span = date.fromordinal(first), date.fromordinal(max(first, last))
-    all_days = facade.days_of(subject, source.context, *span, source.after, skipped)
+    all_days = facade.days_of(previewed, source.context, *span, source.after, skipped)
     days, footer = _days_to_show(all_days, count)
     if days and footer is None and not any(day.slots for day in days):
         # No run is ahead: either the job is over, or each of its slots falls on a closed day.
-        with_skipped = facade.slots_of(subject, source.after, source.context, skipped=True)
+        with_skipped = facade.slots_of(previewed, source.after, source.context, skipped=True)
         if job.status != Status.PAUSED and any(with_skipped):
             more = min(length, MAX_CLOSED_DAYS) - 1 if count else None
             days += islice(all_days, more)

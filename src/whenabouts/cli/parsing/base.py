@@ -120,9 +120,11 @@ def flag(*names: str, about: Message, **settings: Any) -> Callable[[F], F]:
     return click.option(*names, cls=Flag, about=about, **settings)
 
 
-def group(about: Message, **settings: Any) -> Callable[[Callable[..., Any]], Group]:
+def group(
+    about: Message, cls: type[Group] = Group, **settings: Any
+) -> Callable[[Callable[..., Any]], Group]:
     """The function is called with or without a subcommand, so that it can ask for one."""
-    return click.command(cls=Group, about=about, invoke_without_command=True, **settings)
+    return click.command(cls=cls, about=about, invoke_without_command=True, **settings)
 
 
 def combined(*flags: Callable[[Any], Any]) -> Callable[[F], F]:
