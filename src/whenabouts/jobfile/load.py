@@ -94,7 +94,8 @@ def _declarations(settings: FileSettings, diagnostics: Diagnostics) -> list[Decl
     declared: dict[str, Declaration] = {}
     for name, table in counted(settings.jobs.items(), Message("progress.checking")):
         path = ("jobs", name)
-        if table and all(_is_unknown_table(key, value) for key, value in table.items()):
+        only_tables = table and all(isinstance(value, dict) for value in table.values())
+        if only_tables and OPTIONS.keys().isdisjoint(map(canonical_key, table)):
             diagnostics.refuse((*path, next(iter(table))), Message("file.dotted_name"))
             continue
         options = _options(path, table, diagnostics)
@@ -113,10 +114,6 @@ def _declarations(settings: FileSettings, diagnostics: Diagnostics) -> list[Decl
         elif not validator.problems:
             declared[declaration.name] = declaration
     return list(declared.values())
-
-
-def _is_unknown_table(key: str, value: object) -> bool:
-    return isinstance(value, dict) and canonical_key(key) not in OPTIONS
 
 
 def _options(

@@ -120,7 +120,12 @@ def _normalise_action(
     validator.require("action", "option.no_action")
     if callable(function := action.get("call")):
         functions[role] = function
-        _normalise_function(validator, action, decorating)
+        action["call"], local = reference_of(function, decorating)
+        if local:
+            action["local"] = True
+        kwargs_are_valid = "kwargs" not in validator.invalid
+        if kwargs_are_valid and (problem := signature_problem(function, action.get("kwargs"))):
+            validator.refuse("kwargs" if "kwargs" in action else "call", problem)
     elif "call" in action and folder is not None:
         action["path"] = folder
     elif "command" in action:
@@ -129,17 +134,6 @@ def _normalise_action(
         validator.warn_of_unset_variables("http", [action["http"]])
         validator.warn_of_unset_variables("headers", action.get("headers", {}).values())
     return action
-
-
-def _normalise_function(validator: Validator, action: dict[str, Any], decorating: bool) -> None:
-    function = action["call"]
-    action["call"], local = reference_of(function, decorating)
-    if local:
-        action["local"] = True
-    if "kwargs" not in validator.invalid:
-        problem = signature_problem(function, action.get("kwargs", {}))
-        if problem:
-            validator.refuse("kwargs" if "kwargs" in action else "call", problem)
 
 
 def _normalise_command(validator: Validator, action: dict[str, Any], folder: str | None) -> None:

@@ -120,14 +120,14 @@ class Option:
     """The default as it would be stored."""
 
 
-def _option(name: str, kind: Kind, use: Usage | None = None) -> Option:
+def _option(name: str, kind: Kind, usage: Usage | None = None) -> Option:
     if name in ScheduleOptions.__annotations__:
         group = "schedule"
     elif name in PolicyOptions.__annotations__:
         group = "policy"
     else:
         group = "action"
-    selects, only_with, default = use or Usage()
+    selects, only_with, default = usage or Usage()
     normal = None if default is None else kind.read(default)
     return Option(name, group, kind, Message(f"help.{name}"), selects, only_with, default, normal)
 

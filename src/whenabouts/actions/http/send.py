@@ -39,8 +39,8 @@ def send_request(
         attempt.on_cancel(None)
         thread.disconnect()
 
-    if thread.complete and thread.status is not None:
-        return _response_result(thread, thread.status, request.secrets)
+    if thread.complete:
+        return _response_result(thread, request.secrets)
     # A body that broke off may end in half a secret, which nothing could recognise.
     output = None if request.secrets else _output(thread, set())
     url = shown_url(action)
@@ -53,9 +53,9 @@ def send_request(
     return ActionResult(Outcome.FAILED, Message("action.http_failed", url=url, error=cause), output)
 
 
-def _response_result(thread: "RequestThread", code: int, secrets: set[str]) -> ActionResult:
+def _response_result(thread: "RequestThread", secrets: set[str]) -> ActionResult:
+    code, output = thread.status, _output(thread, secrets)
     status = f"{code} {http.client.responses.get(code, '')}".strip()
-    output = _output(thread, secrets)
     if 200 <= code < 300:
         return ActionResult(Outcome.SUCCEEDED, Message("action.http_ok", status=status), output)
     if 300 <= code < 400 and thread.location:
@@ -88,7 +88,7 @@ class RequestThread(threading.Thread):
 
     def __init__(self, request: PreparedRequest, seconds: float | None) -> None:
         super().__init__(name="whenabouts-http", daemon=True)
-        self.status: int | None = None
+        self.status = 0
         self.location: str | None = None
         # More than is kept, so that a secret which straddles the cut can still be recognised.
         self.tail = OutputTail(2 * OUTPUT_LIMIT)

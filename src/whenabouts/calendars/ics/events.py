@@ -154,7 +154,7 @@ class AllDayEvents:
 
 def _trial_year(year: int) -> int:
     """A trial year whose dates fall on the same weekdays."""
-    return next(twin for twin in _TRIAL_YEARS if monthrange(twin, 2) == monthrange(year, 2))
+    return next(trial for trial in _TRIAL_YEARS if monthrange(trial, 2) == monthrange(year, 2))
 
 
 def _whole_days(event: Any, home: tzinfo | None) -> tuple[date, date] | None:

@@ -58,12 +58,8 @@ def read_hours_in_a_day(value: object) -> list[int]:
     start, end = _ends(value)
     if end is None:
         raise refusal("needs_range")
-    time_range([start, end])  # Refuses a range that is empty or crosses midnight.
+    TimeRange(clock_time(start), clock_time(end))  # Refuses ends that are out of order.
     return [start, end]
-
-
-def time_range(bounds: list[int]) -> TimeRange:
-    return TimeRange(clock_time(bounds[0]), clock_time(bounds[1]))
 
 
 def range_text(bounds: list[int]) -> str:

@@ -91,7 +91,7 @@ def read_terms(spec: FieldSpec, text: str) -> tuple[tuple[ValueRange, ...], tupl
     parts = text.translate(_DASHES).split(",")
     if "" in parts:
         raise ScheduleError(Message("cron.empty_term", field=spec.title, value=text))
-    terms = [_special_day(spec, part) or _span(spec, part) for part in parts]
+    terms = [_special_day(spec, part) or _value_range(spec, part) for part in parts]
     ranges = tuple(term for term in terms if isinstance(term, ValueRange))
     if sum(span.hashed for span in ranges) > _MAX_HASHED_TERMS:
         raise ScheduleError(Message("cron.many_hashed", field=spec.title, limit=_MAX_HASHED_TERMS))
@@ -115,7 +115,7 @@ def _special_day(spec: FieldSpec, text: str) -> SpecialDay | None:
     return None
 
 
-def _span(spec: FieldSpec, text: str) -> ValueRange:
+def _value_range(spec: FieldSpec, text: str) -> ValueRange:
     body, slash, digits = text.partition("/")
     if slash and not (digits.isascii() and digits.isdigit()):
         raise _unreadable(spec, text)

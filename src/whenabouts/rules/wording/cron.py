@@ -164,13 +164,15 @@ def _dates(field: Field) -> Words:
         parts.append(Message("words.on_seeded_day", first=hashed[0].first, last=hashed[0].last))
     elif values or hashed:
         parts.append(Message("words.on_days", days=_as_numbers(field)))
-    return with_and(parts + _specials(field))
+    return with_and(parts + [_special(day) for day in field.specials])
 
 
 def _weekdays(field: Field) -> Words:
     # Sunday counts as 7 here, so that the week reads from Monday.
     parts = _named("weekday", {value or 7 for value in values_of(field)}, 7)
-    return with_and(parts + _seeded_names(field, "weekday") + _specials(field))
+    return with_and(
+        parts + _seeded_names(field, "weekday") + [_special(day) for day in field.specials]
+    )
 
 
 def _months(field: Field) -> Words | None:
@@ -208,10 +210,6 @@ def _seeded_names(field: Field, unit: str) -> list[Words]:
             first, last = (Message(f"words.{unit}_short_{end or 7}") for end in span[:2])
             parts.append(Message(f"words.{unit}_among", choice=_seeded_range(span, first, last)))
     return parts
-
-
-def _specials(field: Field) -> list[Words]:
-    return [_special(day) for day in field.specials]
 
 
 def _special(day: SpecialDay) -> Message:
