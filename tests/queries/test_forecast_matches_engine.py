@@ -10,6 +10,7 @@ import pytest
 from whenabouts import ScheduleError
 from whenabouts.queries.timeline.lanes import job_lanes
 from whenabouts.queries.timeline.parts import Period
+from whenabouts.rules.cadences.periodic import Every
 from whenabouts.rules.instants import to_instant
 from whenabouts.testing import FakeScheduler
 
@@ -17,6 +18,7 @@ CADENCES = [
     {"cron": "0 * * * *"},
     {"cron": "*/30 8-20 * * *", "jitter": "10m"},
     {"every": "50m"},
+    {"every": "13m"},
     {"once": "2027-03-25T09:00"},
     {"random": "1h..5h"},
     {"random": "30m..3h", "between": "08:00..19:00"},
@@ -78,8 +80,8 @@ def fate(history, slot):
 def test_preview_explain_and_the_timeline_agree_with_what_then_happens(seed):
     fake = job_with_a_past(seed)
     start, end = fake.now, fake.now + HORIZON
-    slots = [slot for slot in fake.preview("job", count=100, skipped=True) if slot.at <= end]
-    runs = [slot.at for slot in fake.preview("job", count=100) if slot.at <= end]
+    slots = [slot for slot in fake.preview("job", count=200, skipped=True) if slot.at <= end]
+    runs = [slot.at for slot in fake.preview("job", count=200) if slot.at <= end]
     explained = {slot: fake.explain("job", slot.at).decision for slot in slots[:6] if slot.exact}
     period = Period(start.date(), 1, ZoneInfo("UTC"))
     ((lane,), _) = job_lanes(fake._context, period, "", 1, 0)
@@ -94,7 +96,11 @@ def test_preview_explain_and_the_timeline_agree_with_what_then_happens(seed):
     assert ended <= {slot.at for slot in slots}
     assert explained == {slot: slot.decision for slot in explained}
     drawn = [m.at for m in lane.marks if m.at > to_instant(start) and m.state != "skipped"]
-    assert drawn == [at for at in map(to_instant, runs) if at < period.end]
+    expected = [at for at in map(to_instant, runs) if at < period.end]
+    if lane.cells:  # There are too many to draw one by one.
+        assert sum(c.number for c in lane.cells if c.start >= to_instant(start)) == len(expected)
+    else:
+        assert drawn == expected
 
 
 @pytest.mark.parametrize("cadence", [{"cron": "*/5 * * * *"}, {"random": "5m..5m"}])
@@ -106,3 +112,30 @@ def test_the_timeline_draws_no_run_past_the_cap(cadence, cap):
     assert len(lane.marks) + sum(cell.number for cell in lane.cells) == cap
     ((lane,), _) = job_lanes(fake._context, Period(date(2027, 4, 5), 7, ZoneInfo("UTC")), "", 1, 0)
     assert (lane.marks, lane.cells) == ([], [])
+
+
+def fail():
+    raise RuntimeError("not yet")
+
+
+@pytest.mark.parametrize("absent", [False, True])
+@pytest.mark.parametrize("catch_up", ["latest", "all"])
+@pytest.mark.parametrize("overlap", ["skip", "wait", "allow"])
+@pytest.mark.parametrize("past", ["a retry tomorrow", "a day of downtime"])
+def test_a_job_of_every_second_is_not_stepped_through(monkeypatch, past, overlap, catch_up, absent):
+    fake = FakeScheduler(now="2027-03-22T00:00:30Z", timezone="UTC")
+    policy = {"overlap": overlap, "catch_up": catch_up, "attempts": 3, "backoff": "24h"}
+    fake.add("job", call=fail, every="1s", **policy)
+    fake.sleep("2s") if past == "a retry tomorrow" else fake.downtime("1d")
+    if absent:
+        fake.add_absence(fake.now.date())
+    asked, real = [], Every.nominal_after
+    monkeypatch.setattr(Every, "nominal_after", lambda *a: asked.append(1) or real(*a))
+
+    assert len(fake.preview("job", count=3)) == 3
+    assert len(fake.preview("job", count=3, skipped=True)) == 3
+    assert fake.preview("job", after="2027-03-25")[0].at.isoformat() == "2027-03-25T00:00:01+00:00"
+    assert fake.explain("job", fake.now + timedelta(minutes=2)).slot
+    assert fake.get("job").next_run
+    job_lanes(fake._context, Period(fake.now.date(), 7, ZoneInfo("UTC")), "", 1, 0)
+    assert len(asked) < 10_000

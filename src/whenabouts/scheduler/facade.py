@@ -48,7 +48,7 @@ from whenabouts.queries.timeline.parts import (  # noqa: F401
 from whenabouts.records import Explanation, Record
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.instants import SECOND
-from whenabouts.rules.job.pairs import Half
+from whenabouts.rules.job.pairs import PairRun
 from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.schedule import Schedule
 from whenabouts.scheduler import Scheduler
@@ -108,25 +108,25 @@ class Facade:
 
     # `checkin` and `checkout`
 
-    def stored_half(self, name: str, kind: RunKind) -> tuple[JobState, Half | None]:
+    def stored_pair_run(self, name: str, kind: RunKind) -> tuple[JobState, PairRun | None]:
         """The job, and today's check-in or check-out if it has one."""
         from whenabouts.engine.runtime import timer
 
-        return timer.stored_half(self._context, name, kind)
+        return timer.stored_pair_run(self._context, name, kind)
 
-    def force_half(self, name: str, kind: RunKind) -> Half:
+    def force_pair_run(self, name: str, kind: RunKind) -> PairRun:
         """Queue a check-in or check-out for now, whatever the schedule says."""
         from whenabouts.engine.runtime import timer
 
-        return timer.force_half(self._context, name, kind)
+        return timer.force_pair_run(self._context, name, kind)
 
-    def run_half(self, job: JobState, half: Half | None) -> None:
+    def perform_pair_run(self, job: JobState, half: PairRun | None) -> None:
         """Run this job alone until the half has ended."""
         from whenabouts.engine.runtime import timer
 
-        timer.run_half(self._context, self._scheduler._settings, job, half)
+        timer.perform_pair_run(self._context, self._scheduler._settings, job, half)
 
-    def half_records(self, name: str, half: Half) -> list[Record]:
+    def pair_run_records(self, name: str, half: PairRun) -> list[Record]:
         """The half's history, newest first."""
         from whenabouts.engine.runtime import timer
 
@@ -134,9 +134,9 @@ class Facade:
 
     # The dashboard
 
-    def overview(self, status: str | None, search: str, page: int, concerns_page: int) -> Overview:
+    def overview(self, status: str | None, search: str, page: int, problems_page: int) -> Overview:
         """A page of jobs, and a page of those that need attention."""
-        return overview(self._scheduler._ready(), status, search, page, concerns_page)
+        return overview(self._scheduler._ready(), status, search, page, problems_page)
 
     def last_output(self, name: str) -> Record | None:
         """The newest of the job's recent records that has any output."""

@@ -112,6 +112,7 @@ def _outage():
 class _Runner:
     def __init__(self, result=None):
         self._result = result
+        self.functions = self
 
     def needs_import(self, need):
         return False

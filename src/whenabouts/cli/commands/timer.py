@@ -11,7 +11,7 @@ from whenabouts.messages import Message
 from whenabouts.records import Record, Slot
 from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.instants import local_text, to_datetime
-from whenabouts.rules.job.pairs import Half, todays_half
+from whenabouts.rules.job.pairs import PairRun, todays_pair_run
 from whenabouts.rules.job.state import JobState
 from whenabouts.rules.statuses import FAILURES, MISSES
 from whenabouts.scheduler import Scheduler
@@ -50,14 +50,14 @@ def _dry_run(
     if path:
         jobs, context = facade.file_preview_jobs(load_job_file(path), name, None)
         job, exact = jobs[0]
-        half = todays_half(job, kind, context)
+        half = todays_pair_run(job, kind, context)
     else:
-        job, half = facade.stored_half(name, kind)
+        job, half = facade.stored_pair_run(name, kind)
     message, decision = _describe_plan(job, kind, half), Decision.RUN.value
     if force:
         message = Message("timer.would_force", job=job.name, kind=formats.word(kind))
     elif half and half.is_over:
-        message = _describe_result(job, kind, half, facade.half_records(job.name, half))
+        message = _describe_result(job, kind, half, facade.pair_run_records(job.name, half))
         decision = "done"
     elif half and half.refusal:
         decision = half.refusal.reason
@@ -81,14 +81,14 @@ def _run(
     facade = Facade(scheduler)
     if path:
         terminal.warn(*scheduler.apply(path).warnings)
-    job, half = facade.stored_half(name, kind)
+    job, half = facade.stored_pair_run(name, kind)
     if force:
-        half = facade.force_half(name, kind)
+        half = facade.force_pair_run(name, kind)
     elif half and not half.refusal and half.run.slot > facade.now():
         waiting = Message("timer.waiting", job=job.name, at=_when(job, half))
         terminal.write([terminal.escape(waiting.render())], error=True)
-    facade.run_half(job, half)
-    records = facade.half_records(job.name, half) if half else []
+    facade.perform_pair_run(job, half)
+    records = facade.pair_run_records(job.name, half) if half else []
     if json:
         terminal.write_json(records)
     elif half is None or (half.refusal and not records):
@@ -104,7 +104,7 @@ def _is_failure(record: Record) -> bool:
     return record.outcome in FAILURES or record.reason in MISSES
 
 
-def _describe_plan(job: JobState, kind: RunKind, half: "Half | None") -> Message:
+def _describe_plan(job: JobState, kind: RunKind, half: PairRun | None) -> Message:
     word = formats.word(kind)
     if half is None:
         return Message("timer.no_slot", job=job.name, kind=word)
@@ -114,7 +114,7 @@ def _describe_plan(job: JobState, kind: RunKind, half: "Half | None") -> Message
     return Message("timer.would_run", job=job.name, kind=word, at=_when(job, half))
 
 
-def _describe_result(job: JobState, kind: RunKind, half: "Half", records: list[Record]) -> Message:
+def _describe_result(job: JobState, kind: RunKind, half: PairRun, records: list[Record]) -> Message:
     fields = {"job": job.name, "kind": formats.word(kind), "at": _when(job, half)}
     if not records:
         return Message("timer.unfinished", **fields)
@@ -125,5 +125,5 @@ def _describe_result(job: JobState, kind: RunKind, half: "Half", records: list[R
     )
 
 
-def _when(job: JobState, half: "Half") -> str:
+def _when(job: JobState, half: PairRun) -> str:
     return local_text(half.run.slot, job.timetable.zone)

@@ -12,28 +12,28 @@ from whenabouts.records import Record
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.job import controls
 from whenabouts.rules.job.firing import can_fire
-from whenabouts.rules.job.pairs import Half, todays_half
+from whenabouts.rules.job.pairs import PairRun, todays_pair_run
 from whenabouts.rules.job.state import JobState, LiveRun
 
 
-def stored_half(
+def stored_pair_run(
     scheduler: SchedulerContext, name: str, kind: RunKind
-) -> tuple[JobState, Half | None]:
+) -> tuple[JobState, PairRun | None]:
     with scheduler.reading() as work:
         job = load(work, find_row(work, name)).job
-        return job, todays_half(job, kind, work.context)
+        return job, todays_pair_run(job, kind, work.context)
 
 
-def force_half(scheduler: SchedulerContext, name: str, kind: RunKind) -> Half:
+def force_pair_run(scheduler: SchedulerContext, name: str, kind: RunKind) -> PairRun:
     with scheduler.writing() as work:
         loaded = load(work, find_row(work, name, lock=True))
         run = controls.trigger(loaded.job, kind.value, True, work.context)
         work.save(loaded)
-    return Half(run, is_over=False)
+    return PairRun(run, is_over=False)
 
 
-def run_half(
-    scheduler: SchedulerContext, settings: Settings, job: JobState, half: Half | None
+def perform_pair_run(
+    scheduler: SchedulerContext, settings: Settings, job: JobState, half: PairRun | None
 ) -> None:
     """Run this half until it has ended. One that will be skipped is not waited for."""
     awaited = None

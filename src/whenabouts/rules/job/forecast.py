@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from heapq import heappop, heappush
 from itertools import count, takewhile
+from typing import NamedTuple
 
 from whenabouts.messages import Message
 from whenabouts.rules.absences import Absences
@@ -48,6 +49,14 @@ class Planned:
     certain: bool = True
     """False for a slot that is not drawn yet, and so is only an example."""
     run: LiveRun | None = field(default=None, compare=False)
+
+
+class _Found(NamedTuple):
+    at: int
+    order: int
+    planned: Planned
+    last: int
+    """The slots up to this are skipped alike. They are listed only as they are asked for."""
 
 
 def forecast_context(now: int, absences: Absences) -> TransitionContext:
@@ -91,8 +100,8 @@ class Forecast:
         self._context = TransitionContext(
             start, context.absences, context.random_unit, self._why_late
         )
-        self._found: list[tuple[int, int, Planned]] = []
-        self._found_count = 0
+        self._found: list[_Found] = []
+        self._found_count = count()
         self._steps_without_a_run = 0
 
     def __iter__(self) -> Iterator[Planned]:
@@ -100,19 +109,18 @@ class Forecast:
         if job.status == Status.PAUSED and not self._skipped:
             return
         while self._steps_without_a_run < _MAX_STEPS_WITHOUT_A_RUN:
-            if not job.runs and job.next and job.next.at > self._context.now:
-                self._pass_earlier_slots()
-                if not job.runs and job.timetable.cadence.known_ahead:
-                    yield from self._walk()
+            self._pass_earlier_slots()
+            if not found and job.timetable.cadence.known_ahead:
+                yield from self._walk()
             if not self._step():
                 break
             # A slot that waits for another run ends later than the slots behind it.
             unsettled = [run.slot for run in job.scheduled_runs() if run.began_at is None]
             first_unsettled = min([*unsettled, job.next.at if job.next else END_OF_TIME])
-            while found and found[0][0] < first_unsettled:
-                yield heappop(found)[2]
+            while found and found[0].at < first_unsettled:
+                yield self._take_first()
         while found:
-            yield heappop(found)[2]
+            yield self._take_first()
 
     def _step(self) -> bool:
         """Do what the next tick would. False when there will be none."""
@@ -121,58 +129,81 @@ class Forecast:
             return False
         context.now = now
         self._steps_without_a_run += not self._skipped
-        for run in [run for run in job.runs if run.claim and self._end_of(run) <= now]:
-            finish(job, run, AttemptResult(Outcome.SUCCEEDED, now, now), context)
+        if now >= self._real.now:
+            self._succeed([run for run in job.runs if run.claim and (run.claimed_at or 0) <= now])
         advance(job, context)
-        while started := startable(job, now, _ANY_NUMBER_AT_ONCE):
-            if started.began_at is None and not started.manual:
+        started = []
+        while run := startable(job, now, _ANY_NUMBER_AT_ONCE):
+            if run.began_at is None and not run.manual:
                 self._steps_without_a_run = 0
-                self._add(started.slot, started.day, started, None)
-            claim(started, "forecast", now)
-        for record in context.records:
-            self._add_skips(record)
+                self._add(run.slot, run.day, run, None, run.slot)
+            claim(run, "forecast", now)
+            started.append(run)
+        self._succeed(started)
+        for record in context.records if self._skipped else ():
+            self._add_skip(record)
         context.records, context.abandoned, job.streak = [], [], None
         return True
 
+    def _succeed(self, runs: list[LiveRun]) -> None:
+        now = self._context.now
+        for run in runs:
+            finish(self.job, run, AttemptResult(Outcome.SUCCEEDED, now, now), self._context)
+
     def _next_tick(self) -> int | None:
         job = self.job
-        ends = [self._end_of(run) for run in job.runs if run.claim]
+        # An attempt that is really running ends now.
+        ends = [max(run.claimed_at or 0, self._real.now) for run in job.runs if run.claim]
         wake = wake_at(job, _ANY_NUMBER_AT_ONCE)
         if job.next and job.timetable.cadence.merges_skips and wake and overlaps(job, job.next.at):
             # All slots are skipped until a live run moves on, and one tick can skip them together.
             moves_on = min([*ends, runs_wake_at(job, _ANY_NUMBER_AT_ONCE)])
-            wake = max(wake, min(moves_on - 1, self._after if self._skipped else self._until))
+            wake = max(wake, min(moves_on - 1, self._until))
         soonest = min(ends if wake is None else [*ends, wake], default=None)
         return None if soonest is None else max(soonest, self._context.now)
 
-    def _end_of(self, run: LiveRun) -> int:
-        """An attempt that is really running ends now, and one of ours as it starts."""
-        started_at = run.claimed_at or 0
-        return started_at if run.claim == "forecast" else max(started_at, self._real.now)
+    def _undisturbed_until(self) -> int:
+        """Up to this instant, the job's live runs have no bearing on its slots."""
+        job = self.job
+        if not job.runs:
+            return END_OF_TIME
+        if job.next is None or job.policy.overlap != "allow":
+            return -END_OF_TIME
+        for run in job.runs:
+            if run.claim or run.began_at is None or run.began_at >= job.next.at:
+                return -END_OF_TIME
+        return runs_wake_at(job, _ANY_NUMBER_AT_ONCE) - 1
 
     def _pass_earlier_slots(self) -> None:
-        job = self.job
-        slot_length = job.timetable.cadence.slot_length
-        if self._may_pass_earlier and job.next and job.next.at + slot_length <= self._after:
-            job.last = job.next
-            fast_forward(job, self._after, self._context)
+        job, cadence = self.job, self.job.timetable.cadence
+        if not self._may_pass_earlier or job.next is None:
+            return
+        # What becomes of an overdue slot decides its check-out, or where the next gap begins.
+        leaves_no_trace = cadence.known_ahead and not cadence.slot_length
+        if leaves_no_trace or (job.next.at > self._context.now and not job.runs):
+            until = min(self._after, self._undisturbed_until())
+            if job.next.at + cadence.slot_length <= until:
+                job.last = job.next
+                fast_forward(job, until, self._context)
 
     def _walk(self) -> Iterator[Planned]:
-        """The fast path, while nothing but the day and the limits decides a slot's fate."""
-        job, context = self.job, self._context
-        timetable, origin, absences = job.timetable, job.origin, context.absences
+        """The fast path, while nothing but its day and the limits decides a slot's fate."""
+        job, now, absences = self.job, self._context.now, self._context.absences
+        timetable, origin = job.timetable, job.origin
+        until = self._undisturbed_until()
+        places_of_live_runs = job.places_taken() - job.run_count
         always_open, open_day = _is_always_open(job, absences), None
-        while (moment := job.next) and moment.at <= self._until:
-            if job.status == Status.COMPLETED or timetable.end_reason(moment, job.run_count):
+        while (moment := job.next) and moment.at <= self._until and job.status != Status.COMPLETED:
+            if timetable.end_reason(moment, job.run_count + places_of_live_runs):
                 return
-            if always_open or moment.day == open_day or _may_start(job, moment, absences):
-                if moment.checkout is not None:
+            if moment.at <= now:
+                # Of several overdue slots, only `catch_up = "all"` runs each.
+                if job.policy.catch_up != "all" or not _may_start(job, moment, now, absences):
                     return
-                open_day, self._steps_without_a_run = moment.day, 0
-                job.last, job.next = moment, timetable.cadence.following(moment, origin)
-                job.run_count += 1
-                if moment.at > self._after:
-                    yield Planned(moment.at, moment.day)
+            elif always_open or moment.day == open_day:
+                pass
+            elif _may_start(job, moment, moment.at, absences):
+                open_day = moment.day
             elif self._skipped or self._steps_without_a_run >= _MAX_STEPS_WITHOUT_A_RUN:
                 return
             else:
@@ -181,25 +212,38 @@ class Forecast:
                 job.next = timetable.after_day(
                     absence.last if absence else moment.day, moment, origin
                 )
+                continue
+            if moment.checkout is not None or moment.at > until:
+                return
+            job.last, job.next = moment, timetable.cadence.following(moment, origin)
+            job.run_count += 1
+            self._steps_without_a_run = 0
+            if moment.at > self._after:
+                yield Planned(moment.at, moment.day)
 
-    def _add_skips(self, record: PendingRecord) -> None:
-        job, run, entry = self.job, record.run, record.entry
-        if not self._skipped or run.manual or run.began_at is not None:
-            return
-        assert entry.reason and entry.message
-        refusal = Refusal(entry.reason, entry.message)
-        self._add(run.slot, run.day, run, refusal)
-        # One record may stand for many slots in a row.
-        last, at = entry.last_slot or run.slot, max(run.slot, self._after)
-        while at < last and (moment := job.timetable.after(at, job.origin)) and moment.at <= last:
-            self._add(moment.at, moment.day, None, refusal)
-            at = moment.at
+    def _add_skip(self, record: PendingRecord) -> None:
+        run, entry = record.run, record.entry
+        if entry.reason and entry.message and not run.manual and run.began_at is None:
+            refusal, last = Refusal(entry.reason, entry.message), entry.last_slot or run.slot
+            if run.slot > self._after:
+                self._add(run.slot, run.day, run, refusal, last)
+            else:
+                self._add_skip_after(self._after, refusal, last)
 
-    def _add(self, at: int, day: int, run: LiveRun | None, skip: Refusal | None) -> None:
+    def _add_skip_after(self, instant: int, refusal: Refusal | None, last: int) -> None:
+        moment = self.job.timetable.after(instant, self.job.origin) if instant < last else None
+        if moment and moment.at <= last:
+            self._add(moment.at, moment.day, None, refusal, last)
+
+    def _add(self, at: int, day: int, run: LiveRun | None, skip: Refusal | None, last: int) -> None:
         if at > self._after:
             planned = Planned(at, day, run.kind if run else None, skip, self._is_drawn(at), run)
-            self._found_count += 1
-            heappush(self._found, (at, self._found_count, planned))
+            heappush(self._found, _Found(at, next(self._found_count), planned, last))
+
+    def _take_first(self) -> Planned:
+        first = heappop(self._found)
+        self._add_skip_after(first.at, first.planned.skip, first.last)
+        return first.planned
 
     def _is_drawn(self, at: int) -> bool:
         job = self._original
@@ -220,7 +264,7 @@ def fast_forward(job: JobState, after: int, context: TransitionContext) -> None:
     while (moment := job.next) and moment.at <= after:
         if moment.checkout and moment.checkout > after and timetable.in_time(moment):
             checkout = checkout_for(job, moment, moment.checkout)
-            checked_in = _may_start(job, moment, context.absences)
+            checked_in = _may_start(job, moment, moment.at, context.absences)
             checkout.checkin = Outcome.SUCCEEDED if checked_in else Outcome.SKIPPED
             job.runs.append(checkout)
         job.next = cadence.following(moment, job.origin)
@@ -264,5 +308,5 @@ def _is_always_open(job: JobState, absences: Absences) -> bool:
     return not (job.timetable.calendar or job.status == Status.PAUSED or absences.any_for(job.name))
 
 
-def _may_start(job: JobState, moment: Moment, absences: Absences) -> bool:
-    return judge(job, run_for(job, moment), moment.at, absences) in MAY_START
+def _may_start(job: JobState, moment: Moment, at: int, absences: Absences) -> bool:
+    return judge(job, run_for(job, moment), at, absences) in MAY_START

@@ -16,7 +16,7 @@ from whenabouts.rules.job.judging import (
 from whenabouts.rules.job.state import JobState, LiveRun, TransitionContext
 
 
-class Half(NamedTuple):
+class PairRun(NamedTuple):
     """One half of today's pair."""
 
     run: LiveRun
@@ -25,24 +25,24 @@ class Half(NamedTuple):
     """Why it will not start, when its moment comes or else now."""
 
 
-def todays_half(job: JobState, kind: RunKind, context: TransitionContext) -> Half | None:
+def todays_pair_run(job: JobState, kind: RunKind, context: TransitionContext) -> PairRun | None:
     if kind not in job.timetable.cadence.kinds:
         raise ScheduleError(Message("timer.not_a_pair", job=job.name))
-    half = _half_dated_today(job, kind, context)
+    half = _dated_today(job, kind, context)
     # Waiting for a check-out of today's runs the one that is left over too.
     left_over = checkout_left_over(job, context.now) if kind is RunKind.CHECKOUT else None
     if left_over and (half is None or half.refusal):
         planned = foreseen(job, left_over, context)
-        return Half(left_over, False, planned.skip if planned else None)
+        return PairRun(left_over, False, planned.skip if planned else None)
     return half
 
 
-def _half_dated_today(job: JobState, kind: RunKind, context: TransitionContext) -> Half | None:
+def _dated_today(job: JobState, kind: RunKind, context: TransitionContext) -> PairRun | None:
     today = day_of(context.now, job.timetable.zone)
     midnight = wall_minute(today, 0, job.timetable.zone)
     for planned in Forecast(job, midnight - 1, context, skipped=True):
         if planned.run and (planned.day, planned.kind) == (today, kind):
-            return Half(planned.run, False, planned.skip)
+            return PairRun(planned.run, False, planned.skip)
         if planned.day > today:
             break
     fired = job.last
@@ -51,7 +51,7 @@ def _half_dated_today(job: JobState, kind: RunKind, context: TransitionContext) 
     run = (
         run_for(job, fired) if kind is RunKind.CHECKIN else checkout_for(job, fired, fired.checkout)
     )
-    return Half(run, is_over=all(live.key != run.key for live in job.runs))
+    return PairRun(run, is_over=all(live.key != run.key for live in job.runs))
 
 
 def checkout_left_over(job: JobState, now: int) -> LiveRun | None:
