@@ -76,7 +76,7 @@ def fate(history, slot):
     return record.reason or "run"
 
 
-@pytest.mark.parametrize("seed", range(400))
+@pytest.mark.parametrize("seed", [*range(400), 2422])
 def test_preview_explain_and_the_timeline_agree_with_what_then_happens(seed):
     fake = job_with_a_past(seed)
     start, end = fake.now, fake.now + HORIZON

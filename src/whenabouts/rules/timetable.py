@@ -50,11 +50,14 @@ class Timetable:
         moment = self.cadence.after(max(instant, self.not_before - 1), origin)
         return self._from_day(self.first_day, moment, origin)
 
+    def midnight_after(self, day: int) -> int:
+        return wall_minute(day + 1, 0, self.zone) if day < _LAST_DAY else END_OF_TIME
+
     def after_day(self, day: int, moment: Moment, origin: Origin) -> Moment | None:
         """The first slot after `moment` whose date is later than `day`."""
-        if day >= _LAST_DAY:
+        midnight = self.midnight_after(day)
+        if midnight == END_OF_TIME:
             return None
-        midnight = wall_minute(day + 1, 0, self.zone)
         later = self.cadence.after(max(moment.at, midnight - 1), origin)
         return self._from_day(day + 1, later, origin)
 

@@ -27,7 +27,7 @@ from whenabouts.rules.job.attempts import (
 from whenabouts.rules.job.edits import first_after
 from whenabouts.rules.job.endings import draw_after_run
 from whenabouts.rules.job.judging import MAY_START, Refusal, checkout_for, judge, run_for
-from whenabouts.rules.job.overlap import overlaps
+from whenabouts.rules.job.overlap import overlaps, unstarted
 from whenabouts.rules.job.state import JobState, LiveRun, PendingRecord, TransitionContext
 from whenabouts.rules.statuses import Outcome, Status
 
@@ -114,9 +114,7 @@ class Forecast:
                 yield from self._walk()
             if not self._step():
                 break
-            # A slot that waits for another run ends later than the slots behind it.
-            unsettled = [run.slot for run in job.scheduled_runs() if run.began_at is None]
-            first_unsettled = min([*unsettled, job.next.at if job.next else END_OF_TIME])
+            first_unsettled = self._first_unsettled()
             while found and found[0].at < first_unsettled:
                 yield self._take_first()
         while found:
@@ -125,7 +123,9 @@ class Forecast:
     def _step(self) -> bool:
         """Do what the next tick would. False when there will be none."""
         job, context = self.job, self._context
-        if (now := self._next_tick()) is None or now > self._until:
+        if (now := self._next_tick()) is None:
+            return False
+        if now > self._until and self._first_unsettled() > self._until:
             return False
         context.now = now
         self._steps_without_a_run += not self._skipped
@@ -145,6 +145,12 @@ class Forecast:
         context.records, context.abandoned, job.streak = [], [], None
         return True
 
+    def _first_unsettled(self) -> int:
+        """A slot that waits for another run ends later than the slots behind it."""
+        job = self.job
+        waiting = [run.slot for run in job.scheduled_runs() if run.began_at is None]
+        return min([*waiting, job.next.at if job.next else END_OF_TIME])
+
     def _succeed(self, runs: list[LiveRun]) -> None:
         now = self._context.now
         for run in runs:
@@ -158,7 +164,10 @@ class Forecast:
         if job.next and job.timetable.cadence.merges_skips and wake and overlaps(job, job.next.at):
             # All slots are skipped until a live run moves on, and one tick can skip them together.
             moves_on = min([*ends, runs_wake_at(job, _ANY_NUMBER_AT_ONCE)])
-            wake = max(wake, min(moves_on - 1, self._until))
+            if self._context.absences.any_for(job.name):
+                # An absence also stops the earlier slots that are judged on its dates.
+                moves_on = min(moves_on, job.timetable.midnight_after(job.next.day))
+            wake = max(wake, moves_on - 1)
         soonest = min(ends if wake is None else [*ends, wake], default=None)
         return None if soonest is None else max(soonest, self._context.now)
 
@@ -206,6 +215,8 @@ class Forecast:
                 open_day = moment.day
             elif self._skipped or self._steps_without_a_run >= _MAX_STEPS_WITHOUT_A_RUN:
                 return
+            elif unstarted(job, moment.at):
+                return  # The tick that skips this slot may also end the run that waits.
             else:
                 self._steps_without_a_run += 1
                 absence = absences.covering(job.name, moment.day)
@@ -236,7 +247,7 @@ class Forecast:
             self._add(moment.at, moment.day, None, refusal, last)
 
     def _add(self, at: int, day: int, run: LiveRun | None, skip: Refusal | None, last: int) -> None:
-        if at > self._after:
+        if self._after < at <= self._until:
             planned = Planned(at, day, run.kind if run else None, skip, self._is_drawn(at), run)
             heappush(self._found, _Found(at, next(self._found_count), planned, last))
 
