@@ -78,11 +78,11 @@ def not_among(name: str, names: list[str]) -> JobNotFound:
     return JobNotFound(Message("job.not_found", job=shown(name)))
 
 
-def load(work: UnitOfWork, row: JobRow) -> LoadedJob:
-    """Refuses a job that this version cannot read."""
+def load(work: UnitOfWork, row: JobRow, whole: bool = False) -> LoadedJob:
+    """Refuses a job that this version cannot read. `whole` brings in all its queued runs."""
     try:
-        if row.format <= JOB_FORMAT:
-            return work.load(row)
+        if row.min_format <= JOB_FORMAT:
+            return work.load_whole(row) if whole else work.load(row)
         problem = Message("job.needs_newer")
     except CORRUPT_ROW_ERRORS as error:
         problem = corruption(error)

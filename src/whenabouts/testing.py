@@ -11,6 +11,7 @@ from whenabouts.engine.callables import CallableLoader
 from whenabouts.engine.engine import Engine
 from whenabouts.engine.pruner import prune
 from whenabouts.engine.runtime.workers import Watchdog, perform_watched
+from whenabouts.engine.skips import record_skips
 from whenabouts.engine.tasks import Task
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
@@ -96,8 +97,12 @@ class FakeScheduler(Scheduler):
         )
         engine.loader.try_again()
         while True:
+            self._record_skips()
             self._work(engine)
-            moments = [at for at in (engine.wake_at, *map(_timeout_at, self._under_way)) if at]
+            skips_at = self._record_skips()
+            moments = [
+                at for at in (engine.wake_at, skips_at, *map(_timeout_at, self._under_way)) if at
+            ]
             if (pause := context.reports.send_due_alerts()) is not None:
                 moments.append(self._clock.now() + pause)
             upcoming = [at for at in moments if self._clock.now() < at <= end]
@@ -105,6 +110,13 @@ class FakeScheduler(Scheduler):
                 self._clock.run_until(end)
                 return engine
             self._clock.run_until(min(upcoming))
+
+    def _record_skips(self) -> int | None:
+        """Returns when more are due."""
+        while True:
+            due_at = record_skips(self._context.handle, self._settings, self._context.report)
+            if due_at is None or due_at > self._clock.now():
+                return due_at
 
     def _work(self, engine: Engine) -> None:
         """Until nothing more can happen at this instant."""

@@ -91,7 +91,7 @@ def test_a_missing_ics_file_is_reported(cli, folder):
 
 @pytest.mark.parametrize(
     ("change", "status"),
-    [("state = '{'", "failed"), ("schedule = '['", "failed"), ("format = 99", "degraded")],
+    [("state = '{'", "failed"), ("schedule = '['", "failed"), ("min_format = 99", "degraded")],
 )
 def test_corrupt_and_newer_jobs_are_reported(cli, folder, change, status):
     (folder / "whenabouts.toml").write_text(JOB + 'command = "true"')

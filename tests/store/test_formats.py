@@ -34,10 +34,10 @@ def test_a_later_version_stamps_only_the_jobs_that_need_its_format(scheduler, mo
     monkeypatch.setitem(FORMAT_OF_OPTION, "timeout", 2)
 
     assert add("unchanged") == unchanged
-    assert add("new").format == 1
-    assert add("edited", every="2h").format == 1
-    assert add("edited", timeout="1m").format == 2
-    assert add("edited").format == 1
+    assert add("new").min_format == 1
+    assert add("edited", every="2h").min_format == 1
+    assert add("edited", timeout="1m").min_format == 2
+    assert add("edited").min_format == 1
 
 
 def test_stored_words_are_read_as_enums_that_print_as_strings(scheduler):
@@ -59,6 +59,6 @@ def test_a_word_of_a_later_version_stays_a_string(scheduler):
     scheduler.advance("1d")
     with scheduler._context.writing() as work:
         work.transaction.sql.run("UPDATE whenabouts_history SET outcome = 'new', reason = 'why'")
-        work.transaction.sql.run("UPDATE whenabouts_jobs SET format = 2, status = 'held'")
+        work.transaction.sql.run("UPDATE whenabouts_jobs SET min_format = 2, status = 'held'")
     (record,) = scheduler.history()
     assert (record.outcome, record.reason, scheduler.get("a").status) == ("new", "why", "held")

@@ -5,8 +5,11 @@ from collections import deque
 from collections.abc import Callable
 
 from whenabouts import log
+from whenabouts.actions.call.references import is_closure, parse_callables
 from whenabouts.actions.runner import Runner
 from whenabouts.messages import Message
+
+_MAX_CLOSURES_LISTED = 200
 
 
 class CallableLoader:
@@ -20,14 +23,21 @@ class CallableLoader:
         self._on_loaded = on_loaded
         self._to_load: list[str] = []
         self._loaded: deque[tuple[str, Message | None]] = deque()
+        self._closures_warned_of: set[str] = set()
         self.loading: set[str] = set()
         self.unable: dict[str, Message] = {}
         self.able_since: dict[str, int] = {}
         self.version = 0
         """Rises with each change to `unable` or `able_since`."""
 
-    def unmet(self) -> list[str]:
-        return [*self.unable, *self.loading]
+    def closure_jobs(self) -> list[str]:
+        return self._runner.functions.closure_jobs()
+
+    def has_other_closure(self, need: str) -> bool:
+        """Whether the job has a function here that is not the one that it now requires."""
+        return is_closure(need) and any(
+            self._runner.functions.knows(each.job) for each in parse_callables(need) or ()
+        )
 
     def is_met(self, need: str) -> bool:
         """Answers at once. If only an import can tell, the answer is no until it has."""
@@ -77,7 +87,17 @@ class CallableLoader:
             self._on_loaded()
 
     def _mark_unable(self, need: str, problem: Message) -> None:
-        if self.unable.get(need) != problem:
+        if self.unable.get(need) == problem:
+            return
+        if is_closure(need):
+            # An earlier process may have left thousands, one for each job.
+            reference = str(problem.fields.get("reference"))
+            if reference not in self._closures_warned_of:
+                self._closures_warned_of.add(reference)
+                log.warn(Message("log.cannot_load", problem=problem))
+            if len(self.unable) >= _MAX_CLOSURES_LISTED and not self.has_other_closure(need):
+                return
+        else:
             log.warn(Message("log.cannot_load", problem=problem))
-            self.unable[need] = problem
-            self.version += 1
+        self.unable[need] = problem
+        self.version += 1

@@ -5,18 +5,20 @@ from typing import NamedTuple
 
 from whenabouts import log
 from whenabouts.engine.callables import CallableLoader
-from whenabouts.engine.leases import LeaseStatus, ProcessLease, rescue
+from whenabouts.engine.faults import load_readable
+from whenabouts.engine.leases import LeaseStatus, ProcessLease, Rescuer
 from whenabouts.engine.settings import Settings
 from whenabouts.engine.tasks import Task
-from whenabouts.engine.tick import Claims, record
+from whenabouts.engine.tick import STALE, Claims, Recorded, record
+from whenabouts.engine.wait_lists import WaitLists
 from whenabouts.messages import Message
 from whenabouts.persistence.unit_of_work import Event, StoreHandle, UnitOfWork
 from whenabouts.rules.instants import SECOND
 from whenabouts.store.base import Transaction
-from whenabouts.store.rows import ClaimFilter
+from whenabouts.store.rows import CLOSURES, ClaimFilter, JobRow
 
 _SWEEP_SIZE = 256
-_STALE = -1
+_WAIT_LIST_BATCH = 1_000
 _SHORTEST_PAUSE = SECOND // 20
 
 
@@ -26,8 +28,7 @@ class Commit(NamedTuple):
     recorded: int
     events: list[Event]
     claimed: list[Task]
-    refused: list[Task]
-    """Tasks that ran, but whose claim was gone, so their results were not recorded."""
+    results: Recorded
 
 
 class Tick(NamedTuple):
@@ -58,6 +59,9 @@ class Engine:
         self._in_doubt: Commit | None = None
         self._lost_lease = False
         self._sweep_offset = 0
+        self._wait_lists = WaitLists(loader, handle.clock)
+        self._moved = False
+        self._rescuer = Rescuer()
 
     def tick(self, finished: Sequence[Task], free: int, ahead: int = 0) -> Tick:
         """Record results, fire the due slots, and claim up to `free + ahead` runs."""
@@ -72,29 +76,31 @@ class Engine:
     ) -> Tick:
         """After an exception nothing is lost: the next tick records what this one could not."""
         self.unrecorded += finished
+        self._moved = False
         try:
             with self._handle.store.write(wake=leave) as transaction:
                 work = self._handle.unit_of_work(transaction, self._settings.max_at_once)
                 self._resolve_last_commit(self.lease.lock(transaction, work.context.now))
                 self._handle.check_clock(transaction)
                 self.lease.renew(transaction, work.context.now)
-                refused = record(work, self.unrecorded) if self.unrecorded else []
+                results = record(work, self.unrecorded)
                 work.flush()
                 self._rescue_if_due(work)
                 claimed = claim(work)
                 if leave:
                     transaction.processes.end(self.lease.id)
                 self._read_next_wake(transaction)
-                commit = Commit(len(self.unrecorded), work.events, claimed, refused)
+                commit = Commit(len(self.unrecorded), work.events, claimed, results)
                 self._in_doubt = commit
         except BaseException:
             for task in self.unrecorded:
-                task.loaded.revision = _STALE  # Its state is ahead of what may have been stored.
+                task.loaded.revision = STALE  # Its state is ahead of what may have been stored.
             raise
         self.lease.confirm()
         self._after_commit(commit)
         lost_lease, self._lost_lease = self._lost_lease, False
-        return Tick(claimed, lost_lease, bool(claimed or commit.events or commit.recorded))
+        recorded = commit.recorded > len(results.put_off)
+        return Tick(claimed, lost_lease, bool(claimed or commit.events or recorded or self._moved))
 
     def refresh(self) -> None:
         """Learn of other processes' changes without writing."""
@@ -105,10 +111,14 @@ class Engine:
         """Whether no job that this process takes on is due, running or awaiting a retry."""
         with self._handle.store.read() as transaction:
             # Jobs whose function is still being imported count too.
-            claimable = self._claim_filter()._replace(unmet_needs=list(self.loader.unable))
-            upcoming = transaction.jobs.next_wake(claimable)
-            due = upcoming is not None and upcoming.at <= self._handle.clock.now()
-            return not (due or transaction.jobs.any_under_way(claimable))
+            if self.loader.loading:
+                return False
+            jobs, claimable = transaction.jobs, self._claim_filter()
+            upcoming = jobs.next_wake(claimable)
+            moments = [upcoming and upcoming.at, jobs.next_skip(self._settings.queues)]
+            due = any(at is not None and at <= self._handle.clock.now() for at in moments)
+            unable = claimable._replace(unmet_needs=list(self.loader.unable))
+            return not (due or jobs.any_under_way(unable))
 
     def _resolve_last_commit(self, status: LeaseStatus) -> None:
         commit, self._in_doubt = self._in_doubt, None
@@ -127,7 +137,7 @@ class Engine:
     def _rescue_if_due(self, work: UnitOfWork) -> None:
         now = self._handle.clock.monotonic()
         if now >= self.rescue_at:
-            next_expiry = rescue(work)
+            next_expiry = self._rescuer.rescue(work)
             work.flush()
             pause = min(self._settings.heartbeat, next_expiry or self._settings.heartbeat)
             self.rescue_at = now + max(pause + 1, _SHORTEST_PAUSE)
@@ -141,13 +151,35 @@ class Engine:
             # Every worker is busy, yet windows close and slots overlap: page through the due jobs.
             rows = jobs.lock_due(self._claim_filter(), now, _SWEEP_SIZE, self._sweep_offset)
             self._sweep_offset = self._sweep_offset + len(rows) if len(rows) == _SWEEP_SIZE else 0
-        claims = Claims(work, self.loader, self.lease.claim, free, ahead, self._settings.only_key)
-        for row in rows:
-            claims.take(row)
+        if self._move_to_wait_lists(work, rows):
+            # There may be very many more, so they go in bulk, and the newest due jobs go first.
+            self._move_to_wait_lists(
+                work, jobs.lock_due(self._claim_filter(), now, _WAIT_LIST_BATCH)
+            )
+            rows = jobs.lock_due(self._claim_filter(), now, free + ahead, newest=True)
+        claims = Claims(work, self.lease.claim, free, ahead, self._settings.only_key)
+        runnable = [row for row in rows if not row.is_newer and self.loader.is_met(row.need)]
+        for loaded in load_readable(work, runnable):
+            if loaded.row.wait_list == CLOSURES:
+                self._wait_lists.found_closures()
+            claims.take(loaded)
         work.flush()
         return claims.tasks
 
+    def _move_to_wait_lists(self, work: UnitOfWork, rows: list[JobRow]) -> bool:
+        """True if any had to move."""
+        moved = False
+        for row in rows if self._settings.only_job is None else ():
+            if (name := self._wait_lists.list_for(row)) and name != row.wait_list:
+                work.put_off(row, row.wake_at, name)
+                moved = self._moved = True
+        if moved:
+            work.flush()
+        return moved
+
     def _read_next_wake(self, transaction: Transaction) -> None:
+        if self._settings.only_job is None:
+            self._wait_lists.refresh(transaction)
         upcoming = transaction.jobs.next_wake(self._claim_filter())
         self.wake_at = upcoming.at if upcoming else None
         if upcoming:
@@ -155,11 +187,18 @@ class Engine:
 
     def _after_commit(self, commit: Commit) -> None:
         self._in_doubt = None
-        del self.unrecorded[: commit.recorded]
-        for task in commit.refused:
+        self.unrecorded[: commit.recorded] = commit.results.put_off
+        for task in commit.results.refused:
             log.warn(Message("log.result_refused", job=task.attempt.job))
         if commit.events:
             self._report(commit.events)
 
     def _claim_filter(self) -> ClaimFilter:
-        return ClaimFilter(self._settings.queues, self.loader.unmet(), self._settings.only_job)
+        settings, served = self._settings, self._wait_lists.served
+        unmet = [*self.loader.loading]
+        # Other jobs that cannot run here leave for a wait list, so no search has to pass them.
+        if settings.only_job is not None:
+            unmet += self.loader.unable
+        elif any(wait_list.only_jobs for wait_list in served):
+            unmet += filter(self.loader.has_other_closure, self.loader.unable)
+        return ClaimFilter(settings.queues, unmet, settings.only_job, served)

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from whenabouts.engine.callables import CallableLoader
+from whenabouts.engine.faults import load_readable, try_later
 from whenabouts.messages import Message
-from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS
+from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, LoadedJob
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.rules.job.attempts import AttemptResult, finish
 from whenabouts.rules.presence import Process
@@ -14,6 +15,7 @@ from whenabouts.rules.statuses import Outcome
 from whenabouts.store.base import Transaction
 from whenabouts.store.rows import JOB_FORMAT, JobRow
 
+_CLAIMS_ALWAYS_READ = 500
 _UNREADABLE = {"unreadable"}
 
 
@@ -102,21 +104,33 @@ class ProcessLease:
         self._joined, self._confirmed = True, self._ticks
 
 
-def rescue(work: UnitOfWork) -> int | None:
-    """Record dead processes' attempts as interrupted. Returns the time until a lease next ends."""
-    jobs, processes = work.transaction.jobs, work.transaction.processes
-    store_now = work.transaction.sql.now()
-    processes.end_expired(store_now)
-    # Claims are read first, so one made since by a process that just joined is not taken for dead.
-    claimed = [row for row in jobs.claimed() if not row.is_newer]
-    living = {process.id: process.expires_at for process in processes.not_ended()}
-    dead = {row.id: gone for row in claimed if (gone := _claimants(work, row) - living.keys())}
-    for row in jobs.lock_available(list(dead)) if dead else ():
-        try:
-            _interrupt(work, row, dead[row.id])
-        except CORRUPT_ROW_ERRORS as error:
-            work.quarantine(row, error)
-    return min((expires_at - store_now for expires_at in living.values()), default=None)
+class Rescuer:
+    """Records the attempts of dead processes as interrupted."""
+
+    def __init__(self) -> None:
+        self._ended_when_all_was_well: int | None = None
+
+    def rescue(self, work: UnitOfWork) -> int | None:
+        """Returns the time until a lease next ends."""
+        jobs, processes = work.transaction.jobs, work.transaction.processes
+        store_now = work.transaction.sql.now()
+        processes.end_expired(store_now)
+        # Reading thousands of claims is slow, and finds nothing new until another process ends.
+        ended = processes.count_ended()
+        is_unchanged = ended == self._ended_when_all_was_well
+        # Claims are read first, so one made by a process that just joined is not taken for dead.
+        claimed = [] if is_unchanged else [row for row in jobs.claimed() if not row.is_newer]
+        living = {process.id: process.expires_at for process in processes.not_ended()}
+        dead = {row.id: gone for row in claimed if (gone := _claimants(work, row) - living.keys())}
+        if not is_unchanged:
+            is_large = len(claimed) > _CLAIMS_ALWAYS_READ
+            self._ended_when_all_was_well = ended if is_large and not dead else None
+        for loaded in load_readable(work, jobs.lock_available(list(dead)) if dead else ()):
+            try:
+                _interrupt(work, loaded, dead[loaded.row.id])
+            except Exception as error:
+                try_later(work, loaded.row, error)
+        return min((expires_at - store_now for expires_at in living.values()), default=None)
 
 
 def _claimants(work: UnitOfWork, row: JobRow) -> set[str]:
@@ -126,8 +140,8 @@ def _claimants(work: UnitOfWork, row: JobRow) -> set[str]:
         return _UNREADABLE
 
 
-def _interrupt(work: UnitOfWork, row: JobRow, dead: set[str]) -> None:
-    loaded, now = work.load(row), work.context.now
+def _interrupt(work: UnitOfWork, loaded: LoadedJob, dead: set[str]) -> None:
+    now = work.context.now
     for run in list(loaded.job.runs):
         if run.claim and claimant(run.claim) in dead:
             started_at = run.claimed_at or now

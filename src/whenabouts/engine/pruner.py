@@ -22,7 +22,7 @@ def prune(handle: StoreHandle, should_continue: Callable[[], bool] = lambda: Tru
     for name in names:
         row = rows.get(name)
         try:
-            if row and row.format > JOB_FORMAT:
+            if row and row.min_format > JOB_FORMAT:
                 continue
             policy = policy_of(row.policy) if row else Policy()
             before = now - (removed.get(name) or policy.keep_history)

@@ -1,8 +1,9 @@
 """The work of one transaction: record what finished, fire what is due, claim."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from whenabouts.engine.callables import CallableLoader
+from whenabouts.engine.faults import log_fault, try_later
 from whenabouts.engine.tasks import Task
 from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, LoadedJob
 from whenabouts.persistence.unit_of_work import UnitOfWork
@@ -10,27 +11,40 @@ from whenabouts.rules.job import attempts
 from whenabouts.rules.job.endings import plan_next
 from whenabouts.rules.job.state import JobState, LiveRun
 from whenabouts.rules.statuses import PauseReason, Status
-from whenabouts.store.rows import JobRow
+
+STALE = -1
+"""The revision of a copy whose state may be ahead of what was stored."""
 
 
-def record(work: UnitOfWork, finished: Sequence[Task]) -> list[Task]:
-    """Write down how tasks ended. Returns those that ran and were no longer ours to record."""
+class Recorded(NamedTuple):
+    refused: list[Task]
+    """Tasks that ran, but whose claim was gone, so their results were not recorded."""
+    put_off: list[Task]
+    """Tasks whose results could not be worked out, and are kept for a later tick."""
+
+
+def record(work: UnitOfWork, finished: Sequence[Task]) -> Recorded:
+    """Write down how tasks ended."""
     by_job: dict[int, list[Task]] = {}
     for task in finished:
         by_job.setdefault(task.job_id, []).append(task)
-    refused = []
-    current = _current_jobs(work, by_job)
+    refused, put_off = [], []
+    current = _current_jobs(work, by_job) if by_job else {}
     for job_id, tasks in by_job.items():
         loaded = current.get(job_id)
         if loaded is None:
             refused += tasks
             continue
         try:
-            refused += [task for task in tasks if not _record(work, loaded.job, task)]
+            not_ours = [task for task in tasks if not _record(work, loaded.job, task)]
             work.save(loaded)
-        except CORRUPT_ROW_ERRORS as error:
-            work.quarantine(loaded.row, error)
-    return [task for task in refused if task.result]
+            refused += not_ours
+        except Exception as error:
+            log_fault(loaded.row.name, error)
+            work.discard(loaded.row.name)
+            loaded.revision = STALE
+            put_off += tasks
+    return Recorded([task for task in refused if task.result], put_off)
 
 
 def is_unchanged(loaded: LoadedJob, revision: int) -> bool:
@@ -76,7 +90,6 @@ class Claims:
     def __init__(
         self,
         work: UnitOfWork,
-        loader: CallableLoader,
         claim: str,
         free: int,
         ahead: int,
@@ -84,19 +97,15 @@ class Claims:
     ) -> None:
         self._only_key = only_key
         self._work = work
-        self._loader = loader
         self._claim = claim
         self._free = free
         self._ahead = ahead
         self.tasks: list[Task] = []
 
-    def take(self, row: JobRow) -> None:
+    def take(self, loaded: LoadedJob) -> None:
         work, claimed = self._work, len(self.tasks)
+        job, now = loaded.job, work.context.now
         try:
-            if not self._loader.is_met(row.need):
-                return
-            loaded = work.load(row)
-            job, now = loaded.job, work.context.now
             attempts.advance(job, work.context)
             while (
                 run := attempts.startable(job, now, work.max_at_once, self._only_key)
@@ -104,9 +113,9 @@ class Claims:
                 attempts.claim(run, self._claim, now)
                 self.tasks.append(Task(loaded, run, self._claim))
             work.save(loaded)
-        except CORRUPT_ROW_ERRORS as error:
+        except Exception as error:
             del self.tasks[claimed:]
-            work.quarantine(row, error)
+            try_later(work, loaded.row, error)
 
     def _fits(self, job: JobState, run: LiveRun) -> bool:
         if len(self.tasks) < self._free:

@@ -53,6 +53,7 @@ def remove_absence(scheduler: SchedulerContext, absence_id: int) -> Absence:
         for absence in work.transaction.absences.all():
             if absence.id == absence_id:
                 work.transaction.absences.remove(absence.id)
+                work.transaction.jobs.wake_absent()
                 return _absence(absence)
     raise ScheduleError(Message("absence.not_found", id=shown(absence_id)))
 

@@ -20,9 +20,9 @@ from whenabouts.store.rows import DELETED, JobRow
 Change = Callable[[JobState, UnitOfWork], list[Message]]
 
 
-def change_job(scheduler: SchedulerContext, name: str, change: Change) -> Job:
+def change_job(scheduler: SchedulerContext, name: str, change: Change, whole: bool = True) -> Job:
     with scheduler.writing() as work:
-        loaded = load(work, find_row(work, name, lock=True))
+        loaded = load(work, find_row(work, name, lock=True), whole)
         warnings = change(loaded.job, work)
         work.save(loaded)
         return JobPresenter(work).of_state(loaded.row, loaded.job, warnings)
@@ -48,7 +48,8 @@ def remove(scheduler: SchedulerContext, name: str) -> Job:
         work.transaction.set_retention(row.name, None if keep == Policy().keep_history else keep)
         warnings = controls.end(loaded.job, EndReason.REMOVED, work.context)
         # The row stays, unseen, until an attempt that is still running has been recorded.
-        work.save(LoadedJob(structs.replace(row, status=DELETED), loaded.job))
+        loaded.row = structs.replace(row, status=DELETED)
+        work.save(loaded)
         job = JobPresenter(work).of_state(row, loaded.job, warnings)
     if not loaded.job.runs:
         scheduler.runner.functions.forget(row.name)
@@ -70,6 +71,6 @@ def _readable(work: UnitOfWork, row: JobRow) -> LoadedJob | None:
     if row.is_newer:
         return load(work, row)  # Refuses it.
     try:
-        return work.load(row)
+        return work.load_whole(row)
     except CORRUPT_ROW_ERRORS:
         return None

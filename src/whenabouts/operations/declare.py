@@ -114,7 +114,8 @@ def _store(
     work: UnitOfWork, secret: bytes | None, source: str | None, requests: Sequence[Request]
 ) -> Iterator[tuple[Declaration, Draft | None]]:
     """No draft means that a newer version wrote the job, and it was left alone."""
-    jobs, drafter = work.transaction.jobs, Drafter(work.context, work.secret, secret, source)
+    jobs = work.transaction.jobs
+    drafter = Drafter(work.context, work.secret, secret, source, work.take_queued)
     work.transaction.sql.lock_declarations()
     if source is not None or len(requests) > _BATCH:
         jobs.lock_together([request.declaration.name for request in requests], source)
@@ -135,9 +136,7 @@ def _store(
                 work.note_need(old)
             draft = drafter.draft(declaration, old, replace=if_exists == "replace")
             if draft.change != UNCHANGED:
-                row, progress = draft.row, work.progress(draft.row.id, draft.job)
-                row.status, row.reason, row.state = progress.status, progress.reason, progress.state
-                row.wake_at, row.activity = progress.wake_at, progress.activity
+                row = work.with_progress(draft.row, draft.job)
                 (updates if old else inserts).append(row)
             elif draft.row != old:
                 updates.append(draft.row)  # Only its source differs.

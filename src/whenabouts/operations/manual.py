@@ -34,7 +34,7 @@ def trigger(scheduler: SchedulerContext, name: str, kind: str | None, force: boo
         controls.trigger(job, kind and str(kind), force, work.context)
         return []
 
-    return change_job(scheduler, name, change)
+    return change_job(scheduler, name, change, whole=False)
 
 
 def replay(scheduler: SchedulerContext, name: str, slot: str | datetime | None, force: bool) -> Job:

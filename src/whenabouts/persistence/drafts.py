@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 from operator import attrgetter
@@ -20,7 +21,7 @@ from whenabouts.rules.job import controls, edits
 from whenabouts.rules.job.attempts import advance
 from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.rules.statuses import EndReason, PauseReason, Status
-from whenabouts.store.rows import DELETED, FORMAT_OF_OPTION, JobRow
+from whenabouts.store.rows import DELETED, FORMAT_OF_OPTION, JobRow, folded
 
 ADDED, CHANGED, UNCHANGED = "added", "changed", "unchanged"
 _BLANK_ROW = JobRow(id=0, revision=0, status=Status.ACTIVE)
@@ -51,7 +52,10 @@ class Drafter:
         store_secret: bytes,
         given_secret: bytes | None,
         source: str | None,
+        unqueue: Callable[[JobRow, JobState], None] = lambda row, job: None,
     ) -> None:
+        """`unqueue` brings in all the queued runs of a job that is about to change."""
+        self._unqueue = unqueue
         self._context = context
         self._secret = store_secret
         self._given_secret = given_secret
@@ -75,6 +79,7 @@ class Drafter:
         was = was or self._read(row)
         if was is None:
             return self._new(self._fresh_row(declaration, old), CHANGED)
+        self._unqueue(old, was)
         if was.reason == PauseReason.CORRUPT:
             advance(was, self._context)
             was.status, was.reason = Status.ACTIVE, None
@@ -91,7 +96,8 @@ class Drafter:
         return structs.replace(
             old or _BLANK_ROW,
             name=name,
-            format=format_needed(declaration),
+            folded_name=folded(name),
+            min_format=format_needed(declaration),
             queue=declaration.policy.get("queue", "default"),
             need=required_callables(name, declaration.action),
             source=self._source,
@@ -118,6 +124,8 @@ class Drafter:
 
     def _replacing(self, old: JobRow, row: JobRow) -> Draft:
         was = self._read(old)
+        if was:
+            self._unqueue(old, was)
         warnings = controls.end(was, EndReason.CANCELLED, self._context) if was else []
         draft = self._new(row, ADDED if old.status == DELETED else CHANGED)
         for run in was.runs if was else ():

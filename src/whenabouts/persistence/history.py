@@ -1,6 +1,7 @@
 """A history entry in its three forms: from the rules, in the store, and for users."""
 
 import json
+from collections.abc import Sequence
 from datetime import datetime
 from operator import attrgetter
 
@@ -11,9 +12,10 @@ from whenabouts.persistence.jobs import to_text
 from whenabouts.records import Record
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.instants import to_datetime
-from whenabouts.rules.job.state import HistoryEntry
-from whenabouts.rules.statuses import as_enum
+from whenabouts.rules.job.state import HistoryEntry, PendingRecord
+from whenabouts.rules.statuses import Outcome, as_enum
 from whenabouts.store.rows import HistoryRow
+from whenabouts.store.tables.history import HistoryTable, SkipExtension
 
 _column_values = attrgetter(*HistoryRow.__struct_fields__)
 
@@ -61,3 +63,34 @@ def entry_record(entry: HistoryEntry, language: str | None = None) -> Record:
 
 def _moment(instant: int | None) -> datetime | None:
     return None if instant is None else to_datetime(instant)
+
+
+def write_history(history: HistoryTable, records: Sequence[PendingRecord]) -> None:
+    """Add the records, or lengthen the skips that they extend, in three statements at most."""
+    rows: list[HistoryRow] = []
+    extended: dict[tuple[str, str, int], HistoryRow] = {}
+    skips: dict[tuple[str, str, int], HistoryRow] = {}
+    for record in records:
+        row, extends = entry_row(record.entry), record.extends
+        if extends is None:
+            rows.append(row)
+        elif earlier := skips.pop((row.job, row.key, extends), None):
+            earlier.at, earlier.last_slot, earlier.finished_at = (
+                row.at,
+                row.last_slot,
+                row.finished_at,
+            )
+            row = earlier
+        else:
+            extended[row.job, row.key, extends] = row
+        if row.started_at is None:
+            skips[row.job, row.key, row.at] = row
+    extensions = []
+    for record_id, old in history.with_keys(list(extended)).items():
+        is_skip = old.outcome == Outcome.SKIPPED and not old.manual
+        if is_skip and (new := extended.pop((old.job, old.key, old.at), None)):
+            extensions.append(SkipExtension(record_id, new.at, new.last_slot, new.finished_at))
+    history.extend_skips(extensions)
+    # A skip whose record has been pruned gets a new one.
+    if rows := [*extended.values(), *rows]:
+        history.add(rows)

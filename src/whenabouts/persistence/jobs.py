@@ -1,7 +1,8 @@
 """Between a job's row and its state."""
 
+import dataclasses
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any
@@ -13,7 +14,7 @@ from whenabouts.errors import WhenaboutsError
 from whenabouts.messages import Message
 from whenabouts.rules.cadences.base import Moment, Origin
 from whenabouts.rules.draws import job_seed
-from whenabouts.rules.job.state import JobState, LiveRun, Streak
+from whenabouts.rules.job.state import JobState, LiveRun, Queued, RunLane, Streak
 from whenabouts.rules.policy import Policy
 from whenabouts.rules.statuses import Status
 from whenabouts.rules.timetable import Timetable
@@ -27,7 +28,7 @@ CORRUPT_ROW_ERRORS = (
     ArithmeticError,
     RecursionError,
 )
-"""What reading or working on a corrupt job raises. A fault of the store is never among them."""
+"""What decoding a damaged row raises. Raised by anything else, these are faults of ours."""
 
 
 class _State(msgspec.Struct, array_like=True, gc=False):
@@ -42,11 +43,14 @@ class _State(msgspec.Struct, array_like=True, gc=False):
     gap_start: int | None
     manual_runs: int
     last_draw: Moment | None = None
+    queued: dict[RunLane, Queued] | None = None
 
 
 # Each firing reads a state and writes two. msgspec is quicker at that, and checks the types.
 _read_state = msgspec.json.Decoder(_State).decode
 _state_fields = attrgetter(*_State.__struct_fields__)
+_write_state = msgspec.json.Encoder().encode
+read_run = msgspec.json.Decoder(LiveRun).decode
 _read_table = msgspec.json.Decoder(dict[str, Any]).decode
 _write_json = msgspec.json.Encoder(order="sorted").encode
 
@@ -54,7 +58,7 @@ _write_json = msgspec.json.Encoder(order="sorted").encode
 class LoadedJob:
     """A job's state beside the row that it was read from."""
 
-    __slots__ = ("job", "revision", "row", "saved")
+    __slots__ = ("job", "revision", "row", "saved", "unqueued")
 
     def __init__(self, row: JobRow, job: JobState) -> None:
         self.row = row
@@ -62,6 +66,8 @@ class LoadedJob:
         self.revision = row.revision
         self.saved: JobRow | Progress = row
         """What the store holds now, as does `revision`. Saving leaves `row` as it was read."""
+        self.unqueued: Sequence[int] = ()
+        """The rows of queued runs that have come back into the state, for saving to delete."""
 
 
 def to_text(value: object) -> str:
@@ -90,7 +96,9 @@ def timetable_of(schedule: str) -> Timetable:
 
 @lru_cache(maxsize=256)
 def policy_of(policy: str) -> Policy:
-    return Policy.from_values(_from_text(policy))
+    read = Policy.from_values(_from_text(policy))
+    # Converting checks the types, so that damage is found here and not by a rule.
+    return msgspec.convert(dataclasses.asdict(read), Policy)
 
 
 @lru_cache(maxsize=256)
@@ -120,11 +128,12 @@ def read_state(row: JobRow, secret: bytes) -> JobState:
     job.next, job.last, job.last_draw = state.next, state.last, state.last_draw
     job.runs, job.run_count, job.manual_runs = state.runs, state.run_count, state.manual_runs
     job.streak, job.gaps_fired, job.gap_start = state.streak, state.gaps_fired, state.gap_start
+    job.queued, job.failed_slots = state.queued, int(row.failed_slots or 0)
     return job
 
 
 def state_text(job: JobState) -> str:
-    return _write_json(_State(*_state_fields(job))).decode()
+    return _write_state(_State(*_state_fields(job))).decode()
 
 
 def corruption(error: Exception) -> Message:

@@ -1,37 +1,44 @@
 """Reading jobs into the rules and writing what the rules did, within one transaction."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
+from msgspec import structs
 
 from whenabouts.clock import Clock, FakeClock
 from whenabouts.errors import StoreError
 from whenabouts.messages import Message
-from whenabouts.persistence.history import entry_row, row_entry
+from whenabouts.persistence.history import entry_row, row_entry, write_history
 from whenabouts.persistence.jobs import (
     CORRUPT_ROW_ERRORS,
     LoadedJob,
     corruption,
     policy_of,
+    read_run,
     read_state,
     state_text,
+    to_text,
 )
 from whenabouts.rules.absences import Absences
 from whenabouts.rules.draws import random_unit
-from whenabouts.rules.instants import MINUTE
-from whenabouts.rules.job.attempts import wake_at
+from whenabouts.rules.instants import END_OF_TIME, MINUTE
+from whenabouts.rules.job import queues
+from whenabouts.rules.job.attempts import closed_until, wake_at
 from whenabouts.rules.job.forecast import forecast_context
-from whenabouts.rules.job.state import HistoryEntry, JobState, TransitionContext
+from whenabouts.rules.job.state import HistoryEntry, JobState, RunLane, TransitionContext
 from whenabouts.rules.policy import Policy
 from whenabouts.rules.presence import Process, why_late
 from whenabouts.rules.statuses import Outcome, PauseReason, SkipReason, Status
 from whenabouts.store.base import Store, Transaction
-from whenabouts.store.rows import DELETED, Activity, HistoryRow, JobRow, Progress
+from whenabouts.store.rows import DELETED, Activity, HistoryRow, JobRow, Progress, QueuedRunRow
 from whenabouts.store.tables.absences import AbsencesVersion
 
 UNLIMITED = 1 << 30
+_indexed = attrgetter("wake_at", "status", "reason", "skips_at", "wait_list", "failed_slots")
 _CLOCK_TOLERANCE = MINUTE
 
 
@@ -102,7 +109,9 @@ class UnitOfWork:
         self._progress: list[Progress] = []
         self._runs: list[Progress] = []
         self._deleted: list[int] = []
-        self._history: list[HistoryRow] = []
+        self._corruptions: list[HistoryRow] = []
+        self._queued: list[QueuedRunRow] = []
+        self._unqueued: list[int] = []
 
     def load(self, row: JobRow) -> LoadedJob:
         self.note_need(row)
@@ -112,12 +121,80 @@ class UnitOfWork:
         """Kept so that a late slot can report that no process had the job's function."""
         self._needs[row.name] = row.need
 
-    def progress(self, job_id: int, job: JobState) -> Progress:
-        wakes = wake_at(job, self.max_at_once)
-        return Progress(job_id, job.status, job.reason, wakes, self._activity(job), state_text(job))
+    def load_whole(self, row: JobRow) -> LoadedJob:
+        """With all its queued runs, for a request that may concern any of them."""
+        loaded = self.load(row)
+        self._unqueue_all(loaded)
+        return loaded
+
+    def take_queued(self, row: JobRow, job: JobState) -> None:
+        """Bring in all the queued runs of a job that is certain to be saved."""
+        loaded = LoadedJob(row, job)
+        self._unqueue_all(loaded)
+        self._unqueued += loaded.unqueued
+
+    def _unqueue_all(self, loaded: LoadedJob) -> None:
+        if queued := loaded.job.queued:
+            lanes = [(loaded.job.generation, lane) for lane in queued]
+            self.refill(
+                loaded,
+                list(queued),
+                self.transaction.queued_runs.first(lanes, UNLIMITED),
+                whole=True,
+            )
+
+    def first_queued(self, jobs: Iterable[JobState]) -> dict[str, list[QueuedRunRow]]:
+        """By generation, what `refill` needs for all these jobs, in one statement."""
+        lanes = [(job.generation, lane) for job in jobs for lane in queues.lanes_to_refill(job)]
+        rows = defaultdict(list)
+        for row in self.transaction.queued_runs.first(lanes, queues.KEPT_A_LANE + 1):
+            rows[row.generation].append(row)
+        return rows
+
+    def refill(
+        self, loaded: LoadedJob, lanes: list[RunLane], rows: list[QueuedRunRow], whole: bool = False
+    ) -> None:
+        for lane in lanes:
+            first = [row for row in rows if row.lane == lane]
+            taken = queues.refill(loaded.job, lane, [read_run(row.run) for row in first], whole)
+            loaded.unqueued = [*loaded.unqueued, *(row.id for row in first[:taken])]
+
+    def with_progress(self, row: JobRow, job: JobState) -> JobRow:
+        """Fill in the rest of a declared row."""
+        new = self._progress_of(LoadedJob(row, job))
+        row.status, row.reason, row.state = new.status, new.reason, new.state
+        row.wake_at, row.skips_at, row.wait_list = new.wake_at, new.skips_at, new.wait_list
+        row.activity, row.failed_slots = new.activity, new.failed_slots
+        return row
+
+    def _progress_of(self, loaded: LoadedJob) -> Progress:
+        """What the job's row is to hold. Runs that do not fit in it are stored at the flush."""
+        job = loaded.job
+        spilled = queues.spill(job) if job.runs else ()
+        wakes, skips_at = wake_at(job, self.max_at_once), None
+        if wakes is not None and (opens := closed_until(job, self.context.absences)):
+            wakes, skips_at = (opens if opens < END_OF_TIME else None), wakes
+        activity, state = self._activity(job), state_text(job)
+        for lane, run in spilled:
+            self._queued.append(
+                QueuedRunRow(0, job.generation, int(lane), run.ready_at, run.slot, to_text(run))
+            )
+        self._unqueued += loaded.unqueued
+        loaded.unqueued = ()
+        return Progress(
+            loaded.row.id,
+            job.status,
+            job.reason,
+            wakes,
+            activity,
+            state,
+            skips_at,
+            None,
+            job.failed_slots or None,
+        )
 
     def _activity(self, job: JobState) -> Activity:
-        is_waiting = False
+        is_waiting = bool(job.queued)
         for run in job.runs:
             if run.claim is not None:
                 return Activity.CLAIMED
@@ -126,7 +203,7 @@ class UnitOfWork:
         return Activity.WAITING if is_waiting else Activity.IDLE
 
     def save(self, loaded: LoadedJob) -> None:
-        new, old = self.progress(loaded.row.id, loaded.job), loaded.saved
+        new, old = self._progress_of(loaded), loaded.saved
         # A removal marks only the row that is handed in, so it is always written.
         if loaded.row.status == DELETED:
             if not loaded.job.runs:
@@ -134,7 +211,7 @@ class UnitOfWork:
                 return
             new.status = DELETED
             self._progress.append(new)
-        elif new.wake_at != old.wake_at or new.status != old.status or new.reason != old.reason:
+        elif _indexed(new) != _indexed(old):
             self._progress.append(new)
         elif new.state != old.state or new.activity != old.activity:
             self._runs.append(new)
@@ -147,12 +224,23 @@ class UnitOfWork:
         """Give an unreadable job a status, and never wake it. Its state stays as it is."""
         self._progress.append(Progress(row.id, status, reason, None, Activity.IDLE, row.state))
 
-    def quarantine(self, row: JobRow, error: Exception) -> None:
-        """Pause a job that cannot be read, leaving all of it in place for a repair."""
-        name, now = str(row.name), self.context.now
+    def put_off(self, row: JobRow, wake_at: int | None, wait_list: str | None = None) -> None:
+        """Leave the job as it was read, to be looked at later or from a wait list."""
+        self.discard(row.name)
+        unchanged = Progress(*attrgetter(*Progress.__struct_fields__)(row))
+        self._progress.append(
+            structs.replace(unchanged, wake_at=wake_at, wait_list=wait_list, skips_at=None)
+        )
+
+    def discard(self, name: str) -> None:
+        """Forget what an unfinished transition of this job has recorded."""
         context = self.context
         context.records[:] = [record for record in context.records if record.job.name != name]
         context.abandoned[:] = [(job, run) for job, run in context.abandoned if job.name != name]
+
+    def quarantine(self, row: JobRow, error: Exception) -> None:
+        """Pause a job that cannot be read, leaving all of it in place for a repair."""
+        name, now = str(row.name), self.context.now
         if row.status in (Status.COMPLETED, DELETED):
             self.set_aside(row, row.status, row.reason)
             return
@@ -180,7 +268,7 @@ class UnitOfWork:
             manual=False,
             output=None,
         )
-        self._history.append(entry_row(entry))
+        self._corruptions.append(entry_row(entry))
         self.events.append(Event(entry, policy, True))
 
     def flush(self) -> None:
@@ -191,26 +279,39 @@ class UnitOfWork:
             jobs.save_runs(self._runs)
         if self._deleted:
             jobs.delete(self._deleted)
-        for record in context.records:
-            job, entry, extends = record.job, record.entry, record.extends
-            row = entry_row(entry)
-            self.events.append(Event(entry, job.policy, record.final, job, extends is not None))
-            if extends is not None:
-                self._write_history()
-            if extends is None or not history.extend_skip(row, extends):
-                self._history.append(row)
-        self._write_history()
-        for job, run in context.abandoned:
-            if attempts := history.with_key(job.name, run.key, run.slot):
-                newest = row_entry(attempts[0])
-                self.events.append(Event(newest, job.policy, True, job, repeats=True))
+        if self._unqueued:
+            self.transaction.queued_runs.delete(self._unqueued)
+        if self._queued:
+            self.transaction.queued_runs.add(self._queued)
+        if self._corruptions:
+            history.add(self._corruptions)
+        write_history(history, context.records)
+        self.events += [
+            Event(
+                record.entry,
+                record.job.policy,
+                record.final,
+                record.job,
+                record.extends is not None,
+            )
+            for record in context.records
+        ]
+        if context.abandoned:
+            self._report_abandoned()
         self._progress, self._runs, self._deleted = [], [], []
+        self._corruptions, self._queued, self._unqueued = [], [], []
         context.records, context.abandoned = [], []
 
-    def _write_history(self) -> None:
-        if self._history:
-            self.transaction.history.add(self._history)
-            self._history = []
+    def _report_abandoned(self) -> None:
+        """A run whose retry came too late ends with the record of its last attempt."""
+        abandoned = self.context.abandoned
+        rows = self.transaction.history.with_keys(
+            [(job.name, run.key, run.slot) for job, run in abandoned]
+        )
+        newest = {row.key: row for row in rows.values()}
+        for job, run in abandoned:
+            if row := newest.get(run.key):
+                self.events.append(Event(row_entry(row), job.policy, True, job, repeats=True))
 
     def _why_late(self, job: JobState, slot: int) -> Message:
         if self._processes is None:

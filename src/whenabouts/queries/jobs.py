@@ -19,12 +19,13 @@ from whenabouts.records import Job
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.instants import to_datetime
 from whenabouts.rules.job.forecast import forecast_context, next_run
-from whenabouts.rules.job.state import JobState
+from whenabouts.rules.job.state import JobState, RunLane
 from whenabouts.rules.presence import why_unrunnable
 from whenabouts.rules.statuses import PauseReason, Status, as_enum
 from whenabouts.rules.wording.schedule import describe_values
 from whenabouts.secrets import mask_credentials
-from whenabouts.store.rows import JobRow
+from whenabouts.store.rows import CLOSURES, JobRow
+from whenabouts.store.tables.job_stats import OVERDUE_AFTER
 
 
 def get_job(scheduler: SchedulerContext, name: str) -> Job:
@@ -107,6 +108,8 @@ class JobPresenter:
     ) -> Job:
         """`action` spares reading the row's again."""
         started = running = 0
+        if job.queued and RunLane.RETRIES in job.queued:
+            started = job.queued[RunLane.RETRIES].counted
         for run in job.runs:
             started += run.counts and run.began_at is not None
             running += run.claim is not None
@@ -136,9 +139,18 @@ class JobPresenter:
         )
 
     def _obstacle(self, row: JobRow) -> str | None:
-        key = (row.queue, row.need, row.format)
+        key = (row.queue, row.need, row.min_format)
+        # Processes list only the first few closures that they lack.
+        is_left = (
+            row.wait_list == CLOSURES
+            and (row.wake_at or 0) < self._work.context.now - OVERDUE_AFTER
+        )
+        if is_left and self._live:
+            reference = action_of(row.action).get("call", "")
+            problem = Message("action.not_registered", reference=reference, job=row.name)
+            return Message("job.cannot_load", problem=problem).render(self._language)
         if key not in self._obstacles:
-            why = why_unrunnable(self._live, row.queue, row.need, row.format)
+            why = why_unrunnable(self._live, row.queue, row.need, row.min_format)
             self._obstacles[key] = why.render(self._language) if why else None
         return self._obstacles[key]
 

@@ -131,7 +131,7 @@ def _obstacles(
     unmet = sorted({need for process in live for need in process.unable})
     found: dict[str, AttentionItem] = {}
     for group in stats.possibly_stuck(served, unmet, work.context.now - OVERDUE_AFTER):
-        message = why_unrunnable(live, group.queue, group.need, group.format)
+        message = why_unrunnable(live, group.queue, group.need, group.min_format)
         if group.corrupt:
             message = Message("job.was_corrupt")
         elif group.overdue and message is None:

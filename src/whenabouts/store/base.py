@@ -9,6 +9,7 @@ from whenabouts.store.tables.absences import AbsenceTable
 from whenabouts.store.tables.history import HistoryTable
 from whenabouts.store.tables.jobs import JobTable
 from whenabouts.store.tables.processes import ProcessTable
+from whenabouts.store.tables.queued_runs import QueuedRunTable
 
 
 class Transaction:
@@ -17,6 +18,7 @@ class Transaction:
     def __init__(self, sql: Sql) -> None:
         self.sql = sql
         self.jobs = JobTable(sql)
+        self.queued_runs = QueuedRunTable(sql)
         self.history = HistoryTable(sql)
         self.processes = ProcessTable(sql)
         self.absences = AbsenceTable(sql)

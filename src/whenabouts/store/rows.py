@@ -29,7 +29,7 @@ class JobRow(msgspec.Struct, gc=False):
     activity: Activity = Activity.IDLE
     state: str = ""
     name: str = ""
-    format: int = 1
+    min_format: int = 1
     queue: str = ""
     need: str = ""
     source: str | None = None
@@ -39,11 +39,15 @@ class JobRow(msgspec.Struct, gc=False):
     seed: str | None = None
     generation: str = ""
     created_at: int = 0
+    folded_name: str | None = None
+    skips_at: int | None = None
+    wait_list: str | None = None
+    failed_slots: int | None = None
 
     @property
     def is_newer(self) -> bool:
         """Whether only a later version can read it. A damaged row may hold text in any column."""
-        return isinstance(self.format, int) and self.format > JOB_FORMAT
+        return isinstance(self.min_format, int) and self.min_format > JOB_FORMAT
 
 
 class Progress(msgspec.Struct, gc=False):
@@ -55,6 +59,24 @@ class Progress(msgspec.Struct, gc=False):
     wake_at: int | None
     activity: Activity
     state: str
+    skips_at: int | None = None
+    wait_list: str | None = None
+    failed_slots: int | None = None
+
+
+class QueuedRunRow(msgspec.Struct, gc=False):
+    id: int
+    generation: str
+    lane: int
+    ready_at: int
+    slot: int
+    run: str
+
+
+def folded(name: str) -> str | None:
+    """The `folded_name` column: the name for searching in any case, if that differs from it."""
+    text = name.casefold()
+    return None if text == name else text
 
 
 DELETED = "deleted"
@@ -79,12 +101,25 @@ class HistoryRow(msgspec.Struct, gc=False):
     output: str | None
 
 
+CLOSURES = "closures"
+"""The wait list of the jobs whose function no import can find."""
+
+
+class WaitList(NamedTuple):
+    """Due jobs that were moved out of the way, since they all wait for the same thing."""
+
+    name: str
+    only_jobs: Sequence[str] | None = None
+
+
 class ClaimFilter(NamedTuple):
     """The jobs that a process takes on."""
 
     queues: Sequence[str]
     unmet_needs: Sequence[str] = ()
     only_job: str | None = None
+    wait_lists: Sequence[WaitList] = ()
+    """Those that it can serve, besides the jobs that are on none."""
 
 
 class Lease(NamedTuple):

@@ -1,7 +1,6 @@
 """The tables, as numbered migrations. A released migration is never edited."""
 
 import re
-from collections.abc import Mapping
 
 from whenabouts.errors import StoreError
 from whenabouts.messages import Message
@@ -79,16 +78,66 @@ CREATE TABLE whenabouts_absences (
 )
 """
 
-MIGRATIONS = [_FIRST]
-INTEGER_COLUMNS = frozenset(re.findall(r"(\w+) \{(?:int|serial)\}", "".join(MIGRATIONS)))
+# The renamed column is in every statement of format 1 that changes a job. A process of that format
+# that is still connected therefore fails, where it would otherwise overwrite what it cannot read.
+_SECOND = """
+ALTER TABLE whenabouts_jobs RENAME COLUMN format TO min_format;
+ALTER TABLE whenabouts_jobs ADD COLUMN folded_name {text};
+ALTER TABLE whenabouts_jobs ADD COLUMN skips_at {int};
+ALTER TABLE whenabouts_jobs ADD COLUMN wait_list {text};
+ALTER TABLE whenabouts_jobs ADD COLUMN failed_slots {int};
+ALTER TABLE whenabouts_jobs ADD COLUMN group_name {text};
+ALTER TABLE whenabouts_jobs ADD COLUMN parent {text};
+DROP INDEX whenabouts_jobs_waking;
+CREATE INDEX whenabouts_jobs_waking ON whenabouts_jobs (queue, wake_at)
+    WHERE wake_at IS NOT NULL AND wait_list IS NULL;
+CREATE INDEX whenabouts_jobs_waiting ON whenabouts_jobs (wait_list, queue, wake_at)
+    WHERE wait_list IS NOT NULL;
+CREATE INDEX whenabouts_jobs_skipping ON whenabouts_jobs (queue, skips_at)
+    WHERE skips_at IS NOT NULL;
+CREATE INDEX whenabouts_jobs_failing ON whenabouts_jobs (name) WHERE failed_slots IS NOT NULL;
+CREATE INDEX whenabouts_jobs_parent ON whenabouts_jobs (parent) WHERE parent IS NOT NULL;
+CREATE TABLE whenabouts_queued_runs (
+    id {serial},
+    generation {text} NOT NULL,
+    lane {int} NOT NULL,
+    ready_at {int} NOT NULL,
+    slot {int} NOT NULL,
+    run TEXT NOT NULL
+);
+CREATE INDEX whenabouts_queued_runs_next
+    ON whenabouts_queued_runs (generation, lane, ready_at, slot, id);
+CREATE TABLE whenabouts_tags (tag {text} NOT NULL, job {text} NOT NULL, PRIMARY KEY (tag, job));
+CREATE INDEX whenabouts_tags_job ON whenabouts_tags (job);
+CREATE TABLE whenabouts_groups (name {text} PRIMARY KEY, state TEXT NOT NULL);
+CREATE TABLE whenabouts_live_output (
+    key {text} PRIMARY KEY,
+    job {text} NOT NULL,
+    attempt {int} NOT NULL,
+    written_at {int} NOT NULL,
+    output TEXT NOT NULL
+);
+CREATE TABLE whenabouts_alerts (
+    id {serial},
+    receiver TEXT NOT NULL,
+    send_at {int} NOT NULL,
+    tries {int} NOT NULL,
+    alert TEXT NOT NULL
+);
+CREATE INDEX whenabouts_alerts_due ON whenabouts_alerts (send_at);
+ALTER TABLE whenabouts_history ADD COLUMN result TEXT;
+ALTER TABLE whenabouts_history ADD COLUMN process TEXT
+"""
+
+MIGRATIONS = [_FIRST, _SECOND]
+
+INTEGER_COLUMNS = {"min_format", *re.findall(r"(\w+) \{(?:int|serial)\}", "".join(MIGRATIONS))}
 
 
 def current_format() -> int:
     return len(MIGRATIONS)
 
 
-def statements_after(found: int, types: Mapping[str, str], store: str) -> list[str]:
-    """What brings a store of format `found` up to date; 0 is an empty one."""
+def refuse_if_newer(found: int, store: str) -> None:
     if found > current_format():
         raise StoreError(Message("store.newer", store=store, found=found, known=current_format()))
-    return [sql for script in MIGRATIONS[found:] for sql in script.format_map(types).split(";")]

@@ -12,8 +12,6 @@ class Sql(ABC):
 
     in_list: str
     """Follows a column; tests it against the one parameter that `listed` makes."""
-    matches: str
-    """Follows a column; tests it against the one parameter that `pattern` makes."""
     lock = ""
     """Follows a query; holds its rows until the transaction ends."""
     skip_locked = ""
@@ -31,15 +29,13 @@ class Sql(ABC):
         """Each row has a field for each column. Serial ids follow the order of `rows`."""
 
     @abstractmethod
-    def update_jobs(self, columns: Sequence[str], rows: Sequence[Any]) -> None:
-        """Each row has an `id`, and a field for each column. Its job's revision rises by one."""
+    def update(
+        self, table: str, columns: Sequence[str], rows: Sequence[Any], also: str = ""
+    ) -> None:
+        """Each row has an `id`, and a field for each column. `also` is one more assignment."""
 
     @abstractmethod
     def listed(self, values: Sequence[Any]) -> Any: ...
-
-    @abstractmethod
-    def pattern(self, choices: Sequence[str]) -> str:
-        """Finds, anywhere in a text, one character of each choice in turn."""
 
     @abstractmethod
     def now(self) -> int:

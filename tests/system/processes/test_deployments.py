@@ -55,7 +55,7 @@ def test_an_old_deployment_leaves_a_function_that_it_lacks_to_the_new_one(site):
 
 def test_a_job_of_a_newer_format_is_left_untouched_even_by_a_file_that_names_it(site):
     site.add("future")
-    site.sql("UPDATE whenabouts_jobs SET format = ?, state = ?", JOB_FORMAT + 1, '{"new": 1}')
+    site.sql("UPDATE whenabouts_jobs SET min_format = ?, state = ?", JOB_FORMAT + 1, '{"new": 1}')
     (site.folder / "whenabouts.toml").write_text('[jobs.future]\nevery = "1s"\ncommand = "true"\n')
 
     def row():

@@ -10,6 +10,7 @@ from whenabouts.clock import FakeClock
 from whenabouts.engine.callables import CallableLoader
 from whenabouts.engine.engine import Engine
 from whenabouts.engine.settings import Settings
+from whenabouts.engine.skips import record_skips
 from whenabouts.messages import Message
 from whenabouts.persistence.unit_of_work import StoreHandle
 from whenabouts.store.base import Transaction
@@ -152,6 +153,7 @@ class Node:
         handle = machine.handle()
         self.connection, self._clock = handle.store, machine.clock
         settings = Settings(workers=workers, lease=lease)
+        self._record_skips = lambda: record_skips(handle, settings, lambda events: None)
         self._engine = Engine(
             handle, settings, CallableLoader(_Runner(), None), lambda events: None
         )
@@ -165,4 +167,5 @@ class Node:
             tick = self._engine.record(tasks, leave)
         else:
             tick = self._engine.tick(tasks, free, ahead)
+        self._record_skips()
         return [Work(task, self._clock) for task in tick.claimed], tick.lost_lease

@@ -89,6 +89,16 @@ class FunctionRegistry:
     def forget(self, job: str) -> None:
         self._registered.pop(job, None)
 
+    def closure_jobs(self) -> list[str]:
+        """The jobs whose function was registered, and no import would find."""
+        registered = self._registered.copy()
+        return [
+            job for job, roles in registered.items() if any(own.local for own in roles.values())
+        ]
+
+    def knows(self, job: str | None) -> bool:
+        return job in self._registered
+
     def find(self, job: str, role: str, action: Mapping[str, Any]) -> JobFunction | Message:
         reference = action["call"]
         local = action.get("local")

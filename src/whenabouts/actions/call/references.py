@@ -45,6 +45,11 @@ def parse_callables(required: str) -> tuple[CallableRef, ...] | None:
         return None
 
 
+def is_closure(required: str) -> bool:
+    """Whether only a process that declared this very job has its function."""
+    return any(each.job is not None for each in parse_callables(required) or ())
+
+
 def reference_of(function: Callable[..., Any], decorating: bool = False) -> tuple[str, bool]:
     """`module:name`, and whether it is local: an import would not find this very function."""
     named: Any = function

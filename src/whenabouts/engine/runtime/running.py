@@ -4,6 +4,7 @@ import logging
 import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import count
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
@@ -15,6 +16,7 @@ from whenabouts.engine.engine import Engine
 from whenabouts.engine.pruner import prune
 from whenabouts.engine.runtime.coordinator import Coordinator
 from whenabouts.engine.settings import Settings
+from whenabouts.engine.skips import record_skips
 from whenabouts.errors import StoreError
 from whenabouts.messages import Message
 from whenabouts.queries.jobs import JobPresenter
@@ -29,6 +31,8 @@ IsDone = Callable[[Engine], bool]
 _PRUNE_EVERY = 3600.0
 _PAUSE_BETWEEN_BATCHES = 0.01
 _MAX_BATCHES_AFTER_STOP = 100
+_SKIPS_EVERY = 1.0
+_PAUSE_BETWEEN_SKIP_BATCHES = 0.1
 _JOBS_ANNOUNCED = 20
 
 
@@ -70,6 +74,8 @@ class SchedulerThreads:
         self._thread = self._spawn("coordinator", lambda: self._coordinate(is_done, started))
         started.wait()
         self._repeat("pruner", self._prune, _PRUNE_EVERY)
+        if self._settings.only_job is None:
+            self._repeat("skips", self._record_skips, _SKIPS_EVERY)
         if followed:
             self._repeat("reloader", followed.poll, followed.POLL_EVERY)
 
@@ -121,6 +127,14 @@ class SchedulerThreads:
         finally:
             started.set()
             self._over.set()
+
+    def _record_skips(self) -> None:
+        handle = self._scheduler.handle
+        # The coordinator reports a store that is down.
+        with suppress(StoreError):
+            while due_at := record_skips(handle, self._settings, self._scheduler.report):
+                if due_at > handle.clock.now() or self._over.wait(_PAUSE_BETWEEN_SKIP_BATCHES):
+                    return
 
     def _prune(self) -> None:
         def should_continue() -> bool:

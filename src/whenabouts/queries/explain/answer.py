@@ -86,9 +86,13 @@ def _row(work: UnitOfWork, name: str) -> JobRow | None:
 
 
 def _stored_facts(work: UnitOfWork, row: JobRow) -> Facts:
-    obstacle = why_unrunnable(work.transaction.processes.live(), row.queue, row.need, row.format)
+    obstacle = why_unrunnable(
+        work.transaction.processes.live(), row.queue, row.need, row.min_format
+    )
     return Facts(
-        load(work, row).job, forecast_context(work.context.now, work.context.absences), obstacle
+        load(work, row, whole=True).job,
+        forecast_context(work.context.now, work.context.absences),
+        obstacle,
     )
 
 

@@ -3,11 +3,13 @@
 import msgspec
 
 from whenabouts.messages import Message
+from whenabouts.rules.absences import Absences
 from whenabouts.rules.instants import END_OF_TIME, local_text
 from whenabouts.rules.job.endings import attempt_entry, end_run, plan_next, skip_run
 from whenabouts.rules.job.firing import can_fire, fire, sweep
 from whenabouts.rules.job.judging import Refusal
-from whenabouts.rules.job.overlap import is_blocked, is_held
+from whenabouts.rules.job.overlap import blocked_runs, is_held
+from whenabouts.rules.job.queues import refill_at
 from whenabouts.rules.job.state import (
     CHECKIN_LIVE,
     JobState,
@@ -16,7 +18,7 @@ from whenabouts.rules.job.state import (
     TransitionContext,
 )
 from whenabouts.rules.policy import MAX_CRASH_RERUNS
-from whenabouts.rules.statuses import FAILURES, Outcome, SkipReason
+from whenabouts.rules.statuses import FAILURES, Outcome, SkipReason, Status
 
 
 class AttemptResult(msgspec.Struct, frozen=True, gc=False):
@@ -38,9 +40,12 @@ def advance(job: JobState, context: TransitionContext, backlog: int = 0) -> None
 
 def startable(job: JobState, now: int, max_at_once: int, key: str | None = None) -> LiveRun | None:
     """The next run that may start; with `key`, only that one."""
-    for run in job.runs if key is None else [run for run in job.runs if run.key == key]:
-        if run.claim is None and run.ready_at <= now and not is_blocked(job, run, max_at_once):
-            return run
+    blocked = None
+    for run in job.runs:
+        if run.claim is None and run.ready_at <= now and key in (None, run.key):
+            blocked = blocked_runs(job, max_at_once) if blocked is None else blocked
+            if run not in blocked:
+                return run
     return None
 
 
@@ -118,7 +123,7 @@ def _next_attempt(
 
 def wake_at(job: JobState, max_at_once: int) -> int | None:
     """When something next happens to the job, other than a running attempt's end."""
-    soonest = runs_wake_at(job, max_at_once) if job.runs else END_OF_TIME
+    soonest = runs_wake_at(job, max_at_once) if job.runs or job.queued else END_OF_TIME
     if job.next and job.next.at < soonest and can_fire(job) and not is_held(job, job.next.at):
         soonest = job.next.at
     return soonest if soonest < END_OF_TIME else None
@@ -126,9 +131,22 @@ def wake_at(job: JobState, max_at_once: int) -> int | None:
 
 def runs_wake_at(job: JobState, max_at_once: int) -> int:
     """When a waiting run may next start, or its window closes."""
-    soonest = END_OF_TIME
-    for run in job.runs:
-        if run.claim is None and run.checkin != CHECKIN_LIVE:
-            blocked = is_blocked(job, run, max_at_once)
-            soonest = min(soonest, max(run.ready_at, run.window_end + 1 if blocked else 0))
+    soonest = refill_at(job) if job.queued else END_OF_TIME
+    waiting = [run for run in job.runs if run.claim is None and run.checkin != CHECKIN_LIVE]
+    blocked = blocked_runs(job, max_at_once) if waiting else ()
+    for run in waiting:
+        soonest = min(soonest, max(run.ready_at, run.window_end + 1 if run in blocked else 0))
     return soonest
+
+
+def closed_until(job: JobState, absences: Absences) -> int | None:
+    """If a pause or an absence will skip the next slot: when a slot may next run.
+
+    Until then the job has only skips to record, which nothing has to be on time for.
+    """
+    if job.runs or job.queued or job.next is None:
+        return None
+    if job.status == Status.PAUSED:
+        return END_OF_TIME
+    absence = absences.covering(job.name, job.next.day)
+    return absence and max(job.next.at, job.timetable.midnight_after(absence.last))

@@ -11,6 +11,17 @@ from whenabouts.rules.statuses import EndReason, Outcome, SkipReason, Status
 
 # Due slots of the old schedule are kept as waiting runs, which are stored with the job.
 MAX_SLOTS_KEPT = 1_000
+_CARRIED_OVER = (
+    "status",
+    "reason",
+    "last",
+    "run_count",
+    "gaps_fired",
+    "manual_runs",
+    "runs",
+    "queued",
+    "failed_slots",
+)
 _LIMITS = ("max_runs", "not_after")
 
 
@@ -26,7 +37,7 @@ def redeclare(old: JobState, new: JobState, old_action: str, context: Transition
     redraws = old.origin.seed != new.origin.seed and bool(old.origin.seed and new.origin.seed)
     redraws |= old.seed_given != new.seed_given and old.gap_start is not None
     same_slots = not redraws and _slot_values(old) == _slot_values(new)
-    for name in ("status", "reason", "last", "run_count", "gaps_fired", "manual_runs", "runs"):
+    for name in _CARRIED_OVER:
         setattr(new, name, getattr(old, name))
     new.last_draw = old.last if old.last and old.last.is_draw_of_day else old.last_draw
     for run in new.scheduled_runs():

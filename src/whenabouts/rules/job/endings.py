@@ -10,6 +10,7 @@ from whenabouts.rules.job.state import (
     JobState,
     LiveRun,
     PendingRecord,
+    RunLane,
     Streak,
     TransitionContext,
 )
@@ -77,6 +78,8 @@ def end_run(job: JobState, run: LiveRun, outcome: str) -> None:
     ran = outcome != Outcome.SKIPPED or run.failures + run.crashes > 0
     if ran and run.counts:
         job.run_count += 1
+    if outcome != Outcome.SKIPPED:
+        job.failed_slots = 0 if outcome == Outcome.SUCCEEDED else job.failed_slots + 1
     if run.kind != RunKind.CHECKIN or run.manual:
         return
     for checkout in job.runs:
@@ -104,6 +107,8 @@ def draw_after_run(job: JobState, ended_at: int, context: TransitionContext) -> 
 def plan_next(job: JobState, ended_at: int, context: TransitionContext) -> None:
     """Once no scheduled run is left, leave the job with a next slot, or complete it."""
     if job.status == Status.COMPLETED or (job.runs and job.scheduled_runs()):
+        return
+    if job.queued and job.has_queued(RunLane.BACKLOG, RunLane.RETRIES):
         return
     if job.next is None:
         draw_after_run(job, ended_at, context)

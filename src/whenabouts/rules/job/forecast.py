@@ -28,6 +28,7 @@ from whenabouts.rules.job.edits import first_after
 from whenabouts.rules.job.endings import draw_after_run
 from whenabouts.rules.job.judging import MAY_START, Refusal, checkout_for, judge, run_for
 from whenabouts.rules.job.overlap import overlaps, unstarted
+from whenabouts.rules.job.queues import spill
 from whenabouts.rules.job.state import JobState, LiveRun, PendingRecord, TransitionContext
 from whenabouts.rules.statuses import Outcome, Status
 
@@ -92,6 +93,11 @@ class Forecast:
     ) -> None:
         self.job = job.copy()
         """The copy, as far as the forecast has taken it."""
+        if job.runs or job.queued:
+            # The runs at the back of a long queue decide nothing, except by using up the cap.
+            spill(self.job)
+            self.job.run_count += sum(lane.counted for lane in (self.job.queued or {}).values())
+            self.job.queued = None
         self._original = job
         self._after, self._until, self._skipped = after, until, skipped
         self._may_pass_earlier = not (count_earlier and job.timetable.has_cap)

@@ -1,6 +1,9 @@
 """What a job's live runs mean for its other slots."""
 
-from whenabouts.rules.job.state import CHECKIN_LIVE, JobState, LiveRun
+from collections.abc import Container
+
+from whenabouts.rules.instants import END_OF_TIME
+from whenabouts.rules.job.state import CHECKIN_LIVE, JobState, LiveRun, RunLane
 from whenabouts.rules.statuses import Status
 
 
@@ -15,7 +18,7 @@ def is_held(job: JobState, slot: int) -> bool:
         return False
     if overlaps(job, slot):
         return False
-    return any(
+    return job.has_queued(RunLane.BACKLOG) or any(
         run.slot <= slot if run.began_at is None else slot <= run.began_at
         for run in job.scheduled_runs()
     )
@@ -31,17 +34,24 @@ def overlaps(job: JobState, slot: int) -> bool:
     return job.policy.overlap == "skip" or bool(unstarted(job, slot))
 
 
-def is_blocked(job: JobState, run: LiveRun, max_at_once: int) -> bool:
-    """Whether a waiting run must let another of its job end first."""
-    if run.checkin == CHECKIN_LIVE:
-        return True
+def blocked_runs(job: JobState, max_at_once: int) -> Container[LiveRun]:
+    """The waiting runs that must let another of their job end first."""
     if len(job.runs) == 1:
-        return False
-    others = [other for other in job.runs if other is not run]
-    going = sum(other.claim is not None for other in others)
-    began = [other.began_at for other in others if other.began_at is not None and not other.manual]
-    is_new = run.began_at is None and not run.manual
-    if job.policy.overlap != "allow":
-        return going > 0 or (is_new and bool(began))
-    in_backlog = is_new and job.policy.catch_up == "all" and any(run.slot <= at for at in began)
-    return in_backlog or going >= max_at_once
+        return job.runs if job.runs[0].checkin == CHECKIN_LIVE else ()
+    allows_overlap = job.policy.overlap == "allow"
+    going = sum(run.claim is not None for run in job.runs)
+    if going >= (max_at_once if allows_overlap else 1):
+        return set(job.runs)
+    began = [run.began_at for run in job.runs if run.began_at is not None and not run.manual]
+    # A run that has not begun waits for a retry, if its slot is no later than this.
+    waits_until = -END_OF_TIME
+    if began and not allows_overlap:
+        waits_until = END_OF_TIME
+    elif began and job.policy.catch_up == "all":
+        waits_until = max(began)
+    return {
+        run
+        for run in job.runs
+        if run.checkin == CHECKIN_LIVE
+        or (run.began_at is None and not run.manual and run.slot <= waits_until)
+    }

@@ -1,7 +1,8 @@
 """The state of a job, and what a transition may know and write down."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import NamedTuple
 
 import msgspec
@@ -57,6 +58,25 @@ class Streak(NamedTuple):
     last: int
 
 
+class RunLane(IntEnum):
+    """A kind of waiting run. Each kind queues by itself, so that none can hide another."""
+
+    BACKLOG = 0
+    RETRIES = 1
+    MANUAL = 2
+    MANUAL_RETRIES = 3
+
+
+class Queued(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """Sums up the runs of a lane that are kept outside `JobState.runs`."""
+
+    runs: int
+    counted: int
+    """How many hold a place under `max_runs`."""
+    first: tuple[int, int]
+    """The `ready_at` and `slot` of the first."""
+
+
 class JobState(msgspec.Struct, eq=False, gc=False):
     name: str
     timetable: Timetable
@@ -79,6 +99,10 @@ class JobState(msgspec.Struct, eq=False, gc=False):
     manual_runs: int = 0
     streak: Streak | None = None
     runs: list[LiveRun] = msgspec.field(default_factory=list)
+    queued: Mapping[RunLane, Queued] | None = None
+    """The waiting runs beyond the first few of each lane: see `queues.py`."""
+    failed_slots: int = 0
+    """How many runs in a row have failed, up to the newest."""
 
     def key(self, nominal: int, kind: str | None = None) -> str:
         key = f"{self.generation}-{nominal:x}"
@@ -87,6 +111,8 @@ class JobState(msgspec.Struct, eq=False, gc=False):
     def places_taken(self) -> int:
         """Runs that count towards the cap, or will."""
         taken = self.run_count
+        if self.queued:
+            taken += sum(lane.counted for lane in self.queued.values())
         for run in self.runs:
             taken += run.counts and not (run.checkin and self._is_void(run))
         return taken
@@ -101,6 +127,9 @@ class JobState(msgspec.Struct, eq=False, gc=False):
 
     def copy(self) -> "JobState":
         return msgspec.structs.replace(self, runs=[msgspec.structs.replace(r) for r in self.runs])
+
+    def has_queued(self, *lanes: RunLane) -> bool:
+        return bool(self.queued and self.queued.keys() & lanes)
 
     def scheduled_runs(self) -> list[LiveRun]:
         return [run for run in self.runs if not run.manual and not run.last_try]

@@ -35,7 +35,6 @@ class _LockedLease(NamedTuple):
 
 class PostgresSql(Sql):
     in_list = "= ANY(?)"
-    matches = "~ ?"
     lock = "FOR UPDATE"
     skip_locked = "FOR UPDATE SKIP LOCKED"
 
@@ -54,12 +53,14 @@ class PostgresSql(Sql):
         source = f"SELECT * FROM {_unnest(columns)}"
         self._run_batch(f"INSERT INTO {table} ({', '.join(columns)}) {source}", columns, rows)
 
-    def update_jobs(self, columns: Sequence[str], rows: Sequence[Any]) -> None:
+    def update(
+        self, table: str, columns: Sequence[str], rows: Sequence[Any], also: str = ""
+    ) -> None:
         given = (*columns, "id")
-        changes = ", ".join(f"{column} = given.{column}" for column in columns)
+        changes = [f"{column} = given.{column}" for column in columns]
         sql = (
-            f"UPDATE whenabouts_jobs AS job SET {changes}, revision = job.revision + 1 "
-            f"FROM {_unnest(given)} AS given ({', '.join(given)}) WHERE job.id = given.id"
+            f"UPDATE {table} SET {', '.join(filter(None, [*changes, also]))} "
+            f"FROM {_unnest(given)} AS given ({', '.join(given)}) WHERE {table}.id = given.id"
         )
         # A statement changes a row only once, so a job that comes twice needs a second one.
         has_repeats = len({row.id for row in rows}) < len(rows)
@@ -68,10 +69,6 @@ class PostgresSql(Sql):
 
     def listed(self, values: Sequence[Any]) -> str:
         return _integers(values) if values and isinstance(values[0], int) else _texts(values)
-
-    def pattern(self, choices: Sequence[str]) -> str:
-        # No brackets: a SQL_ASCII database would take each byte in them for a character.
-        return "".join(f"(?:{'|'.join(map(re.escape, each))})" for each in choices)
 
     def now(self) -> int:
         if self._now is None:

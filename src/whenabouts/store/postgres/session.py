@@ -1,6 +1,5 @@
 """One connection to a PostgreSQL store: opening it, migrating, and explaining its errors."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,8 +9,9 @@ import psycopg
 from whenabouts.errors import StoreError
 from whenabouts.messages import Message
 from whenabouts.store.base import Transaction
+from whenabouts.store.migrate import migrate
 from whenabouts.store.postgres.dialect import TYPES, PostgresSql
-from whenabouts.store.schema import current_format, statements_after
+from whenabouts.store.schema import current_format, refuse_if_newer
 
 TIMEOUT = 10.0
 """Seconds to wait for a lock."""
@@ -90,14 +90,11 @@ class Session:
         self.command("COMMIT")
         return found
 
-    def migrate(self) -> None:
+    def upgrade(self) -> None:
         transaction = self.begin(WRITING)
         sql = transaction.sql
         sql.lock_name("migrations")
-        found = self._format(transaction)
-        self.command(";".join(statements_after(found, TYPES, self._store)) or "SELECT")
-        if not found:
-            transaction.add_secret(os.urandom(32))
+        migrate(sql, self._format(transaction), TYPES)
         sql.run(
             "INSERT INTO whenabouts_settings VALUES ('format', ?) "
             "ON CONFLICT (name) DO UPDATE SET value = excluded.value",
@@ -117,7 +114,7 @@ class Session:
         if "name" in columns and "value" in columns:
             for value in sql.column("SELECT value FROM whenabouts_settings WHERE name = 'format'"):
                 if str(value).isdecimal():
-                    statements_after(int(value), TYPES, self._store)  # Refuses a newer one.
+                    refuse_if_newer(int(value), self._store)
                     return int(value)
         problem = "whenabouts_settings"
         raise StoreError(Message("store.name_taken", store=self._store, problem=problem))

@@ -87,7 +87,7 @@ class PostgresStore(Store):
             if not found and not self._create:
                 raise StoreError(Message("store.missing", store=self.label))
             if found < current_format():
-                session.migrate()
+                session.upgrade()
         except BaseException:
             session.close()
             raise

@@ -26,7 +26,6 @@ class SqliteSql(Sql):
     """A write transaction holds the whole database, so no row needs a lock of its own."""
 
     in_list = "IN (SELECT value FROM json_each(?))"
-    matches = "GLOB ?"
 
     def __init__(self, connection: sqlite3.Connection, now: Now) -> None:
         self._connection = connection
@@ -59,18 +58,18 @@ class SqliteSql(Sql):
             self._connection.executemany(into + ", ".join([marks] * size), groups)
         self._connection.executemany(into + marks, values[whole:])
 
-    def update_jobs(self, columns: Sequence[str], rows: Sequence[Any]) -> None:
+    def update(
+        self, table: str, columns: Sequence[str], rows: Sequence[Any], also: str = ""
+    ) -> None:
+        if not rows:
+            return
         bound = [column for column in columns if not _is_always_null(column, rows)]
-        changes = ", ".join(f"{c} = {'?' if c in bound else 'NULL'}" for c in columns)
-        sql = f"UPDATE whenabouts_jobs SET {changes}, revision = revision + 1 WHERE id = ?"
+        changes = [f"{column} = {'?' if column in bound else 'NULL'}" for column in columns]
+        sql = f"UPDATE {table} SET {', '.join(filter(None, [*changes, also]))} WHERE id = ?"
         self._connection.executemany(sql, map(attrgetter(*bound, "id"), rows))
 
     def listed(self, values: Sequence[Any]) -> str:
         return json.dumps(values)
-
-    def pattern(self, choices: Sequence[str]) -> str:
-        parts = (f"[{each}]" if len(each) > 1 or each in "*?[" else each for each in choices)
-        return f"*{''.join(parts)}*"
 
     def now(self) -> int:
         return self._now()

@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 from whenabouts.errors import StoreError
 from whenabouts.messages import Message
-from whenabouts.store.base import Transaction
-from whenabouts.store.schema import current_format, statements_after
+from whenabouts.store.migrate import migrate
+from whenabouts.store.schema import current_format, refuse_if_newer
 from whenabouts.store.sqlite.dialect import TYPES, SqliteSql
 
 TIMEOUT = 10.0
@@ -54,7 +54,7 @@ def format_of(connection: sqlite3.Connection, store: str) -> int:
     ).fetchone()
     if application != _APPLICATION_ID and (application or version or tables):
         raise StoreError(Message("store.not_ours", store=store))
-    statements_after(version, TYPES, store)  # Refuses a newer format.
+    refuse_if_newer(version, store)  # Refuses a newer format.
     return int(version)
 
 
@@ -71,14 +71,10 @@ def use_wal(connection: sqlite3.Connection) -> None:
             time.sleep(0.005)
 
 
-def migrate(connection: sqlite3.Connection, store: str) -> None:
+def upgrade(connection: sqlite3.Connection, store: str) -> None:
     with connection:
         connection.execute("BEGIN IMMEDIATE")
-        found = format_of(connection, store)
-        for statement in statements_after(found, TYPES, store):
-            connection.execute(statement)
-        if not found:
-            Transaction(SqliteSql(connection, int)).add_secret(os.urandom(32))
+        migrate(SqliteSql(connection, int), format_of(connection, store), TYPES)
         connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
         connection.execute(f"PRAGMA user_version = {current_format()}")
 

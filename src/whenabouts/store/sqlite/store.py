@@ -95,7 +95,7 @@ class SqliteStore(Store):
                     os.chmod(self.label, 0o600)
                 with self._write_lock.hold(file.TIMEOUT):
                     file.use_wal(connection)
-                    file.migrate(connection, self.label)
+                    file.upgrade(connection, self.label)
         except BaseException:
             connection.close()
             raise
@@ -123,7 +123,7 @@ class MemoryStore(Store):
             with self._lock, file.faults_explained(self.label):
                 if self._connection is None:
                     self._connection = file.open_connection(MEMORY)
-                    file.migrate(self._connection, self.label)
+                    file.upgrade(self._connection, self.label)
                 with self._connection:
                     self._connection.execute("BEGIN")
                     yield Transaction(SqliteSql(self._connection, self._now))

@@ -1,8 +1,8 @@
 """The history table: a row for each finished attempt and each skip."""
 
 from collections.abc import Sequence
-from itertools import starmap
-from typing import Any
+from itertools import chain, starmap
+from typing import Any, NamedTuple
 
 from whenabouts.rules.statuses import as_enum
 from whenabouts.store.rows import HistoryRow
@@ -10,9 +10,20 @@ from whenabouts.store.sql import Sql
 
 _COLUMNS = HistoryRow.__struct_fields__
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM whenabouts_history"
+# An old SQLite takes 999 parameters at most.
+_KEYS_A_STATEMENT = 333
 _NEWEST_FIRST = "ORDER BY at DESC, id DESC"
 _WITHOUT_OUTPUT = ", ".join("NULL" if name == "output" else name for name in _COLUMNS)
 FAILED = "outcome IN ('failed', 'timed_out', 'interrupted')"
+
+
+class SkipExtension(NamedTuple):
+    """The new end of a record that stands for several skipped slots."""
+
+    id: int
+    at: int
+    last_slot: int | None
+    finished_at: int | None
 
 
 class HistoryTable:
@@ -22,15 +33,25 @@ class HistoryTable:
     def add(self, rows: Sequence[HistoryRow]) -> None:
         self._sql.insert("whenabouts_history", _COLUMNS, rows)
 
-    def extend_skip(self, row: HistoryRow, previous_at: int) -> bool:
-        """Stretch the skip record at `previous_at` to the end of `row`, if it is still there."""
-        return bool(
-            self._sql.run(
-                "UPDATE whenabouts_history SET at = ?, last_slot = ?, finished_at = ? "
-                "WHERE job = ? AND at = ? AND key = ? AND outcome = 'skipped' AND manual = 0",
-                [row.at, row.last_slot, row.finished_at, row.job, previous_at, row.key],
+    def extend_skips(self, extensions: Sequence[SkipExtension]) -> None:
+        self._sql.update("whenabouts_history", ("at", "last_slot", "finished_at"), extensions)
+
+    def with_keys(self, wanted: Sequence[tuple[str, str, int]]) -> dict[int, HistoryRow]:
+        """By id, oldest first: the records with each job and key, from each instant on."""
+        found = {}
+        for start in range(0, len(wanted), _KEYS_A_STATEMENT):
+            some = wanted[start : start + _KEYS_A_STATEMENT]
+            values = ", ".join(
+                ["(CAST(? AS TEXT), CAST(? AS TEXT), CAST(? AS BIGINT))"] * len(some)
             )
-        )
+            rows = self._sql.rows(
+                f"SELECT id, {', '.join(_COLUMNS)} FROM (VALUES {values}) AS wanted CROSS JOIN "
+                "whenabouts_history WHERE job = column1 AND key = column2 AND at >= column3 "
+                "ORDER BY at, id",
+                list(chain(*some)),
+            )
+            found.update({record_id: _row(*columns) for record_id, *columns in rows})
+        return found
 
     def newest(
         self, job: str | None, failed: bool = False, since: int | None = None, limit: int = 0
@@ -100,7 +121,10 @@ class HistoryTable:
         return self._rows(query, [*parameters, limit or 1 << 62])
 
     def _rows(self, query: str, parameters: list[Any]) -> list[HistoryRow]:
-        rows = list(starmap(HistoryRow, self._sql.rows(query, parameters)))
-        for row in rows:
-            row.outcome, row.reason = as_enum(row.outcome), as_enum(row.reason)
-        return rows
+        return list(starmap(_row, self._sql.rows(query, parameters)))
+
+
+def _row(*columns: Any) -> HistoryRow:
+    row = HistoryRow(*columns)
+    row.outcome, row.reason = as_enum(row.outcome), as_enum(row.reason)
+    return row

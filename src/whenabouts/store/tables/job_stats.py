@@ -33,7 +33,7 @@ class SharedColumns(NamedTuple):
     action: str = ""
     queue: str = ""
     need: str = ""
-    format: int = 0
+    min_format: int = 0
     corrupt: bool = False
     overdue: bool = False
 
@@ -49,7 +49,7 @@ class JobStats:
         return self._count("reason = 'corrupt'", [])
 
     def newer(self) -> JobCount:
-        return self._count("format > ?", [JOB_FORMAT])
+        return self._count("min_format > ?", [JOB_FORMAT])
 
     def overdue(self, before: int) -> JobCount:
         return self._count("status = 'active' AND wake_at < ?", [before])
@@ -69,12 +69,12 @@ class JobStats:
         """Jobs that are corrupt, overdue or newer, or that a live process may be unable to run."""
         sql = self._sql
         return self._grouped(
-            ["queue", "need", "format", "corrupt", "overdue"],
+            ["queue", "need", "min_format", "corrupt", "overdue"],
             "FROM ("
-            "SELECT name, queue, need, format, coalesce(reason, '') = 'corrupt' AS corrupt, "
+            "SELECT name, queue, need, min_format, coalesce(reason, '') = 'corrupt' AS corrupt, "
             "status = 'active' AND coalesce(wake_at, ?) < ? AS overdue "
             "FROM whenabouts_jobs WHERE status = 'active' OR reason = 'corrupt') AS jobs "
-            f"WHERE corrupt OR overdue OR format > {JOB_FORMAT} "
+            f"WHERE corrupt OR overdue OR min_format > {JOB_FORMAT} "
             f"OR NOT (queue {sql.in_list}) OR need {sql.in_list}",
             "min(name)",
             [due_before, due_before, sql.listed(served), sql.listed(unmet)],
@@ -82,7 +82,7 @@ class JobStats:
 
     def groups(self, columns: Sequence[str], limit: int) -> list[SharedColumns]:
         """The largest first."""
-        source = f"{_LIVE} AND format <= {JOB_FORMAT}"
+        source = f"{_LIVE} AND min_format <= {JOB_FORMAT}"
         return self._grouped(columns, source, "count(*) DESC, min(name) LIMIT ?", [limit])
 
     def _grouped(

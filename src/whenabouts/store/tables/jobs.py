@@ -1,12 +1,12 @@
-"""The jobs table. A job's live runs are part of its row, so one lock covers them all."""
+"""The jobs table. The lock on a job's row covers all its live runs."""
 
+import re
 from collections.abc import Sequence
 from itertools import starmap
 from typing import Any, NamedTuple
 
 from whenabouts.rules.statuses import Status, as_enum
 from whenabouts.store.rows import DELETED, JOB_FORMAT, Activity, ClaimFilter, JobRow, Progress
-from whenabouts.store.search import name_holds
 from whenabouts.store.sql import Sql
 
 _COLUMNS = JobRow.__struct_fields__
@@ -14,12 +14,23 @@ _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM whenabouts_jobs"
 _INSERTED = [column for column in _COLUMNS if column != "id"]
 _UPDATED = [column for column in _INSERTED if column != "revision"]
 _PROGRESS = [column for column in Progress.__struct_fields__ if column != "id"]
+_SKIPPING = f"WHERE queue = ? AND skips_at IS NOT NULL AND min_format <= {JOB_FORMAT}"
+_NEXT_REVISION = "revision = revision + 1"
+_LONGEST_SEARCH = 1_000
+"""More than any name has, and less than the longest pattern that a database takes."""
 _ACTIVITIES = {activity.value: activity for activity in Activity}
 
 
 class NextWake(NamedTuple):
     at: int
     need: str
+
+
+class _Source(NamedTuple):
+    condition: str
+    parameters: list[Any]
+    due: str
+    """The expression for when a job is due."""
 
 
 class JobTable:
@@ -78,44 +89,69 @@ class JobTable:
         return dict(zip(Status, self._sql.rows(query, parameters)[0], strict=True))
 
     def lock_due(
-        self, claimable: ClaimFilter, now: int, limit: int, offset: int = 0
+        self, claimable: ClaimFilter, now: int, limit: int, offset: int = 0, newest: bool = False
     ) -> list[JobRow]:
         """The longest overdue first, without those that another process is working on."""
-        rows = []
-        for queue in claimable.queues:
-            condition, parameters = self._within(claimable, queue)
+        rows, sources = [], self._sources(claimable)
+        for condition, parameters, due in sources:
             rows += self._select(
-                f"WHERE {condition} AND wake_at <= ? ORDER BY wake_at LIMIT ? OFFSET ? "
-                + self._sql.skip_locked,
+                f"WHERE {condition} AND {due} <= ? ORDER BY {due} {'DESC' if newest else ''} "
+                f"LIMIT ? OFFSET ? {self._sql.skip_locked}",
                 [*parameters, now, limit, offset],
             )
-        if len(claimable.queues) > 1:
-            rows.sort(key=lambda row: row.wake_at or 0)
+        if len(sources) > 1:
+            rows.sort(key=lambda row: row.wake_at or 0, reverse=newest)
         return rows[:limit]
 
     def next_wake(self, claimable: ClaimFilter) -> NextWake | None:
         """When the next job is due, and what a process needs to run it."""
         found = []
-        for queue in claimable.queues:
-            condition, parameters = self._within(claimable, queue)
+        for condition, parameters, due in self._sources(claimable):
             found += self._sql.rows(
-                f"SELECT wake_at, need FROM whenabouts_jobs WHERE {condition} "
-                f"AND wake_at <= {1 << 62} ORDER BY wake_at LIMIT 1",
+                f"SELECT {due}, need FROM whenabouts_jobs WHERE {condition} "
+                f"AND {due} <= {1 << 62} ORDER BY {due} LIMIT 1",
                 parameters,
             )
         return min(map(NextWake._make, found), default=None)
 
     def any_under_way(self, claimable: ClaimFilter) -> bool:
-        for queue in claimable.queues:
-            condition, parameters = self._within(claimable, queue)
-            query = f"SELECT 1 FROM whenabouts_jobs WHERE activity > 0 AND {condition} LIMIT 1"
-            if self._sql.rows(query, parameters):
-                return True
-        return False
+        query = "SELECT 1 FROM whenabouts_jobs WHERE activity > 0"
+        return any(
+            self._sql.rows(f"{query} AND {condition} LIMIT 1", parameters)
+            for condition, parameters, _ in self._sources(claimable)
+        )
+
+    def wait_lists(self) -> list[str]:
+        """The names of those that hold a job, at the cost of one index look-up each."""
+        first = "SELECT min(wait_list) FROM whenabouts_jobs WHERE wait_list"
+        return self._sql.column(
+            f"WITH RECURSIVE lists (found) AS ({first} IS NOT NULL UNION ALL "
+            f"SELECT ({first} > found) FROM lists WHERE found IS NOT NULL) "
+            "SELECT found FROM lists WHERE found IS NOT NULL"
+        )
+
+    def lock_skipping(self, queue: str, now: int, limit: int) -> list[JobRow]:
+        """Paused and absent jobs with slots that are due to be recorded as skipped."""
+        clauses = f"{_SKIPPING} AND skips_at <= ? ORDER BY skips_at LIMIT ? {self._sql.skip_locked}"
+        return self._select(clauses, [queue, now, limit])
+
+    def next_skip(self, queues: Sequence[str]) -> int | None:
+        query = f"SELECT skips_at FROM whenabouts_jobs {_SKIPPING} ORDER BY skips_at LIMIT 1"
+        return min(
+            (at for queue in queues for at in self._sql.column(query, [queue])), default=None
+        )
+
+    def wake_absent(self) -> None:
+        """Have each absent job's next slot judged when it is due, since an absence has gone."""
+        self._sql.run(
+            "UPDATE whenabouts_jobs SET wake_at = skips_at WHERE id IN (SELECT id FROM "
+            "whenabouts_jobs WHERE skips_at IS NOT NULL AND status = 'active' "
+            f"ORDER BY id + 0 {self._sql.lock})"
+        )
 
     def needs(self, queues: Sequence[str], limit: int) -> list[str]:
         query = (
-            f"SELECT DISTINCT need FROM whenabouts_jobs WHERE +format <= {JOB_FORMAT} "
+            f"SELECT DISTINCT need FROM whenabouts_jobs WHERE +min_format <= {JOB_FORMAT} "
             f"AND queue || '' {self._sql.in_list} AND wake_at IS NOT NULL LIMIT ?"
         )
         return self._sql.column(query, [self._sql.listed(queues), limit])
@@ -124,14 +160,14 @@ class JobTable:
         self._sql.insert("whenabouts_jobs", _INSERTED, rows)
 
     def save_progress(self, progress: Sequence[Progress]) -> None:
-        self._sql.update_jobs(_PROGRESS, progress)
+        self._sql.update("whenabouts_jobs", _PROGRESS, progress, _NEXT_REVISION)
 
     def save_runs(self, changes: Sequence[Progress]) -> None:
         """Only `activity` and `state`, so that the indexes on other columns are left alone."""
-        self._sql.update_jobs(("activity", "state"), changes)
+        self._sql.update("whenabouts_jobs", ("activity", "state"), changes, _NEXT_REVISION)
 
     def save_whole(self, rows: Sequence[JobRow]) -> None:
-        self._sql.update_jobs(_UPDATED, rows)
+        self._sql.update("whenabouts_jobs", _UPDATED, rows, _NEXT_REVISION)
 
     def delete(self, ids: Sequence[int]) -> None:
         sql = self._sql
@@ -140,21 +176,40 @@ class JobTable:
     def _matching(self, status: str | None, search: str | None) -> tuple[str, list[Any]]:
         condition, parameters = ("status = ?", [status]) if status else ("status <> ?", [DELETED])
         if search:
-            test, pattern = name_holds(self._sql, search)
-            condition += f" AND {test}"
-            parameters.append(pattern)
+            text = search[:_LONGEST_SEARCH].encode(errors="replace").decode().casefold()
+            escaped = re.sub("[!%_]", r"!\g<0>", text.replace("\0", "\ufffd"))
+            condition += " AND coalesce(folded_name, name) LIKE ? ESCAPE '!'"
+            parameters.append(f"%{escaped}%")
         return condition, parameters
 
-    def _within(self, claimable: ClaimFilter, queue: str) -> tuple[str, list[Any]]:
-        condition = f"queue = ? AND format <= {JOB_FORMAT}"
-        parameters: list[Any] = [queue]
-        if claimable.unmet_needs:
-            condition += f" AND NOT (need {self._sql.in_list})"
-            parameters.append(self._sql.listed(claimable.unmet_needs))
+    def _sources(self, claimable: ClaimFilter) -> list[_Source]:
+        """One for each stretch of an index that holds jobs for this process."""
+        sql = self._sql
+        places: list[tuple[str, list[Any]]] = [("wait_list IS NULL", [])]
+        due = "wake_at"
         if claimable.only_job is not None:
-            condition += " AND name = ?"
-            parameters.append(claimable.only_job)
-        return condition, parameters
+            # A timer's process has no thread for skips, so its ticks record them.
+            places = [(f"name = ? AND min_format <= {JOB_FORMAT}", [claimable.only_job])]
+            due = "coalesce(skips_at, wake_at)"
+        for name, only_jobs in claimable.wait_lists:
+            if only_jobs is None:
+                places.append(("wait_list = ?", [name]))
+            else:
+                # The concatenation makes the database look up the names, not scan the list.
+                places.append(
+                    (f"wait_list || '' = ? AND name {sql.in_list}", [name, sql.listed(only_jobs)])
+                )
+        if claimable.unmet_needs:
+            unmet = sql.listed(claimable.unmet_needs)
+            places = [
+                (f"{place} AND NOT (need {sql.in_list})", [*values, unmet])
+                for place, values in places
+            ]
+        return [
+            _Source(f"queue = ? AND {place}", [queue, *values], due)
+            for queue in claimable.queues
+            for place, values in places
+        ]
 
     def _where(self, condition: str, parameter: Any, lock: bool) -> list[JobRow]:
         # One order for every locker, so that two cannot wait for each other.

@@ -56,6 +56,9 @@ class ProcessTable:
             [now],
         )
 
+    def count_ended(self) -> int:
+        return int(self._sql.value("SELECT count(*) FROM whenabouts_processes WHERE ended = 1"))
+
     def not_ended(self) -> list[Process]:
         return self._select("ended = 0")
 
