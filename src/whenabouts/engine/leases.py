@@ -42,7 +42,9 @@ class ProcessLease:
         self._started_at = 0
         self._store_now = 0
         self._joined = False
-        self._published = -1
+        self._published: tuple[int, Sequence[Message]] | None = None
+        self.troubles: Sequence[Message] = ()
+        """Published by the next tick."""
         self.id = os.urandom(8).hex()
         self.stopped_at: int | None = None
         """When it stopped taking work. Later slots were not late for want of a worker."""
@@ -69,7 +71,7 @@ class ProcessLease:
         if lapsed or not self._joined:
             self._started_at = now
         if not committed:
-            self._published = -1
+            self._published = None
         return LeaseStatus(committed, lapsed, lost)
 
     def renew(self, transaction: Transaction, now: int) -> None:
@@ -87,18 +89,19 @@ class ProcessLease:
             queues=self._queues,
             unable=self._loader.unable,
             able_since=self._loader.able_since,
+            troubles=self.troubles,
         )
         if not self._joined:
             processes.add(process)
         elif self.has_unsaved_abilities:
             processes.save_abilities(process)
-        self._published = self._loader.version
+        self._published = (self._loader.version, process.troubles)
         processes.renew(process, self._ticks)
 
     @property
     def has_unsaved_abilities(self) -> bool:
-        """Whether the store has yet to learn which functions this process can load."""
-        return self._published != self._loader.version
+        """Whether the store has yet to learn what this process can load, or its troubles."""
+        return self._published != (self._loader.version, self.troubles)
 
     def confirm(self) -> None:
         self._joined, self._confirmed = True, self._ticks

@@ -21,6 +21,8 @@ class Process(NamedTuple):
     """The functions that it could not load, and why."""
     able_since: Mapping[str, int]
     """Those that it loaded in the end."""
+    troubles: Sequence[Message] = ()
+    """What keeps it from doing its work now, such as workers that hang."""
 
 
 def why_late(processes: Sequence[Process], queue: str, need: str, slot: int) -> Message:

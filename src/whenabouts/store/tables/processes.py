@@ -80,7 +80,14 @@ class ProcessTable:
 
 def _abilities(process: Process) -> str:
     unable = {need: message_data(message) for need, message in process.unable.items()}
-    return json.dumps({"queues": process.queues, "unable": unable, "since": process.able_since})
+    return json.dumps(
+        {
+            "queues": process.queues,
+            "unable": unable,
+            "since": process.able_since,
+            "troubles": [message_data(trouble) for trouble in process.troubles],
+        }
+    )
 
 
 def _process(row: dict[str, Any]) -> Process:
@@ -92,4 +99,5 @@ def _process(row: dict[str, Any]) -> Process:
         queues=abilities["queues"],
         unable=unable,
         able_since=abilities["since"],
+        troubles=tuple(message_from(data) for data in abilities.get("troubles", ())),
     )
