@@ -6,6 +6,7 @@ from typing import NamedTuple
 from whenabouts import log
 from whenabouts.engine.callables import CallableLoader
 from whenabouts.engine.faults import load_readable
+from whenabouts.engine.isolation import CrashIsolation
 from whenabouts.engine.leases import LeaseStatus, ProcessLease, Rescuer
 from whenabouts.engine.settings import Settings
 from whenabouts.engine.tasks import Task
@@ -61,6 +62,7 @@ class Engine:
         self._sweep_offset = 0
         self._wait_lists = WaitLists(loader, handle.clock)
         self._moved = False
+        self._isolation = CrashIsolation()
         self._rescuer = Rescuer()
 
     def tick(self, finished: Sequence[Task], free: int, ahead: int = 0) -> Tick:
@@ -76,6 +78,7 @@ class Engine:
     ) -> Tick:
         """After an exception nothing is lost: the next tick records what this one could not."""
         self.unrecorded += finished
+        self._isolation.begin_tick(finished)
         self._moved = False
         try:
             with self._handle.store.write(wake=leave) as transaction:
@@ -97,6 +100,7 @@ class Engine:
                 task.loaded.revision = STALE  # Its state is ahead of what may have been stored.
             raise
         self.lease.confirm()
+        self._isolation.end_tick(claimed)
         self._after_commit(commit)
         lost_lease, self._lost_lease = self._lost_lease, False
         recorded = commit.recorded > len(results.put_off)
@@ -157,7 +161,9 @@ class Engine:
                 work, jobs.lock_due(self._claim_filter(), now, _WAIT_LIST_BATCH)
             )
             rows = jobs.lock_due(self._claim_filter(), now, free + ahead, newest=True)
-        claims = Claims(work, self.lease.claim, free, ahead, self._settings.only_key)
+        claims = Claims(
+            work, self.lease.claim, free, ahead, self._settings.only_key, self._isolation
+        )
         runnable = [row for row in rows if not row.is_newer and self.loader.is_met(row.need)]
         for loaded in load_readable(work, runnable):
             if loaded.row.wait_list == CLOSURES:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from whenabouts.engine.faults import log_fault, try_later
+from whenabouts.engine.isolation import CrashIsolation
 from whenabouts.engine.tasks import Task
 from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, LoadedJob
 from whenabouts.persistence.unit_of_work import UnitOfWork
@@ -94,7 +95,9 @@ class Claims:
         free: int,
         ahead: int,
         only_key: str | None,
+        isolation: CrashIsolation,
     ) -> None:
+        self._isolation = isolation
         self._only_key = only_key
         self._work = work
         self._claim = claim
@@ -110,6 +113,9 @@ class Claims:
             while (
                 run := attempts.startable(job, now, work.max_at_once, self._only_key)
             ) and self._fits(job, run):
+                # Only a function runs inside this process, and so can kill it.
+                if run.crashes and loaded.row.need and not self._isolation.admit(run, now):
+                    continue
                 attempts.claim(run, self._claim, now)
                 self.tasks.append(Task(loaded, run, self._claim))
             work.save(loaded)

@@ -4,7 +4,7 @@ import msgspec
 
 from whenabouts.messages import Message
 from whenabouts.rules.absences import Absences
-from whenabouts.rules.instants import END_OF_TIME, local_text
+from whenabouts.rules.instants import END_OF_TIME, SECOND, local_text
 from whenabouts.rules.job.endings import attempt_entry, end_run, plan_next, skip_run
 from whenabouts.rules.job.firing import can_fire, fire, sweep
 from whenabouts.rules.job.judging import Refusal
@@ -19,6 +19,10 @@ from whenabouts.rules.job.state import (
 )
 from whenabouts.rules.policy import MAX_CRASH_RERUNS
 from whenabouts.rules.statuses import FAILURES, Outcome, SkipReason, Status
+
+_CRASHES_BEFORE_ISOLATION = 2
+_ISOLATION_RECHECK = SECOND
+_ISOLATION_MARGIN = 5 * SECOND
 
 
 class AttemptResult(msgspec.Struct, frozen=True, gc=False):
@@ -47,6 +51,19 @@ def startable(job: JobState, now: int, max_at_once: int, key: str | None = None)
             if run not in blocked:
                 return run
     return None
+
+
+def needs_isolation(run: LiveRun) -> bool:
+    """Whether the run may be what kills its process, and so must not start beside another such."""
+    return run.crashes >= _CRASHES_BEFORE_ISOLATION
+
+
+def postpone_rerun(run: LiveRun, now: int) -> bool:
+    """Have the run wait a moment. False if its window is about to close, so that it cannot."""
+    if now + _ISOLATION_MARGIN > min(run.window_end, run.deadline):
+        return False
+    run.ready_at = now + _ISOLATION_RECHECK
+    return True
 
 
 def claim(run: LiveRun, token: str, now: int) -> None:
