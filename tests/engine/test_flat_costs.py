@@ -91,17 +91,12 @@ def test_a_tick_passes_over_paused_and_absent_jobs(fake):
     assert len(calls) == 1
 
 
-@pytest.mark.parametrize("kind", ["missing module", "closure", "newer format"])
+@pytest.mark.parametrize("kind", ["missing module", "closure"])
 def test_jobs_that_cannot_run_here_cost_a_run_nothing(fake, store_url, kind, caplog):
     def cost(first, last):
         other = FakeScheduler(store_url, now=fake.now, timezone="UTC")
         call = "no_such_module:run" if kind == "missing module" else lambda: None
         other.add_many({"name": f"x{n}", "every": "1s", "call": call} for n in range(first, last))
-        if kind == "newer format":
-            with other._context.writing() as unit:
-                unit.transaction.sql.run(
-                    "UPDATE whenabouts_jobs SET min_format = 9 WHERE name > 'x'"
-                )
         other.close()
         fake.sleep("2s")
         with statements() as sent:
@@ -112,7 +107,7 @@ def test_jobs_that_cannot_run_here_cost_a_run_nothing(fake, store_url, kind, cap
     assert cost(0, 5) == cost(5, 2_500)
     assert len(calls) == 10
     warnings = [record for record in caplog.records if record.levelno >= logging.WARNING]
-    assert len(warnings) == (kind != "newer format")
+    assert len(warnings) == 1
 
 
 def test_a_job_on_a_wait_list_is_run_by_the_process_that_can(fake, store_url):

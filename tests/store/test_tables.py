@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from tests.store.support import DEFAULT, LEASE, add, entry, job, names, process, stored_names
 from whenabouts.rules.absences import AbsenceSpan
 from whenabouts.store.rows import Activity, ClaimFilter, Lease, Progress
+from whenabouts.store.tables.history import SkipExtension
 from whenabouts.store.tables.history_stats import HistoryStats
 from whenabouts.store.tables.job_stats import JobStats, SharedColumns
 
@@ -107,7 +108,7 @@ def test_due_jobs_are_those_that_pass_the_filter_the_longest_overdue_first(store
         job("second", wake_at=5, need="f"),
         job("first", wake_at=3, activity=Activity.CLAIMED),
         job("later", wake_at=99),
-        job("newer", wake_at=1, format=2),
+        job("newer", wake_at=1, min_format=2),
         job("slow", wake_at=4, queue="slow"),
     )
     with store.write() as transaction:
@@ -134,8 +135,10 @@ def test_history_is_filtered_extended_and_pruned(store):
         assert history.newest("a", since=2) == [rows[2], rows[1]]
         assert history.newest(None, failed=True) == history.with_key("a", "k2") == [rows[1]]
         longer = replace(rows[2], at=9, last_slot=9)
-        assert history.extend_skip(longer, 3)
-        assert not history.extend_skip(longer, 3)
+        ((record_id, found),) = history.with_keys([("a", longer.key, 3)]).items()
+        assert found == rows[2]
+        assert history.with_keys([("a", longer.key, 4), ("c", longer.key, 0)]) == {}
+        history.extend_skips([SkipExtension(record_id, 9, 9, longer.finished_at)])
         assert history.of_slots("a", 5, 6) == [longer]
         assert history.jobs_with_more_than(1) == ["a"]
         assert [history.prune("a", 99, 1, 1) for _ in range(3)] == [1, 1, 0]
@@ -171,7 +174,7 @@ def test_each_change_of_absences_changes_their_version(store):
 
 
 def test_job_stats_count_and_group(store):
-    add(store, job("a"), job("B", reason="corrupt"), job("c", format=2, wake_at=None))
+    add(store, job("a"), job("B", reason="corrupt"), job("c", min_format=2, wake_at=None))
     with store.write() as transaction:
         transaction.history.add([entry("a", 5, outcome="failed"), entry("a", 6)])
         stats = JobStats(transaction.sql)

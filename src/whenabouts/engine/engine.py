@@ -164,7 +164,7 @@ class Engine:
         claims = Claims(
             work, self.lease.claim, free, ahead, self._settings.only_key, self._isolation
         )
-        runnable = [row for row in rows if not row.is_newer and self.loader.is_met(row.need)]
+        runnable = [row for row in rows if self.loader.is_met(row.need)]
         for loaded in load_readable(work, runnable):
             if loaded.row.wait_list == CLOSURES:
                 self._wait_lists.found_closures()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from whenabouts import log
 from whenabouts.messages import Message
-from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, LoadedJob
+from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, LoadedJob, action_of
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.rules.instants import SECOND
 from whenabouts.rules.job.queues import lanes_to_refill
@@ -21,6 +21,7 @@ def load_readable(work: UnitOfWork, rows: Sequence[JobRow]) -> list[LoadedJob]:
     jobs = []
     for row in rows:
         try:
+            action_of(row.action)
             jobs.append(work.load(row))
         except CORRUPT_ROW_ERRORS as error:
             work.quarantine(row, error)

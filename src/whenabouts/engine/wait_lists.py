@@ -9,7 +9,7 @@ from whenabouts.clock import Clock
 from whenabouts.engine.callables import CallableLoader
 from whenabouts.rules.instants import SECOND
 from whenabouts.store.base import Transaction
-from whenabouts.store.rows import CLOSURES, JOB_FORMAT, JobRow, WaitList
+from whenabouts.store.rows import CLOSURES, JobRow, WaitList
 
 _CLOSURES_SOUGHT_EACH_TICK = 500
 
@@ -24,8 +24,6 @@ class WaitLists:
 
     def list_for(self, row: JobRow) -> str | None:
         """Where the job must wait for another process. None if this one may be able to run it."""
-        if row.is_newer:
-            return f"format:{row.min_format}"
         if self._loader.is_met(row.need) or row.need in self._loader.loading:
             return None
         return CLOSURES if is_closure(row.need) else f"need:{row.need}"
@@ -42,8 +40,6 @@ class WaitLists:
         kind, _, detail = name.partition(":")
         if kind == "need":
             return WaitList(name) if self._loader.is_met(detail) else None
-        if kind == "format":
-            return WaitList(name) if int(detail) <= JOB_FORMAT else None
         if name != CLOSURES or self._clock.monotonic() < self._seek_closures_at:
             return None
         # Each closure belongs to one job, so this process looks for its own jobs by name.

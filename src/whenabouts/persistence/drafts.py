@@ -21,7 +21,7 @@ from whenabouts.rules.job import controls, edits
 from whenabouts.rules.job.attempts import advance
 from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.rules.statuses import EndReason, PauseReason, Status
-from whenabouts.store.rows import DELETED, FORMAT_OF_OPTION, JobRow, folded
+from whenabouts.store.rows import DELETED, FORMAT_OF_OPTION, JobRow
 
 ADDED, CHANGED, UNCHANGED = "added", "changed", "unchanged"
 _BLANK_ROW = JobRow(id=0, revision=0, status=Status.ACTIVE)
@@ -96,7 +96,6 @@ class Drafter:
         return structs.replace(
             old or _BLANK_ROW,
             name=name,
-            folded_name=folded(name),
             min_format=format_needed(declaration),
             queue=declaration.policy.get("queue", "default"),
             need=required_callables(name, declaration.action),

@@ -23,7 +23,7 @@ from whenabouts.rules.job.judging import (
     judge,
     refusal,
 )
-from whenabouts.rules.job.overlap import is_blocked, is_held, overlaps
+from whenabouts.rules.job.overlap import blocked_runs, is_held, overlaps
 from whenabouts.rules.job.state import LiveRun
 
 NINE = at("09:00")
@@ -207,4 +207,4 @@ def test_what_live_runs_mean_for_a_new_slot(overlap, catch_up, runs, slot, overl
 def test_which_runs_wait_for_another_when_two_may_go(overlap, catch_up, others, asking, blocked):
     job = begun(every=HOUR, overlap=overlap, catch_up=catch_up)
     job.runs = [*others, asking]
-    assert is_blocked(job, asking, 2) is blocked
+    assert (asking in blocked_runs(job, 2)) is blocked

@@ -20,6 +20,8 @@ from whenabouts.store.sqlite.store import MemoryStore
 FENCE = "whenabouts.rules.job.attempts.claimed_run"
 REVISION_CHECK = "whenabouts.engine.tick.is_unchanged"
 
+KEPT_A_LANE = "whenabouts.rules.job.queues.KEPT_A_LANE"
+RULES = [f"whenabouts.rules.job.attempts.{name}" for name in ("sweep", "end_run", "claim")]
 BEFORE_COMMIT, AFTER_COMMIT = "before the commit", "after the commit"
 
 
@@ -50,6 +52,14 @@ class Machine:
     def rows(self):
         found = self._query("SELECT name, generation, activity, revision FROM whenabouts_jobs")
         return {name: Row(life, doing != Activity.IDLE, n) for name, life, doing, n in found}
+
+    def uses(self):
+        """Which of the ways to keep jobs apart the store shows now."""
+        places = {
+            "queued runs": "whenabouts_queued_runs",
+            "wait list": "whenabouts_jobs WHERE wait_list IS NOT NULL",
+        }
+        return [name for name, place in places.items() if self._query(f"SELECT 1 FROM {place}")]
 
     def history(self, after=0):
         """In the order written, which a clock that is set back does not change."""
@@ -111,7 +121,8 @@ def _outage():
 
 
 class _Runner:
-    def __init__(self, result=None):
+    def __init__(self, result=None, able=True):
+        self.able = able
         self._result = result
         self.functions = self
 
@@ -119,7 +130,7 @@ class _Runner:
         return False
 
     def check(self, need):
-        return None
+        return None if self.able or not need else Message("action.unknown")
 
     def perform(self, *_):
         return self._result
@@ -149,14 +160,22 @@ class Work:
 class Node:
     """A real engine, with its own memory and connection."""
 
-    def __init__(self, machine, workers, lease):
+    def __init__(self, machine, workers, lease, able):
         handle = machine.handle()
         self.connection, self._clock = handle.store, machine.clock
+        self._runner = _Runner(able=able)
         settings = Settings(workers=workers, lease=lease)
-        self._record_skips = lambda: record_skips(handle, settings, lambda events: None)
+        self.record_skips = lambda: record_skips(handle, settings, lambda events: None)
         self._engine = Engine(
-            handle, settings, CallableLoader(_Runner(), None), lambda events: None
+            handle, settings, CallableLoader(self._runner, None), lambda events: None
         )
+
+    def deploy(self):
+        """Give it the function that it lacked."""
+        self._runner.able = True
+        self._engine.loader.try_again()
+        self._engine.loader.run_imports(self._clock.now())
+        self._engine.refresh()
 
     def tick(self, finished, free, ahead=0, leave=False):
         """What it claimed, and whether it lost its lease."""
@@ -167,5 +186,4 @@ class Node:
             tick = self._engine.record(tasks, leave)
         else:
             tick = self._engine.tick(tasks, free, ahead)
-        self._record_skips()
         return [Work(task, self._clock) for task in tick.claimed], tick.lost_lease

@@ -11,6 +11,7 @@ CHUNK = 75
 EVENTS = {"crash", "stop", "stall", "lost lease", "lost answer", "rollback", "release", "decline"}
 EVENTS |= {"jump back", "jump forward", "add", "pause", "resume", "cancel", "remove", "trigger"}
 EVENTS |= {"replay", "add_absence", "remove_absence", "start"}
+EVENTS |= {"skips", "rule fault", "spawn unable", "queued runs", "wait list"}
 
 
 @pytest.mark.parametrize("first", range(0, 225, CHUNK))
@@ -27,12 +28,13 @@ def test_a_seed_replays_exactly():
     assert one.machine.history() == other.machine.history()
 
 
-def first_failure():
+def first_failure(about=""):
     for seed in range(CHUNK):
         try:
             simulate(seed)
         except BrokenPromise as error:
-            return seed, str(error)
+            if about in str(error):
+                return seed, str(error)
     pytest.fail("the simulation saw nothing wrong")
 
 
@@ -41,7 +43,7 @@ def test_it_catches_an_engine_without_the_fence(monkeypatch):
         return next((run for run in job.runs if run.key == key), None)
 
     monkeypatch.setattr(FENCE, whoever_holds_it)
-    assert "stale" in first_failure()[1]
+    assert "stale" in first_failure("stale")[1]
 
 
 def test_it_catches_an_engine_without_the_revision_check_and_says_how_to_replay(

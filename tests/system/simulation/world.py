@@ -2,12 +2,19 @@
 
 import logging
 from collections import Counter
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import timedelta
 from random import Random
 from unittest.mock import patch
 
-from tests.system.simulation.internals import AFTER_COMMIT, BEFORE_COMMIT, Machine, Node
+from tests.system.simulation.internals import (
+    AFTER_COMMIT,
+    BEFORE_COMMIT,
+    KEPT_A_LANE,
+    RULES,
+    Machine,
+    Node,
+)
 from tests.system.simulation.jobs import MINUTE, START, ZONE, local, random_policy, random_schedule
 from tests.system.simulation.oracle import BrokenPromise, Life, Oracle, require
 from whenabouts import JobNotFound, ScheduleError, StoreError
@@ -21,9 +28,9 @@ _ROUNDS_TO_SETTLE = 2_000
 
 
 class Process:
-    def __init__(self, name, machine, workers, lease):
+    def __init__(self, name, machine, workers, lease, able):
         self.name, self.workers = name, workers
-        self.node = Node(machine, workers, lease)
+        self.node = Node(machine, workers, lease, able)
         self.queued, self.running, self.done = [], [], []
         self.claims = {}
         self.renewed_at = machine.clock.now()
@@ -55,10 +62,11 @@ class World:
         for name in _NAMES[:3]:
             self.declare(name, "replace")
         weights = {self.work: 60, self.wait: 24, self.operate: 9, self.stall: 2}
-        weights |= {self.crash: 1.5, self.stop: 1, self.jump: 1.5}
+        weights |= {self.crash: 1.5, self.stop: 1, self.jump: 1.5, self.skips: 8}
         for step in self.rng.choices(list(weights), list(weights.values()), k=_STEPS):
             step()
-        self.run_imports()
+            self.seen.update(self.machine.uses())
+        self.calm_down()
 
     def say(self, event, *details):
         self.seen[event] += 1
@@ -78,7 +86,18 @@ class World:
 
     def spawn(self):
         self.say("spawn")
-        return Process(f"p{self.seen['spawn']}", self.machine, self.rng.randint(1, 4), self.lease)
+        name, able = f"p{self.seen['spawn']}", self.rng.random() < 0.75
+        if not able:
+            self.say("spawn unable", name)
+        return Process(name, self.machine, self.rng.randint(1, 4), self.lease, able)
+
+    def skips(self, process=None):
+        process = process or self.rng.choice(self.processes)
+        process.node.connection.fault = self.fault()
+        self.say("skips", process.name)
+        with suppress(StoreError):
+            process.node.record_skips()
+        self.check()
 
     def wait(self, length=None):
         if length is None:
@@ -168,8 +187,13 @@ class World:
         connection = process.node.connection
         connection.fault = fault = self.fault()
         finished, process.done = process.done, []
+        rule = nullcontext()
+        if not leave and self.rng.random() < self.fault_rate / 4:
+            self.say("rule fault", process.name)
+            rule = patch(self.rng.choice(RULES), side_effect=AttributeError("injected"))
         try:
-            claimed, lost_lease = process.node.tick(finished, free, ahead, leave)
+            with rule:
+                claimed, lost_lease = process.node.tick(finished, free, ahead, leave)
         except StoreError:
             claimed, lost_lease = None, False
             self.say("lost answer" if connection.landed else "rollback", process.name, fault)
@@ -233,7 +257,8 @@ class World:
             schedule = random_schedule(self.rng, now, self.pace)
         if life is None or operation in ("policy", "replace"):
             policy = random_policy(self.rng, self.pace)
-        options = {**schedule, **policy, "timezone": ZONE.key, "command": "true"}
+        options = {**schedule, **policy, "timezone": ZONE.key}
+        options |= {"call": "app:work"} if name in _NAMES[:2] else {"command": "true"}
         if_exists = "replace" if operation == "replace" else "update"
         if not self.request(self.user.add, name, if_exists=if_exists, **options):
             return
@@ -245,10 +270,13 @@ class World:
             self.oracle.jobs[name] = self.oracle.lives[life.id] = life
         life.declared.append((schedule, policy))
 
-    def run_imports(self):
+    def calm_down(self):
         """With no more faults, every lease and backlog must run out."""
         self.say("calm")
         self.fault_rate = 0
+        for process in self.processes:
+            process.node.deploy()
+        self.wait(MINUTE)  # A job that met a fault in a rule is tried again a little later.
         # What was queued before the clock went back waits for the clock to get there again.
         self.wait(max(0, self.latest - self.clock.now()))
         for _ in range(6):
@@ -272,6 +300,7 @@ class World:
                     self.start_queued(process)
                     for work in list(process.running):
                         self.finish(process, work, "succeeded")
+                self.skips(process)
                 self.tick(process, len(_NAMES))
                 if not (process.queued or process.done):
                     break
@@ -284,6 +313,8 @@ def simulate(seed, trace=None):
     logger = logging.getLogger("whenabouts")
     with (
         patch("os.urandom", Random(f"ids {seed}").randbytes),
+        # So few that the backlogs of a short run overflow.
+        patch(KEPT_A_LANE, [1, 2, 32][seed % 3]),
         patch.object(logger, "disabled", True),
     ):
         try:

@@ -92,7 +92,7 @@ def _probe_processes(work: UnitOfWork, stats: JobStats) -> tuple[list[Finding], 
     if not live:
         return [Finding(DEGRADED, Message("job.no_process"), Message("doctor.fix_start"))], set()
     findings, served = [], set()
-    for group in stats.groups(["queue", "need", "format"], MAX_EXAMINED):
+    for group in stats.groups(["queue", "need", "min_format"], MAX_EXAMINED):
         if why := why_unrunnable(live, group.queue, group.need, group.min_format):
             problem = about(group.name, group.jobs, why)
             findings.append(Finding(FAILED, problem, Message("doctor.fix_serve")))

@@ -6,13 +6,21 @@ from itertools import starmap
 from typing import Any, NamedTuple
 
 from whenabouts.rules.statuses import Status, as_enum
-from whenabouts.store.rows import DELETED, JOB_FORMAT, Activity, ClaimFilter, JobRow, Progress
+from whenabouts.store.rows import (
+    DELETED,
+    JOB_FORMAT,
+    Activity,
+    ClaimFilter,
+    JobRow,
+    Progress,
+    folded,
+)
 from whenabouts.store.sql import Sql
 
 _COLUMNS = JobRow.__struct_fields__
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM whenabouts_jobs"
 _INSERTED = [column for column in _COLUMNS if column != "id"]
-_UPDATED = [column for column in _INSERTED if column != "revision"]
+_UPDATED = [column for column in _INSERTED if column not in ("revision", "name", "folded_name")]
 _PROGRESS = [column for column in Progress.__struct_fields__ if column != "id"]
 _SKIPPING = f"WHERE queue = ? AND skips_at IS NOT NULL AND min_format <= {JOB_FORMAT}"
 _NEXT_REVISION = "revision = revision + 1"
@@ -157,6 +165,8 @@ class JobTable:
         return self._sql.column(query, [self._sql.listed(queues), limit])
 
     def insert(self, rows: Sequence[JobRow]) -> None:
+        for row in rows:
+            row.folded_name = folded(row.name)
         self._sql.insert("whenabouts_jobs", _INSERTED, rows)
 
     def save_progress(self, progress: Sequence[Progress]) -> None:
@@ -189,7 +199,7 @@ class JobTable:
         due = "wake_at"
         if claimable.only_job is not None:
             # A timer's process has no thread for skips, so its ticks record them.
-            places = [(f"name = ? AND min_format <= {JOB_FORMAT}", [claimable.only_job])]
+            places = [("name = ?", [claimable.only_job])]
             due = "coalesce(skips_at, wake_at)"
         for name, only_jobs in claimable.wait_lists:
             if only_jobs is None:
@@ -206,7 +216,7 @@ class JobTable:
                 for place, values in places
             ]
         return [
-            _Source(f"queue = ? AND {place}", [queue, *values], due)
+            _Source(f"queue = ? AND min_format <= {JOB_FORMAT} AND {place}", [queue, *values], due)
             for queue in claimable.queues
             for place, values in places
         ]
