@@ -78,8 +78,8 @@ CREATE TABLE whenabouts_absences (
 )
 """
 
-# The renamed column is in every statement of format 1 that changes a job. A process of that format
-# that is still connected therefore fails, where it would otherwise overwrite what it cannot read.
+# A process of format 1 names the renamed column whenever it reads or adds a job. One that is still
+# connected therefore fails, where it would otherwise overwrite what it cannot read.
 _SECOND = """
 ALTER TABLE whenabouts_jobs RENAME COLUMN format TO min_format;
 ALTER TABLE whenabouts_jobs ADD COLUMN folded_name {text};

@@ -93,7 +93,10 @@ class Session:
     def upgrade(self) -> None:
         transaction = self.begin(WRITING)
         sql = transaction.sql
-        sql.lock_name("migrations")
+        try:
+            sql.lock_name("migrations")
+        except psycopg.errors.LockNotAvailable:
+            raise StoreError(Message("store.upgrade_blocked", store=self._store)) from None
         migrate(sql, self._format(transaction), TYPES)
         sql.run(
             "INSERT INTO whenabouts_settings VALUES ('format', ?) "

@@ -91,16 +91,23 @@ class SqliteStore(Store):
             connection.execute("PRAGMA cache_spill = 8000")
             connection.execute("PRAGMA wal_autocheckpoint = 4000")
             if found < current_format():
-                if not found:
-                    os.chmod(self.label, 0o600)
-                with self._write_lock.hold(file.TIMEOUT):
-                    file.use_wal(connection)
-                    file.upgrade(connection, self.label)
+                self._upgrade(connection, found)
         except BaseException:
             connection.close()
             raise
         self._file = self._file or file.identity(self.label)
         return connection
+
+    def _upgrade(self, connection: sqlite3.Connection, found: int) -> None:
+        if not found:
+            os.chmod(self.label, 0o600)
+        try:
+            with self._write_lock.hold(file.TIMEOUT):
+                file.use_wal(connection)
+                file.upgrade(connection, self.label)
+        except TimeoutError as error:
+            key = "store.upgrade_blocked" if found else "store.locked"
+            raise StoreError(Message(key, store=self.label)) from error
 
 
 class MemoryStore(Store):
