@@ -11,6 +11,7 @@ CASES = (
     "burst",
     "postgres",
     "lateness",
+    "neighbours",
     "wake",
     "idle",
     "adding",
@@ -18,6 +19,7 @@ CASES = (
     "startup",
     "commands",
     "growth",
+    "migration",
 )
 
 

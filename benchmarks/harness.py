@@ -38,7 +38,7 @@ def isolated(function, *arguments):
         done = subprocess.run(
             [sys.executable, "-c", program, *call],
             cwd=folder,
-            env=os.environ | {"PYTHONPATH": root},
+            env=os.environ | {"PYTHONPATH": os.pathsep.join([root, os.path.join(root, "src")])},
             stdout=subprocess.PIPE,
             check=True,
         )

@@ -89,7 +89,7 @@ def long_history(path, jobs, records):
         "outcome": "iif(i < 100, 'failed', outcome)",
         "manual": "0",
     }
-    _multiply(path, "whenabouts_history", records, changes)
+    multiply(path, "whenabouts_history", records, changes)
     return path
 
 
@@ -140,10 +140,10 @@ def _name(number):
 
 def _multiply_jobs(path, total):
     changes = {"name": "printf('job-%07d', i)", "generation": "printf('%016x', i)"}
-    _multiply(path, "whenabouts_jobs", total, changes)
+    multiply(path, "whenabouts_jobs", total, changes)
 
 
-def _multiply(path, table, total, changes):
+def multiply(path, table, total, changes):
     """Replace the rows by `total` copies of them, in turn. `changes` is SQL over the number `i`."""
     originals = count(path, table)
     with closing(sqlite3.connect(path, isolation_level=None)) as connection:

@@ -150,15 +150,14 @@ def test_a_running_release_fails_and_no_slot_is_doubled_or_lost(start, store_url
             (tmp_path / "migrated").touch()
             wait_until(lambda: scheduler.get("slow").status == "completed")
             wait_until(lambda: scheduler.get("tick").run_count >= at_migration + 5)
-            for process in (old, new):
-                process.terminate()
+            old.kill()  # Asked to stop, it would spend its whole timeout on the store.
+            new.terminate()
             old_log = old.communicate(timeout=60)[0]
             new.communicate(timeout=60)
             ticks, slow = (scheduler.history(name, limit=0) for name in ("tick", "slow"))
     finally:
         (tmp_path / "migrated").touch()
     assert "from a newer Whenabouts" in old_log or "is damaged" in old_log, old_log
-    print(old_log)
     assert [r.outcome for r in slow] in (["succeeded"], ["succeeded", "interrupted"])
     assert len({r.key for r in slow}) == 1
     slots = sorted(r.slot for r in ticks if r.outcome == "succeeded")
