@@ -36,6 +36,7 @@ class Cluster:
         self._settings = {"fsync": "on" if fsync else "off", **settings}
         self._numbers = itertools.count(1)
         self._account = _account()
+        self._primary = None
         self.folder = None
         self.port = None
 
@@ -70,6 +71,16 @@ class Cluster:
         self.stop(mode)
         self.start()
 
+    def standby(self):
+        """`with primary.standby() as standby:` gives a copy that follows it, on its own port."""
+        standby = Cluster()
+        standby._settings = self._settings
+        standby._primary = self
+        return standby
+
+    def promote(self):
+        self._run("pg_ctl", "promote", "--wait")
+
     def remove(self):
         self.stop("immediate")
         if self.folder is not None:
@@ -91,7 +102,14 @@ class Cluster:
         self.folder = Path(tempfile.mkdtemp(prefix="whenabouts-postgres-"))
         if self._account:
             os.chown(self.folder, self._account["user"], self._account["group"])
-        self._run("initdb", "--username=postgres", "--encoding=UTF8", "--no-locale", "--no-sync")
+        if self._primary:
+            source = f"--dbname={self._primary.url()}"
+            copying = ("--pgdata=data", "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
+            self._run("pg_basebackup", source, *copying)
+        else:
+            self._run(
+                "initdb", "--username=postgres", "--encoding=UTF8", "--no-locale", "--no-sync"
+            )
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         settings = {
@@ -104,6 +122,7 @@ class Cluster:
             conf.writelines(f"{name} = '{value}'\n" for name, value in settings.items())
         (self.folder / "data/pg_hba.conf").write_text(
             "host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
+            "host replication postgres 127.0.0.1/32 trust\n"
         )
 
     def _run(self, program, *arguments):

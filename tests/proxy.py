@@ -81,8 +81,9 @@ class _Link:
         self.is_silent = is_silent
         self._proxy = proxy
         self._sockets = (client, upstream)
+        for end in self._sockets:
+            end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         for source, sink in ((client, upstream), (upstream, client)):
-            source.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             chunks = SimpleQueue()
             _spawn(self._read, source, chunks)
             _spawn(self._write, sink, chunks)

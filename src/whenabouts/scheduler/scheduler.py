@@ -232,7 +232,7 @@ class Scheduler:
 
         running = self._prepare()
         try:
-            with stopping_on_signals(running.coordinator.stop):
+            with stopping_on_signals(running.on_signal):
                 running.start(self._decorated.store, Engine.is_idle if until_idle else None, file)
                 running.wait()
         finally:

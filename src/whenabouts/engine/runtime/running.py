@@ -1,8 +1,10 @@
 """A scheduler from start to stop: the coordinator's thread, the pruner and the reloader."""
 
 import logging
+import math
 import os
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
@@ -20,7 +22,7 @@ from whenabouts.engine.skips import record_skips
 from whenabouts.errors import StoreError
 from whenabouts.messages import Message
 from whenabouts.queries.jobs import JobPresenter
-from whenabouts.rules.instants import local_text, to_instant
+from whenabouts.rules.instants import SECOND, local_text, to_instant
 from whenabouts.rules.statuses import Status
 
 if TYPE_CHECKING:
@@ -34,6 +36,13 @@ _MAX_BATCHES_AFTER_STOP = 100
 _SKIPS_EVERY = 1.0
 _PAUSE_BETWEEN_SKIP_BATCHES = 0.1
 _JOBS_ANNOUNCED = 20
+_CHECK_STOP_EVERY = 0.2
+_LAST_WRITE = 2.0
+"""Seconds that the store still gets once the time to stop is up."""
+
+
+class _StartInterrupted(BaseException):
+    """Not an `Exception`, so that, like Ctrl-C, it passes every handler on its way out."""
 
 
 class SchedulerThreads:
@@ -44,6 +53,9 @@ class SchedulerThreads:
         self._periodic_threads: list[threading.Thread] = []
         self._thread: threading.Thread | None = None
         self._failure: BaseException | None = None
+        self._is_starting = False
+        self._stop_by = math.inf
+        self._gave_up = False
         self.pid = os.getpid()
         self.coordinator = Coordinator(
             scheduler.handle, settings, scheduler.runner, scheduler.report
@@ -61,29 +73,60 @@ class SchedulerThreads:
     ) -> None:
         """Returns after the first tick. A bad file, or a store that will not open, raises here."""
         try:
-            followed = None if file is None else _followed(self._scheduler, file)
-            declare()
-            if followed:
-                followed.apply()
-            self._announce()
+            followed = self._prepare(declare, file)
+        except _StartInterrupted:
+            self._over.set()
+            log.info(Message("log.stopped"))
+            return
         except BaseException:
             self._over.set()
             raise
         self._scheduler.on_new_functions = self.coordinator.functions_changed
         started = threading.Event()
         self._thread = self._spawn("coordinator", lambda: self._coordinate(is_done, started))
-        started.wait()
+        while not (started.wait(_CHECK_STOP_EVERY) or self.coordinator.is_stopping):
+            pass
         self._repeat("pruner", self._prune, _PRUNE_EVERY)
         if self._settings.only_job is None:
             self._repeat("skips", self._record_skips, _SKIPS_EVERY)
         if followed:
             self._repeat("reloader", followed.poll, followed.POLL_EVERY)
 
+    def _prepare(
+        self, declare: Callable[[], None], file: str | os.PathLike[str] | None
+    ) -> "FollowedFile | None":
+        try:
+            self._is_starting = True
+            if self.coordinator.is_stopping:
+                raise _StartInterrupted
+            followed = None if file is None else _followed(self._scheduler, file)
+            declare()
+            if followed:
+                followed.apply()
+            self._announce()
+            return followed
+        finally:
+            self._is_starting = False
+
+    def on_signal(self) -> None:
+        """For a signal handler, on the thread that calls `start`."""
+        self._ask_to_stop()
+        if self._is_starting:
+            # Nothing runs yet, and the store undoes a transaction that is cut short.
+            self._is_starting = False
+            raise _StartInterrupted
+
+    def _ask_to_stop(self) -> None:
+        """A second call ends the time that running attempts were given."""
+        timeout = 0 if self.coordinator.is_stopping else self._settings.shutdown_timeout / SECOND
+        self._stop_by = min(self._stop_by, time.monotonic() + timeout)
+        self.coordinator.stop()
+
     def stop(self) -> None:
         if self.pid != os.getpid():
             return  # The threads are those of the process that this one was forked from.
         if not self.coordinator.is_stopping:
-            self.coordinator.stop()
+            self._ask_to_stop()
         # A job or a listener may stop its scheduler, but cannot also wait for itself to end.
         # In a child that a job forked, the job's thread keeps its name but is the main one.
         thread = threading.current_thread()
@@ -105,16 +148,39 @@ class SchedulerThreads:
         self._periodic_threads.append(self._spawn(name, repeat))
 
     def wait(self) -> None:
-        """Until the coordinator has ended. If it died, its exception is raised here."""
-        if self._thread:
-            self._thread.join()
+        """Until the coordinator has ended. If it died, its exception is raised here.
+
+        After a stop, threads that are stuck in the store are left behind when the time is up.
+        """
+        if self._thread and not self._gave_up and not self._join(self._thread, 0):
+            self._end_overdue_coordinator(self._thread)
         self._over.set()
         for thread in self._periodic_threads:
-            thread.join()
+            if not self._join(thread, _LAST_WRITE):
+                self._gave_up = True
         self._scheduler.reports.flush(lambda: not self.coordinator.is_stopping)
         failure, self._failure = self._failure, None
         if failure:
             raise failure
+
+    def _join(self, thread: threading.Thread, extra: float) -> bool:
+        """Whether it ended, at most `extra` seconds after the time to stop was up."""
+        while thread.is_alive() and (left := self._stop_by + extra - time.monotonic()) > 0:
+            thread.join(min(left, _CHECK_STOP_EVERY))
+        return not thread.is_alive()
+
+    def _end_overdue_coordinator(self, thread: threading.Thread) -> None:
+        """Interrupt its runs, since it cannot do so itself while it waits for the store."""
+        workers = self.coordinator._workers
+        self.coordinator.stop()
+        workers.interrupt(Message("run.stopped"))
+        killed_by = time.monotonic() + self._scheduler.runner.KILL_DELAY + 1
+        while thread.is_alive() and workers.assigned and time.monotonic() < killed_by:
+            thread.join(_CHECK_STOP_EVERY)
+        thread.join(_LAST_WRITE)
+        if thread.is_alive():
+            self._gave_up = True
+            log.error(Message("log.stop_overdue"))
 
     def _coordinate(self, is_done: IsDone | None, started: threading.Event) -> None:
         try:
@@ -139,6 +205,8 @@ class SchedulerThreads:
     def _prune(self) -> None:
         def should_continue() -> bool:
             self._over.wait(_PAUSE_BETWEEN_BATCHES)
+            if self._gave_up:
+                return False
             # A short run, as from a timer, still prunes some batches, or none would ever go.
             return not self._over.is_set() or next(batches_after_stop) < _MAX_BATCHES_AFTER_STOP
 

@@ -53,7 +53,7 @@ def perform_pair_run(
             return not any(_is_ahead(work.load(row).job, awaited) for row in rows)
 
     running = SchedulerThreads(scheduler, settings)
-    with stopping_on_signals(running.coordinator.stop):
+    with stopping_on_signals(running.on_signal):
         running.start(lambda: None, is_done, None)
         running.wait()
 

@@ -10,6 +10,12 @@ from whenabouts.errors import StoreError
 from whenabouts.messages import Message
 from whenabouts.store.base import Transaction
 from whenabouts.store.migrate import migrate
+from whenabouts.store.postgres.connection import (
+    IDENTIFY_BACKEND,
+    Backend,
+    Connection,
+    NoAnswerError,
+)
 from whenabouts.store.postgres.dialect import TYPES, PostgresSql
 from whenabouts.store.schema import current_format, refuse_if_newer
 
@@ -52,9 +58,16 @@ class Session:
         self._schema_id = 0
         # A commit that a crash can undo would run its slot twice. Stricter settings are kept.
         self.command(
-            "SELECT set_config('synchronous_commit', 'on', false) "
+            f"{IDENTIFY_BACKEND}; SELECT set_config('synchronous_commit', 'on', false) "
             "WHERE current_setting('synchronous_commit') = 'off'"
         )
+        self.connection.backend = Backend._make(self._cursor.fetchall()[0])
+
+    @property
+    def is_read_only(self) -> bool:
+        """As the server last reported, which it does from version 14."""
+        names = (b"in_hot_standby", b"default_transaction_read_only")
+        return b"on" in map(self.connection.pgconn.parameter_status, names)
 
     @property
     def channel(self) -> str:
@@ -91,6 +104,7 @@ class Session:
         return found
 
     def upgrade(self) -> None:
+        self.connection.is_migrating = True
         transaction = self.begin(WRITING)
         sql = transaction.sql
         try:
@@ -104,6 +118,7 @@ class Session:
             [str(current_format())],
         )
         self.command("COMMIT")
+        self.connection.is_migrating = False
 
     def _format(self, transaction: Transaction) -> int:
         sql = transaction.sql
@@ -123,9 +138,11 @@ class Session:
         raise StoreError(Message("store.name_taken", store=self._store, problem=problem))
 
 
-def _connect(options: dict[str, Any], store: str) -> psycopg.Connection[Any]:
+def _connect(options: dict[str, Any], store: str) -> Connection:
     try:
-        return psycopg.connect(autocommit=True, **options)
+        connection = Connection.connect(autocommit=True, **options)
+        connection.options = options
+        return connection
     except (psycopg.Error, UnicodeError) as error:
         problem = problem_of(error)
     # Raised out here to have no context: psycopg's error holds the password.
@@ -148,6 +165,8 @@ def problem_of(error: Exception) -> str:
 
 
 def _fault_message(error: psycopg.Error, store: str) -> Message:
+    if isinstance(error, NoAnswerError):
+        return Message("store.no_answer", store=store)
     state = error.sqlstate or ""
     is_cut_off = isinstance(error, psycopg.OperationalError) and (
         not state or state.startswith(("08", "57P"))

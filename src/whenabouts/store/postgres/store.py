@@ -3,6 +3,7 @@
 import selectors
 import socket
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 
@@ -13,14 +14,16 @@ from whenabouts.errors import StoreError
 from whenabouts.messages import Message
 from whenabouts.store.base import Store, Transaction
 from whenabouts.store.pool import FairSemaphore, Pool
+from whenabouts.store.postgres.connection import Backend
 from whenabouts.store.postgres.session import READING, WRITING, Session, faults_explained
-from whenabouts.store.postgres.url import connection_options, label_of
+from whenabouts.store.postgres.url import connection_options, label_of, with_host_first
 from whenabouts.store.schema import current_format
 
 _MAX_CONNECTIONS = 10
 _TIMEOUT = 2.0
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2.0
 _WAIT_FOR_THREAD = 0.2
+_CHECK_LISTENER_EVERY = 5.0
 
 
 class PostgresStore(Store):
@@ -29,6 +32,8 @@ class PostgresStore(Store):
         self.label = label_of(self._options)
         self._create = create
         self._was_found = False
+        self._lost: dict[Backend, float] = {}
+        """Connections that broke, and when. The server may not know, and keep their locks."""
         self._pool = Pool(self._connect)
         self._callers = FairSemaphore(_MAX_CONNECTIONS)
 
@@ -59,6 +64,9 @@ class PostgresStore(Store):
                 yield transaction
                 # COMMIT alone would quietly roll back after an error that the caller swallowed.
                 session.command(f"NOTIFY {session.channel}; COMMIT" if wake else "SELECT; COMMIT")
+            except psycopg.errors.ReadOnlySqlTransaction:
+                session.close()  # The address may lead to the primary by the next call.
+                raise
             finally:
                 self._release(session)
 
@@ -66,7 +74,10 @@ class PostgresStore(Store):
         """Only here is a broken connection replaced unasked, since no work has been done yet."""
         session = self._pool.take()
         with suppress(psycopg.Error):
-            return _begin_on(session, mode)
+            if mode == WRITING and session.is_read_only:
+                session.close()
+            else:
+                return _begin_on(session, mode)
         self._pool.close()  # What broke one idle connection has broken the rest.
         return _begin_on(self._connect(), mode)
 
@@ -77,12 +88,27 @@ class PostgresStore(Store):
                 session.command("ROLLBACK")
         if pgconn.transaction_status == TransactionStatus.IDLE:
             self._pool.give_back(session)
-        else:
-            session.close()
+            return
+        session.close()
+        self._pool.close()
+        if backend := session.connection.backend:
+            self._lost[backend] = time.monotonic()
+
+    def _end_lost_transactions(self, session: Session) -> None:
+        for backend, lost_at in self._lost.copy().items():
+            # Where this is forbidden, the server ends them after their idle timeout.
+            with suppress(psycopg.errors.InsufficientPrivilege):
+                session.connection.end_transaction_of(backend, lost_at)
+            self._lost.pop(backend, None)
 
     def _connect(self) -> Session:
         session = Session(self._options, self.label)
         try:
+            # A host that is down would otherwise cost each new connection its timeout.
+            info = session.connection.info
+            self._options = with_host_first(self._options, info.host, info.port)
+            if not session.is_read_only:
+                self._end_lost_transactions(session)
             found = session.find_store()
             if not found and not self._create:
                 raise StoreError(Message("store.missing", store=self.label))
@@ -135,6 +161,8 @@ class _Listener:
                 self._pause = min(2 * self._pause, _LONGEST_PAUSE)
 
     def _relay(self, session: Session) -> None:
+        # For those that arrive during a statement, which psycopg takes for itself.
+        session.connection.add_notify_handler(lambda _: self._on_wake())
         session.command(f"LISTEN {session.channel}")
         self._pause = _FIRST_PAUSE
         pgconn = session.connection.pgconn
@@ -145,6 +173,7 @@ class _Listener:
             while not self._stopped.is_set():
                 if heard:
                     self._on_wake()
-                selector.select()
+                if not selector.select(_CHECK_LISTENER_EVERY):
+                    session.command("SELECT")  # Only a question shows that a connection is dead.
                 pgconn.consume_input()
                 heard = bool(list(iter(pgconn.notifies, None)))

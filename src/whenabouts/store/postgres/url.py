@@ -14,7 +14,7 @@ from whenabouts.secrets import has_clear_password_end
 
 _PORTS = re.compile(r"[0-9,]*")
 _DEFAULTS = {
-    "connect_timeout": "10",
+    "connect_timeout": "5",
     "keepalives_idle": "10",
     "keepalives_interval": "5",
     "keepalives_count": "3",
@@ -34,6 +34,22 @@ def connection_options(url: str) -> dict[str, Any]:
     options = {**_DEFAULTS, **given, "client_encoding": "UTF8"}
     if "connect_timeout" not in given and os.environ.get("PGCONNECT_TIMEOUT"):
         del options["connect_timeout"]
+    hosts = given.get("host") or given.get("hostaddr") or os.environ.get("PGHOST", "")
+    if "," in str(hosts) and not os.environ.get("PGTARGETSESSIONATTRS"):
+        options.setdefault("target_session_attrs", "read-write")
+    return options
+
+
+def with_host_first(options: dict[str, Any], host: str, port: int) -> dict[str, Any]:
+    """The same options, with this one of their hosts moved to the front."""
+    lists = {
+        key: options[key].split(",") for key in ("host", "hostaddr", "port") if options.get(key)
+    }
+    hosts, ports = lists.get("host", []), lists.get("port", [])
+    for index, name in enumerate(hosts):
+        if name == host and (len(ports) < 2 or ports[index] in ("", str(port))):
+            rotated = {key: ",".join(items[index:] + items[:index]) for key, items in lists.items()}
+            return {**options, **rotated}
     return options
 
 
