@@ -101,15 +101,13 @@ def test_corrupt_and_newer_jobs_are_reported(cli, folder, change, status):
     assert statuses(cli("doctor", "--json"))["jobs"] == status
 
 
-def test_unserved_queues_overdue_jobs_and_failures_are_reported(fake):
+def test_unserved_queues_and_failures_are_reported(fake):
     fake.add("stuck", command="true", every="1h", queue="gpu")
     fake.add("flaky", command="false", every="1h")
     fake.advance("2h30m")
     ((status, message),) = problems(fake, "processes")
     assert (status, "gpu" in message) == ("failed", True)
-    overdue, failures = problems(fake, "jobs")
-    assert (overdue[0], "stuck" in overdue[1]) == ("failed", True)
-    assert failures == ("degraded", 'job "flaky": failed attempts in the last 24 hours: 2')
+    assert problems(fake, "jobs") == [("degraded", 'job "flaky": its last 2 runs failed')]
 
 
 def test_the_report_stays_short_when_many_jobs_are_broken(fake):

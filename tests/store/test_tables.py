@@ -181,7 +181,7 @@ def test_job_stats_count_and_group(store):
         assert stats.total() == 3
         assert [stats.corrupt(), stats.newer()] == [(1, "B"), (1, "c")]
         assert [stats.overdue(11), stats.overdue(10)] == [(2, "B"), (0, "")]
-        assert HistoryStats(transaction.sql).failures(0) == {"a": 1}
+        assert HistoryStats(transaction.sql).count_failures(0) == 1
         assert stats.groups(["queue", "need"], 5) == [
             SharedColumns("B", 2, queue="default", need="")
         ]

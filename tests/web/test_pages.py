@@ -76,7 +76,7 @@ def blank(store_url):
 def test_failures_and_misses_come_before_the_jobs(company, visit):
     before, _, jobs = words(visit(company).get("/")).partition("Recent results")
     assert "2 jobs need a look" in before
-    assert "invoice-export: 1 failed attempt in the last 24 hours the command exited" in before
+    assert re.search(r"invoice-export: its last (run|\d+ runs) failed the command exited", before)
     assert "survey: missed its time in the last 24 hours too late: no scheduler" in before
     assert "DE-BY working days (Europe/Berlin) in 1d 21hFri 7 May, 11:25 CEST" in jobs
 
@@ -335,11 +335,11 @@ def test_failures_are_found_without_reading_all_of_history(company, monkeypatch)
 
         def explain(query, parameters):
             plans.append(str(rows(f"EXPLAIN QUERY PLAN {query}", parameters)))
-            return []
+            return rows(query, parameters)
 
         with monkeypatch.context() as patch:
             patch.setattr(sql, "rows", explain)
-            HistoryStats(sql).failures(0)
+            HistoryStats(sql).count_failures(0)
             HistoryStats(sql).failing_jobs(0)
     assert ["SCAN whenabouts_history" in plan for plan in plans] == [False, False]
 

@@ -58,6 +58,7 @@ from whenabouts.store.sqlite.store import MemoryStore, SqliteStore
 
 if TYPE_CHECKING:
     from whenabouts.jobfile.load import JobFile
+    from whenabouts.operations.repair_clock import ClockRepair
 
 _MISSED_HEARTBEATS = 3
 _MIN_TICK_TIMEOUT = 3 * SECOND
@@ -169,6 +170,12 @@ class Facade:
         from whenabouts.queries.doctor.probe import doctor
 
         return doctor(self._context, job_file)
+
+    def repair_clock(self) -> "ClockRepair":
+        """Bring back to the present what a clock that was ahead has left in the store."""
+        from whenabouts.operations.repair_clock import repair_clock
+
+        return repair_clock(self._context)
 
     def gauges(self) -> Gauges:
         """Present counts of jobs and processes."""

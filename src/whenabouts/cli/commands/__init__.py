@@ -24,6 +24,7 @@ COMMANDS = {
     "checkout": "timer:checkout",
     "absence": "absence:absence",
     "doctor": "doctor:doctor",
+    "repair-clock": "repair_clock:repair_clock",
     "import": "job_file:import_",
     "service": "service:service",
     "completion": "completion:completion",

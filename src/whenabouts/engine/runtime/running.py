@@ -22,6 +22,7 @@ from whenabouts.engine.skips import record_skips
 from whenabouts.errors import StoreError
 from whenabouts.messages import Message
 from whenabouts.queries.jobs import JobPresenter
+from whenabouts.queries.problems import wrong_clock
 from whenabouts.rules.instants import SECOND, local_text, to_instant
 from whenabouts.rules.statuses import Status
 
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 IsDone = Callable[[Engine], bool]
 
+_CHECK_CLOCK_EVERY = 5.0
 _PRUNE_EVERY = 3600.0
 _PAUSE_BETWEEN_BATCHES = 0.01
 _MAX_BATCHES_AFTER_STOP = 100
@@ -49,6 +51,8 @@ class SchedulerThreads:
     def __init__(self, scheduler: SchedulerContext, settings: Settings) -> None:
         self._scheduler = scheduler
         self._settings = settings
+        self._clock_was_wrong: bool | None = None
+        """None until the first check."""
         self._over = threading.Event()
         self._periodic_threads: list[threading.Thread] = []
         self._thread: threading.Thread | None = None
@@ -88,6 +92,7 @@ class SchedulerThreads:
             pass
         self._repeat("pruner", self._prune, _PRUNE_EVERY)
         if self._settings.only_job is None:
+            self._repeat("clock", self._check_clock, _CHECK_CLOCK_EVERY)
             self._repeat("skips", self._record_skips, _SKIPS_EVERY)
         if followed:
             self._repeat("reloader", followed.poll, followed.POLL_EVERY)
@@ -201,6 +206,16 @@ class SchedulerThreads:
             while due_at := record_skips(handle, self._settings, self._scheduler.report):
                 if due_at > handle.clock.now() or self._over.wait(_PAUSE_BETWEEN_SKIP_BATCHES):
                     return
+
+    def _check_clock(self) -> None:
+        """Log once that the store has dates in the future, until they are repaired."""
+        # The coordinator reports a store that is down.
+        with suppress(StoreError), self._scheduler.reading() as work:
+            problem = wrong_clock(work, scan_jobs=self._clock_was_wrong is None)
+            if problem and not self._clock_was_wrong:
+                fix = Message("doctor.fix_clock")
+                log.warn(Message("doctor.log_clock", problem=problem, fix=fix))
+            self._clock_was_wrong = problem is not None
 
     def _prune(self) -> None:
         def should_continue() -> bool:

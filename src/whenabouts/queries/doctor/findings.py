@@ -31,11 +31,13 @@ def about(name: str, jobs: int, problem: Message) -> Message:
     return Message("job.about", job=name, problem=problem)
 
 
-def report(check: str, findings: Iterable[Finding], fine: Message | None = None) -> list[Check]:
-    """The worst few findings, or `fine` when there are none."""
+def report(
+    check: str, findings: Iterable[Finding], fine: Message | None = None, unread: int = 0
+) -> list[Check]:
+    """The worst few findings, or `fine` when there are none. `unread` counts further ones."""
     found = sorted(findings, key=lambda finding: (FAILED, DEGRADED, OK).index(finding.status))
     if len(found) > MAX_SHOWN + 1:
-        more = Message("doctor.more", number=len(found) - MAX_SHOWN)
+        more = Message("doctor.more", number=len(found) + unread - MAX_SHOWN)
         found[MAX_SHOWN:] = [Finding(found[MAX_SHOWN].status, more)]
     if fine and not found:
         found = [Finding(OK, fine)]

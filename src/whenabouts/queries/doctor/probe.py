@@ -1,7 +1,8 @@
 """A probe of the store, the job file and the processes. It writes nothing, and runs no job."""
 
 import os
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ from whenabouts.queries.doctor.findings import (
     DEGRADED,
     FAILED,
     MAX_EXAMINED,
+    MAX_SHOWN,
     OK,
     Check,
     Finding,
@@ -29,14 +31,13 @@ from whenabouts.queries.doctor.machine import (
 )
 from whenabouts.queries.explain.details import day_draw
 from whenabouts.queries.explain.question import read_question, slots_of_day
-from whenabouts.rules.instants import DAY
+from whenabouts.queries.problems import Problems
 from whenabouts.rules.job.judging import MAY_START, judge, refusal, run_for
 from whenabouts.rules.job.state import JobState, TransitionContext
-from whenabouts.rules.presence import why_unrunnable
+from whenabouts.rules.presence import Process, why_unrunnable
 from whenabouts.rules.statuses import EndReason, PauseReason, Status
 from whenabouts.store.rows import DELETED
-from whenabouts.store.tables.history_stats import HistoryStats
-from whenabouts.store.tables.job_stats import OVERDUE_AFTER, JobStats
+from whenabouts.store.tables.job_stats import JobStats
 
 if TYPE_CHECKING:
     from whenabouts.jobfile.load import JobFile
@@ -54,11 +55,14 @@ def doctor(scheduler: SchedulerContext, job_file: "JobFile | None" = None) -> li
             fine = Message("doctor.store_fine", store=label, jobs=total)
             first = report("store", _store_findings(label), fine)
             inventory = stored_inventory(stats)
-            processes, inventory.served = _probe_processes(work, stats)
-            last = report("processes", processes)
+            live = work.transaction.processes.live()
+            inventory.served = _needs_met(stats, live)
+            found, unread = _findings_by_check(Problems(work, live))
+            last = report("clock", found["clock"], Message("doctor.clock_fine"))
+            last += report("processes", _with_processes(found["processes"], live))
             jobs, unreadable = _sample(work)
             fine = Message("doctor.jobs_fine", read=len(jobs), jobs=total)
-            last += report("jobs", _job_findings(work, stats, unreadable), fine)
+            last += report("jobs", unreadable + found["jobs"], fine, unread)
             last += report("draws", _draws(jobs, work.context), Message("doctor.no_draws"))
             if job_file and not job_file.problems:
                 file_findings += _differences(work, job_file)
@@ -86,20 +90,27 @@ def _store_findings(label: str) -> Iterator[Finding]:
         )
 
 
-def _probe_processes(work: UnitOfWork, stats: JobStats) -> tuple[list[Finding], set[str]]:
-    """The findings, and the needs that some live process meets."""
-    live = work.transaction.processes.live()
-    if not live:
-        return [Finding(DEGRADED, Message("job.no_process"), Message("doctor.fix_start"))], set()
-    findings, served = [], set()
-    for group in stats.groups(["queue", "need", "min_format"], MAX_EXAMINED):
-        if why := why_unrunnable(live, group.queue, group.need, group.min_format):
-            problem = about(group.name, group.jobs, why)
-            findings.append(Finding(FAILED, problem, Message("doctor.fix_serve")))
-        else:
-            served.add(group.need)
+def _findings_by_check(problems: Problems) -> tuple[dict[str, list[Finding]], int]:
+    """Enough of the problems to fill the report, and how many more there are."""
+    first = problems.page(0, len(problems.obstacles) + MAX_SHOWN + 2)
+    found = defaultdict(list)
+    for problem in first:
+        message = problem.message
+        if problem.job:
+            message = about(problem.job, problem.others + 1, message)
+        found[problem.check].append(Finding(problem.status, message, problem.fix))
+    return found, problems.total - len(first)
+
+
+def _with_processes(problems: list[Finding], live: Sequence[Process]) -> list[Finding]:
     alive = [Message("doctor.alive", pid=p.pid, host=p.host, queues=list(p.queues)) for p in live]
-    return findings + [Finding(OK, message) for message in alive], served
+    none_alive = Finding(DEGRADED, Message("job.no_process"), Message("doctor.fix_start"))
+    return problems + [Finding(OK, message) for message in alive] or [none_alive]
+
+
+def _needs_met(stats: JobStats, live: Sequence[Process]) -> set[str]:
+    groups = stats.groups(["queue", "need", "min_format"], MAX_EXAMINED) if live else []
+    return {g.need for g in groups if not why_unrunnable(live, g.queue, g.need, g.min_format)}
 
 
 def _sample(work: UnitOfWork) -> tuple[list[JobState], list[Finding]]:
@@ -113,24 +124,6 @@ def _sample(work: UnitOfWork) -> tuple[list[JobState], list[Finding]]:
                 if error.reason.key != "job.needs_newer":
                     unreadable.append(Finding(FAILED, error.context or error.reason))
     return jobs, unreadable
-
-
-def _job_findings(
-    work: UnitOfWork, stats: JobStats, unreadable: list[Finding]
-) -> Iterator[Finding]:
-    now = work.context.now
-    yield from unreadable
-    for status, found, problem, fix in (
-        (FAILED, stats.overdue(now - OVERDUE_AFTER), "doctor.overdue", "doctor.fix_overdue"),
-        (FAILED, stats.corrupt(), "job.was_corrupt", None),
-        (DEGRADED, stats.newer(), "job.needs_newer", None),
-    ):
-        if found.jobs:
-            message = about(found.name, found.jobs, Message(problem))
-            yield Finding(status, message, Message(fix) if fix else None)
-    for name, number in HistoryStats(work.transaction.sql).failures(now - DAY).items():
-        message = about(name, 1, Message("doctor.failures", number=number))
-        yield Finding(DEGRADED, message, Message("doctor.fix_failures"))
 
 
 def _draws(jobs: list[JobState], context: TransitionContext) -> Iterator[Finding]:

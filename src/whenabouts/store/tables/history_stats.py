@@ -6,13 +6,16 @@ from typing import Any, Literal, NamedTuple
 from whenabouts.rules.statuses import as_enum
 from whenabouts.store.sql import Sql
 from whenabouts.store.tables.history import FAILED
+from whenabouts.store.tables.job_stats import LAST_RUN_FAILED
 
 _RECORDS_SEARCHED = 50_000
 _RECORDS_OF_A_JOB = 1_000
-# Grouped by the bare column, SQLite would read all of history in job order to spare a sort.
+_FAILURES_SEARCHED = 20_000
 _FAILING = (
-    "(SELECT min(job) AS job, count(*) AS failures, min(at) AS first_at, max(at) AS last_at "
-    f"FROM whenabouts_history WHERE {FAILED} AND at >= ? GROUP BY job || '') AS jobs"
+    "(SELECT job, count(*) AS failures, min(at) AS first_at, max(at) AS last_at FROM "
+    f"(SELECT job, at FROM whenabouts_history WHERE {FAILED} AND at >= ? "
+    f"ORDER BY at DESC LIMIT {_FAILURES_SEARCHED}) AS newest GROUP BY job) AS jobs "
+    f"WHERE NOT EXISTS (SELECT 1 FROM whenabouts_jobs WHERE name = jobs.job AND {LAST_RUN_FAILED})"
 )
 _MEASURES = {
     # A retry, a rerun and a manual run are not meant to start at the slot.
@@ -46,13 +49,15 @@ class HistoryStats:
     def __init__(self, sql: Sql) -> None:
         self._sql = sql
 
-    def failures(self, since: int) -> dict[str, int]:
-        """The number of failed attempts by job, the worst first."""
-        query = f"SELECT job, failures FROM {_FAILING} ORDER BY failures DESC, job"
-        return dict(self._sql.rows(query, [since]))
+    def count_failures(self, since: int) -> int:
+        query = f"SELECT count(*) FROM whenabouts_history WHERE {FAILED} AND at >= ?"
+        return int(self._sql.value(query, [since]))
 
     def failing_jobs(self, since: int) -> list[FailingJob]:
-        """Those that have not succeeded since come first, and those that recovered wholly last."""
+        """The jobs among the newest failures, but for those that `JobStats.failing` lists.
+
+        Those that have not succeeded since come first, and those that recovered wholly last.
+        """
         # A retry or a replay has its slot's key. Keys have no index, hence the limits.
         records = "SELECT at, key, outcome FROM whenabouts_history WHERE job = jobs.job"
         limit = f"LIMIT {_RECORDS_OF_A_JOB}"

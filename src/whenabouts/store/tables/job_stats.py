@@ -10,6 +10,10 @@ from whenabouts.store.sql import Sql
 OVERDUE_AFTER = MINUTE
 """How long a due job may wait before that is reported as a problem."""
 _LIVE = "FROM whenabouts_jobs WHERE status IN ('active', 'paused')"
+LAST_RUN_FAILED = (
+    "failed_slots IS NOT NULL AND status <> 'deleted' "
+    "AND coalesce(reason, '') NOT IN ('cancelled', 'removed')"
+)
 
 
 class JobCount(NamedTuple):
@@ -44,6 +48,25 @@ class JobStats:
 
     def total(self) -> int:
         return self._count("1 = 1", []).jobs
+
+    def ids(self) -> list[int]:
+        """Of completed jobs too."""
+        return self._sql.column("SELECT id FROM whenabouts_jobs ORDER BY id")
+
+    def any_active(self) -> bool:
+        return bool(self._sql.rows("SELECT 1 FROM whenabouts_jobs WHERE status = 'active' LIMIT 1"))
+
+    def count_failing(self, among: Sequence[str] | None = None) -> int:
+        """The jobs whose last run failed. A completed one counts, unless a person ended it."""
+        sql, query = self._sql, f"SELECT count(*) FROM whenabouts_jobs WHERE {LAST_RUN_FAILED}"
+        if among is None:
+            return int(sql.value(query))
+        return int(sql.value(f"{query} AND name {sql.in_list}", [sql.listed(among)]))
+
+    def failing(self, limit: int, offset: int) -> list[tuple[str, int]]:
+        """A page of them by name, each with how many runs in a row have failed."""
+        query = f"SELECT name, failed_slots FROM whenabouts_jobs WHERE {LAST_RUN_FAILED}"
+        return self._sql.rows(f"{query} ORDER BY name LIMIT ? OFFSET ?", [limit, offset])
 
     def corrupt(self) -> JobCount:
         return self._count("reason = 'corrupt'", [])
