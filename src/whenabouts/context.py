@@ -2,9 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import wraps
+from typing import Concatenate, ParamSpec, TypeVar
 
 from whenabouts.actions.runner import Runner
 from whenabouts.alerts.reports import Reports
+from whenabouts.calendars.loading import CalendarNotReady, NotLoaded, when_not_loaded
+from whenabouts.clock import FakeClock
 from whenabouts.errors import JobNotFound, ScheduleError
 from whenabouts.forks import register_after_fork
 from whenabouts.messages import Message
@@ -16,6 +20,8 @@ from whenabouts.persistence.unit_of_work import Event, StoreHandle, UnitOfWork
 from whenabouts.store.rows import DELETED, JOB_FORMAT, JobRow
 
 _NAMES_COMPARED = 2_000
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
 
 
 class SchedulerContext:
@@ -49,7 +55,34 @@ class SchedulerContext:
 
     def report(self, events: list[Event]) -> None:
         if events:
-            self.reports.publish(self.handle, events)
+            # The transaction has committed, so its request must not be run again.
+            with when_not_loaded(NotLoaded.WAIT):
+                self.reports.publish(self.handle, events)
+
+
+def loads_calendars_first(
+    request: Callable[Concatenate[SchedulerContext, _P], _T],
+) -> Callable[Concatenate[SchedulerContext, _P], _T]:
+    """For a request of one write transaction, which must hold no lock while a calendar loads.
+
+    If it meets data that is not in memory, it is rolled back, and run again once the data is.
+    """
+
+    @wraps(request)
+    def run(scheduler: SchedulerContext, /, *arguments: _P.args, **options: _P.kwargs) -> _T:
+        if isinstance(scheduler.handle.clock, FakeClock):
+            # A second try would use up seeded draws.
+            return request(scheduler, *arguments, **options)
+        while True:
+            try:
+                with when_not_loaded(NotLoaded.RAISE):
+                    return request(scheduler, *arguments, **options)
+            except CalendarNotReady as missing:
+                load = missing.load
+            with when_not_loaded(NotLoaded.WAIT):
+                load()
+
+    return run
 
 
 def job_name(name: object) -> str:

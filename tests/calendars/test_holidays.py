@@ -43,7 +43,7 @@ def test_plain_gb_has_the_days_that_all_its_parts_have():
 
 def test_names_are_english_whatever_the_locale(monkeypatch):
     monkeypatch.setenv("LANGUAGE", "uk")
-    holiday_year.cache_clear()
+    monkeypatch.setattr("whenabouts.calendars.holidays._years", {})
     found = verdict("DE-BY", "2027-01-06")
     assert (found.name, found.source) == ("Epiphany", "DE-BY")
 

@@ -2,7 +2,10 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 
+from whenabouts.alerts.log_thread import log_composed
+from whenabouts.calendars.loading import CalendarNotReady, load_in_background
 from whenabouts.log import logger
 from whenabouts.messages import Message
 from whenabouts.persistence.unit_of_work import Event
@@ -10,7 +13,7 @@ from whenabouts.rules.alerts import job_label, slots_text
 from whenabouts.rules.attempt import Decision
 from whenabouts.rules.instants import SECOND, local_text
 from whenabouts.rules.job.forecast import next_run
-from whenabouts.rules.job.state import JobState, TransitionContext
+from whenabouts.rules.job.state import HistoryEntry, JobState, TransitionContext
 from whenabouts.rules.statuses import FAILURES, Outcome, Status
 
 
@@ -23,15 +26,22 @@ def log_events(events: Sequence[Event], context: TransitionContext) -> None:
         )
         if not event.repeats and (logs_info or is_problem):
             level = logging.WARNING if is_problem else logging.INFO
-            logger.log(level, _line(event, context), extra={"entry": entry})
+            job = _snapshot(event.job) if event.final and event.job else None
+            log_composed(level, partial(_line, entry, job, context), {"entry": entry})
 
 
-def _line(event: Event, context: TransitionContext) -> Message:
-    entry = event.entry
+def _snapshot(job: JobState) -> JobState:
+    """Later ticks change the job while its line waits to be written."""
+    copy = job.copy()
+    copy.queued = job.queued and dict(job.queued)
+    return copy
+
+
+def _line(entry: HistoryEntry, state: JobState | None, context: TransitionContext) -> Message:
     job, slot = job_label(entry), slots_text(entry)
     details = [entry.message] if entry.message else []
-    if event.final and event.job:
-        details += _what_comes_next(event.job, context)
+    if state:
+        details += _what_comes_next(state, context)
     more: Message | str = ""
     for detail in details:
         more = Message("log.more", before=more, detail=detail)
@@ -44,5 +54,10 @@ def _line(event: Event, context: TransitionContext) -> Message:
 def _what_comes_next(job: JobState, context: TransitionContext) -> list[Message]:
     if job.status == Status.COMPLETED:
         return [Message("log.completed", why=Message(f"job.ended_{job.reason}"))]
-    at = next_run(job, context)
+    try:
+        at = next_run(job, context)
+    except CalendarNotReady as missing:
+        # The lines of other jobs are waiting behind this one.
+        load_in_background(missing)
+        return []
     return [] if at is None else [Message("log.next", at=local_text(at, job.timetable.zone))]

@@ -9,6 +9,7 @@ from datetime import date
 from functools import cache, lru_cache
 from typing import Any
 
+from whenabouts.calendars.loading import CalendarNotReady, NotLoaded, current_choice
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 
@@ -20,6 +21,7 @@ _MAX_SUGGESTIONS = 3
 # incomplete. Other countries do it rarely or no longer.
 _YEARLY_DECREES = frozenset({"AZ", "BY", "CN", "HU", "RU", "VN"})
 _YEARS_COMPARED = 4
+_MAX_YEARS_KEPT = 2048
 # The package loads its countries lazily, which is not safe from two threads at once.
 _LOCK = threading.Lock()
 
@@ -107,15 +109,28 @@ class HolidayYear:
     problem: Message | None = None
 
 
-@lru_cache(maxsize=2048)
+_years: dict[tuple[str, tuple[str, ...], int], HolidayYear] = {}
+
+
 def holiday_year(code: str, categories: tuple[str, ...], year: int) -> HolidayYear:
+    key = (code, categories, year)
+    if known := _years.get(key):
+        return known
+    if current_choice() is NotLoaded.RAISE:
+        raise CalendarNotReady(key, lambda: holiday_year(*key))
+    if current_choice() is NotLoaded.FALL_BACK:
+        return HolidayYear(problem=Message("calendar.not_loaded", source=code))
     with _LOCK:
         try:
-            return _read_year(code, categories, year)
+            found = _years.get(key) or _read_year(*key)
         except Exception as error:
             # A stored code may be one that this version of the package has dropped.
             cause = f"{type(error).__name__}: {error}"
-            return HolidayYear(problem=Message("calendar.data_failed", code=code, cause=cause))
+            found = HolidayYear(problem=Message("calendar.data_failed", code=code, cause=cause))
+        if len(_years) >= _MAX_YEARS_KEPT:
+            del _years[next(iter(_years))]
+        _years[key] = found
+        return found
 
 
 def _read_year(code: str, categories: tuple[str, ...], year: int) -> HolidayYear:

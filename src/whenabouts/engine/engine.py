@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from whenabouts import log
+from whenabouts.calendars.loading import NotLoaded, is_loading, when_not_loaded
 from whenabouts.engine.callables import CallableLoader
 from whenabouts.engine.faults import load_readable
 from whenabouts.engine.isolation import CrashIsolation
@@ -46,7 +47,11 @@ class Engine:
         settings: Settings,
         loader: CallableLoader,
         report: Callable[[list[Event]], None],
+        waits_for_calendars: bool = True,
     ) -> None:
+        """Only on a fake clock may a tick wait for a calendar to load."""
+        self._waits_for_calendars = waits_for_calendars
+        self._awaited_by_results: set[str] = set()
         self._handle = handle
         self._settings = settings
         self._report = report
@@ -81,12 +86,16 @@ class Engine:
         self._isolation.begin_tick(finished)
         self._moved = False
         try:
-            with self._handle.store.write(wake=leave) as transaction:
+            with (
+                when_not_loaded(self._calendar_choice()),
+                self._handle.store.write(wake=leave) as transaction,
+            ):
                 work = self._handle.unit_of_work(transaction, self._settings.max_at_once)
                 self._resolve_last_commit(self.lease.lock(transaction, work.context.now))
                 self._handle.check_clock(transaction)
                 self.lease.renew(transaction, work.context.now)
                 results = record(work, self.unrecorded)
+                self._awaited_by_results = results.calendars
                 work.flush()
                 self._rescue_if_due(work)
                 claimed = claim(work)
@@ -106,6 +115,12 @@ class Engine:
         recorded = commit.recorded > len(results.put_off)
         return Tick(claimed, lost_lease, bool(claimed or commit.events or recorded or self._moved))
 
+    def _calendar_choice(self) -> NotLoaded:
+        if self._waits_for_calendars:
+            return NotLoaded.WAIT
+        # At a stop, a result can neither hold up the exit nor be left unrecorded.
+        return NotLoaded.RAISE if self.lease.stopped_at is None else NotLoaded.FALL_BACK
+
     def refresh(self) -> None:
         """Learn of other processes' changes without writing."""
         with self._handle.store.read() as transaction:
@@ -115,7 +130,7 @@ class Engine:
         """Whether no job that this process takes on is due, running or awaiting a retry."""
         with self._handle.store.read() as transaction:
             # Jobs whose function is still being imported count too.
-            if self.loader.loading:
+            if self.loader.loading or self._wait_lists.awaits_calendar:
                 return False
             jobs, claimable = transaction.jobs, self._claim_filter()
             upcoming = jobs.next_wake(claimable)
@@ -169,6 +184,7 @@ class Engine:
             if loaded.row.wait_list == CLOSURES:
                 self._wait_lists.found_closures()
             claims.take(loaded)
+        self._moved |= claims.any_put_off and self._settings.only_job is None
         work.flush()
         return claims.tasks
 
@@ -188,6 +204,8 @@ class Engine:
             self._wait_lists.refresh(transaction)
         upcoming = transaction.jobs.next_wake(self._claim_filter())
         self.wake_at = upcoming.at if upcoming else None
+        if not all(map(is_loading, self._awaited_by_results)):
+            self.wake_at = self._handle.clock.now()
         if upcoming:
             self.loader.is_met(upcoming.need)  # Starts its import, so that it is not late for it.
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 
 from whenabouts import log
+from whenabouts.calendars.loading import CalendarNotReady, load_in_background
 from whenabouts.messages import Message
 from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, LoadedJob, action_of
 from whenabouts.persistence.unit_of_work import UnitOfWork
@@ -38,8 +39,13 @@ def load_readable(work: UnitOfWork, rows: Sequence[JobRow]) -> list[LoadedJob]:
 
 def try_later(work: UnitOfWork, row: JobRow, error: Exception) -> None:
     """Leave a job as it was, since working on it raised `error`."""
-    log_fault(row.name, error)
-    work.put_off(row, work.context.now + RETRY_AFTER)
+    now = work.context.now
+    if isinstance(error, CalendarNotReady):
+        load_in_background(error)
+        work.put_off(row, min(now, row.skips_at or row.wake_at or now), f"calendar:{error.key}")
+    else:
+        log_fault(row.name, error)
+        work.put_off(row, now + RETRY_AFTER)
 
 
 def log_fault(job: str, error: Exception) -> None:

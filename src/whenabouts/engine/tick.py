@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from whenabouts.calendars.loading import CalendarNotReady, load_in_background
 from whenabouts.engine.faults import log_fault, try_later
 from whenabouts.engine.isolation import CrashIsolation
 from whenabouts.engine.tasks import Task
@@ -22,6 +23,8 @@ class Recorded(NamedTuple):
     """Tasks that ran, but whose claim was gone, so their results were not recorded."""
     put_off: list[Task]
     """Tasks whose results could not be worked out, and are kept for a later tick."""
+    calendars: set[str]
+    """The keys of the calendar data that some of those wait for."""
 
 
 def record(work: UnitOfWork, finished: Sequence[Task]) -> Recorded:
@@ -29,7 +32,7 @@ def record(work: UnitOfWork, finished: Sequence[Task]) -> Recorded:
     by_job: dict[int, list[Task]] = {}
     for task in finished:
         by_job.setdefault(task.job_id, []).append(task)
-    refused, put_off = [], []
+    refused, put_off, calendars = [], [], set()
     current = _current_jobs(work, by_job) if by_job else {}
     for job_id, tasks in by_job.items():
         loaded = current.get(job_id)
@@ -41,11 +44,15 @@ def record(work: UnitOfWork, finished: Sequence[Task]) -> Recorded:
             work.save(loaded)
             refused += not_ours
         except Exception as error:
-            log_fault(loaded.row.name, error)
+            if isinstance(error, CalendarNotReady):
+                load_in_background(error)
+                calendars.add(error.key)
+            else:
+                log_fault(loaded.row.name, error)
             work.discard(loaded.row.name)
             loaded.revision = STALE
             put_off += tasks
-    return Recorded([task for task in refused if task.result], put_off)
+    return Recorded([task for task in refused if task.result], put_off, calendars)
 
 
 def is_unchanged(loaded: LoadedJob, revision: int) -> bool:
@@ -104,6 +111,7 @@ class Claims:
         self._free = free
         self._ahead = ahead
         self.tasks: list[Task] = []
+        self.any_put_off = False
 
     def take(self, loaded: LoadedJob) -> None:
         work, claimed = self._work, len(self.tasks)
@@ -121,6 +129,7 @@ class Claims:
             work.save(loaded)
         except Exception as error:
             del self.tasks[claimed:]
+            self.any_put_off = True
             try_later(work, loaded.row, error)
 
     def _fits(self, job: JobState, run: LiveRun) -> bool:

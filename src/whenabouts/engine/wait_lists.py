@@ -5,6 +5,7 @@ process that can serve that list, and leaves the list when it is next saved.
 """
 
 from whenabouts.actions.call.references import is_closure
+from whenabouts.calendars.loading import is_loading
 from whenabouts.clock import Clock
 from whenabouts.engine.callables import CallableLoader
 from whenabouts.rules.instants import SECOND
@@ -19,6 +20,7 @@ class WaitLists:
         self._loader = loader
         self._clock = clock
         self._seek_closures_at = 0
+        self.awaits_calendar = False
         self.served: list[WaitList] = []
         """The lists that held jobs at the last look, and that this process can serve."""
 
@@ -29,6 +31,7 @@ class WaitLists:
         return CLOSURES if is_closure(row.need) else f"need:{row.need}"
 
     def refresh(self, transaction: Transaction) -> None:
+        self.awaits_calendar = False
         found = map(self._serving, transaction.jobs.wait_lists())
         self.served = [wait_list for wait_list in found if wait_list]
 
@@ -40,6 +43,10 @@ class WaitLists:
         kind, _, detail = name.partition(":")
         if kind == "need":
             return WaitList(name) if self._loader.is_met(detail) else None
+        if kind == "calendar":
+            # A process that has yet to load it finds that out from the first job, and starts to.
+            self.awaits_calendar |= (loading := is_loading(detail))
+            return None if loading else WaitList(name)
         if name != CLOSURES or self._clock.monotonic() < self._seek_closures_at:
             return None
         # Each closure belongs to one job, so this process looks for its own jobs by name.

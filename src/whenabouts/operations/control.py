@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from whenabouts.context import SchedulerContext, find_row, load
+from whenabouts.context import SchedulerContext, find_row, load, loads_calendars_first
 from whenabouts.messages import Message
 from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, LoadedJob
 from whenabouts.persistence.unit_of_work import UnitOfWork
@@ -20,6 +20,7 @@ from whenabouts.store.rows import DELETED, JobRow
 Change = Callable[[JobState, UnitOfWork], list[Message]]
 
 
+@loads_calendars_first
 def change_job(scheduler: SchedulerContext, name: str, change: Change, whole: bool = True) -> Job:
     with scheduler.writing() as work:
         loaded = load(work, find_row(work, name, lock=True), whole)
@@ -28,6 +29,7 @@ def change_job(scheduler: SchedulerContext, name: str, change: Change, whole: bo
         return JobPresenter(work).of_state(loaded.row, loaded.job, warnings)
 
 
+@loads_calendars_first
 def cancel(scheduler: SchedulerContext, name: str) -> Job:
     with scheduler.writing() as work:
         warnings = end_row(work, find_row(work, name, lock=True), EndReason.CANCELLED)
@@ -35,6 +37,7 @@ def cancel(scheduler: SchedulerContext, name: str) -> Job:
         return JobPresenter(work).of_row(find_row(work, name), warnings)
 
 
+@loads_calendars_first
 def remove(scheduler: SchedulerContext, name: str) -> Job:
     with scheduler.writing() as work:
         row = find_row(work, name, lock=True)

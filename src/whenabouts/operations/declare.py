@@ -1,9 +1,12 @@
 """Storing declarations: from `add`, from decorators and from a job file."""
 
 from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from whenabouts.context import SchedulerContext
+from whenabouts.calendars.loading import NotLoaded, when_not_loaded
+from whenabouts.calendars.verdicts import Verdicts
+from whenabouts.context import SchedulerContext, loads_calendars_first
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.operations.control import end_row
@@ -30,6 +33,7 @@ class Request(NamedTuple):
     if_exists: str = "update"
 
 
+@loads_calendars_first
 def add_jobs(scheduler: SchedulerContext, requests: Sequence[Request]) -> list[Job]:
     """All or nothing. A job that would be left completed is refused."""
     _check(requests)
@@ -40,6 +44,7 @@ def add_jobs(scheduler: SchedulerContext, requests: Sequence[Request]) -> list[J
         )
         _refuse_if_completed(drafter.draft(requests[0].declaration, None))
     jobs = []
+    _load_calendars(requests)
     with scheduler.writing() as work:
         presenter = JobPresenter(work)
         for declaration, draft in _store(work, scheduler.defaults.secret, None, requests):
@@ -53,22 +58,26 @@ def add_jobs(scheduler: SchedulerContext, requests: Sequence[Request]) -> list[J
     return jobs
 
 
+@loads_calendars_first
 def declare_decorated(
     scheduler: SchedulerContext, declarations: Sequence[Declaration]
 ) -> list[Message]:
     requests = [Request(declaration) for declaration in declarations]
     warnings = [warning for declaration in declarations for warning in declaration.warnings]
+    _load_calendars(requests)
     with scheduler.writing() as work:
         for declaration, draft in _store(work, scheduler.defaults.secret, None, requests):
             warnings += _warnings(declaration, draft)
     return warnings
 
 
+@loads_calendars_first
 def apply_file(scheduler: SchedulerContext, job_file: "JobFile") -> tuple[Applied, list[Message]]:
     requests = [Request(declaration) for declaration in job_file.declarations]
     names: dict[str, list[str]] = {ADDED: [], CHANGED: [], UNCHANGED: []}
     secret, warnings = job_file.defaults.secret or scheduler.defaults.secret, [*job_file.warnings]
     declared, removed = {declaration.name for declaration in job_file.declarations}, []
+    _load_calendars(requests)
     with scheduler.writing() as work:
         drafts = _store(work, secret, job_file.source, requests)
         for declaration, draft in counted_of(drafts, len(requests), Message("progress.storing")):
@@ -97,6 +106,14 @@ def register(scheduler: SchedulerContext, declarations: Sequence[Declaration]) -
             runner.functions.register(name, functions)
         runner.functions.forget(name)
     scheduler.on_new_functions()
+
+
+def _load_calendars(requests: Sequence[Request]) -> None:
+    """Or a batch with many calendars would be rolled back once for each."""
+    calendars = (request.declaration.schedule.get("calendar") for request in requests)
+    with when_not_loaded(NotLoaded.WAIT):
+        for calendar in {repr(each): each for each in calendars if each}.values():
+            Verdicts(calendar, log_problems=False)(datetime.now(UTC).date())
 
 
 def _check(requests: Sequence[Request]) -> None:

@@ -19,7 +19,7 @@ from whenabouts.rules.instants import day_of, read_moment
 
 # Dates and weekdays meet again in the same way after 28 years.
 _CYCLE = timedelta(days=28 * 366)
-ICS_PAST_LIMITS = ("calendar.ics_explodes", "file.too_large")
+ICS_PAST_LIMITS = ("calendar.ics_explodes", "calendar.ics_too_slow", "file.too_large")
 
 
 def refuse_ics_past_limits(calendar: Mapping[str, Any]) -> None:

@@ -33,6 +33,7 @@ _DATE_PROPERTIES = {
 }
 _MAX_REPEATS = 200_000
 _MAX_REPEATS_PER_YEAR = 20_000
+_MAX_DAYS_PER_YEAR = 1_000_000
 _SAMPLE_SIZE = 12
 # dateutil searches to the year 9999 for a rule that matches no day. Starting a trial run of the
 # rule close to that year keeps the search short.
@@ -98,6 +99,7 @@ class AllDayEvents:
             rules = event.pop("RRULE", [])
             for rule in rules if isinstance(rules, list) else [rules]:
                 if repeats := self._estimate_repeats(rule, event.start):
+                    self._check_length(event, rule, repeats)
                     self._repeats.append(repeats)
                     event.add("RRULE", rule)
         return kept
@@ -139,6 +141,12 @@ class AllDayEvents:
         if "COUNT" in rule:
             last_year = min(last_year, start.year + int(rule["COUNT"][0] / per_year))
         return _Repeats(start.year, last_year, per_year)
+
+    def _check_length(self, event: Any, rule: Any, repeats: _Repeats) -> None:
+        """A long event that repeats often covers each day thousands of times."""
+        per_year = min([repeats.per_year, *rule.get("COUNT", ())])
+        if per_year * event.duration.days > _MAX_DAYS_PER_YEAR:
+            raise self._too_many_repeats()
 
     def _check_cost(self, year: int) -> None:
         """Every repeat since a rule's start is walked to reach the year."""

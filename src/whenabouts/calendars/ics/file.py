@@ -1,27 +1,20 @@
 """An ICS file as it is now: read when first asked for, and again when it has changed."""
 
-import json
 import os
-import re
 import stat
 import threading
-from collections.abc import Mapping
-from datetime import date
+import time
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from importlib.util import find_spec
 
+from whenabouts.calendars.ics.expansion import Year, expand, problem_of
+from whenabouts.calendars.loading import CalendarNotReady, NotLoaded, current_choice
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.textfiles import normalise_text, printable_path, read_file
-
-if TYPE_CHECKING:
-    from whenabouts.calendars.ics.events import AllDayEvents
+from whenabouts.textfiles import printable_path, read_file
 
 _Stamp = tuple[int, ...]
-_Year = tuple[Mapping[date, str | None], Message | None]
-_MAX_CAUSE_LENGTH = 200
-# Exporters fold by bytes, so a fold may lie within a UTF-8 character.
-_FOLD_IN_CHARACTER = re.compile(rb"\r?\n[ \t](?=[\x80-\xbf])")
+_RETRY_AFTER = 10.0
 
 
 class IcsFile:
@@ -34,57 +27,58 @@ class IcsFile:
         self._path = path
         self._name = printable_path(path)
         self._lock = threading.Lock()
-        self._events: AllDayEvents | Message | None = None
-        self._years: dict[int, _Year] = {}
-
-    def year(self, year: int) -> _Year:
-        """The days off with their names, or why they are not known."""
-        with self._lock:
-            if year not in self._years:
-                try:
-                    self._years[year] = self._read_year(year)
-                except OSError as error:
-                    # Not cached: an error such as too many open files can pass on its own.
-                    return {}, self._problem(error)
-            return self._years[year]
-
-    def _read_year(self, year: int) -> _Year:
-        if self._events is None:
-            self._events = self._parse()
-        if isinstance(self._events, Message):
-            return {}, self._events
-        try:
-            return self._events.days_in(year), None
-        except Exception as error:
-            return {}, self._problem(error)
-
-    def _parse(self) -> "AllDayEvents | Message":
+        self._years: dict[int, Year] = {}
+        self._problem: Message | None = None
+        # An error such as too many open files can pass on its own, so it is kept only briefly.
+        self._os_error: OSError | None = None
+        self._retry_at = 0.0
         # Opening a pipe would wait for ever.
-        if self.stamp and not stat.S_ISREG(self.stamp[0]):
-            return Message("calendar.ics_not_file", file=self._name)
-        if not self.stamp and not os.path.lexists(self._path):
-            return Message("calendar.ics_missing", file=self._name)
+        if stamp and not stat.S_ISREG(stamp[0]):
+            self._problem = Message("calendar.ics_not_file", file=self._name)
+        elif not stamp and not os.path.lexists(path):
+            self._problem = Message("calendar.ics_missing", file=self._name)
+
+    def year(self, year: int) -> Year:
+        """The days off with their names, or why they are not known."""
+        choice = current_choice()
+        if known := self._known(year, choice):
+            return known
+        if choice is NotLoaded.RAISE:
+            raise CalendarNotReady((self._path, year), lambda: self.year(year))
+        if choice is NotLoaded.FALL_BACK:
+            return {}, Message("calendar.not_loaded", source=self._name)
+        with self._lock:
+            try:
+                return self._known(year, choice) or self._load(year)
+            except OSError as error:
+                self._os_error, self._retry_at = error, time.monotonic() + _RETRY_AFTER
+                return {}, problem_of(error, self._name)
+
+    def _known(self, year: int, choice: NotLoaded) -> Year | None:
+        if year in self._years:
+            return self._years[year]
+        if self._problem:
+            return {}, self._problem
+        # Whoever may wait opens the file again at once, but starts no child for each day.
+        retries = choice is NotLoaded.WAIT and not isinstance(self._os_error, ChildProcessError)
+        if self._os_error and not retries and time.monotonic() < self._retry_at:
+            return {}, problem_of(self._os_error, self._name)
+        return None
+
+    def _load(self, year: int) -> Year:
         try:
-            from whenabouts.calendars.ics.events import AllDayEvents
-
-            data = _FOLD_IN_CHARACTER.sub(b"", read_file(self._path))
-            # The dates are ASCII, so a title in an old code page need not cost the days off.
-            text = data.decode(json.detect_encoding(data), errors="replace")
-            return AllDayEvents(normalise_text(text), self._name)
-        except ImportError:
-            return Message("calendar.ics_needs_extra", file=self._name)
-        except Exception as error:
-            # An error from the operating system goes up to `year`, which does not cache it.
-            if isinstance(error, ScheduleError) and isinstance(error.__context__, OSError):
+            if not find_spec("icalendar"):
+                raise ImportError
+            found = expand(read_file(self._path), self._name, year)
+        except (ImportError, ValueError, ScheduleError) as error:
+            if isinstance(error.__context__, OSError):
                 raise error.__context__ from None
-            return self._problem(error)
-
-    def _problem(self, error: Exception) -> Message:
-        if isinstance(error, ScheduleError):
-            return error.context or error.reason
-        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        cause = printable_path(cause[:_MAX_CAUSE_LENGTH])
-        return Message("calendar.ics_unreadable", file=self._name, cause=cause)
+            found = problem_of(error, self._name)
+        if isinstance(found, Message):
+            self._problem = found
+            return {}, found
+        self._years |= found
+        return found[year]
 
 
 class _LatestVersion:
@@ -103,7 +97,7 @@ class _LatestVersion:
             return self._file
 
 
-_latest_version = lru_cache(maxsize=256)(_LatestVersion)
+_latest_version = lru_cache(maxsize=4096)(_LatestVersion)
 
 
 def current_ics(path: str) -> IcsFile:

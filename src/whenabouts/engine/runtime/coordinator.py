@@ -8,6 +8,7 @@ from queue import Empty, SimpleQueue
 
 from whenabouts import log
 from whenabouts.actions.runner import Runner
+from whenabouts.calendars import loading
 from whenabouts.engine.callables import CallableLoader
 from whenabouts.engine.engine import Engine, Tick
 from whenabouts.engine.runtime.workers import (
@@ -47,7 +48,7 @@ class Coordinator:
         # A queue, because unlike an event it may be touched from a signal handler.
         self._wakeups: SimpleQueue[None] = SimpleQueue()
         self._loader = CallableLoader(runner, self.wake)
-        self._engine = Engine(handle, settings, self._loader, report)
+        self._engine = Engine(handle, settings, self._loader, report, waits_for_calendars=False)
         self._workers = Workers(settings.workers, runner, handle.clock, self.wake)
         self._outage = Outage()
         self._stops_asked = 0
@@ -77,6 +78,7 @@ class Coordinator:
 
     def run(self, is_done: Callable[[Engine], bool] | None, started: threading.Event) -> None:
         stop_listening = self._handle.store.listen(self.wake)
+        loading.on_loaded.add(self.wake)
         try:
             self._guarded(self._load_functions)
             while not self._stops_asked:
@@ -95,6 +97,7 @@ class Coordinator:
             finally:
                 self.last_success = None
                 self._workers.close()
+                loading.on_loaded.discard(self.wake)
                 stop_listening()
                 started.set()
 

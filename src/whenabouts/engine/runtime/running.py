@@ -7,13 +7,17 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from whenabouts import log
 from whenabouts.actions.command.orphans import remove_stale_markers
+from whenabouts.alerts.log_thread import logging_in_background
+from whenabouts.calendars.loading import NotLoaded, when_not_loaded
 from whenabouts.context import SchedulerContext
+from whenabouts.engine.calendars_ahead import LOOK_EVERY, load_calendars_ahead
 from whenabouts.engine.engine import Engine
 from whenabouts.engine.pruner import prune
 from whenabouts.engine.runtime.coordinator import Coordinator
@@ -94,6 +98,8 @@ class SchedulerThreads:
         if self._settings.only_job is None:
             self._repeat("clock", self._check_clock, _CHECK_CLOCK_EVERY)
             self._repeat("skips", self._record_skips, _SKIPS_EVERY)
+            load_ahead = partial(load_calendars_ahead, self._scheduler.handle, self._settings)
+            self._repeat("calendars", load_ahead, LOOK_EVERY)
         if followed:
             self._repeat("reloader", followed.poll, followed.POLL_EVERY)
 
@@ -189,9 +195,10 @@ class SchedulerThreads:
 
     def _coordinate(self, is_done: IsDone | None, started: threading.Event) -> None:
         try:
-            self.coordinator.run(is_done, started)
-            if self._settings.only_job is None:
-                log.info(Message("log.stopped"))
+            with logging_in_background(lambda: not self.coordinator.is_stopping):
+                self.coordinator.run(is_done, started)
+                if self._settings.only_job is None:
+                    log.info(Message("log.stopped"))
         except BaseException as error:
             self._failure = error
             log.error(Message("log.died"), exc_info=error)
@@ -202,7 +209,7 @@ class SchedulerThreads:
     def _record_skips(self) -> None:
         handle = self._scheduler.handle
         # The coordinator reports a store that is down.
-        with suppress(StoreError):
+        with suppress(StoreError), logging_in_background(), when_not_loaded(NotLoaded.RAISE):
             while due_at := record_skips(handle, self._settings, self._scheduler.report):
                 if due_at > handle.clock.now() or self._over.wait(_PAUSE_BETWEEN_SKIP_BATCHES):
                     return

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from whenabouts.context import SchedulerContext, find_row, load
+from whenabouts.context import SchedulerContext, find_row, load, loads_calendars_first
 from whenabouts.engine.engine import Engine
 from whenabouts.engine.runtime.running import SchedulerThreads
 from whenabouts.engine.runtime.signals import stopping_on_signals
@@ -24,6 +24,7 @@ def stored_pair_run(
         return job, todays_pair_run(job, kind, work.context)
 
 
+@loads_calendars_first
 def force_pair_run(scheduler: SchedulerContext, name: str, kind: RunKind) -> PairRun:
     with scheduler.writing() as work:
         loaded = load(work, find_row(work, name, lock=True))

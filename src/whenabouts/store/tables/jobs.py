@@ -122,6 +122,15 @@ class JobTable:
             )
         return min(map(NextWake._make, found), default=None)
 
+    def schedules_with_calendars(self, queue: str, until: int, among: int, limit: int) -> list[str]:
+        """Those of the first `among` jobs that are due by `until`."""
+        return self._sql.column(
+            "SELECT DISTINCT schedule FROM (SELECT schedule FROM whenabouts_jobs WHERE queue = ? "
+            "AND wait_list IS NULL AND wake_at <= ? ORDER BY wake_at LIMIT ?) AS due "
+            "WHERE schedule LIKE ? LIMIT ?",
+            [queue, until, among, '%"calendar"%', limit],
+        )
+
     def any_under_way(self, claimable: ClaimFilter) -> bool:
         query = "SELECT 1 FROM whenabouts_jobs WHERE activity > 0"
         return any(
