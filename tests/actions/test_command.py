@@ -218,3 +218,27 @@ def test_no_command_starts_while_its_status_would_be_lost(run, tmp_path):
         signal.signal(signal.SIGCHLD, before)
     assert (outcome, "SIGCHLD" in str(message)) == ("failed", True)
     assert not (tmp_path / "started").exists()
+
+
+@linux_only
+def test_background_children_cost_no_thread_and_no_descriptor(run, tmp_path):
+    descriptors, threads = len(os.listdir("/proc/self/fd")), threading.active_count()
+    children = [int(run("sleep 25 & echo $!").output) for _ in range(20)]
+    try:
+        assert len(os.listdir("/proc/self/fd")) <= descriptors
+        eventually(lambda: threading.active_count() <= threads)
+    finally:
+        for child in children:
+            os.kill(child, signal.SIGKILL)
+
+
+def test_a_background_child_can_print_after_the_scheduler_has_gone(tmp_path):
+    os.mkfifo(tmp_path / "gate")
+    code = (
+        "from whenabouts.actions.runner import Attempt, Runner;"
+        "action = {'command': '(read x < gate; seq 500000 && touch alive) &'};"
+        "Runner().perform(action, Attempt('job', 0, None, 1, 'key-1', False))"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, timeout=TIMEOUT)
+    (tmp_path / "gate").write_text("\n")
+    eventually((tmp_path / "alive").exists)

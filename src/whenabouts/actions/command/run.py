@@ -217,11 +217,27 @@ class CommandProcess:
             if not self._stdout.closed:
                 self._read(_MAX_PIPE_SIZE)
         if not self._stdout.closed:
-            threading.Thread(target=self._discard, name="whenabouts-drain", daemon=True).start()
+            with self._stdout:
+                _discard_elsewhere(self._output)
 
-    def _discard(self) -> None:
-        """Closing the pipe would kill a background child with SIGPIPE at its next print."""
-        with self._stdout:
-            os.set_blocking(self._output, True)
-            while os.read(self._output, OUTPUT_LIMIT):
-                pass
+
+def _discard_elsewhere(pipe: int) -> None:
+    """Hand the pipe to a detached `cat`, which ends when the last background child does.
+
+    With no reader, such a child would die of SIGPIPE at its next print. A reader in this process
+    would cost a descriptor for each run, and would not outlast the scheduler.
+    """
+    os.set_blocking(pipe, True)
+    # If no process can be started, the command's result must still be reported.
+    with suppress(OSError):
+        subprocess.run(
+            # The shell gives a background command /dev/null as input, hence descriptor 3.
+            [DEFAULT_SHELL, "-c", "exec 3<&0; cat <&3 &"],
+            stdin=pipe,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            env={"PATH": os.pathsep.join([os.defpath, *os.get_exec_path()])},
+            start_new_session=True,
+            check=False,
+        )
