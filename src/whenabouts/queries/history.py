@@ -1,7 +1,10 @@
 """Reading history."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
+from heapq import merge
+from itertools import islice
 from operator import attrgetter
 
 from whenabouts.context import SchedulerContext, job_name, not_found
@@ -10,14 +13,17 @@ from whenabouts.options.parse.moments import parse_since
 from whenabouts.persistence.history import entry_record, row_entry
 from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS
 from whenabouts.persistence.unit_of_work import UnitOfWork
-from whenabouts.progress import counted
+from whenabouts.progress import counted_of
 from whenabouts.queries.arguments import When, read_count, zone_for
 from whenabouts.records import Record
 from whenabouts.rules.job.endings import attempt_entry
 from whenabouts.rules.job.state import HistoryEntry
 from whenabouts.rules.statuses import Outcome
-from whenabouts.store.rows import JobRow
+from whenabouts.store.rows import HistoryRow, JobRow
+from whenabouts.store.tables.history import Cursor
 
+PAGE_SIZE = 1_000
+_EVERYTHING = 1 << 62
 _SEARCHED_FOR_OUTPUT = 1_000
 
 
@@ -28,7 +34,24 @@ def read_history(
     since: When | timedelta | None,
     limit: int,
 ) -> list[Record]:
+    """From one transaction, so that every record is seen as it was at one moment."""
+    return list(stream_history(scheduler, name, failed, since, limit, page_size=_EVERYTHING))
+
+
+def stream_history(
+    scheduler: SchedulerContext,
+    name: str | None,
+    failed: bool,
+    since: When | timedelta | None,
+    limit: int,
+    page_size: int = PAGE_SIZE,
+) -> Iterator[Record]:
+    """Newest first, with a transaction for each page, so a slow reader holds none open.
+
+    A bad argument raises here, before any record is taken.
+    """
     name, limit = name if name is None else job_name(name), read_count("limit", limit)
+    size = min(limit or page_size, page_size)
     with scheduler.reading() as work:
         jobs, history = work.transaction.jobs, work.transaction.history
         rows = jobs.claimed() if name is None else jobs.named([name])
@@ -39,11 +62,24 @@ def read_history(
             zone = zone_for(scheduler, rows[0] if name and rows else None)
             start = parse_since(since, zone, work.context.now)
         running = [] if failed else [e for e in running_entries(work, rows) if e.at >= (start or 0)]
-        ended = history.newest(name, failed, start, limit)
-    entries = sorted([*running, *map(row_entry, ended)], key=attrgetter("at"), reverse=True)
-    language = current_language()
-    wanted = counted(entries[: limit or None], Message("progress.reading_history"))
-    return [entry_record(entry, language) for entry in wanted]
+        first = history.page(name, failed, start, None, size)
+        has_more = len(first) == size and size != limit
+        total = len(running) + (
+            history.count(name, failed, start, limit) if has_more else len(first)
+        )
+
+    def ended(page: dict[Cursor, HistoryRow]) -> Iterator[HistoryEntry]:
+        yield from map(row_entry, page.values())
+        while has_more and len(page) == size:
+            with scheduler.handle.store.read() as transaction:
+                page = transaction.history.page(name, failed, start, next(reversed(page)), size)
+            yield from map(row_entry, page.values())
+
+    by_time, language = attrgetter("at"), current_language()
+    running.sort(key=by_time, reverse=True)
+    entries = islice(merge(running, ended(first), key=by_time, reverse=True), limit or None)
+    wanted = counted_of(entries, min(total, limit or total), Message("progress.reading_history"))
+    return (entry_record(entry, language) for entry in wanted)
 
 
 def running_entries(work: UnitOfWork, rows: list[JobRow]) -> list[HistoryEntry]:

@@ -6,6 +6,7 @@ Modules that `Scheduler` does not load are imported on first use, to keep short 
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, suppress
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
@@ -20,10 +21,10 @@ from whenabouts.messages import Message
 from whenabouts.options.definitions import Defaults
 from whenabouts.persistence.history import entry_record  # noqa: F401
 from whenabouts.persistence.jobs import to_text
-from whenabouts.queries.arguments import zone_for
+from whenabouts.queries.arguments import When, zone_for
 from whenabouts.queries.days import LEFT_OUT, Day, days_of, draws_by_day, opening_day  # noqa: F401
 from whenabouts.queries.doctor.findings import DEGRADED, FAILED, OK, Check, Finding, report  # noqa: F401
-from whenabouts.queries.history import last_output
+from whenabouts.queries.history import last_output, stream_history
 from whenabouts.queries.metrics import Gauges, Histogram, HistoryCounter, read_gauges  # noqa: F401
 from whenabouts.queries.overview import PAGE_SIZE, PROBLEMS_A_PAGE, Overview, overview  # noqa: F401
 from whenabouts.queries.preview import (  # noqa: F401
@@ -138,6 +139,12 @@ class Facade:
     def overview(self, status: str | None, search: str, page: int, problems_page: int) -> Overview:
         """A page of jobs, and a page of those that need attention."""
         return overview(self._scheduler._ready(), status, search, page, problems_page)
+
+    def stream_history(
+        self, name: str | None, failed: bool, since: When | timedelta | None, limit: int
+    ) -> Iterator[Record]:
+        """`Scheduler.history`, in bounded memory."""
+        return stream_history(self._scheduler._ready(), name, failed, since, limit)
 
     def last_output(self, name: str) -> Record | None:
         """The newest of the job's recent records that has any output."""

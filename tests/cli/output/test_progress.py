@@ -66,7 +66,7 @@ def test_a_slow_export_is_the_same_as_a_quick_one(cli, pace, folder):
     pace(10)
     slow = cli("history", "--csv")
     assert slow.out == quick.out
-    assert {"Reading history: 2 of 4", "Preparing output: 2 of 4"} <= set(slow.err.splitlines())
+    assert slow.err.splitlines() == ["Reading history: 2 of 4", "Reading history: 4 of 4"]
 
 
 def test_a_terminal_gets_one_line_that_fits_and_is_erased(cli, pace, on_terminal):

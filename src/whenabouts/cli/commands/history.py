@@ -1,10 +1,13 @@
 """`history` and `logs`."""
 
+from collections.abc import Iterable
+from itertools import chain, islice
+
 import click
 
 from whenabouts.cli.locate import find_file, open_scheduler
 from whenabouts.cli.output import formats, terminal
-from whenabouts.cli.output.table import headings, print_table
+from whenabouts.cli.output.table import TableCell, headings, print_long_table
 from whenabouts.cli.parsing.base import command, flag
 from whenabouts.cli.parsing.flags import (
     Number,
@@ -16,9 +19,10 @@ from whenabouts.cli.parsing.flags import (
 from whenabouts.cli.parsing.suggestions import job_names
 from whenabouts.cli.parsing.times import read_since, zone_for_input
 from whenabouts.messages import Message
-from whenabouts.progress import counted
+from whenabouts.progress import REPORTER
 from whenabouts.records import Record
 from whenabouts.scheduler import Scheduler
+from whenabouts.scheduler.facade import Facade
 
 DEFAULT_LIMIT = 50
 HEADINGS = headings("slot", "job", "outcome", "took", "details")
@@ -48,33 +52,33 @@ def history(
         start = None
         if since is not None:
             start = read_since(since, zone_for_input(scheduler, name, find_file(file)))
+        if terminal.width() is not None:
+            REPORTER.set(None)  # Progress would be mixed in with the rows on the screen.
         # One extra record shows whether any were left out. A limit of 0 means all.
-        fetched = limit + 1 if limit else 0
-        records = scheduler.history(name, failed=failed, since=start, limit=fetched)
-    shown = records[: limit or None]
-    if json:
-        terminal.write_json(shown)
-    elif csv:
-        from whenabouts.cli.output.csv import history_lines
+        records = Facade(scheduler).stream_history(name, failed, start, limit + 1 if limit else 0)
+        shown = islice(records, limit or None)
+        if json:
+            terminal.write_json_array(shown)
+        elif csv:
+            from whenabouts.cli.output.csv import history_lines
 
-        # Every line is made first, so that rows and progress never share a screen.
-        terminal.write_file(list(history_lines(counted(shown, Message("progress.formatting")))))
-    elif not shown:
-        terminal.print_line(
-            Message("cli.no_matching_history" if failed or since else "cli.no_history")
-        )
-    else:
-        print_records(shown, with_job=True)
-        if len(records) > len(shown):
-            terminal.write([Message("cli.more_history").render()], error=True)
+            terminal.write_file(history_lines(shown))
+        elif (first := next(shown, None)) is None:
+            terminal.print_line(
+                Message("cli.no_matching_history" if failed or since else "cli.no_history")
+            )
+        else:
+            print_records(chain([first], shown), with_job=True)
+            if limit and next(records, None):
+                terminal.write([Message("cli.more_history").render()], error=True)
 
 
-def print_records(records: list[Record], *, with_job: bool) -> None:
-    rows = []
-    for record in counted(records, Message("progress.formatting")):
+def print_records(records: Iterable[Record], *, with_job: bool) -> None:
+    def cells(record: Record) -> list[TableCell]:
         slot, *rest = formats.record_cells(record, record.slot)
-        rows.append([slot, record.job if with_job else "", *rest])
-    print_table(HEADINGS, rows)
+        return [slot, record.job if with_job else "", *rest]
+
+    print_long_table(HEADINGS, map(cells, records))
 
 
 @command(Message("cli_help.logs"), more=Message("cli_help.logs_more"))

@@ -120,8 +120,23 @@ def write_json(value: Any) -> None:
     if not isinstance(value, list) or not value:
         write([json.dumps(as_json(value), indent=2)])
         return
-    items = counted(value, Message("progress.formatting"))
-    write(["[", ",\n".join(f"  {json.dumps(as_json(item))}" for item in items), "]"])
+    write_json_array(counted(value, Message("progress.formatting")))
+
+
+def write_json_array(items: Iterable[Any]) -> None:
+    """Each item is printed as it is taken."""
+    import json
+
+    from whenabouts.records import as_json
+
+    def pieces() -> Iterator[str]:
+        is_empty = True
+        for item in items:
+            yield ("[\n  " if is_empty else ",\n  ") + json.dumps(as_json(item))
+            is_empty = False
+        yield "[]\n" if is_empty else "\n]\n"
+
+    write(pieces(), end="")
 
 
 def write_file(lines: Iterable[str]) -> None:

@@ -26,6 +26,13 @@ class SkipExtension(NamedTuple):
     finished_at: int | None
 
 
+class Cursor(NamedTuple):
+    """A record's place in the order of history."""
+
+    at: int
+    id: int
+
+
 class HistoryTable:
     def __init__(self, sql: Sql) -> None:
         self._sql = sql
@@ -57,10 +64,28 @@ class HistoryTable:
         self, job: str | None, failed: bool = False, since: int | None = None, limit: int = 0
     ) -> list[HistoryRow]:
         """A limit of 0 is none."""
-        tests = {"job = ?": job, "at >= ?": since}
-        given = {test: value for test, value in tests.items() if value is not None}
-        condition = " AND ".join([*given, FAILED if failed else "1 = 1"])
-        return self._select(condition, list(given.values()), limit)
+        return self._select(*_matching(job, failed, since), limit)
+
+    def page(
+        self, job: str | None, failed: bool, since: int | None, before: Cursor | None, limit: int
+    ) -> dict[Cursor, HistoryRow]:
+        """Like `newest`, from where an earlier page ended."""
+        condition, parameters = _matching(job, failed, since)
+        if before:
+            condition += " AND at <= ? AND (at < ? OR id < ?)"
+            parameters += [before.at, before.at, before.id]
+        rows = self._sql.rows(
+            f"SELECT at, id, {', '.join(_COLUMNS)} FROM whenabouts_history "
+            f"WHERE {condition} {_NEWEST_FIRST} LIMIT ?",
+            [*parameters, limit],
+        )
+        return {Cursor(at, record_id): _row(*columns) for at, record_id, *columns in rows}
+
+    def count(self, job: str | None, failed: bool, since: int | None, limit: int) -> int:
+        """How many records `newest` would give."""
+        condition, parameters = _matching(job, failed, since)
+        query = f"SELECT count(*) FROM (SELECT 1 FROM whenabouts_history WHERE {condition} LIMIT ?)"
+        return int(self._sql.value(f"{query} AS found", [*parameters, limit or 1 << 62]))
 
     def oldest(self, job: str, start: int, end: int, limit: int) -> list[HistoryRow]:
         """The job's first records from `start` until `end`, without their output."""
@@ -122,6 +147,12 @@ class HistoryTable:
 
     def _rows(self, query: str, parameters: list[Any]) -> list[HistoryRow]:
         return list(starmap(_row, self._sql.rows(query, parameters)))
+
+
+def _matching(job: str | None, failed: bool, since: int | None) -> tuple[str, list[Any]]:
+    tests = {"job = ?": job, "at >= ?": since}
+    given = {test: value for test, value in tests.items() if value is not None}
+    return " AND ".join([*given, FAILED if failed else "1 = 1"]), list(given.values())
 
 
 def _row(*columns: Any) -> HistoryRow:
