@@ -18,6 +18,7 @@ from whenabouts.options.validate import canonical_key
 from whenabouts.progress import counted
 from whenabouts.textfiles import printable_path, read_file_text
 
+MAX_PROBLEMS_LISTED = 100
 _ESCAPED_DRIVE = re.compile(r"""(?<![^\s"'=])[A-Za-z]:[\b\t\n\f\r]\w""")
 _TYPOGRAPHY = re.compile("[\u00a0\u202f“”‘’]")
 
@@ -36,11 +37,15 @@ class JobFile:
 
     @property
     def problems(self) -> list[Message]:
-        return [error.context or error.reason for error in self.errors]
+        """The first few errors, and a line that counts the rest."""
+        listed = [error.context or error.reason for error in self.errors[:MAX_PROBLEMS_LISTED]]
+        if unlisted := len(self.errors) - len(listed):
+            listed.append(Message("file.more_problems", count=unlisted))
+        return listed
 
 
 def load_job_file(path: str | os.PathLike[str]) -> JobFile:
-    """Raises a `ScheduleError` that lists every problem; its `reason` is the first one's."""
+    """Raises a `ScheduleError` that lists the problems; its `reason` is the first one's."""
     job_file = read_job_file(path)
     errors = job_file.errors
     if len(errors) > 1:

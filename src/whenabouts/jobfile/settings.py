@@ -65,7 +65,7 @@ class FileSettings:
             elif isinstance(value, dict):
                 cause = Message("file.stray_table", choices=list(INHERITED))
             else:
-                cause = Message("option.unknown_key", choices=list(_TOP_LEVEL))
+                cause = Message("option.unknown_key")
             self._diagnostics.refuse((key,), cause)
 
     def _tables(self, key: str) -> dict[str, dict[str, Any]]:

@@ -126,10 +126,11 @@ class Validator:
         if key in OPTIONS:
             cause = Message("option.not_here", choices=list(known))
         elif meant := nearest_key(key, known):
-            self.invalid += (meant,)
+            if meant not in self.invalid:
+                self.invalid += (meant,)
             cause = Message("option.near_key", nearest=meant)
         else:
-            cause = Message("option.unknown_key", choices=list(known))
+            cause = Message("option.unknown_key")
         self.refuse(key if isinstance(key, str) else shown(key), cause)
 
     def _refuse_second_choice(self, option: Option) -> None:

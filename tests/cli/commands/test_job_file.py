@@ -137,3 +137,14 @@ def test_a_job_that_no_process_serves_is_named_at_the_start(cli, folder):
     log = cli("run", "--until-idle").err
     assert re.search("a: .*next at", log)
     assert "b: waits for a process that serves the queue gpu" in log
+
+
+@pytest.mark.parametrize("command", ["check", "apply"])
+def test_a_great_many_errors_are_capped_and_counted(cli, job_file, command):
+    keys = "".join(f"zz{number} = 1\n" for number in range(2_000))
+    job_file.write_text(f'[jobs.a]\nevery = "1h"\ncommand = "true"\ntimeuot = 1\n{keys}')
+    reply = cli(command)
+    assert reply.status == 2
+    assert "and 1901 more" in reply.err.replace(",", "") and "2001" in reply.err.replace(",", "")
+    assert reply.err.count("timeout") == 1 and "backoff" not in reply.err
+    assert len(reply.err) < 25_000

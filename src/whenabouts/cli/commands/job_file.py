@@ -75,7 +75,7 @@ def check(file: str | None, store: str | None, json: bool) -> None:
             Message("cli.file_fine", path=str(path), count=len(job_file.declarations))
         )
     if job_file.problems:
-        terminal.write([Message("cli.problems", count=len(job_file.problems)).render()], error=True)
+        terminal.write([Message("cli.problems", count=len(job_file.errors)).render()], error=True)
         raise click.exceptions.Exit(BAD_INPUT)
 
 
