@@ -8,6 +8,7 @@ from datetime import datetime, tzinfo
 
 from whenabouts.clock import Clock, FakeClock
 from whenabouts.engine.callables import CallableLoader
+from whenabouts.engine.closures import free_closures
 from whenabouts.engine.engine import Engine
 from whenabouts.engine.pruner import prune
 from whenabouts.engine.runtime.workers import Watchdog, perform_watched
@@ -56,6 +57,7 @@ class FakeScheduler(Scheduler):
         """Run all that falls due in this time, in order, and return the history, newest first."""
         self.sleep(length)
         prune(self._context.handle)
+        free_closures(self._context.handle, self._context.runner.functions)
         return self.history(limit=0)
 
     def sleep(self, length: Length) -> None:

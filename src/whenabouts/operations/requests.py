@@ -110,6 +110,7 @@ class DecoratedJobs:
             if declaration.name in self._names:
                 raise ScheduleError(Message("job.decorated_twice", job=declaration.name))
             self._names.add(declaration.name)
+            self._scheduler.runner.functions.keep(declaration.name)
             self._scheduler.runner.functions.register(declaration.name, declaration.functions)
             self._scheduler.on_new_functions()
             self._waiting.append(declaration)

@@ -66,6 +66,7 @@ class FunctionRegistry:
 
     def __init__(self) -> None:
         self._registered: dict[str, dict[str, _Registered]] = {}
+        self._kept: set[str] = set()
         # Registered functions that are also importable. Other jobs use them without an import.
         self._declared: dict[str, JobFunction] = {}
         self._imported: dict[tuple[str, str | None], JobFunction] = {}
@@ -95,6 +96,18 @@ class FunctionRegistry:
         return [
             job for job, roles in registered.items() if any(own.local for own in roles.values())
         ]
+
+    def registrations(self) -> list[tuple[str, object]]:
+        """Oldest first, each job that may be forgotten, and a token for what it has registered."""
+        return [each for each in self._registered.copy().items() if each[0] not in self._kept]
+
+    def forget_unless_replaced(self, job: str, registration: object) -> None:
+        if self._registered.get(job) is registration:
+            self.forget(job)
+
+    def keep(self, job: str) -> None:
+        """For a decorated function, which is registered before its job is stored."""
+        self._kept.add(job)
 
     def knows(self, job: str | None) -> bool:
         return job in self._registered

@@ -4,9 +4,10 @@ import inspect
 import re
 import sys
 from collections.abc import Callable, Mapping
-from functools import lru_cache, partial
+from functools import partial
 from types import UnionType
 from typing import Annotated, Any, ForwardRef, NamedTuple, Union, get_args, get_origin
+from weakref import WeakKeyDictionary, ref
 
 from whenabouts.actions.call.references import reference_of
 from whenabouts.actions.context import Run
@@ -31,22 +32,35 @@ class RunParameters(NamedTuple):
     names: tuple[str, ...] = ()
 
 
+# Weak, so that remembering a closure's signature does not keep the closure in memory.
+_run_parameters = WeakKeyDictionary[Callable[..., Any], RunParameters]()
+_accepted_names = WeakKeyDictionary[Callable[..., Any], tuple[str, ...]]()
+
+
 def run_parameters(function: Callable[..., Any]) -> RunParameters:
-    read = _cached_run_parameters if _hashable(function) else _read_run_parameters
-    return read(function)
+    if not _can_cache(function):
+        return _read_run_parameters(function)
+    if (found := _run_parameters.get(function)) is None:
+        found = _run_parameters[function] = _read_run_parameters(function)
+    return found
 
 
 def signature_problem(
     function: Callable[..., Any], kwargs: Mapping[str, Any] | None
 ) -> Message | None:
     """Why every run of this function with these arguments would fail, if that can be told now."""
-    check = _cached_check if _hashable(function) else _check_arguments
-    return check(function, tuple(kwargs or ()))
+    names, can_cache = tuple(kwargs or ()), _can_cache(function)
+    if can_cache and _accepted_names.get(function) == names:
+        return None
+    problem = _check_arguments(function, names)
+    if can_cache and problem is None:
+        _accepted_names[function] = names
+    return problem
 
 
-def _hashable(function: object) -> bool:
+def _can_cache(function: object) -> bool:
     try:
-        hash(function)
+        hash(ref(function))
     except TypeError:
         return False
     return True
@@ -128,7 +142,3 @@ def _check_arguments(function: Callable[..., Any], names: tuple[str, ...]) -> Me
             error=as_field(str(error)),
         )
     return None
-
-
-_cached_run_parameters = lru_cache(maxsize=1024)(_read_run_parameters)
-_cached_check = lru_cache(maxsize=1024)(_check_arguments)

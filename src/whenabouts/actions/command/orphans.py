@@ -94,6 +94,19 @@ def remove_stale_markers() -> None:
             remove_marker(marker.path)
 
 
+def reap_adopted() -> None:
+    """For a program that is PID 1: reap the children that commands left, once they have ended.
+
+    A child that the program started is in its session or leads its own, and is left to be waited
+    for by whoever started it.
+    """
+    with suppress(OSError):
+        for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+            with suppress(OSError):
+                if os.getsid(pid) not in (pid, os.getsid(0)):
+                    os.waitpid(pid, os.WNOHANG)
+
+
 @functools.lru_cache(maxsize=1)
 def _cached_markers(folder: str, period: float) -> list[_Marker]:
     """Listed once for each `period`, which serves only as the cache's key."""

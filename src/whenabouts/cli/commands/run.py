@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import click
 
 from whenabouts import log
+from whenabouts.cli.init_process import fork_if_init
 from whenabouts.cli.locate import find_file, load_app, open_scheduler
 from whenabouts.cli.output.log import logging_to_stderr
 from whenabouts.cli.parsing.base import UsageError, combined, command, flag
@@ -127,6 +128,7 @@ def run(
     store: str | None,
     **settings: Any,
 ) -> None:
+    fork_if_init()
     path = find_file(file)
     with (
         logging_to_stderr(log_format),

@@ -13,11 +13,12 @@ from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from whenabouts import log
-from whenabouts.actions.command.orphans import remove_stale_markers
+from whenabouts.actions.command.orphans import reap_adopted, remove_stale_markers
 from whenabouts.alerts.log_thread import logging_in_background
 from whenabouts.calendars.loading import NotLoaded, when_not_loaded
 from whenabouts.context import SchedulerContext
 from whenabouts.engine.calendars_ahead import LOOK_EVERY, load_calendars_ahead
+from whenabouts.engine.closures import free_closures
 from whenabouts.engine.engine import Engine
 from whenabouts.engine.pruner import prune
 from whenabouts.engine.runtime.coordinator import Coordinator
@@ -42,6 +43,9 @@ _MAX_BATCHES_AFTER_STOP = 100
 _SKIPS_EVERY = 1.0
 _PAUSE_BETWEEN_SKIP_BATCHES = 0.1
 _JOBS_ANNOUNCED = 20
+_REAP_EVERY = 1.0
+_FREE_CLOSURES_EVERY = 2.0
+_PAUSE_BETWEEN_CLOSURE_BATCHES = 0.1
 _CHECK_STOP_EVERY = 0.2
 _LAST_WRITE = 2.0
 """Seconds that the store still gets once the time to stop is up."""
@@ -100,6 +104,9 @@ class SchedulerThreads:
             self._repeat("skips", self._record_skips, _SKIPS_EVERY)
             load_ahead = partial(load_calendars_ahead, self._scheduler.handle, self._settings)
             self._repeat("calendars", load_ahead, LOOK_EVERY)
+        self._repeat("closures", self._free_closures, _FREE_CLOSURES_EVERY)
+        if self.pid == 1:
+            self._repeat("reaper", reap_adopted, _REAP_EVERY)
         if followed:
             self._repeat("reloader", followed.poll, followed.POLL_EVERY)
 
@@ -197,6 +204,9 @@ class SchedulerThreads:
         try:
             with logging_in_background(lambda: not self.coordinator.is_stopping):
                 self.coordinator.run(is_done, started)
+                if not self.coordinator.is_stopping:
+                    self._over.set()
+                    self._free_closures()
                 if self._settings.only_job is None:
                     log.info(Message("log.stopped"))
         except BaseException as error:
@@ -223,6 +233,14 @@ class SchedulerThreads:
                 fix = Message("doctor.fix_clock")
                 log.warn(Message("doctor.log_clock", problem=problem, fix=fix))
             self._clock_was_wrong = problem is not None
+
+    def _free_closures(self) -> None:
+        def should_continue() -> bool:
+            self._over.wait(_PAUSE_BETWEEN_CLOSURE_BATCHES)
+            return not self.coordinator.is_stopping
+
+        with suppress(StoreError):
+            free_closures(self._scheduler.handle, self._scheduler.runner.functions, should_continue)
 
     def _prune(self) -> None:
         def should_continue() -> bool:
