@@ -39,3 +39,12 @@ def test_pages_are_read_on_demand_and_no_transaction_stays_open(s, monkeypatch):
     for number, _ in enumerate(stream_history(s._context, None, False, None, 0, page_size=10)):
         assert steps == ["begin", "end"] * (number // 10 + 1)
     assert len(steps) == 10
+
+
+def test_pages_join_up_in_each_database(store_url):
+    with fake(store_url) as s:
+        for name in "abc":
+            s.add(name, cron="*/10 * * * *", call=idle)
+        whole = s.advance("30m")
+        assert len(whole) == 9
+        assert list(stream_history(s._context, None, False, "1h", 0, page_size=2)) == whole
