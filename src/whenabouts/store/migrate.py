@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from whenabouts import log
 from whenabouts.messages import Message
-from whenabouts.progress import counted_of
+from whenabouts.progress import REPORTER, counted_of
 from whenabouts.store import schema
 from whenabouts.store.base import Transaction
 from whenabouts.store.rows import folded
@@ -50,10 +50,11 @@ def migrate(sql: Sql, found: int, types: Mapping[str, str]) -> None:
 
 
 def _run_with_progress(jobs: Iterator[int], total: int) -> None:
-    """Progress also goes to the log, since `run` and applications have no progress line."""
+    """Without a progress line, as in an application or a JSON log, progress is logged."""
     step, logged_at = Message("progress.migrating"), time.monotonic()
+    is_logged = REPORTER.get() is None
     for done, _ in enumerate(counted_of(jobs, total, step), 1):
-        if time.monotonic() - logged_at >= _SECONDS_BETWEEN_LOG_LINES:
+        if is_logged and time.monotonic() - logged_at >= _SECONDS_BETWEEN_LOG_LINES:
             log.info(Message("progress.line", step=step, done=done, total=total))
             logged_at = time.monotonic()
 
