@@ -53,6 +53,9 @@ class SchedulerContext:
         self.runner.close()
         self.handle.store.close()
 
+    def alert(self, events: list[Event]) -> None:
+        self.reports.alert(self.handle, events)
+
     def report(self, events: list[Event]) -> None:
         if events:
             # The transaction has committed, so its request must not be run again.

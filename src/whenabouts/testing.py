@@ -11,7 +11,7 @@ from whenabouts.engine.callables import CallableLoader
 from whenabouts.engine.closures import free_closures
 from whenabouts.engine.engine import Engine
 from whenabouts.engine.pruner import prune
-from whenabouts.engine.runtime.workers import Watchdog, perform_watched
+from whenabouts.engine.runtime.watchdog import Watchdog, perform_watched
 from whenabouts.engine.skips import record_skips
 from whenabouts.engine.tasks import Task
 from whenabouts.errors import ScheduleError
@@ -44,7 +44,7 @@ class FakeScheduler(Scheduler):
         self._clock.jump(Clock().now() // SECOND * SECOND if now is None else self._instant(now))
         self._context.reports.inline = True
         self._engine: Engine | None = None
-        self._watchdog = Watchdog(lambda: None)
+        self._watchdog = Watchdog()
         self._claimed: deque[Task] = deque()
         self._under_way: list[Task] = []
         self._finished: list[Task] = []

@@ -2,12 +2,12 @@
 
 import shlex
 import threading
-from collections.abc import Awaitable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextvars import ContextVar, copy_context
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from whenabouts.actions.call.functions import FunctionRegistry, JobFunction
+from whenabouts.actions.call.functions import FunctionRegistry
 from whenabouts.actions.context import CANCELLED, SUCCEEDED, ActionResult, Attempt
 from whenabouts.actions.output import result_of
 from whenabouts.messages import Message
@@ -18,14 +18,21 @@ from whenabouts.secrets import mask_url
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
-    from whenabouts.actions.call.coroutines import PrivateLoop
+    from whenabouts.actions.call.loops import EventLoops
 
 KILL_DELAY = 5.0
 """Seconds between TERM and KILL."""
 
-# The runner that waits for the current coroutine. An asyncio task inherits this from the thread
-# that schedules it, and passes it on to `to_thread`.
+# The runner that waits for the current coroutine. A task passes this on to `to_thread`.
 _awaited_by: ContextVar[Sequence["Runner"]] = ContextVar("awaited_by", default=())
+
+
+class Pending(NamedTuple):
+    """What an async function returned, which has yet to be awaited."""
+
+    awaitable: Awaitable[Any]
+    result_for: Callable[[object], ActionResult]
+    attempt: Attempt
 
 
 class Runner:
@@ -37,28 +44,65 @@ class Runner:
         self.loop: AbstractEventLoop | None = None
         """The host's loop. Without one, coroutines run on a private loop."""
         self.functions = FunctionRegistry()
-        self._private_loops: list[PrivateLoop] = []
+        self._loops: EventLoops | None = None
         self._lock = threading.Lock()
 
     def perform(
         self, action: Mapping[str, Any], attempt: Attempt, has_timeout: bool = False
     ) -> ActionResult:
         """Run the action on this thread until it has really ended. Never raises."""
+        result = self.begin(action, attempt, has_timeout)
+        return self._wait_for(result) if isinstance(result, Pending) else result
+
+    def begin(
+        self, action: Mapping[str, Any], attempt: Attempt, has_timeout: bool
+    ) -> ActionResult | Pending:
+        """As `perform`, but a coroutine is returned, for the caller to pass to `submit`."""
         if attempt.cancelled:
             return CANCELLED
         try:
-            role = "main"
-            if "on_checkout" in action and attempt.kind == RunKind.CHECKOUT:
-                role, action = "on_checkout", action["on_checkout"]
+            role, action = _part_for(action, attempt)
             if "call" not in action:
                 return self._perform_external(action, attempt, has_timeout)
             call = self.functions.find(attempt.job, role, action)
             if isinstance(call, Message):
                 return ActionResult(Outcome.FAILED, call)
             returned = call.start(action.get("kwargs"), attempt)
-            return SUCCEEDED if returned is None else self._finish(call, returned, attempt)
+            if returned is None:
+                return SUCCEEDED
+            if isinstance(returned, Awaitable):
+                return Pending(returned, call.result_for, attempt)
+            return call.result_for(returned)
         except BaseException as error:
             return result_of(error)
+
+    def submit(self, pending: Pending, on_end: Callable[[ActionResult], None]) -> None:
+        """Await it on an event loop. `on_end` is called once, on any thread. Never raises."""
+        waiting = [self]
+
+        def end(result: ActionResult) -> None:
+            waiting.clear()  # A task that the coroutine left behind is not waited for.
+            on_end(result)
+
+        try:
+            from whenabouts.actions.call.coroutines import CoroutineRun
+            from whenabouts.actions.call.loops import EventLoops
+
+            context = copy_context()
+            context.run(_awaited_by.set, waiting)
+            with self._lock:
+                loops = self._loops = self._loops or EventLoops()
+            loops.submit(CoroutineRun(*pending, context, end), self.loop)
+        except Exception as error:  # The system has no thread or descriptor for a loop.
+            end(result_of(error))
+
+    def is_async(self, action: Mapping[str, Any], attempt: Attempt) -> bool:
+        """Whether `begin` is known to return at once."""
+        role, action = _part_for(action, attempt)
+        return "call" in action and self.functions.is_async(attempt.job, role, action)
+
+    def loop_blockers(self) -> list[Message]:
+        return self._loops.blockers() if self._loops else []
 
     def is_awaiting_caller(self) -> bool:
         """Whether the call comes from a coroutine, of a job or a listener, that we wait for."""
@@ -74,28 +118,31 @@ class Runner:
         except RuntimeError:
             return False
 
-    def await_result(self, awaitable: Awaitable[object]) -> object:
-        """Await something that is not a job, such as a listener, on the loop that jobs use."""
-        import asyncio
+    def await_result(self, awaitable: Awaitable[object]) -> None:
+        """Await a listener on the loop that jobs use, and raise what it raises."""
+        errors: list[BaseException] = []
 
-        async def result() -> object:
-            return await awaitable
+        async def listen() -> None:
+            try:
+                await awaitable
+            except BaseException as error:
+                errors.append(error)
 
-        with self._awaiting():
-            return asyncio.run_coroutine_threadsafe(result(), self._event_loop()).result()
+        attempt = Attempt("on_report", 0, None, 1, "")
+        result = self._wait_for(Pending(listen(), lambda _: SUCCEEDED, attempt))
+        if errors or result != SUCCEEDED:
+            raise errors[0] if errors else RuntimeError(str(result.message))
 
     def close(self) -> None:
         """Close the private event loops and forget the host's. A later coroutine gets a new one."""
         self.loop = None
-        with self._lock:
-            loops, self._private_loops = self._private_loops, []
-        for private in loops:
-            private.close()
+        if self._loops:
+            self._loops.close()
 
     def after_fork(self) -> None:
         """No thread runs the parent's loops here, and closing them would harm the parent."""
         self.loop = None
-        self._private_loops = []
+        self._loops = None
         self._lock = threading.Lock()
 
     def _perform_external(
@@ -111,36 +158,17 @@ class Runner:
             return send_request(action, attempt, None if has_timeout else self.HTTP_TIMEOUT)
         return ActionResult(Outcome.FAILED, Message("action.unknown"))
 
-    def _finish(self, call: JobFunction, returned: object, attempt: Attempt) -> ActionResult:
-        if not isinstance(returned, Awaitable):
-            return call.result_for(returned)
-        from whenabouts.actions.call.coroutines import CoroutineRun
+    def _wait_for(self, pending: Pending) -> ActionResult:
+        results: SimpleQueue[ActionResult] = SimpleQueue()
+        self.submit(pending, results.put)
+        return results.get()
 
-        with self._awaiting():
-            return CoroutineRun(returned, call.result_for, attempt, self._event_loop()).result()
 
-    @contextmanager
-    def _awaiting(self) -> Iterator[None]:
-        waiting = [self]
-        token = _awaited_by.set(waiting)
-        try:
-            yield
-        finally:
-            _awaited_by.reset(token)
-            waiting.clear()  # A task that the coroutine left behind is not waited for.
-
-    def _event_loop(self) -> "AbstractEventLoop":
-        from whenabouts.actions.call.coroutines import PrivateLoop
-
-        if (host := self.loop) is not None and not host.is_closed():
-            return host
-        with self._lock:
-            # Jobs share one loop, and so its clients and locks, unless one of them blocks it.
-            for private in self._private_loops:
-                if private.is_responsive():
-                    return private.loop
-            self._private_loops.append(PrivateLoop())
-            return self._private_loops[-1].loop
+def _part_for(action: Mapping[str, Any], attempt: Attempt) -> tuple[str, Mapping[str, Any]]:
+    """The role and the action of this attempt: a check-out may have its own."""
+    if "on_checkout" in action and attempt.kind == RunKind.CHECKOUT:
+        return "on_checkout", action["on_checkout"]
+    return "main", action
 
 
 def describe_action(action: Mapping[str, Any]) -> str:

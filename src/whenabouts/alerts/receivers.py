@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _NOTIFY_TYPES = {
     Topic.FAILURE: "failure",
     Topic.HALTED: "failure",
+    Topic.OVERRUN: "failure",
     Topic.MISSED: "warning",
     Topic.OUTPUT: "info",
     Topic.SUCCESS: "success",

@@ -36,8 +36,7 @@ class Reports:
 
     def publish(self, handle: StoreHandle, events: Sequence[Event]) -> None:
         log_events(events, handle.forecast_context())
-        if watched := [event for event in events if event.policy.notify and event.final]:
-            self._alert(handle, watched)
+        self.alert(handle, [event for event in events if event.final])
         if not self.listeners:
             return
         finals = [Event(event.entry, event.policy, True) for event in events if event.final]
@@ -72,7 +71,11 @@ class Reports:
             self._alerts.cancel_exit_flush()
             self._alerts = None
 
-    def _alert(self, handle: StoreHandle, events: list[Event]) -> None:
+    def alert(self, handle: StoreHandle, events: Sequence[Event]) -> None:
+        """Tell the jobs' receivers, and neither the log nor the listeners."""
+        events = [event for event in events if event.policy.notify]
+        if not events:
+            return
         try:
             from whenabouts.alerts.sending import AlertSender
 

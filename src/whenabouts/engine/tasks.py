@@ -3,15 +3,16 @@
 from typing import NamedTuple
 
 from whenabouts import log
-from whenabouts.actions.context import Attempt
+from whenabouts.actions.context import ActionResult, Attempt
 from whenabouts.actions.runner import Runner
 from whenabouts.clock import Clock
 from whenabouts.messages import Message
 from whenabouts.persistence.jobs import LoadedJob, action_of
+from whenabouts.persistence.unit_of_work import Event
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.durations import format_duration
 from whenabouts.rules.job.attempts import AttemptResult
-from whenabouts.rules.job.state import LiveRun
+from whenabouts.rules.job.state import HistoryEntry, LiveRun
 from whenabouts.rules.statuses import Outcome
 
 
@@ -56,17 +57,48 @@ class Task:
         """Still None on a task that comes back without having started."""
 
     def perform(self, runner: Runner, clock: Clock) -> None:
-        started_at = clock.now()
+        if self.start(clock):
+            self.finish(runner.perform(self.action, self.attempt, bool(self.timeout)), clock)
+
+    def start(self, clock: Clock) -> bool:
+        """False if the attempt may no longer start."""
+        now = clock.now()
         # Time has passed since the claim, or the clock was set.
-        if self.stop is not None or not self.slot <= started_at <= self.last_start:
-            return
-        self.started_at = started_at
-        outcome, message, output = runner.perform(self.action, self.attempt, bool(self.timeout))
+        if self.stop is not None or not self.slot <= now <= self.last_start:
+            return False
+        self.started_at = now
+        return True
+
+    def finish(self, result: ActionResult, clock: Clock) -> None:
+        outcome, message, output = result
         if (stop := self.stop) is not None:
             outcome, message = stop.outcome, stop.message
+        started_at = self.started_at or 0
         self.result = AttemptResult(
             outcome, started_at, max(clock.now(), started_at), message, output
         )
+
+    def overrun_event(self) -> Event:
+        """For the alert that it goes on past its timeout. The history gets no such record."""
+        attempt, job = self.attempt, self.loaded.job
+        entry = HistoryEntry(
+            job=attempt.job,
+            at=self.started_at or attempt.slot,
+            slot=attempt.slot,
+            last_slot=None,
+            timezone=job.timetable.zone.key,
+            kind=attempt.kind,
+            attempt=attempt.attempt,
+            key=attempt.key,
+            outcome=Outcome.RUNNING,
+            reason=None,
+            message=Message("alert.overrun", timeout=format_duration(self.timeout or 0)),
+            started_at=self.started_at,
+            finished_at=None,
+            manual=self.slot == 0,
+            output=None,
+        )
+        return Event(entry, job.policy, False)
 
     def time_out(self) -> None:
         if self.stop is None and "call" in self.action:

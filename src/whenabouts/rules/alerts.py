@@ -24,6 +24,8 @@ class Topic(StrEnum):
     MISSED = auto()
     HALTED = auto()
     """The job was paused because its stored state is corrupt."""
+    OVERRUN = auto()
+    """An attempt goes on past its timeout."""
     OUTPUT = auto()
     SUCCESS = auto()
 
@@ -43,7 +45,9 @@ class Alert(NamedTuple):
 
 
 def topic_of(entry: HistoryEntry, notify_on: Sequence[str]) -> Topic | None:
-    """The topic of the alert for a slot's last record, or None if `notify_on` asks for none."""
+    """The topic of the alert for a slot's last record or an overrun; None if it is unwanted."""
+    if entry.outcome == Outcome.RUNNING:
+        return Topic.OVERRUN if Topic.FAILURE in notify_on else None
     wanted_output = Topic.OUTPUT in notify_on and bool(entry.output and not entry.output.isspace())
     if entry.outcome in FAILURES:
         return Topic.FAILURE if wanted_output or Topic.FAILURE in notify_on else None

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from whenabouts.messages import Message
 
+ALL_WORKERS_HUNG = "process.all_hung"
+
 
 class Process(NamedTuple):
     id: str
@@ -23,6 +25,11 @@ class Process(NamedTuple):
     """Those that it loaded in the end."""
     troubles: Sequence[Message] = ()
     """What keeps it from doing its work now, such as workers that hang."""
+
+
+def is_stuck(troubles: Sequence[Message]) -> bool:
+    """Whether a process with these troubles can start no job, though it still ticks."""
+    return any(trouble.key == ALL_WORKERS_HUNG for trouble in troubles)
 
 
 def why_late(processes: Sequence[Process], queue: str, need: str, slot: int) -> Message:

@@ -51,6 +51,7 @@ from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.instants import SECOND
 from whenabouts.rules.job.pairs import PairRun
 from whenabouts.rules.job.state import JobState, TransitionContext
+from whenabouts.rules.presence import is_stuck
 from whenabouts.schedule import Schedule
 from whenabouts.scheduler import Scheduler
 from whenabouts.scheduler.configuring import with_settings
@@ -196,15 +197,15 @@ class Facade:
         """Whether this scheduler was ever run, even if it has stopped since."""
         return self._scheduler._running is not None
 
-    def is_ticking(self) -> bool:
-        """Whether this scheduler has ticked lately; if it never ran, whether any process has."""
+    def is_healthy(self) -> bool:
+        """Whether this scheduler ticks and is not stuck; if it never ran, whether any does."""
         running, handle = self._scheduler._running, self._context.handle
         if running is None:
             with suppress(StoreError), handle.store.read() as transaction:
-                return bool(transaction.processes.live())
+                return any(not is_stuck(each.troubles) for each in transaction.processes.live())
             return False
         last = running.coordinator.last_success
-        if last is None or running.is_over:
+        if last is None or running.is_over or running.coordinator.is_stuck:
             return False
         allowed = max(_MISSED_HEARTBEATS * self._scheduler._settings.heartbeat, _MIN_TICK_TIMEOUT)
         return handle.clock.monotonic() - last <= allowed

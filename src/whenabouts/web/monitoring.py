@@ -82,7 +82,7 @@ class StoreCollector(Collector):
             ("backlog_jobs", "Jobs that are due and not yet taken up.", gauges.backlog_jobs),
             ("backlog_age_seconds", "How long the oldest of the backlog has waited.", waited),
             ("processes", "Scheduler processes that hold a lease.", gauges.processes),
-            ("healthy", "1 when /healthz passes.", self._facade.is_ticking()),
+            ("healthy", "1 when /healthz passes.", self._facade.is_healthy()),
         ]:
             yield GaugeMetricFamily(f"whenabouts_{name}", about, value)
 
@@ -96,10 +96,10 @@ class HealthCheck:
     async def response(self) -> Response:
         healthy = False
         if self._facade.has_started():  # The answer is in memory, so it needs no thread.
-            healthy = self._facade.is_ticking()
+            healthy = self._facade.is_healthy()
         else:
             with anyio.move_on_after(_HEALTH_TIMEOUT):
                 healthy = await anyio.to_thread.run_sync(
-                    self._facade.is_ticking, abandon_on_cancel=True, limiter=self._threads
+                    self._facade.is_healthy, abandon_on_cancel=True, limiter=self._threads
                 )
         return json_response({"status": "ok" if healthy else "stopped"}, 200 if healthy else 503)

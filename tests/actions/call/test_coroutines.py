@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from tests.actions.support import TIMEOUT, attempt, call, registered
-from whenabouts.actions.call import coroutines
+from whenabouts.actions.call import loops
 
 
 def test_a_cancelled_coroutine_has_cleaned_up_before_the_result(runner, worker):
@@ -44,7 +44,7 @@ def test_a_coroutine_runs_on_the_hosts_loop_and_cannot_exit_it(runner):
 
 @pytest.mark.parametrize("closed", [False, True])
 def test_a_host_loop_that_ends_frees_the_worker(runner, worker, monkeypatch, closed):
-    monkeypatch.setattr(coroutines, "POLL_INTERVAL", 0.05)
+    monkeypatch.setattr(loops, "POLL_INTERVAL", 0.05)
     loop = runner.loop = asyncio.new_event_loop()
     loop.set_exception_handler(lambda *_: None)
 
@@ -61,7 +61,7 @@ def test_a_host_loop_that_ends_frees_the_worker(runner, worker, monkeypatch, clo
 
 
 def test_a_coroutine_given_up_on_does_not_start_when_its_loop_does(runner, monkeypatch):
-    monkeypatch.setattr(coroutines, "POLL_INTERVAL", 0.001)
+    monkeypatch.setattr(loops, "POLL_INTERVAL", 0.001)
     loop = runner.loop = asyncio.new_event_loop()
     seen = []
 
@@ -75,13 +75,13 @@ def test_a_coroutine_given_up_on_does_not_start_when_its_loop_does(runner, monke
 
 
 def test_the_private_loop_outlives_a_job_that_stops_it_and_ends_on_close(runner):
-    loops = []
+    seen = []
 
     async def job():
-        loops.append(asyncio.get_running_loop())
-        loops[-1].stop()
+        seen.append(asyncio.get_running_loop())
+        seen[-1].stop()
 
     assert [call(runner, job).outcome for _ in "12"] == ["succeeded"] * 2
     runner.close()
-    assert loops[0] is loops[1] and loops[0].is_closed()
+    assert seen[0] is seen[1] and seen[0].is_closed()
     assert call(runner, job).outcome == "succeeded"

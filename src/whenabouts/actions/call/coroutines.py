@@ -1,9 +1,10 @@
-"""Awaiting a job's coroutine on an event loop, from a worker thread."""
+"""Awaiting a job's coroutine on an event loop, with no thread waiting for it."""
 
 import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
+from contextvars import Context
 from typing import Any
 
 from whenabouts.actions.context import CANCELLED, ActionResult, Attempt
@@ -11,114 +12,94 @@ from whenabouts.actions.output import result_of
 from whenabouts.messages import Message
 from whenabouts.rules.statuses import Outcome
 
-# A loop cannot report that it has stopped, so a waiting worker checks this often, in seconds.
-POLL_INTERVAL = 0.25
-# A host may stop its loop for a moment, between two calls of `run_until_complete`.
-MAX_POLLS_WHILE_STOPPED = 8
-RESPONSE_TIMEOUT = 0.5
+TASK_PREFIX = "whenabouts:"
 
 _LOOP_CANCELLED = ActionResult(Outcome.INTERRUPTED, Message("run.loop_cancelled"))
 _LOOP_STOPPED = ActionResult(Outcome.FAILED, Message("action.loop_stopped"))
 
 
-class PrivateLoop:
-    """An event loop on a thread of its own, for a host that has none."""
-
-    def __init__(self) -> None:
-        self.loop = asyncio.new_event_loop()
-        self._closing = False
-        self._blocked = False
-        self._thread = threading.Thread(target=self._run, name="whenabouts-loop", daemon=True)
-        self._thread.start()
-
-    def is_responsive(self) -> bool:
-        """False while a job is blocking the loop."""
-        if self._blocked:
-            return False
-        answered = threading.Event()
-
-        def answer() -> None:
-            self._blocked = False
-            answered.set()
-
-        self._blocked = True
-        self.loop.call_soon_threadsafe(answer)
-        return answered.wait(RESPONSE_TIMEOUT)
-
-    def close(self) -> None:
-        self.loop.call_soon_threadsafe(self._stop)
-        # A job that blocks the loop must not block the scheduler's exit too.
-        self._thread.join(2)
-
-    def _stop(self) -> None:
-        self._closing = True
-        self.loop.stop()
-
-    def _run(self) -> None:
-        asyncio.set_event_loop(self.loop)
-        while not self._closing:
-            # A task that one job left behind must not end the loop for the others.
-            with suppress(SystemExit, KeyboardInterrupt):
-                self.loop.run_forever()
-        try:
-            if tasks := asyncio.all_tasks(self.loop):
-                for task in tasks:
-                    task.cancel()
-                self.loop.run_until_complete(asyncio.wait(tasks, timeout=1))
-            self.loop.run_until_complete(self.loop.shutdown_asyncgens())
-        finally:
-            self.loop.close()
-
-
 class CoroutineRun:
-    """One attempt's awaitable, run as a task on the loop while a worker thread waits for it."""
+    """One attempt's awaitable, run as a task on a loop."""
 
     def __init__(
         self,
         awaitable: Awaitable[Any],
         result_for: Callable[[object], ActionResult],
         attempt: Attempt,
-        loop: asyncio.AbstractEventLoop,
+        context: Context,
+        on_end: Callable[[ActionResult], None],
     ) -> None:
+        """`on_end` is called once: when the awaitable has ended and cleaned up, or its loop has."""
         self._awaitable = awaitable
         self._result_for = result_for
         self._attempt = attempt
-        self._loop = loop
+        self._context = context
+        self._on_end = on_end
+        self._on_leave: Callable[[], None] = lambda: None
+        self._loop: asyncio.AbstractEventLoop | None = None
         self._task: asyncio.Task[None] | None = None
         self._cancelled = False
         self._result = CANCELLED
-        self._ended = threading.Event()
-        # The loop takes this to start the awaitable. A worker that gives up takes it to stop that.
-        self._start_lock = threading.Lock()
+        self._is_awaited = False
+        self._has_ended = False
+        # The loop starts and ends the run, while another thread may withdraw it or give it up.
+        self._lock = threading.Lock()
+        self.has_started = False
 
-    def result(self) -> ActionResult:
-        """Blocks until the awaitable has ended, its clean-up included, or its loop has."""
-        self._on_loop(self._start)
-        self._attempt.on_cancel(lambda: self._on_loop(self._cancel))
-        try:
-            return self._result if self._wait() else _LOOP_STOPPED
-        finally:
-            self._attempt.on_cancel(None)
-            if not self._ended.is_set():
-                self._on_loop(self._cancel)  # In case the loop is started again.
-            if self._start_lock.acquire(blocking=False) and isinstance(self._awaitable, Coroutine):
-                self._awaitable.close()
+    def schedule(
+        self,
+        loop: asyncio.AbstractEventLoop,
+        on_progress: Callable[[], None],
+        on_leave: Callable[[], None],
+    ) -> None:
+        def end(_: object) -> None:
+            on_progress()
+            self._end(self._result)
 
-    def _wait(self) -> bool:
-        stopped = 0
-        while not self._ended.wait(POLL_INTERVAL):
-            stopped = 0 if self._loop.is_running() else stopped + 1
-            if self._loop.is_closed() or stopped >= MAX_POLLS_WHILE_STOPPED:
-                return self._ended.is_set()
+        def start() -> None:
+            on_progress()
+            with self._lock:
+                if self._loop is not loop or self.has_started or self._has_ended:
+                    return
+                self.has_started = True
+            self._task = loop.create_task(self._await(), name=TASK_PREFIX + self._attempt.job)
+            self._task.add_done_callback(end)
+            self._attempt.on_cancel(self._cancel_soon)
+
+        self._on_leave = on_leave
+        self._loop = loop
+        with suppress(RuntimeError):  # The loop is closed, which `EventLoops` notices.
+            loop.call_soon_threadsafe(start, context=self._context.copy())
+
+    def withdraw(self) -> bool:
+        """Take the run off its loop, to schedule it on another. False if it is too late."""
+        with self._lock:
+            if self._loop is None or self.has_started or self._has_ended:
+                return False
+            self._loop = None
+        self._on_leave()
         return True
 
-    def _on_loop(self, callback: Callable[[], None]) -> None:
-        with suppress(RuntimeError):  # The loop is closed, which `_wait` notices.
-            self._loop.call_soon_threadsafe(callback)
+    def give_up(self) -> None:
+        if self._loop is not None:
+            self._end(_LOOP_STOPPED)
+            self._cancel_soon()  # In case the loop is started again.
 
-    def _start(self) -> None:
-        self._task = self._loop.create_task(self._await(), name=f"whenabouts:{self._attempt.job}")
-        self._task.add_done_callback(lambda _: self._ended.set())
+    def _end(self, result: ActionResult) -> None:
+        with self._lock:
+            if self._has_ended:
+                return
+            self._has_ended = True
+        self._attempt.on_cancel(None)
+        if not self._is_awaited and isinstance(self._awaitable, Coroutine):
+            self._awaitable.close()
+        self._on_leave()
+        self._on_end(result)
+
+    def _cancel_soon(self) -> None:
+        if self._loop is not None:
+            with suppress(RuntimeError):  # The loop is closed.
+                self._loop.call_soon_threadsafe(self._cancel)
 
     def _cancel(self) -> None:
         # A second cancellation would interrupt the function's clean-up.
@@ -127,8 +108,10 @@ class CoroutineRun:
             self._task.cancel()
 
     async def _await(self) -> None:
-        if not self._start_lock.acquire(blocking=False):
-            return
+        with self._lock:
+            if self._has_ended or self._attempt.cancelled:
+                return
+            self._is_awaited = True
         try:
             returned = await self._awaitable
             while isinstance(returned, Coroutine):

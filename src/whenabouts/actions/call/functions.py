@@ -1,6 +1,7 @@
 """Finding a job's function, among those registered or by importing it, and calling it."""
 
 import importlib
+import inspect
 import os
 import sys
 from collections.abc import Callable, Mapping
@@ -123,6 +124,15 @@ class FunctionRegistry:
             return Message("action.not_registered", reference=reference, job=job)
         path = action.get("path")
         return self._imported.get((reference, path)) or self._import(reference, path)
+
+    def is_async(self, job: str, role: str, action: Mapping[str, Any]) -> bool:
+        """Whether the function is known to be an `async def`. It imports nothing."""
+        reference = action["call"]
+        own = self._registered.get(job, {}).get(role)
+        if own and own.reference == reference:
+            return inspect.iscoroutinefunction(own.call.function)
+        loaded = self._loaded(reference, action.get("path"))
+        return loaded is not None and inspect.iscoroutinefunction(loaded.function)
 
     def check(self, required: str) -> Message | None:
         """Why this process lacks a job's `required_callables`. It may import modules to tell."""

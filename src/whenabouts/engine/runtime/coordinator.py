@@ -23,6 +23,7 @@ from whenabouts.errors import StoreError
 from whenabouts.messages import Message
 from whenabouts.persistence.unit_of_work import Event, StoreHandle
 from whenabouts.rules.instants import SECOND
+from whenabouts.rules.presence import ALL_WORKERS_HUNG, is_stuck
 
 # Short enough to notice a missed wake-up, a clock that was set, or a suspend.
 _LONGEST_WAIT = SECOND
@@ -40,7 +41,9 @@ class Coordinator:
         settings: Settings,
         runner: Runner,
         report: Callable[[list[Event]], None],
+        alert: Callable[[list[Event]], None],
     ) -> None:
+        self._alert = alert
         self._handle = handle
         self._clock = handle.clock
         self._settings = settings
@@ -49,11 +52,13 @@ class Coordinator:
         self._wakeups: SimpleQueue[None] = SimpleQueue()
         self._loader = CallableLoader(runner, self.wake)
         self._engine = Engine(handle, settings, self._loader, report, waits_for_calendars=False)
-        self._workers = Workers(settings.workers, runner, handle.clock, self.wake)
+        self._workers = Workers(settings, runner, handle.clock, self.wake, self._on_overrun)
         self._outage = Outage()
         self._stops_asked = 0
         self._retry_imports_at = 0
         self._ticked_at = 0
+        self._renewed_at = 0
+        """When the last tick began, which is what the lease counts from."""
         self._claimed_at = 0
         self._pause = 0
         self.last_success: int | None = None
@@ -70,6 +75,10 @@ class Coordinator:
     @property
     def is_stopping(self) -> bool:
         return self._stops_asked > 0
+
+    @property
+    def is_stuck(self) -> bool:
+        return is_stuck(self._workers.troubles())
 
     def functions_changed(self) -> None:
         if self._loader.unable:
@@ -107,7 +116,20 @@ class Coordinator:
             return step()
         except Exception as error:
             self._outage.report(error)
+            self._workers.watchdog.renewal_failed()
             return None
+
+    def _on_overrun(self, task: Task) -> None:
+        """On the watchdog's thread, so that the alert goes out even while the store is down."""
+        self._alert([task.overrun_event()])
+        self.wake()
+
+    def _note_troubles(self) -> None:
+        lease, troubles = self._engine.lease, tuple(self._workers.troubles())
+        for trouble in troubles:
+            if trouble.key == ALL_WORKERS_HUNG and not is_stuck(lease.troubles):
+                log.error(trouble)
+        lease.troubles = troubles
 
     def _load_functions(self) -> int:
         with self._handle.store.read() as transaction:
@@ -121,6 +143,7 @@ class Coordinator:
             self._retry_imports_at = clock.monotonic() + _RETRY_IMPORTS_EVERY
             self._loader.try_again()
         self._loader.run_imports(clock.now())
+        self._note_troubles()
         if workers.queued and clock.monotonic() - self._claimed_at > LONGEST_QUEUEING:
             workers.take_back()
         if (delay := self._batching_delay()) > 0:
@@ -159,7 +182,8 @@ class Coordinator:
             or engine.lease.has_unsaved_abilities
         ):
             return 0
-        wait = min(self._settings.heartbeat - since, engine.rescue_at - self._clock.monotonic())
+        renew_at = self._renewed_at + self._settings.heartbeat
+        wait = min(renew_at, engine.rescue_at) - self._clock.monotonic()
         if engine.wake_at is None:
             return wait
         rest = self._pause if self._workers.free else _LONGEST_WAIT
@@ -170,10 +194,11 @@ class Coordinator:
         return 0
 
     def _tick(self, run_tick: Callable[[], Tick]) -> None:
-        began = time.monotonic()
+        began, renewed_at = time.monotonic(), self._clock.monotonic()
         wake_at = self._engine.wake_at
         tick = run_tick()
         self._outage.clear()
+        self._renewed_at = renewed_at
         self.last_success = self._ticked_at = self._clock.monotonic()
         # Due jobs that we could not take are in another process's transaction.
         stuck = not tick.worked and wake_at is not None and wake_at == self._engine.wake_at
@@ -219,8 +244,10 @@ class Coordinator:
                 return
             self._guarded(lambda: self._record(workers.collect()))
             if self._has_work():
+                renew_at = self._renewed_at + self._settings.heartbeat
+                until_renewal = max(renew_at - clock.monotonic(), self._outage.pause)
                 left = max(0, give_up_at - clock.monotonic())
-                self._wait(min(left, self._settings.heartbeat, _LONGEST_WAIT))
+                self._wait(min(left, until_renewal, self._settings.heartbeat, _LONGEST_WAIT))
 
 
 class Outage:

@@ -70,7 +70,7 @@ class SchedulerThreads:
         self._gave_up = False
         self.pid = os.getpid()
         self.coordinator = Coordinator(
-            scheduler.handle, settings, scheduler.runner, scheduler.report
+            scheduler.handle, settings, scheduler.runner, scheduler.report, scheduler.alert
         )
 
     @property

@@ -1,90 +1,49 @@
-"""The threads that attempts run on, their time limits, and how much work they are given."""
+"""The threads that attempts run on, and how much work they are given."""
 
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from queue import Empty, SimpleQueue
 
-from whenabouts.actions.runner import Runner
+from whenabouts.actions.context import ActionResult
+from whenabouts.actions.runner import Pending, Runner
 from whenabouts.clock import Clock
+from whenabouts.engine.runtime.watchdog import Watchdog
+from whenabouts.engine.settings import Settings
 from whenabouts.engine.tasks import Task
 from whenabouts.messages import Message
 from whenabouts.rules.instants import SECOND
+from whenabouts.rules.presence import ALL_WORKERS_HUNG
 
-_LONGEST_WAIT = 60.0
 LONGEST_QUEUEING = SECOND // 10
 """A claim that has waited this long for a worker is given back."""
 BATCHING_DELAY = SECOND // 50
 """How long results may wait for others to be committed with."""
 _MAX_AHEAD = 1024
 _WORK_AHEAD = LONGEST_QUEUEING // 4
-
-
-class Watchdog:
-    """Ends attempts whose time is up, even while the coordinator waits on the store.
-
-    It goes by real time, under a fake clock too, so that a hung command always ends.
-    """
-
-    def __init__(self, on_lease_end: Callable[[], None]) -> None:
-        self.lease_ends_at = float("inf")
-        self._on_lease_end = on_lease_end
-        self._deadlines: dict[Task, float] = {}
-        self._changed = threading.Condition()
-        self._thread: threading.Thread | None = None
-
-    def watch(self, task: Task, timeout: int) -> None:
-        with self._changed:
-            self._deadlines[task] = time.monotonic() + timeout / SECOND
-            self._wake_thread()
-
-    def forget(self, task: Task) -> None:
-        with self._changed:
-            del self._deadlines[task]
-
-    def hold_lease(self, until: float) -> None:
-        sooner, self.lease_ends_at = until < self.lease_ends_at, until
-        if sooner or self._thread is None:
-            with self._changed:
-                self._wake_thread()
-
-    def _wake_thread(self) -> None:
-        if self._thread is None:
-            self._thread = threading.Thread(target=self._run, name="whenabouts-watch", daemon=True)
-            self._thread.start()
-        self._changed.notify()
-
-    def _run(self) -> None:
-        with self._changed:
-            while self._deadlines or self.lease_ends_at < float("inf"):
-                now = time.monotonic()
-                for task, deadline in self._deadlines.items():
-                    if deadline <= now:
-                        task.time_out()
-                lease_left = self.lease_ends_at - now
-                if lease_left <= 0:
-                    self._on_lease_end()
-                waits = [at - now for at in self._deadlines.values() if at > now]
-                self._changed.wait(
-                    min(*waits, _LONGEST_WAIT, lease_left if lease_left > 0 else 0.2)
-                )
-            self._thread = None
-
-    def close(self) -> None:
-        with self._changed:
-            self.lease_ends_at = float("inf")
-            self._changed.notify()
+_JOBS_NAMED = 5
 
 
 class Workers:
-    """Threads start as they are needed. Only the coordinator calls these methods."""
+    """Threads start as they are needed. Only the coordinator calls the methods that give work.
+
+    A worker is a permit to run one attempt. A thread keeps its permit from task to task, until it
+    meets a coroutine: that takes the permit to the event loop, and the thread waits for another.
+    """
 
     def __init__(
-        self, size: int, runner: Runner, clock: Clock, on_idle: Callable[[], None]
+        self,
+        settings: Settings,
+        runner: Runner,
+        clock: Clock,
+        on_idle: Callable[[], None],
+        on_overrun: Callable[[Task], None],
     ) -> None:
-        self._size = size
+        self._size = settings.workers
+        self._permits = threading.Semaphore(self._size)
         self._runner = runner
         self._clock = clock
         self._on_idle = on_idle
@@ -92,7 +51,11 @@ class Workers:
         self._done: deque[Task] = deque()
         self._threads = 0
         self.assigned: set[Task] = set()
-        self.watchdog = Watchdog(lambda: self.interrupt(Message("run.lease_lost")))
+        self._coroutines: set[Task] = set()
+        """The assigned tasks that need a thread only for a moment."""
+        self.watchdog = Watchdog(
+            lambda: self.interrupt(Message("run.lease_lost")), on_overrun, settings.heartbeat
+        )
 
     @property
     def free(self) -> int:
@@ -107,11 +70,24 @@ class Workers:
     def are_mostly_busy(self) -> bool:
         return len(self.assigned) - len(self._done) > self._size // 2
 
+    def troubles(self) -> list[Message]:
+        troubles = self._runner.loop_blockers()
+        if hung := self.watchdog.hung:
+            jobs = self.watchdog.hung_jobs(_JOBS_NAMED)
+            key = ALL_WORKERS_HUNG if hung >= self._size else "process.overrun"
+            troubles.append(Message(key, hung=hung, workers=self._size, jobs=jobs))
+        return troubles
+
     def start(self, tasks: Sequence[Task]) -> None:
         self.assigned.update(tasks)
+        if self._threads < self._size:
+            is_async = self._runner.is_async
+            self._coroutines.update([task for task in tasks if is_async(task.action, task.attempt)])
         for task in tasks:
             self._queue.put(task)
-        while self._threads < min(self._size, len(self.assigned)):
+        # One thread starts all the coroutines.
+        needed = len(self.assigned) - max(0, len(self._coroutines) - 1)
+        while self._threads < min(self._size, needed):
             name = f"whenabouts-worker-{self._threads + 1}"
             # A daemon, so that a function that never returns cannot keep the process alive.
             threading.Thread(target=self._work, name=name, daemon=True).start()
@@ -120,6 +96,7 @@ class Workers:
     def collect(self) -> list[Task]:
         done = [self._done.popleft() for _ in range(len(self._done))]
         self.assigned.difference_update(done)
+        self._coroutines.difference_update(done)
         return done
 
     def take_back(self) -> None:
@@ -143,27 +120,40 @@ class Workers:
         self.watchdog.close()
         for _ in range(self._threads):
             self._queue.put(None)
+            self._permits.release()
 
     def _work(self) -> None:
-        queue, watchdog = self._queue, self.watchdog
-        while task := queue.get():
-            if time.monotonic() < watchdog.lease_ends_at:
-                perform_watched(task, self._runner, self._clock, watchdog)
-            self._done.append(task)
-            # While others wait their turn, results are left to gather into one batch.
-            if queue.empty():
-                self._on_idle()
+        runner, clock, watchdog = self._runner, self._clock, self.watchdog
+        self._permits.acquire()
+        while task := self._queue.get():
+            if time.monotonic() >= watchdog.lease_ends_at or not task.start(clock):
+                self._hand_in(task)
+                continue
+            if task.timeout:
+                watchdog.watch(task, task.timeout)
+            result = runner.begin(task.action, task.attempt, bool(task.timeout))
+            if isinstance(result, Pending):
+                self._coroutines.add(task)
+                runner.submit(result, partial(self._finish_coroutine, task))
+                self._permits.acquire()
+            else:
+                self._finish(task, result)
 
+    def _finish_coroutine(self, task: Task, result: ActionResult) -> None:
+        self._finish(task, result)
+        self._permits.release()
 
-def perform_watched(task: Task, runner: Runner, clock: Clock, watchdog: Watchdog) -> None:
-    if not task.timeout:
-        task.perform(runner, clock)
-        return
-    watchdog.watch(task, task.timeout)
-    try:
-        task.perform(runner, clock)
-    finally:
-        watchdog.forget(task)
+    def _finish(self, task: Task, result: ActionResult) -> None:
+        task.finish(result, self._clock)
+        if task.timeout:
+            self.watchdog.forget(task)
+        self._hand_in(task)
+
+    def _hand_in(self, task: Task) -> None:
+        self._done.append(task)
+        # While others wait their turn, results are left to gather into one batch.
+        if self._queue.empty():
+            self._on_idle()
 
 
 def claims_ahead(finished: Sequence[Task], workers: int) -> int:
