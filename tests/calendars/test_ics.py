@@ -7,6 +7,7 @@ import pytest
 
 from tests.calendars.support import ics, normalised, verdict
 from whenabouts import Calendar, Schedule, ScheduleError
+from whenabouts.calendars.ics import expansion
 from whenabouts.calendars.ics.text import without_meetings
 from whenabouts.calendars.verdicts import Verdicts
 
@@ -155,3 +156,9 @@ def test_meetings_are_left_out_before_the_file_is_parsed():
     text = ics(MEETING, EVE, MEETING).replace("\r", "")
     assert without_meetings(text).count("BEGIN:VEVENT") == 1
     assert "20271210" not in without_meetings(text)
+
+
+def test_a_file_is_read_inside_a_host_that_embeds_python(monkeypatch):
+    monkeypatch.setattr(sys, "executable", "/usr/bin/uwsgi")
+    asked = [expansion._python(), "-c", "import sys; print(sys.version)"]
+    assert subprocess.check_output(asked, text=True).strip() == sys.version

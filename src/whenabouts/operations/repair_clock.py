@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from msgspec import structs
 
-from whenabouts.context import SchedulerContext
+from whenabouts.context import SchedulerContext, loads_calendars_first
 from whenabouts.persistence.history import row_entry
 from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, LoadedJob
 from whenabouts.persistence.unit_of_work import UnitOfWork
@@ -33,10 +33,7 @@ def repair_clock(scheduler: SchedulerContext) -> ClockRepair:
     with scheduler.reading() as work:
         job_ids = JobStats(work.transaction.sql).ids()
         record_ids = _future_dates(work).record_ids()
-    jobs = 0
-    for ids in _batches(job_ids):
-        with scheduler.writing() as work:
-            jobs += _repair_jobs(work, ids)
+    jobs = sum(_repair_batch(scheduler, ids) for ids in _batches(job_ids))
     # History is mended after the jobs, so that `doctor` objects until the repair is complete.
     for ids in _batches(record_ids):
         with scheduler.writing() as work:
@@ -44,6 +41,12 @@ def repair_clock(scheduler: SchedulerContext) -> ClockRepair:
     with scheduler.writing() as work:
         processes = _future_dates(work).redate_processes(work.context.now)
     return ClockRepair(jobs, len(record_ids), processes)
+
+
+@loads_calendars_first
+def _repair_batch(scheduler: SchedulerContext, ids: Sequence[int]) -> int:
+    with scheduler.writing() as work:
+        return _repair_jobs(work, ids)
 
 
 def _repair_jobs(work: UnitOfWork, ids: Sequence[int]) -> int:

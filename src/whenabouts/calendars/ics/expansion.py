@@ -35,7 +35,7 @@ def expand(data: bytes, name: str, year: int) -> dict[int, Year] | Message:
     with (
         _children,
         subprocess.Popen(
-            [sys.executable, "-c", _CHILD, *map(str, sys.path)],
+            [_python(), "-c", _CHILD, *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -55,7 +55,7 @@ def expand(data: bytes, name: str, year: int) -> dict[int, Year] | Message:
     if not lines:
         if time.monotonic() - began >= TIME_LIMIT:
             return Message("calendar.ics_too_slow", file=name, seconds=TIME_LIMIT)
-        raise ChildProcessError(f"{sys.executable}: exit {child.returncode}")
+        raise ChildProcessError(f"{_python()}: exit {child.returncode}")
     if "year" not in lines[0]:
         return message_from(lines[0]["problem"])
     return {
@@ -119,3 +119,10 @@ def _exit_with_parent() -> None:
     """The parent keeps the pipe open for as long as it lives."""
     os.read(0, 1)
     os._exit(1)
+
+
+def _python() -> str:
+    """In a host that embeds Python, such as uWSGI, `sys.executable` names the host."""
+    if os.path.basename(sys.executable or "").startswith(("python", "pypy")):
+        return sys.executable
+    return os.path.join(sys.exec_prefix, "bin", "python{}.{}".format(*sys.version_info))
