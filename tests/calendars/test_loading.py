@@ -40,7 +40,7 @@ def path(tmp_path):
 
 @pytest.fixture
 def scheduler(store_url):
-    scheduler = Scheduler(store_url, timezone="UTC")
+    scheduler = Scheduler(store_url, timezone="UTC", shutdown_timeout="1s")
     yield scheduler
     scheduler.close()
 

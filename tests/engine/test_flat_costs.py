@@ -121,6 +121,17 @@ def test_a_job_on_a_wait_list_is_run_by_the_process_that_can(fake, store_url):
     assert calls == ["ran", "ran"]
 
 
+def test_a_process_does_not_import_what_another_queue_waits_for(fake, store_url, caplog):
+    other = FakeScheduler(store_url, now=fake.now, timezone="UTC", queues="gpu")
+    other.add("train", every="1m", call="no_such_module:run", queue="gpu")
+    other.sleep("1m")
+    other.close()
+    assert "no_such_module" in caplog.text
+    caplog.clear()
+    fake.sleep("2m")
+    assert "no_such_module" not in caplog.text
+
+
 def pile_up_triggers(fake, runs):
     fake.add("job", once="2030-01-01T00:00", call=work, if_exists="replace")
     for _ in range(runs):

@@ -20,6 +20,7 @@ from whenabouts.store.base import Transaction
 from whenabouts.store.rows import CLOSURES, ClaimFilter, JobRow
 
 _SWEEP_SIZE = 256
+_SKIP_BATCH = 384
 _WAIT_LIST_BATCH = 1_000
 _SHORTEST_PAUSE = SECOND // 20
 
@@ -87,7 +88,7 @@ class Engine:
         self._moved = False
         try:
             with (
-                when_not_loaded(self._calendar_choice()),
+                when_not_loaded(self._calendar_choice(leave)),
                 self._handle.store.write(wake=leave) as transaction,
             ):
                 work = self._handle.unit_of_work(transaction, self._settings.max_at_once)
@@ -115,11 +116,11 @@ class Engine:
         recorded = commit.recorded > len(results.put_off)
         return Tick(claimed, lost_lease, bool(claimed or commit.events or recorded or self._moved))
 
-    def _calendar_choice(self) -> NotLoaded:
+    def _calendar_choice(self, leave: bool) -> NotLoaded:
         if self._waits_for_calendars:
             return NotLoaded.WAIT
-        # At a stop, a result can neither hold up the exit nor be left unrecorded.
-        return NotLoaded.RAISE if self.lease.stopped_at is None else NotLoaded.FALL_BACK
+        # In the last write, a result can neither hold up the exit nor be left unrecorded.
+        return NotLoaded.FALL_BACK if leave else NotLoaded.RAISE
 
     def refresh(self) -> None:
         """Learn of other processes' changes without writing."""
@@ -179,14 +180,20 @@ class Engine:
         claims = Claims(
             work, self.lease.claim, free, ahead, self._settings.only_key, self._isolation
         )
+        self._take(work, claims, rows)
+        if 2 * len(claims.tasks) < len(rows) == free + ahead:
+            # Most were skipped, as when a holiday begins, so a larger batch will take few workers.
+            self._take(work, claims, jobs.lock_due(self._claim_filter(), now, _SKIP_BATCH))
+        self._moved |= claims.any_put_off and self._settings.only_job is None
+        return claims.tasks
+
+    def _take(self, work: UnitOfWork, claims: Claims, rows: list[JobRow]) -> None:
         runnable = [row for row in rows if self.loader.is_met(row.need)]
         for loaded in load_readable(work, runnable):
             if loaded.row.wait_list == CLOSURES:
                 self._wait_lists.found_closures()
             claims.take(loaded)
-        self._moved |= claims.any_put_off and self._settings.only_job is None
         work.flush()
-        return claims.tasks
 
     def _move_to_wait_lists(self, work: UnitOfWork, rows: list[JobRow]) -> bool:
         """True if any had to move."""
@@ -201,7 +208,7 @@ class Engine:
 
     def _read_next_wake(self, transaction: Transaction) -> None:
         if self._settings.only_job is None:
-            self._wait_lists.refresh(transaction)
+            self._wait_lists.refresh(transaction, self._settings.queues)
         upcoming = transaction.jobs.next_wake(self._claim_filter())
         self.wake_at = upcoming.at if upcoming else None
         if not all(map(is_loading, self._awaited_by_results)):

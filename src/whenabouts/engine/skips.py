@@ -21,8 +21,7 @@ def record_skips(
         due_at = transaction.jobs.next_skip(settings.queues)
     if due_at is None or due_at > handle.clock.now():
         return due_at
-    # A job whose absence has ended may come out of this with a run to start.
-    with handle.store.write(wake=True) as transaction:
+    with handle.store.write() as transaction:
         handle.check_clock(transaction)
         work = handle.unit_of_work(transaction, settings.max_at_once)
         for queue in settings.queues:

@@ -4,6 +4,8 @@ Left in place, they would head every search for due jobs. A job on a wait list i
 process that can serve that list, and leaves the list when it is next saved.
 """
 
+from collections.abc import Sequence
+
 from whenabouts.actions.call.references import is_closure
 from whenabouts.calendars.loading import is_loading
 from whenabouts.clock import Clock
@@ -30,9 +32,9 @@ class WaitLists:
             return None
         return CLOSURES if is_closure(row.need) else f"need:{row.need}"
 
-    def refresh(self, transaction: Transaction) -> None:
+    def refresh(self, transaction: Transaction, queues: Sequence[str]) -> None:
         self.awaits_calendar = False
-        found = map(self._serving, transaction.jobs.wait_lists())
+        found = map(self._serving, transaction.jobs.wait_lists(queues))
         self.served = [wait_list for wait_list in found if wait_list]
 
     def found_closures(self) -> None:

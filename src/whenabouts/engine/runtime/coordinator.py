@@ -230,7 +230,7 @@ class Coordinator:
             )
         self._drain(timeout, lambda: self._stops_asked > 1)
         workers.interrupt(Message("run.stopped"))
-        self._drain(int((self._kill_delay + 1) * SECOND), lambda: False)
+        self._drain(int((self._kill_delay + 1) * SECOND), lambda: not workers.assigned)
         left = workers.abandon()
         if self._guarded(lambda: self._record(left, leave=True)) is None:
             log.error(Message("log.left_unrecorded", count=len(self._engine.unrecorded)))

@@ -138,13 +138,15 @@ class JobTable:
             for condition, parameters, _ in self._sources(claimable)
         )
 
-    def wait_lists(self) -> list[str]:
-        """The names of those that hold a job, at the cost of one index look-up each."""
+    def wait_lists(self, queues: Sequence[str]) -> list[str]:
+        """The names of those that hold a job of these queues. Each costs two index look-ups."""
         first = "SELECT min(wait_list) FROM whenabouts_jobs WHERE wait_list"
         return self._sql.column(
             f"WITH RECURSIVE lists (found) AS ({first} IS NOT NULL UNION ALL "
             f"SELECT ({first} > found) FROM lists WHERE found IS NOT NULL) "
-            "SELECT found FROM lists WHERE found IS NOT NULL"
+            "SELECT found FROM lists WHERE EXISTS (SELECT 1 FROM whenabouts_jobs "
+            f"WHERE wait_list = found AND queue {self._sql.in_list})",
+            [self._sql.listed(queues)],
         )
 
     def lock_skipping(self, queue: str, now: int, limit: int) -> list[JobRow]:
