@@ -111,6 +111,15 @@ def test_the_scan_finds_an_unknown_key_and_a_missing_field():
     ]
 
 
+def test_advice_is_a_call_in_python_and_a_command_on_the_command_line():
+    refusal = Message("job.is_completed", job="a b", word="'a b'", why="")
+    for language in LANGUAGES:
+        assert 'add(..., if_exists="replace")' in refusal.render(language)
+        with whenabouts.messages.advise_commands():
+            assert "`whenabouts remove 'a b'`" in refusal.render(language)
+            assert "if_exists" not in refusal.render(language)
+
+
 def test_russian_plurals_follow_the_last_digits():
     words = [
         Message("words.every_h", count=n).render("ru").split()[-1] for n in (21, 3, 5, 11, 112)

@@ -136,6 +136,6 @@ def problems_by_key(given: Mapping[Any, Any]) -> list[tuple[str, Message]]:
 def _unknown_key(given: object) -> Message:
     key = str(given)[:_MAX_KEY_LENGTH]
     shown = printable_path(key)
-    if close := nearest(key.lower(), {name: name for name in _READERS}):
+    if close := nearest(key.lower(), {name: name for name in _READERS}, cutoff=0.75):
         return Message("calendar.near_key", key=shown, nearest=close[0])
     return Message("calendar.unknown_key", key=shown, choices=list(_READERS))

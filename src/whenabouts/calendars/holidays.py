@@ -44,7 +44,7 @@ def check_categories(code: str, categories: Iterable[str]) -> None:
     known = sorted(entity_class(code).supported_categories)
     for category in categories:
         if category not in known:
-            close = nearest(category, {name: name for name in known})
+            close = nearest(category, {name: name for name in known}, cutoff=0.75)
             key = "calendar.near_category" if close else "calendar.unknown_category"
             raise ScheduleError(Message(key, code=code, nearest=close, choices=known))
 

@@ -25,7 +25,7 @@ from whenabouts.cli.parsing.base import (
 )
 from whenabouts.cli.parsing.flags import language_flag
 from whenabouts.errors import JobNotFound, ScheduleError, WhenaboutsError
-from whenabouts.messages import Message, use_language
+from whenabouts.messages import Message, advise_commands, use_language
 
 
 class LazyGroup(Group):
@@ -55,7 +55,11 @@ def whenabouts() -> None:
 
 def dispatch(arguments: list[str]) -> int:
     terminal.reconfigure(errors="backslashreplace")
-    with use_language(_requested_language(arguments)), terminal.printing_logged_warnings():
+    with (
+        use_language(_requested_language(arguments)),
+        advise_commands(),
+        terminal.printing_logged_warnings(),
+    ):
         try:
             if instruction := os.getenv(COMPLETION_VARIABLE):
                 from whenabouts.cli.commands.completion import answer_shell

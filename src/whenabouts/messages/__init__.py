@@ -1,7 +1,8 @@
 """Text for people, kept as a key and fields until someone reads it.
 
 Key `area.name` is entry `name` of `<language>/<area>.toml`. An entry is a `str.format` template,
-or a table of plural forms chosen by the field `count`.
+or a table of plural forms chosen by the field `count`. Where advice differs, entry `name` gives the
+Python call and `name_cli` the command to type.
 """
 
 import os
@@ -14,6 +15,7 @@ from typing import Any
 LANGUAGES = ("en", "ru")
 _VARIABLES = ("WHENABOUTS_LANG", "LC_ALL", "LC_MESSAGES", "LANG")
 _chosen: ContextVar[str | None] = ContextVar("whenabouts_language", default=None)
+_advise_commands: ContextVar[bool] = ContextVar("whenabouts_advise_commands", default=False)
 
 
 class Message:
@@ -79,6 +81,16 @@ def use_language(language: str | None) -> Iterator[None]:
         _chosen.reset(token)
 
 
+@contextmanager
+def advise_commands() -> Iterator[None]:
+    """Give advice as commands to type, not Python calls, during one command or request."""
+    token = _advise_commands.set(True)
+    try:
+        yield
+    finally:
+        _advise_commands.reset(token)
+
+
 @lru_cache(maxsize=128)
 def entries(language: str, area: str) -> dict[str, Any]:
     import tomllib
@@ -103,6 +115,8 @@ def plural_form(language: str, count: float) -> str:
 def template(language: str, key: str, count: Any = None) -> str:
     """Raises `KeyError` for a key that this version does not know."""
     area, _, name = key.partition(".")
+    if _advise_commands.get() and f"{name}_cli" in entries(language, area):
+        name += "_cli"
     entry = entries(language, area)[name]
     return str(entry[plural_form(language, count)] if isinstance(entry, dict) else entry)
 

@@ -14,6 +14,7 @@ from whenabouts.textfiles import printable_path
 _T = TypeVar("_T")
 _LONGEST = 80
 _ITEMS_SHOWN = 6
+_MAX_TYPOS = 2
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,21 @@ def escaped(text: str) -> str:
 
 
 def nearest(word: str, choices: Iterable[str], count: int = 1) -> list[str]:
+    """The choices that `word` may be a misspelling or the beginning of, the likeliest first."""
     import difflib
 
-    return difflib.get_close_matches(word[:_LONGEST], list(choices), count)
+    word = word[:_LONGEST]
+    close = difflib.get_close_matches(word, list(choices), count + 5)
+    return [choice for choice in close if _may_mean(word, choice)][:count]
+
+
+def _may_mean(word: str, choice: str) -> bool:
+    import difflib
+
+    # Every flag starts with dashes, so they are no sign of likeness.
+    word, choice = word.lstrip("-").lower(), choice.lstrip("-").lower()
+    if sorted(word) == sorted(choice) or (len(word) >= 3 and choice.startswith(word)):
+        return True
+    matcher = difflib.SequenceMatcher(None, word, choice)
+    shared = sum(block.size for block in matcher.get_matching_blocks())
+    return matcher.ratio() >= 0.75 and max(len(word), len(choice)) - shared <= _MAX_TYPOS

@@ -1,7 +1,6 @@
 """Click, with its help and its errors taken from our message catalogues."""
 
 from collections.abc import Callable, Iterable
-from difflib import get_close_matches
 from typing import Any, TypeVar
 
 import click
@@ -167,8 +166,10 @@ def _flag_problem(name: str, context: click.Context) -> Message:
 
 
 def _with_suggestion(problem: Message, word: str, known: Iterable[str]) -> Message:
-    nearest = get_close_matches(word, list(known), n=1, cutoff=0.7)
-    return Message("cli.did_you_mean", problem=problem, nearest=nearest[0]) if nearest else problem
+    from whenabouts.options.problems import nearest
+
+    meant = nearest(word, known)
+    return Message("cli.did_you_mean", problem=problem, nearest=meant[0]) if meant else problem
 
 
 def _usage_name(parameter: click.Parameter) -> str:

@@ -1,5 +1,7 @@
 """What a person can do to a job: pause, resume, end it, or run it by hand."""
 
+import shlex
+
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.rules.instants import day_of, local_text
@@ -56,7 +58,14 @@ def run_by_hand(job: JobState, run: LiveRun, force: bool, context: TransitionCon
     run.manual, run.forced, run.day = True, force, day_of(context.now, job.timetable.zone)
     absence = context.absences.covering(job.name, run.day)
     if absence and not force:
-        raise ScheduleError(Message("job.absent", job=job.name, absence=absence_message(absence)))
+        raise ScheduleError(
+            Message(
+                "job.absent",
+                job=job.name,
+                word=shlex.quote(job.name),
+                absence=absence_message(absence),
+            )
+        )
     if any(other.key == run.key for other in job.runs):
         slot = local_text(run.slot, job.timetable.zone)
         raise ScheduleError(Message("job.slot_is_live", job=job.name, slot=slot))
@@ -77,4 +86,6 @@ def _drop(
 def _refuse_if_completed(job: JobState) -> None:
     if job.status == Status.COMPLETED:
         why = Message(f"job.ended_{job.reason}")
-        raise ScheduleError(Message("job.is_completed", job=job.name, why=why))
+        raise ScheduleError(
+            Message("job.is_completed", job=job.name, why=why, word=shlex.quote(job.name))
+        )

@@ -17,7 +17,9 @@ from whenabouts.rules.wording.phrases import (
     with_commas,
 )
 
-_MAX_TIMES = 4
+_FEW_TIMES = 4
+_MAX_TIMES = 12
+_MAX_SPANS = 3
 _MAX_LISTED = 4
 
 
@@ -30,32 +32,68 @@ class _TimesText(NamedTuple):
 def describe_times(fields: Fields) -> _TimesText:
     second, minute, hour = fields[:3]
     if not (second.hashed or minute.hashed or hour.hashed):
-        times = _fixed_times(second, minute, hour)
-    elif not second.hashed and values_of(second) == [0]:
-        times = _seeded_times(minute, hour)
-    else:
-        times = None
+        return _fixed_times(second, minute, hour)
+    on_the_minute = not second.hashed and values_of(second) == [0]
+    times = _seeded_times(minute, hour) if on_the_minute else None
     return times or _field_by_field(second, minute, hour)
 
 
-def _fixed_times(second: Field, minute: Field, hour: Field) -> _TimesText | None:
+def _fixed_times(second: Field, minute: Field, hour: Field) -> _TimesText:
     seconds, minutes, hours = values_of(second), values_of(minute), values_of(hour)
-    if len(seconds) * len(minutes) * len(hours) <= _MAX_TIMES and not _period(hour, hours, 3):
-        times = [_time(*parts) for parts in product(hours, minutes, seconds)]
-        return _TimesText(Message("words.at", times=with_and(times)), is_time_of_day=True)
-    if _matches_all(minute) and (step := _period(second, seconds)):
-        return _within_hours(every(step, "s"), hours, minutes, seconds)
-    if seconds != [0]:
-        rate = Message("words.at_seconds", rate=every(1, "m"), seconds=_as_numbers(second))
-        return _within_hours(rate, hours, minutes, seconds) if _matches_all(minute) else None
+    if len(seconds) * len(minutes) * len(hours) <= _FEW_TIMES and not _period(hour, hours, 3):
+        return _listed_times(hours, minutes, seconds)
+    if _matches_all(minute) and seconds != [0]:
+        step = _period(second, seconds)
+        rate = every(step, "s") if step else _at_seconds(every(1, "m"), second)
+        return _TimesText(_within_hours(rate, hours, minutes, seconds))
+    words = _repeating(minute, hour)
+    if not words and len(seconds) * len(minutes) * len(hours) <= _MAX_TIMES:
+        return _listed_times(hours, minutes, seconds)
+    words = words or _within_hours(_hourly_at(1, minute), hours, minutes, [0])
+    return _TimesText(words if seconds == [0] else _at_seconds(words, second))
+
+
+def _listed_times(hours: list[int], minutes: list[int], seconds: list[int]) -> _TimesText:
+    times = [_time(*parts) for parts in product(hours, minutes, seconds)]
+    return _TimesText(Message("words.at", times=with_and(times)), is_time_of_day=True)
+
+
+def _at_seconds(rate: Words, second: Field) -> Message:
+    return Message("words.at_seconds", rate=rate, seconds=_as_numbers(second))
+
+
+def _repeating(minute: Field, hour: Field) -> Words | None:
+    """The times as a rate and its limits, if they are regular enough to have one."""
+    minutes, hours = values_of(minute), values_of(hour)
+    if len(minutes) <= _MAX_LISTED and len(hours) < 24 and (step := _period(hour, hours, 3)):
+        return _hourly_at(step, minute)
     if step := _period(minute, minutes):
-        return _within_hours(every(step, "m"), hours, minutes, seconds)
-    if step := _period(hour, hours):
-        past = Message("words.at_minutes", minutes=_as_numbers(minute, ":{:02}"))
-        return _TimesText(every(step, "h") if minutes == [0] else spaced([every(step, "h"), past]))
-    if len(minutes) == 1 and (step := _common_step(hours)):
-        return _from_to(every(step, "h"), hours, minutes, seconds)
+        return _within_hours(every(step, "m"), hours, minutes, [0])
+    step = _common_step(minutes)
+    if step and len(minutes) > _MAX_LISTED and len(hours) == 24:
+        rate = every(step, "m")
+        return Message("words.rate_in_hour", rate=rate, first=minutes[0], last=minutes[-1])
+    if hour_step := _period(hour, hours, 3):
+        return _hourly_at(hour_step, minute)
+    if step and step * len(minutes) == 60 and len(_hour_spans(hours)) < len(hours):
+        return _within_hours(every(step, "m"), hours, minutes, [0])
+    if step and len(minutes) > 2 and len(hours) <= _MAX_SPANS:
+        return _from_to(every(step, "m"), [(h, h) for h in hours], minutes, [0])
+    if len(minutes) > 1:
+        return None
+    if hour_step := _common_step(hours):
+        return _from_to(every(hour_step, "h"), [(hours[0], hours[-1])], minutes, [0])
+    if all(first != last for first, last in _hour_spans(hours)):
+        return _within_hours(every(1, "h"), hours, minutes, [0])
     return None
+
+
+def _hourly_at(step: int, minute: Field) -> Words:
+    minutes = values_of(minute)
+    if minutes == [0]:
+        return every(step, "h")
+    past = Message("words.at_minutes", minutes=_as_numbers(minute, "minute"), count=minutes[-1])
+    return spaced([every(step, "h"), past])
 
 
 def _period(field: Field, values: list[int], least: int = 1) -> int | None:
@@ -65,21 +103,34 @@ def _period(field: Field, values: list[int], least: int = 1) -> int | None:
     return step if even and len(values) >= least else None
 
 
-def _within_hours(
-    rate: Message, hours: list[int], minutes: list[int], seconds: list[int]
-) -> _TimesText | None:
-    if len(hours) == 24:
-        return _TimesText(rate)
-    # A range such as 22-2 starts at the hour that follows the break.
-    starts = [index for index, hour in enumerate(hours) if (hour - 1) % 24 not in hours]
-    if len(starts) > 1:
-        return None
-    return _from_to(rate, hours[starts[0] :] + hours[: starts[0]], minutes, seconds)
+def _within_hours(rate: Words, hours: list[int], minutes: list[int], seconds: list[int]) -> Words:
+    return rate if len(hours) == 24 else _from_to(rate, _hour_spans(hours), minutes, seconds)
 
 
-def _from_to(rate: Message, hours: list[int], minutes: list[int], seconds: list[int]) -> _TimesText:
-    first, last = (_time(hours[end], minutes[end], seconds[end]) for end in (0, -1))
-    return _TimesText(Message("words.rate_from_to", rate=rate, first=first, last=last))
+def _hour_spans(hours: list[int]) -> list[tuple[int, int]]:
+    """The first and last of each unbroken run of hours. One may cross midnight, as 22-2 does."""
+    starts = [hour for hour in hours if (hour - 1) % 24 not in hours]
+    ends = [hour for hour in hours if (hour + 1) % 24 not in hours]
+    return [(start, next((end for end in ends if end >= start), ends[0])) for start in starts]
+
+
+def _from_to(
+    rate: Words, spans: list[tuple[int, int]], minutes: list[int], seconds: list[int]
+) -> Words:
+    if len(spans) > _MAX_SPANS and all(first == last for first, last in spans):
+        starts = with_and([clock(first * 60) for first, _ in spans])
+        return Message("words.rate_in_hours", rate=rate, starts=starts)
+    parts: list[Words] = []
+    singles: list[Words] = []
+    for first, last in spans:
+        start, end = _time(first, minutes[0], seconds[0]), _time(last, minutes[-1], seconds[-1])
+        if start == end:
+            singles.append(start)
+        else:
+            parts.append(Message("words.time_span", first=start, last=end))
+    if singles:
+        parts.append(Message("words.at", times=with_and(singles)))
+    return spaced([rate, with_and(parts)])
 
 
 def _time(hour: int, minute: int, second: int) -> str:
@@ -87,15 +138,16 @@ def _time(hour: int, minute: int, second: int) -> str:
 
 
 def _seeded_times(minute: Field, hour: Field) -> _TimesText | None:
-    if len(minute.ranges) > 1 or len(hour.ranges) > 1:
+    if len(minute.ranges) > 1:
         return None
     if not minute.hashed:
-        return _seeded_hour(values_of(minute), *hour.hashed)
+        return _seeded_hour(values_of(minute), *hour.hashed) if len(hour.ranges) == 1 else None
     (minutes,) = minute.hashed
     whole_hour = (minutes.first, minutes.last) == (0, 59)
-    if _matches_all(hour) and whole_hour and 60 % (minutes.step or 60) == 0:
-        rate = every(minutes.step, "m") if minutes.step else every(1, "h")
+    if whole_hour and (rate := _seeded_rate(minutes.step, hour)):
         return _TimesText(Message("words.seeded_offset", rate=rate))
+    if len(hour.ranges) > 1:
+        return None
     (hours,) = hour.ranges
     if minutes.step or hours.step or minutes.first > minutes.last:
         return None
@@ -108,11 +160,25 @@ def _seeded_times(minute: Field, hour: Field) -> _TimesText | None:
     return _TimesText(words, is_time_of_day=True)
 
 
+def _seeded_rate(minute_step: int | None, hour: Field) -> Words | None:
+    """How often `H` or `H/15` in the minute field fires in these hours."""
+    if hour.hashed:
+        first, last, step = hour.hashed[0].first, hour.hashed[0].last, hour.hashed[0].step
+        all_day = len(hour.ranges) == 1 and (first, last) == (0, 23) and not minute_step
+        return every(step, "h") if all_day and step and 24 % step == 0 else None
+    hours = values_of(hour)
+    if minute_step:
+        rate = every(minute_step, "m")
+        return _within_hours(rate, hours, [0, 59], [0]) if 60 % minute_step == 0 else None
+    if period := _period(hour, hours):
+        return every(period, "h")
+    return _within_hours(every(1, "h"), hours, [0, 59], [0]) if len(hours) > 1 else None
+
+
 def _seeded_hour(minutes: list[int], hours: ValueRange) -> _TimesText | None:
     if len(minutes) > 1 or hours.step:
         return None
-    minute = f":{minutes[0]:02}"
-    words = Message("words.seeded_hour", minute=minute, first=hours.first, last=hours.last)
+    words = Message("words.seeded_hour", minute=minutes[0], first=hours.first, last=hours.last)
     return _TimesText(words, is_time_of_day=True)
 
 
@@ -162,8 +228,10 @@ def _dates(field: Field) -> Words:
         parts.append(Message("words.on_day", day=values[0]))
     elif not values and len(hashed) == 1 and not hashed[0].step:
         parts.append(Message("words.on_seeded_day", first=hashed[0].first, last=hashed[0].last))
+    elif len(runs(values)) == 1 and not hashed:
+        parts.append(Message("words.on_day_range", first=values[0], last=values[-1]))
     elif values or hashed:
-        parts.append(Message("words.on_days", days=_as_numbers(field)))
+        parts.append(Message("words.on_days", days=_as_numbers(field, "day")))
     return with_and(parts + [_special(day) for day in field.specials])
 
 
@@ -182,7 +250,7 @@ def _months(field: Field) -> Words | None:
 
 
 def _named(unit: str, values: set[int], size: int) -> list[Words]:
-    """`on Monday and Friday`, `from March to June`. Each use has its own grammatical case."""
+    """`on Mondays and Fridays`, `from March to June`. Each use has its own grammatical case."""
     parts: list[Words] = []
     singles: list[Words] = []
     for first, last in _wrapping_runs(values, size):
@@ -239,15 +307,21 @@ def _common_step(values: list[int]) -> int | None:
     return steps.pop() if len(steps) == 1 else None
 
 
-def _as_numbers(field: Field, form: str = "{}") -> Words:
-    """`1–5 and 30`, `1, 3, …, 31`, `a seeded one of 0–7`."""
+def _as_numbers(field: Field, kind: str = "plain") -> Words:
+    """`1–5 and 30`, `1, 3, …, 31`, `a seeded one of 0–7`. A language marks each `kind` its way."""
+
+    def show(number: int) -> Message:
+        return Message(f"words.number_{kind}", number=number)
+
     values = values_of(field)
-    show = form.format
     parts: list[Words]
     if len(values) > _MAX_LISTED and _common_step(values) not in (None, 1):
-        parts = [f"{show(values[0])}, {show(values[1])}, …, {show(values[-1])}"]
+        parts = [with_commas([show(values[0]), show(values[1]), "…", show(values[-1])])]
     else:
-        parts = [show(a) if a == b else f"{show(a)}–{show(b)}" for a, b in runs(values)]
+        parts = [
+            show(a) if a == b else Message("words.number_range", first=show(a), last=show(b))
+            for a, b in runs(values)
+        ]
     return with_and(parts + [_seeded_range(span, span.first, span.last) for span in field.hashed])
 
 

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.types import Message as Event
 
-from whenabouts.messages import Message, current_language, use_language
+from whenabouts.messages import Message, advise_commands, current_language, use_language
 from whenabouts.scheduler import Scheduler
 from whenabouts.scheduler.facade import Facade
 from whenabouts.web.errors import HttpError, error_response
@@ -67,7 +67,7 @@ class Guard:
             scope["query_string"] = query_without(request, "token").encode()
         language = language_of(request, self._language)
         send = _adding_headers(send, language_cookie(request))
-        with use_language(language), suppress(ClientDisconnect):
+        with use_language(language), advise_commands(), suppress(ClientDisconnect):
             try:
                 response = await self._intercept(request)
                 if response is None:
