@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from whenabouts.calendars.ics.file import current_ics
 from whenabouts.calendars.values import span_of
@@ -16,6 +15,7 @@ from whenabouts.options.validate import Validator
 from whenabouts.rules.cadences.base import Cadence, Proposal
 from whenabouts.rules.feasibility import firing_days, may_work
 from whenabouts.rules.instants import day_of, read_moment
+from whenabouts.timezones import load_zone
 
 # Dates and weekdays meet again in the same way after 28 years.
 _CYCLE = timedelta(days=28 * 366)
@@ -97,7 +97,7 @@ def _date(schedule: Mapping[str, Any], text: str | None) -> date | None:
 
 def zone_of(schedule: Mapping[str, Any]) -> tzinfo:
     try:
-        return ZoneInfo(schedule.get("timezone") or default_zone())
+        return load_zone(schedule.get("timezone") or default_zone())
     except ScheduleError:
         # Refused where the job is given its zone.
         return UTC

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from copy import copy
 from datetime import UTC, tzinfo
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from whenabouts.calendars.definition import problems_by_key
 from whenabouts.errors import ScheduleError
@@ -19,6 +18,7 @@ from whenabouts.rules.cadences import cadence_of
 from whenabouts.rules.cadences.base import Cadence, Proposal
 from whenabouts.rules.instants import read_moment
 from whenabouts.secrets import expand
+from whenabouts.timezones import load_zone
 
 _SELECTED_BY = {
     cadence: [option for option in SCHEDULE_OPTIONS.values() if option.selects == cadence]
@@ -99,7 +99,7 @@ def _check_bounds(validator: Validator, schedule: dict[str, Any]) -> None:
     zone: tzinfo = UTC
     if first.endswith("+00:00") != last.endswith("+00:00"):
         try:
-            zone = ZoneInfo(schedule.get("timezone") or default_zone())
+            zone = load_zone(schedule.get("timezone") or default_zone())
         except ScheduleError as error:
             validator.refuse(None, error)
     end = f"{last}T23:59:59.999999" if is_date(last) else last

@@ -13,6 +13,7 @@ from whenabouts.options.problems import shown
 from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, timetable_of
 from whenabouts.rules.statuses import Status
 from whenabouts.store.rows import JobRow
+from whenabouts.timezones import load_zone
 
 When = str | date | datetime
 _LARGEST_COUNT = 1 << 60
@@ -24,7 +25,7 @@ def zone_for(scheduler: SchedulerContext, row: JobRow | None) -> ZoneInfo:
         with suppress(*CORRUPT_ROW_ERRORS):
             return timetable_of(row.schedule).zone
     given = scheduler.defaults.options.get("timezone")
-    return ZoneInfo(find_zone(given) if given else default_zone())
+    return load_zone(find_zone(given) if given else default_zone())
 
 
 def check_status(status: str | None) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 from whenabouts.messages import Message
 from whenabouts.persistence.history import row_entry
@@ -17,6 +16,7 @@ from whenabouts.store.rows import HistoryRow
 from whenabouts.store.tables.future_dates import FutureDates
 from whenabouts.store.tables.history_stats import FailingJob, HistoryStats, Miss
 from whenabouts.store.tables.job_stats import OVERDUE_AFTER, JobStats
+from whenabouts.timezones import load_zone
 
 
 class Problem(NamedTuple):
@@ -109,7 +109,7 @@ def wrong_clock(work: UnitOfWork, scan_jobs: bool = True) -> Message | None:
         latest = dates.latest_declaration()
     if latest is None:
         return None
-    return Message("doctor.clock_was_ahead", at=local_text(latest, ZoneInfo("UTC")))
+    return Message("doctor.clock_was_ahead", at=local_text(latest, load_zone("UTC")))
 
 
 def _obstacles(work: UnitOfWork, stats: JobStats, live: Sequence[Process]) -> Iterator[Problem]:

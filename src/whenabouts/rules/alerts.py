@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from enum import StrEnum, auto
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 from whenabouts.messages import Message
 from whenabouts.rules.instants import local_text
 from whenabouts.rules.job.state import HistoryEntry
 from whenabouts.rules.statuses import FAILURES, MISSES, Outcome, SkipReason
+from whenabouts.timezones import load_zone
 
 MAX_LINES = 20
 MAX_CHARACTERS = 1200
@@ -95,7 +95,7 @@ def job_label(entry: HistoryEntry) -> Message | str:
 
 
 def slots_text(entry: HistoryEntry) -> str:
-    zone = ZoneInfo(entry.timezone)
+    zone = load_zone(entry.timezone)
     first = local_text(entry.slot, zone)
     return f"{first} .. {local_text(entry.last_slot, zone)}" if entry.last_slot else first
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from datetime import UTC, date
-from zoneinfo import ZoneInfo
 
 from whenabouts.rules.attempt import RunKind, WorkingDayVerdict
 from whenabouts.rules.cadences import cadence_of
 from whenabouts.rules.cadences.base import Moment, Origin, Values, WorkingDays
 from whenabouts.rules.instants import END_OF_TIME, SECOND, day_of, read_moment, wall_minute
 from whenabouts.rules.statuses import EndReason
+from whenabouts.timezones import load_zone
 
 _ANY_DAY = WorkingDayVerdict(True, "every day")
 _DATE_LENGTH = len("2027-01-31")
@@ -28,7 +28,7 @@ class Timetable:
 
     def __init__(self, values: Values, calendar: WorkingDays | None) -> None:
         self.values = values
-        self.zone = ZoneInfo(values["timezone"])
+        self.zone = load_zone(values["timezone"])
         self.calendar = calendar
         self.cadence = cadence_of(values)(values, self.zone, calendar)
         self.max_runs: int = values.get("max_runs", _NO_CAP)

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta, tzinfo
 from itertools import islice
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
 
 import icalendar
 import recurring_ical_events  # type: ignore[import-untyped,unused-ignore]
@@ -15,6 +14,7 @@ from dateutil.rrule import rrulestr  # type: ignore[import-untyped,unused-ignore
 from whenabouts.calendars.ics.text import unfolded, without_meetings
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
+from whenabouts.timezones import load_zone
 
 _DAY = timedelta(days=1)
 _LAST_MINUTE = time(23, 59)
@@ -199,7 +199,7 @@ def _wall_times(
 
 def _home_zone(calendar: Any) -> tzinfo | None:
     try:
-        return ZoneInfo(str(calendar["X-WR-TIMEZONE"]))
+        return load_zone(str(calendar["X-WR-TIMEZONE"]))
     except (KeyError, ValueError, OSError):
         return None
 

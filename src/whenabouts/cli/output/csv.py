@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from whenabouts.cli.output import terminal
 from whenabouts.records import Record, as_json
 from whenabouts.rules.statuses import Outcome
+from whenabouts.timezones import load_zone
 
 COLUMNS = (
     *(field.name for field in fields(Record)),
@@ -46,7 +46,7 @@ def _cell(value: Any, on_terminal: bool) -> Any:
 def _local(moment: datetime | None, zone: str) -> str | None:
     """With no offset, because only then does a spreadsheet read it as a time."""
     try:
-        return f"{moment.astimezone(ZoneInfo(zone)):%Y-%m-%d %H:%M:%S}" if moment else None
+        return f"{moment.astimezone(load_zone(zone)):%Y-%m-%d %H:%M:%S}" if moment else None
     except (KeyError, ValueError, OSError):
         return None  # a zone that this machine lacks; the UTC columns still hold the time
 

@@ -2,13 +2,13 @@
 
 from datetime import date, datetime
 from functools import lru_cache
-from zoneinfo import ZoneInfo
 
 from whenabouts.cli.output.table import TableCell
 from whenabouts.messages import Message, current_language
 from whenabouts.records import Job, Record
 from whenabouts.rules.statuses import Outcome, Status
 from whenabouts.rules.wording.until import humanize_until
+from whenabouts.timezones import load_zone
 
 STYLES: dict[str, str] = {
     Status.ACTIVE: "green",
@@ -45,7 +45,7 @@ def timestamp(moment: datetime) -> str:
 
 def local_timestamp(moment: datetime, zone: str) -> str:
     try:
-        return timestamp(moment.astimezone(ZoneInfo(zone)))
+        return timestamp(moment.astimezone(load_zone(zone)))
     except (KeyError, ValueError, OSError):
         # A corrupt job, or one from a machine with newer zone data, must still be listed.
         return timestamp(moment)

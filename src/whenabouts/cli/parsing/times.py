@@ -2,20 +2,20 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from whenabouts.errors import JobNotFound, ScheduleError, StoreError
 from whenabouts.messages import Message
 from whenabouts.options.parse.moments import parse_moment, parse_since
 from whenabouts.rules.instants import to_datetime, to_instant
 from whenabouts.scheduler import Scheduler
+from whenabouts.timezones import load_zone
 
 
 def read_after(text: str | None, zone: str) -> int:
     if text is None or text.strip().lower() == "now":
         return to_instant(datetime.now(UTC))
     try:
-        return parse_moment(text, ZoneInfo(zone))
+        return parse_moment(text, load_zone(zone))
     except ScheduleError as error:
         problem = Message("cli.bad_value", flag="--after", problem=error.context or error.reason)
         raise ScheduleError(error.reason, problem) from None
@@ -24,7 +24,7 @@ def read_after(text: str | None, zone: str) -> int:
 def read_since(text: str, zone: str) -> datetime:
     """A time, or a duration ago."""
     try:
-        return to_datetime(parse_since(text, ZoneInfo(zone), to_instant(datetime.now(UTC))))
+        return to_datetime(parse_since(text, load_zone(zone), to_instant(datetime.now(UTC))))
     except ScheduleError as error:
         raise ScheduleError(error.reason, Message("cli.bad_since", value=text)) from None
 

@@ -10,7 +10,6 @@ from contextlib import suppress
 from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING
-from zoneinfo import ZoneInfo
 
 from whenabouts import log
 from whenabouts.actions.command.orphans import reap_adopted, remove_stale_markers
@@ -30,6 +29,7 @@ from whenabouts.queries.jobs import JobPresenter
 from whenabouts.queries.problems import wrong_clock
 from whenabouts.rules.instants import SECOND, local_text, to_instant
 from whenabouts.rules.statuses import Status
+from whenabouts.timezones import load_zone
 
 if TYPE_CHECKING:
     from whenabouts.engine.runtime.reloading import FollowedFile
@@ -272,7 +272,7 @@ class SchedulerThreads:
                 if not job.runnable:
                     log.info(Message("log.other_queue", job=job.name, queue=job.queue))
             elif job.next_run:
-                at = local_text(to_instant(job.next_run), ZoneInfo(job.timezone))
+                at = local_text(to_instant(job.next_run), load_zone(job.timezone))
                 log.info(Message("log.planned", job=job.name, schedule=job.schedule, at=at))
 
     def _spawn(self, name: str, work: Callable[[], None]) -> threading.Thread:

@@ -10,7 +10,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from typing import TYPE_CHECKING, Any, NamedTuple
-from zoneinfo import ZoneInfo
 
 from whenabouts.actions.call.references import parse_callables, required_callables
 from whenabouts.actions.command.run import DEFAULT_SHELL
@@ -35,6 +34,7 @@ from whenabouts.queries.doctor.findings import (
 from whenabouts.rules.instants import day_of
 from whenabouts.secrets import expand
 from whenabouts.store.tables.job_stats import JobStats
+from whenabouts.timezones import load_zone
 
 _DAYS_AHEAD = 366
 _MAX_CALENDARS = 300
@@ -80,7 +80,7 @@ def zone_findings(schedules: Sequence[JobGroup]) -> Iterator[Finding]:
         yield Finding(DEGRADED, error.context or error.reason, Message("doctor.fix_default_zone"))
     for group in grouped_by(schedules, "timezone"):
         try:
-            ZoneInfo(group.options["timezone"])
+            load_zone(group.options["timezone"])
         except (KeyError, ValueError, TypeError, OSError):
             problem = Message("doctor.no_zone", zone=str(group.options["timezone"]))
             yield Finding(FAILED, group.about(problem), Message("doctor.fix_zone"))
@@ -88,7 +88,7 @@ def zone_findings(schedules: Sequence[JobGroup]) -> Iterator[Finding]:
 
 def calendar_findings(schedules: Sequence[JobGroup], now: int) -> Iterator[Finding]:
     fix, calendars = Message("doctor.fix_calendar"), grouped_by(schedules, "calendar")
-    today = day_of(now, ZoneInfo("UTC"))
+    today = day_of(now, load_zone("UTC"))
     for group in calendars[:_MAX_CALENDARS]:
         try:
             verdict_on = Verdicts(group.options["calendar"])

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING
-from zoneinfo import ZoneInfo
 
 from whenabouts.context import SchedulerContext, job_name, load, not_found
 from whenabouts.errors import StoreError
@@ -37,6 +36,7 @@ from whenabouts.rules.job.state import LiveRun
 from whenabouts.rules.presence import why_unrunnable
 from whenabouts.rules.statuses import Outcome, Status
 from whenabouts.store.rows import DELETED, JobRow
+from whenabouts.timezones import load_zone
 
 if TYPE_CHECKING:
     from whenabouts.jobfile.load import JobFile
@@ -186,7 +186,7 @@ def _of_removed(
     if not newest:
         raise not_found(work, name)
     try:
-        zone = ZoneInfo(newest[0].timezone)
+        zone = load_zone(newest[0].timezone)
     except (KeyError, ValueError, OSError):
         zone = zone_for(scheduler, None)
     question = read_question(at, zone, work.context.now)

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import reduce
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfoNotFoundError
 
 from whenabouts.messages import Message
 from whenabouts.rules.durations import split_duration
 from whenabouts.rules.instants import clock_time
+from whenabouts.timezones import load_zone
 
 Words = Message | str
 
@@ -62,7 +63,7 @@ def moment_text(text: str, zone: str | None) -> str:
     moment = datetime.fromisoformat(text)
     if moment.tzinfo and zone:
         with suppress(OverflowError, ZoneInfoNotFoundError):
-            moment = moment.astimezone(ZoneInfo(zone)).replace(tzinfo=None)
+            moment = moment.astimezone(load_zone(zone)).replace(tzinfo=None)
     precision = "seconds" if moment.second else "minutes"
     return moment.isoformat(" ", precision).replace("+00:00", " UTC")
 

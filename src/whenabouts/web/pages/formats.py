@@ -2,20 +2,20 @@
 
 import re
 from datetime import date, datetime
-from zoneinfo import ZoneInfo
 
 from whenabouts.messages import Message
 from whenabouts.records import Record
 from whenabouts.rules.statuses import Outcome
 from whenabouts.rules.wording.phrases import amount
 from whenabouts.scheduler.facade import MISSED, sign_of
+from whenabouts.timezones import load_zone
 
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 
 def local(moment: datetime, zone: str) -> datetime:
     try:
-        return moment.astimezone(ZoneInfo(zone))
+        return moment.astimezone(load_zone(zone))
     except (KeyError, ValueError, OSError):
         return moment  # A corrupt job must still be shown.
 

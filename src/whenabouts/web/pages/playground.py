@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from itertools import islice
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -17,6 +16,7 @@ from whenabouts.rules.instants import to_datetime
 from whenabouts.rules.wording.until import humanize_until
 from whenabouts.schedule import Schedule
 from whenabouts.scheduler.facade import Period, schedule_lane, schedule_options
+from whenabouts.timezones import load_zone
 from whenabouts.web.pages import render
 from whenabouts.web.pages.drawing import Drawing
 from whenabouts.web.pages.formats import clock, date_name, weekday_name
@@ -86,7 +86,7 @@ def _result(request: Request, typed: Mapping[str, str]) -> dict[str, Any]:
     name = read_named("name", options.pop("name", "my-job"), read_name)
     options["timezone"] = options.get("timezone") or facade.usual_zone().key
     schedule = Schedule(**options)
-    now, zone = facade.now(), ZoneInfo(schedule.timezone)
+    now, zone = facade.now(), load_zone(schedule.timezone)
     moment = to_datetime(now, zone)
     slots = list(islice(schedule.upcoming(moment), _MOMENTS_LISTED))
     period = Period(moment.date(), _DAYS_DRAWN, zone)

@@ -11,6 +11,7 @@ from whenabouts.options.parse.zones import find_zone
 from whenabouts.options.problems import read_named
 from whenabouts.rules.instants import to_datetime
 from whenabouts.scheduler.facade import Period
+from whenabouts.timezones import load_zone
 from whenabouts.web.pages import render
 from whenabouts.web.pages.drawing import Drawing
 from whenabouts.web.requests import facade_of, whole_number
@@ -28,7 +29,7 @@ def timeline_page(request: Request) -> Response:
     }
     page = whole_number("page", asked.pop("page", 1))
     if "zone" in asked:
-        zone = ZoneInfo(read_named("zone", asked["zone"], find_zone))
+        zone = load_zone(read_named("zone", asked["zone"], find_zone))
     else:
         zone = facade.usual_zone()
     now = facade.now()
