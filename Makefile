@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 PORT ?= 8765
 SEEDS ?= 20000
 
-.PHONY: run test test-install lint simulate mutants bench
+.PHONY: run test test-install test-lowest lint simulate mutants bench
 
 run: $(VENV)/.run
 	$(BIN)/whenabouts run -f examples/whenabouts.toml --web $(PORT)
@@ -16,6 +16,21 @@ test: lint
 
 test-install: $(VENV)/.dev
 	$(BIN)/pytest -q -m install tests/system/install
+
+# TESTS="tests/web -x" replaces the arguments for pytest.
+test-lowest: .venv-lowest/.ready
+	.venv-lowest/bin/pytest -q -rs $(or $(TESTS),-n auto --dist worksteal)
+
+# Each "name>=version" in pyproject.toml becomes "name==version". The test tools keep their pins.
+.venv-lowest/.ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-lowest
+	grep -oE '"[][A-Za-z0-9_-]+>=[0-9.]+' pyproject.toml \
+		| sed -E 's/"|\[.*\]//g; s/>=/==/' > .venv-lowest/bounds.txt
+	grep -E '^(cronsim|gunicorn|httpx|hypothesis|jsonschema|playwright|pytest)' constraints.txt \
+		>> .venv-lowest/bounds.txt
+	.venv-lowest/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
+		-c .venv-lowest/bounds.txt -e '.[test]'
+	touch $@
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -9,9 +9,15 @@ from tests.cli.conftest import cli, folder, start  # noqa: F401
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        self.server.got.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        got = self.server.moved if self.path == "/moved" else self.server.got
+        got.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         self.server.may_answer.wait()
-        self.send_response(self.server.status)
+        self.send_response(200 if self.path == "/moved" else self.server.status)
+        self.send_header("Location", "/moved")
+        self.end_headers()
+
+    def do_GET(self):
+        self.send_response(200)
         self.end_headers()
 
     def log_message(self, *_):
@@ -22,6 +28,7 @@ class Receiver(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.got, self.status, self.may_answer = [], 200, threading.Event()
+        self.moved = []
         self.may_answer.set()
         self.url = f"json://127.0.0.1:{self.server_port}/hunter2"
 

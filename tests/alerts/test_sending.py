@@ -3,6 +3,7 @@ import logging
 import subprocess
 import sys
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
@@ -136,3 +137,27 @@ def test_the_error_that_ends_a_json_run_is_json_too(folder):
     (folder / "whenabouts.toml").write_text('[jobs.a]\nevery = "soon"\ncommand = "true"')
     reply = spawn("run", "--log-format", "json")
     assert (reply.status, json.loads(reply.err)["event"]) == (2, "log.fatal")
+
+
+def test_alerts_to_one_receiver_are_paced(fake, receiver, monkeypatch):
+    pauses = []
+    monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.request_rate_per_sec", 600)
+    monkeypatch.setattr("apprise.url.time", SimpleNamespace(sleep=pauses.append))
+    for name in "abc":
+        fake.add(name, cron="30 9 * * *", call=fail, notify=f"{receiver.url}/paced")
+    fake.advance("1h")
+    assert (len(receiver.got), len(pauses)) == (3, 2)
+
+
+@pytest.mark.parametrize("status", [301, 302, 303, 307, 308])
+def test_a_redirect_delivers_the_message_or_is_reported(fake, receiver, caplog, status):
+    receiver.status = status
+    fake.add("a", cron="30 9 * * *", call=fail, notify=receiver.url)
+    fake.advance("1h")
+    fake.stop()
+    if status < 307:
+        assert f"redirects to another address (HTTP status {status})" in caplog.text
+        assert receiver.moved == []
+    else:
+        assert "redirects" not in caplog.text
+        assert [message["title"] for message in receiver.moved] == ["a failed"]

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from whenabouts.errors import ScheduleError
@@ -20,6 +21,7 @@ _NOTIFY_TYPES = {
     Topic.OUTPUT: "info",
     Topic.SUCCESS: "success",
 }
+_REDIRECTS_THAT_KEEP_THE_BODY = (307, 308)
 _STATUS = re.compile(r"\berror=([1-5]\d\d)\b")
 
 
@@ -27,7 +29,7 @@ def problem_with(receiver: str) -> Message | None:
     """Why the URL is unusable, apart from an unset variable. Nothing is sent."""
     try:
         with capture_library_logs():
-            _client_for(receiver)
+            _new_client(receiver)
     except ScheduleError as error:
         if error.reason.key != "action.unset_variable":
             return Message(
@@ -38,20 +40,37 @@ def problem_with(receiver: str) -> Message | None:
 
 def send(receiver: str, topic: Topic, title: str, body: str) -> Message | None:
     """Returns what went wrong, if anything did."""
-    with capture_library_logs() as records:
-        try:
-            client = _client_for(receiver)
-        except ScheduleError as error:
-            return error.reason
-        if client.notify(body, title, notify_type=_NOTIFY_TYPES[topic], body_format="text"):
-            return None
+    # After most redirects the request would be repeated without its body, and seem to succeed.
+    for follow_redirects in (False, True):
+        with capture_library_logs() as records:
+            try:
+                client = _kept_client(receiver, expand(receiver), follow_redirects)
+            except ScheduleError as error:
+                return error.reason
+            if client.notify(body, title, notify_type=_NOTIFY_TYPES[topic], body_format="text"):
+                return None
+        status = _status_in(records)
+        if status not in _REDIRECTS_THAT_KEEP_THE_BODY:
+            break
+    if status is None:
+        return Message("alert.unreachable")
+    return Message("alert.redirected" if 300 <= status < 400 else "alert.refused", status=status)
+
+
+def _status_in(records: list[logging.LogRecord]) -> int | None:
     for record in records:
         if record.levelno >= logging.WARNING and (status := _STATUS.search(record.getMessage())):
-            return Message("alert.refused", status=int(status[1]))
-    return Message("alert.unreachable")
+            return int(status[1])
+    return None
 
 
-def _client_for(receiver: str) -> "Apprise":
+@lru_cache(maxsize=1024)
+def _kept_client(receiver: str, _expanded: str, follow_redirects: bool) -> "Apprise":
+    """A client paces its own requests, so it is kept until the receiver's variables change."""
+    return _new_client(receiver, follow_redirects)
+
+
+def _new_client(receiver: str, follow_redirects: bool = False) -> "Apprise":
     try:
         import apprise
     except ImportError:
@@ -59,9 +78,11 @@ def _client_for(receiver: str) -> "Apprise":
     # With either of these on, it sends from a small shared pool. Stuck receivers would fill that,
     # and its threads hold up the interpreter's exit. Each service still has socket timeouts.
     try:
-        asset = apprise.AppriseAsset(async_mode=False, service_timeout=0)
+        asset = apprise.AppriseAsset(
+            async_mode=False, http_redirects=follow_redirects, service_timeout=0
+        )
     except AttributeError:  # An older Apprise, which has no such timeout.
-        asset = apprise.AppriseAsset(async_mode=False)
+        asset = apprise.AppriseAsset(async_mode=False, http_redirects=follow_redirects)
     client = apprise.Apprise(asset=asset)
     url = expand(receiver).strip()
     try:

@@ -45,11 +45,12 @@ def serving(
     import uvicorn
 
     from whenabouts.web.app import build_app
+    from whenabouts.web.forwarded import behind_proxy
     from whenabouts.web.guard.token import choose_token
 
     token, is_new = choose_token(token)
     config = uvicorn.Config(
-        build_app(scheduler, token),
+        behind_proxy(build_app(scheduler, token)),
         loop="asyncio",
         ws="none",
         lifespan="off",

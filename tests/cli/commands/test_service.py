@@ -139,3 +139,16 @@ def test_a_dashboard_without_its_extra_is_refused(cli, job_file, monkeypatch):
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     reply = cli("service", "--web", "8765")
     assert (reply.status, reply.out, "[web]" in reply.err) == (1, "", True)
+
+
+def test_database_and_proxy_variables_are_carried_or_named(cli, folder, verify, monkeypatch):
+    carried = {"PGHOST": "127.0.0.1", "http_proxy": "http://127.0.0.1:3128", "NO_PROXY": "a,b"}
+    secret = {"PGPASSWORD": "hunter2", "PGRST_JWT": "hunter2", "HTTPS_PROXY": "a:hunter2@127.0.0.1"}
+    for name, value in (carried | secret | {"PGPASSFILE": "pgpass"}).items():
+        monkeypatch.setenv(name, value)
+    done = cli("service")
+    expected = {f"{name}={value}" for name, value in carried.items()}
+    assert expected | {f"PGPASSFILE={folder}/pgpass"} <= set(values(done.out, "Environment"))
+    assert [name for name in carried | secret if name in done.err] == list(secret)
+    assert "hunter2" not in done.out + done.err
+    assert verify(done.out) == (0, [])

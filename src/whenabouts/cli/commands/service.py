@@ -22,6 +22,16 @@ SECRETS_FILE = "whenabouts.env"
 # Copied into the unit, so that it finds the same files and zone. None of them holds a secret.
 COPIED_VARIABLES = ("TZ", "WHENABOUTS_TIMEZONE", "WHENABOUTS_LANG", "XDG_STATE_HOME")
 SEARCH_PATHS = ("PATH", "PYTHONPATH")
+# These say how to reach the database and the network, and hold no secret either.
+CONNECTION_VARIABLES = re.compile(
+    r"PG(HOST|HOSTADDR|PORT|DATABASE|USER|SERVICE|OPTIONS|APPNAME|TZ|SSLMODE|GSSENCMODE"
+    r"|CHANNELBINDING|CONNECT_TIMEOUT|TARGETSESSIONATTRS)"
+)
+FILE_VARIABLES = re.compile(
+    r"PG(PASSFILE|SERVICEFILE|SYSCONFDIR|SSL(CERT|KEY|ROOTCERT|CRL|CRLDIR))"
+    r"|SSL_CERT_(FILE|DIR)|REQUESTS_CA_BUNDLE"
+)
+PROXY_VARIABLES = re.compile(r"(https?|all|no)_proxy", re.IGNORECASE)
 FLUSH_SECONDS = 45
 """The sum of the longest waits at exit: for the last commit, reports, alerts and the log."""
 
@@ -52,7 +62,8 @@ def service(
             scheduler.close()  # Only its shutdown timeout is needed.
     timeout = facade.shutdown_timeout(scheduler, **settings)
     folder = os.path.dirname(os.path.abspath(path)) if path and not app else os.getcwd()
-    variables, needs_password = _variables(), False
+    connection, left_out = _connection_variables()
+    variables, needs_password = _variables() | connection, False
     if store:
         store, needs_password = _printable_store(store)
     elif inherited := os.getenv("WHENABOUTS_STORE", "").strip():
@@ -84,6 +95,8 @@ def service(
         terminal.warn(*problems, Message("setup.file_has_problems"))
     if needs_password:
         terminal.warn(Message("setup.password_left_out", path=secrets_file))
+    if left_out:
+        terminal.warn(Message("setup.variables_left_out", names=left_out, path=secrets_file))
 
 
 def _variables() -> dict[str, str]:
@@ -94,6 +107,23 @@ def _variables() -> dict[str, str]:
         folders = map(os.path.abspath, filter(None, variables[name].split(os.pathsep)))
         variables[name] = os.pathsep.join(dict.fromkeys(folders))
     return variables
+
+
+def _connection_variables() -> tuple[dict[str, str], list[str]]:
+    """Those to copy into the unit, and the names of those that may hold a secret."""
+    copied, left_out = {}, []
+    for name, value in sorted(os.environ.items()):
+        if not value:
+            continue
+        is_proxy = PROXY_VARIABLES.fullmatch(name)
+        if FILE_VARIABLES.fullmatch(name):
+            # To libpq, "system" means the system's certificates, not a file.
+            copied[name] = value if value == "system" else os.path.abspath(value)
+        elif CONNECTION_VARIABLES.fullmatch(name) or (is_proxy and "@" not in value):
+            copied[name] = value
+        elif is_proxy or name.startswith("PG"):
+            left_out.append(name)
+    return copied, left_out
 
 
 def _printable_store(location: str) -> tuple[str, bool]:

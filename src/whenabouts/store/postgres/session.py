@@ -21,6 +21,8 @@ from whenabouts.store.schema import current_format, refuse_if_newer
 
 TIMEOUT = 10.0
 """Seconds to wait for a lock."""
+MIN_VERSION = 12
+"""The first with the settings `plan_cache_mode` and `tcp_user_timeout`."""
 WRITING = "ISOLATION LEVEL READ COMMITTED"
 READING = "ISOLATION LEVEL REPEATABLE READ, READ ONLY"
 
@@ -54,6 +56,11 @@ class Session:
     def __init__(self, options: dict[str, Any], store: str) -> None:
         self._store = store
         self.connection = _connect(options, store)
+        if (found := self.connection.info.server_version // 10_000) < MIN_VERSION:
+            self.connection.close()
+            raise StoreError(
+                Message("store.old_postgres", store=store, found=found, needed=MIN_VERSION)
+            )
         self._cursor = psycopg.RawCursor(self.connection)
         self._schema_id = 0
         # A commit that a crash can undo would run its slot twice. Stricter settings are kept.

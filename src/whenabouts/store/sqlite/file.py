@@ -15,10 +15,19 @@ from whenabouts.store.sqlite.dialect import TYPES, SqliteSql
 
 TIMEOUT = 10.0
 """Seconds to wait for another writer."""
+MIN_VERSION = (3, 30)
+"""The first with `FILTER` on aggregates."""
 _APPLICATION_ID = int.from_bytes(b"WHEN")
 
 
+def require_version() -> None:
+    if sqlite3.sqlite_version_info < MIN_VERSION:
+        needed = ".".join(map(str, MIN_VERSION))
+        raise StoreError(Message("store.old_sqlite", found=sqlite3.sqlite_version, needed=needed))
+
+
 def connect(path: str, create: bool) -> sqlite3.Connection:
+    require_version()
     if not os.path.exists(path):
         if not create:
             raise StoreError(Message("store.missing", store=path))
@@ -69,6 +78,16 @@ def use_wal(connection: sqlite3.Connection) -> None:
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > give_up_at:
                 raise
             time.sleep(0.005)
+
+
+def restore_wal(connection: sqlite3.Connection) -> None:
+    """A copy made by `VACUUM INTO` is not in WAL mode, so its readers would block its writers."""
+    try:
+        use_wal(connection)
+    except sqlite3.OperationalError as error:
+        # A copy that cannot be written can still be read.
+        if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
+            raise
 
 
 def upgrade(connection: sqlite3.Connection, store: str) -> None:

@@ -92,6 +92,8 @@ class SqliteStore(Store):
             connection.execute("PRAGMA wal_autocheckpoint = 4000")
             if found < current_format():
                 self._upgrade(connection, found)
+            else:
+                file.restore_wal(connection)
         except BaseException:
             connection.close()
             raise
@@ -129,6 +131,7 @@ class MemoryStore(Store):
         with fork_lock.shared():
             with self._lock, file.faults_explained(self.label):
                 if self._connection is None:
+                    file.require_version()
                     self._connection = file.open_connection(MEMORY)
                     file.upgrade(self._connection, self.label)
                 with self._connection:
