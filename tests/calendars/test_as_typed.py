@@ -52,7 +52,7 @@ def test_an_ics_file_past_the_size_limit_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("event", "key"),
     [
-        ("DTSTART:20270101 BEGIN:VEVENT DTSTART:20270102", "ics_unbalanced"),
+        ("DTSTART:20270101 BEGIN:VEVENT", "ics_unclosed"),
         ("SUMMARY:Shut", "ics_no_start"),
         ("DTSTART:20270105 DTEND:20270101", "ics_backwards"),
     ],

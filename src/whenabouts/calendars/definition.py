@@ -20,6 +20,7 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "categories": values.read_categories,
     "weekdays": values.read_weekdays,
     "ics": values.read_ics,
+    "ics_ignore": values.read_phrases,
     "days_off": values.read_days,
     "working": values.read_days,
     "on_unknown": values.read_on_unknown,
@@ -38,6 +39,7 @@ class Calendar:
     categories: str | Sequence[str] | None = None
     weekdays: str | Sequence[str] | None = None
     ics: str | os.PathLike[str] | None = None
+    ics_ignore: str | Sequence[str] | None = None
     days_off: str | date | Sequence[str | date] | None = None
     working: str | date | Sequence[str | date] | None = None
     on_unknown: str | None = None
@@ -112,6 +114,8 @@ def _read_table(given: Mapping[Any, Any]) -> dict[str, Any]:
         if "holidays" not in table:
             raise ScheduleError(Message("calendar.categories_alone"))
         check_categories(table["holidays"], table["categories"])
+    if "ics_ignore" in table and "ics" not in table:
+        raise ScheduleError(Message("calendar.ics_ignore_alone"))
     if table.get("weekdays") == [] and "working" not in table:
         raise ScheduleError(Message("calendar.no_working_day"))
     return {key: table[key] for key in _READERS if key in table}

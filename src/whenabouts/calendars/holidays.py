@@ -107,6 +107,7 @@ class HolidayYear:
     working: frozenset[date] | None = None
     """None when the package has nothing for the year."""
     problem: Message | None = None
+    russian_names: Mapping[date, str] = field(default_factory=dict)
 
 
 _years: dict[tuple[str, tuple[str, ...], int], HolidayYear] = {}
@@ -139,24 +140,51 @@ def _read_year(code: str, categories: tuple[str, ...], year: int) -> HolidayYear
     if not first <= year <= last:
         problem = Message("calendar.no_data", code=code, year=year, first=first, last=last)
         return HolidayYear(problem=problem)
-    # Plain GB lacks some days that each of its parts has.
-    codes = [f"GB-{part}" for part in entity.subdivisions] if code == "GB" else [code]
-    # A day may be moved across New Year.
-    parts = [_load(part, categories, range(year - 1, year + 2)) for part in codes]
+    data = _load(code, categories, _around(year))
     ordinals = range(date(year, 1, 1).toordinal(), date(year + 1, 1, 1).toordinal())
     days = [date.fromordinal(ordinal) for ordinal in ordinals]
+    own = {day: data[day] for day in days if day in data}
+    shared = _shared_by_regions(code, categories, year, own)
+    russian: dict[date, str] = {}
+    if "ru" in entity.supported_languages:
+        for place in [f"{code}-{entity.subdivisions[0]}", code] if shared else [code]:
+            russian.update(_load(place, categories, _around(year), "ru"))
     return HolidayYear(
-        {day: parts[0][day] for day in days if all(day in part for part in parts)},
-        frozenset(day for day in days if any(part.is_working_day(day) for part in parts)),
-        _past_decrees(code, parts[0], year) or _past_lunar_dates(code, categories, parts[0], year),
+        shared | own,
+        frozenset(day for day in days if data.is_working_day(day) and day not in shared),
+        _past_decrees(code, data, year) or _past_lunar_dates(code, categories, data, year),
+        russian,
     )
 
 
-def _load(code: str, categories: tuple[str, ...], years: Iterable[int]) -> Any:
+def _around(year: int) -> range:
+    """A day may be moved across New Year."""
+    return range(year - 1, year + 2)
+
+
+def _shared_by_regions(
+    code: str, categories: tuple[str, ...], year: int, own: Mapping[date, str]
+) -> dict[date, str]:
+    """Holidays that a country lacks in the package, although each of its regions has them."""
+    regions = () if "-" in code else entity_class(code).subdivisions
+    # A lone region is an exception that the package lists, not the whole country.
+    if len(regions) < 2:
+        return {}
+    each = (_load(f"{code}-{region}", categories, _around(year)) for region in regions)
+    shared = {day: name for day, name in next(each).items() if day.year == year and day not in own}
+    while shared and (region := next(each, None)) is not None:
+        shared = {day: name for day, name in shared.items() if day in region}
+    return shared
+
+
+def _load(
+    code: str, categories: tuple[str, ...], years: Iterable[int], language: str | None = None
+) -> Any:
     entity = entity_class(code)
-    language = entity.default_language or ""
-    if not language.startswith("en") and "en_US" in entity.supported_languages:
-        language = "en_US"
+    if language is None:
+        language = entity.default_language or ""
+        if not language.startswith("en") and "en_US" in entity.supported_languages:
+            language = "en_US"
     # India warns of years past its tables, which the verdict reports in its own way.
     warnings.filterwarnings("ignore", "Requested Holidays are available only", UserWarning)
     return entity(

@@ -57,6 +57,16 @@ def read_ics(value: object) -> str:
     return os.path.expanduser(path.strip())
 
 
+def read_phrases(value: object) -> list[str]:
+    """A phrase may hold a comma, so one text is one phrase."""
+    phrases = set()
+    for item in value if isinstance(value, list | tuple | set | frozenset) else [value]:
+        if not isinstance(item, str) or not item.strip():
+            raise ScheduleError(Message("calendar.not_phrases"))
+        phrases.add(" ".join(item.split()))
+    return sorted(phrases)
+
+
 def read_days(value: object) -> list[str]:
     """ISO dates and `first..last` ranges, in order."""
     spans = sorted(set(map(span_of, _items(value))))

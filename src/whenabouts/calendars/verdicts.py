@@ -3,7 +3,7 @@
 import threading
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from itertools import accumulate
@@ -38,6 +38,7 @@ class Verdicts:
         self._categories = tuple(table.get("categories", ()))
         self._week = weekday_numbers(table["weekdays"]) if "weekdays" in table else None
         self._ics: str | None = table.get("ics")
+        self._ics_ignore = tuple(table.get("ics_ignore", ()))
         self._days_off = _DateRanges(table.get("days_off", ()))
         self._working = _DateRanges(table.get("working", ()))
         self._skips_unknown = table.get("on_unknown") == "skip"
@@ -49,8 +50,11 @@ class Verdicts:
             return WorkingDayVerdict(False, "days_off")
         problem = data = None
         if self._ics:
-            file = current_ics(self._ics)
+            file = current_ics(self._ics, self._ics_ignore)
             events, problem = file.year(day.year)
+            if self._log_problems:
+                for warning in file.unlogged_warnings():
+                    log.warn(warning)
             if day in events:
                 return WorkingDayVerdict(False, "ics", events[day])
             self._log_once(problem, file.logged)
@@ -63,15 +67,23 @@ class Verdicts:
             return replace(verdict, is_working=False, source="on_unknown")
         return verdict
 
+    def ics_warnings(self, year: int) -> Sequence[Message]:
+        """What is odd in a file that can be read."""
+        if not self._ics:
+            return ()
+        return current_ics(self._ics, self._ics_ignore).expanded(year).warnings
+
     def _by_holidays_and_week(
         self, day: date, data: HolidayYear | None, problem: Message | None
     ) -> WorkingDayVerdict:
         if self._code and data and data.working is not None:
             name = data.names.get(day)
+            russian = data.russian_names.get(day)
+            translated = Message("calendar.holiday_name", en=name, ru=russian) if russian else None
             if self._week is None:
-                return WorkingDayVerdict(day in data.working, self._code, name, problem)
+                return WorkingDayVerdict(day in data.working, self._code, name, problem, translated)
             if name:
-                return WorkingDayVerdict(False, self._code, name, problem)
+                return WorkingDayVerdict(False, self._code, name, problem, translated)
         if self._week is not None:
             return WorkingDayVerdict(day.weekday() in self._week, "weekdays", None, problem)
         source = "fallback" if problem else "weekdays"

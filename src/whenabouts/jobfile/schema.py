@@ -17,6 +17,7 @@ _SCALAR = {"type": ["string", "integer", "boolean"]}
 _CALENDAR_VALUES: dict[str, Schema] = {
     "holidays": _TEXT,
     "ics": _TEXT,
+    "ics_ignore": {"type": ["string", "array"], "items": {"type": "string"}},
     "on_unknown": {"enum": ["fallback", "skip"]},
 }
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Any
 
-from whenabouts.calendars.ics.file import current_ics
+from whenabouts.calendars.ics.file import ics_of
 from whenabouts.calendars.values import span_of
 from whenabouts.calendars.verdicts import Verdicts, as_table, with_outcome
 from whenabouts.errors import ScheduleError
@@ -25,7 +25,7 @@ ICS_PAST_LIMITS = ("calendar.ics_explodes", "calendar.ics_too_slow", "file.too_l
 def refuse_ics_past_limits(calendar: Mapping[str, Any]) -> None:
     """Any other fault of the file is only a warning: it may be in place where the job runs."""
     if "ics" in calendar:
-        _, problem = current_ics(calendar["ics"]).year(_today().year)
+        _, problem = ics_of(calendar).year(_today().year)
         if problem and problem.key in ICS_PAST_LIMITS:
             raise ScheduleError(problem)
 
@@ -48,10 +48,13 @@ def check_calendar(validator: Validator, cadence: type[Cadence], proposal: Propo
     probed = [min(max(first, today), last or date.max), *([last] if last else [])]
     for problem in _problems(table, probed):
         validator.warn("calendar", with_outcome(problem, table.get("on_unknown") == "skip"))
+    for warning in verdicts.ics_warnings(probed[0].year):
+        validator.warn("calendar", warning)
     if once:
         if not (verdict := verdicts(once)).is_working:
             key = "calendar.once_on_holiday" if verdict.name else "calendar.once_on_day_off"
-            validator.warn("once", Message(key, date=str(once), name=verdict.name))
+            name = verdict.translated_name or verdict.name
+            validator.warn("once", Message(key, date=str(once), name=name))
     elif last and first <= last and ("not_before" in schedule or last > today):
         dates = firing_days(days, first, min(last, first + _CYCLE))
         if not any(verdicts(day).is_working for day in dates):
@@ -79,7 +82,7 @@ def _ever_works(table: Mapping[str, Any], days: int | None, today: date) -> bool
 def _problems(table: Mapping[str, Any], days: Iterable[date]) -> list[Message]:
     """The first problem of each source, which is asked alone so that no other hides it."""
     found = []
-    for keys in (("ics",), ("holidays", "categories")):
+    for keys in (("ics", "ics_ignore"), ("holidays", "categories")):
         if keys[0] in table:
             source = Verdicts({key: table[key] for key in keys if key in table}, log_problems=False)
             found += [problem for day in days if (problem := source(day).problem)][:1]

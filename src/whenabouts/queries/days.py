@@ -104,7 +104,8 @@ def closure_of(
     if not verdict.is_working:
         weekend = date.fromordinal(day).weekday() >= _SATURDAY
         plain = Message("picture.weekend" if weekend else "picture.not_working")
-        return Decision.SKIP_NON_WORKING_DAY, verdict.name or plain.render()
+        title = verdict.translated_name.render() if verdict.translated_name else verdict.name
+        return Decision.SKIP_NON_WORKING_DAY, title or plain.render()
     if not cadence.has_draw(day, job.origin.seed):
         return LEFT_OUT, Message("picture.chance").render()
     return None, None

@@ -1,6 +1,6 @@
 """The attempt rule: whether an attempt may start now."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from enum import StrEnum, auto
 from typing import TypeVar
@@ -62,6 +62,8 @@ class WorkingDayVerdict:
     """The holiday or event, if the day has one."""
     problem: Message | None = None
     """Set when a source could not answer, and the rest of the calendar did."""
+    translated_name: Message | None = field(default=None, compare=False, repr=False)
+    """`name` for a reader of any language, where the holiday data has translations."""
 
 
 def window_from(moment: time, grace: timedelta) -> Window:

@@ -7,15 +7,15 @@ import signal
 import sys
 import threading
 import time
+import zoneinfo
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message, message_data, message_from
 from whenabouts.textfiles import normalise_text, printable_path
-
-Year = tuple[dict[date, str | None], Message | None]
 
 TIME_LIMIT = 120
 """Seconds."""
@@ -27,11 +27,21 @@ _CHILD = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import main; 
 _children = threading.Semaphore(4)
 
 
-def expand(data: bytes, name: str, year: int) -> dict[int, Year] | Message:
+class Year(NamedTuple):
+    days: dict[date, str | None]
+    problem: Message | None = None
+    spans: Sequence[tuple[int, int, str | None]] = ()
+    """Each event's first day and the day after its last, as ordinals, and its title."""
+    warnings: Sequence[Message] = ()
+
+
+def expand(
+    data: bytes, name: str, year: int, ignore: Sequence[str] = ()
+) -> dict[int, Year] | Message:
     """That year and perhaps some near it, or what is wrong with the whole file."""
     import subprocess
 
-    request = json.dumps([len(data), name, year, TIME_LIMIT]).encode()
+    request = json.dumps([len(data), name, year, TIME_LIMIT, ignore]).encode()
     with (
         _children,
         subprocess.Popen(
@@ -59,9 +69,11 @@ def expand(data: bytes, name: str, year: int) -> dict[int, Year] | Message:
     if "year" not in lines[0]:
         return message_from(lines[0]["problem"])
     return {
-        line["year"]: (
+        line["year"]: Year(
             {date.fromordinal(day): title for day, title in line["days"]},
             line["problem"] and message_from(line["problem"]),
+            line.get("spans", ()),
+            [message_from(warning) for warning in line.get("warnings", ())],
         )
         for line in lines
     }
@@ -80,25 +92,29 @@ def problem_of(error: Exception, name: str) -> Message:
 def main() -> None:
     """The child. It writes a line of JSON for each year, or one for a file that is unreadable."""
     began = time.monotonic()
-    size, name, year, time_limit = json.loads(sys.stdin.buffer.readline())
+    size, name, year, time_limit, ignore = json.loads(sys.stdin.buffer.readline())
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.alarm(time_limit)
     data = _FOLD_IN_CHARACTER.sub(b"", sys.stdin.buffer.read(size))
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    # The parser loads zones itself, and the system's file for UTC may hold another zone.
+    zoneinfo.reset_tzpath([])
     try:
         from whenabouts.calendars.ics.events import AllDayEvents
 
         # The dates are ASCII, so a title in an old code page need not cost the days off.
         text = data.decode(json.detect_encoding(data), errors="replace")
-        events = AllDayEvents(normalise_text(text), name)
+        events = AllDayEvents(normalise_text(text), name, ignore)
     except Exception as error:
         _answer(problem=message_data(problem_of(error, name)))
         os._exit(0)
 
     def answer_for(year: int) -> None:
         try:
-            days = [(day.toordinal(), title) for day, title in events.days_in(year).items()]
-            _answer(year=year, days=days, problem=None)
+            spans = [(a.toordinal(), b.toordinal(), title) for a, b, title in events.spans_in(year)]
+            days = {day: title for first, end, title in spans for day in range(first, end)}
+            warnings = message_data(events.warnings())
+            _answer(year=year, days=[*days.items()], problem=None, spans=spans, warnings=warnings)
         except Exception as error:
             _answer(year=year, days=[], problem=message_data(problem_of(error, name)))
 

@@ -1,7 +1,8 @@
-"""Preparing ICS text for the parser: unfolding its lines and removing its meetings."""
+"""Preparing ICS text for the parser: unfolding its lines and finding its events."""
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 
 _FOLD = re.compile(r"\n[ \t]")
 _INDENTED = re.compile(
@@ -13,6 +14,8 @@ _INDENTED = re.compile(
 _INDENT = re.compile(r"\n[ \t]++(?=[A-Za-z-]{3,}+[;:])")
 _RULE = re.compile(r"(?im)^RRULE:.*")
 
+_EMPTY_VALUE = re.compile(r"(?im)^(?:RRULE|EXRULE|RDATE|EXDATE|DTEND|DURATION)(?:;[^:\n]*+)?:\n")
+_BOUNDARY = re.compile(r"(?im)^(BEGIN:VEVENT|END:VEVENT|END:VCALENDAR)$")
 _UID = re.compile(r"\nUID[^:\n]*+:(.*)", re.IGNORECASE)
 _START, _END = (
     re.compile(rf"\n{key}([^:\n]*+:[0-9]{{8}})T([01][0-9]|2[0-3])[0-9]{{4}}(Z?)\n")
@@ -29,6 +32,16 @@ def unfolded(text: str) -> str:
         text = _INDENT.sub("\n", text)
     text = "\n".join(line.rstrip() for line in _FOLD.sub("", text).strip().split("\n"))
     return _RULE.sub(lambda rule: "".join(rule[0].split()), text)
+
+
+def event_texts(text: str) -> Iterator[tuple[str, bool]]:
+    """The lines within each event, and whether it has both its first and its last line."""
+    pieces = _BOUNDARY.split(_EMPTY_VALUE.sub("", text))
+    marks = ["", *(mark.upper() for mark in pieces[1::2]), ""]
+    for before, body, after in zip(marks, pieces[::2], marks[1:], strict=False):
+        begins, ends = before == "BEGIN:VEVENT", after == "END:VEVENT"
+        if begins or (ends and body.strip()):
+            yield body, begins and ends
 
 
 def without_meetings(text: str) -> str:

@@ -5,6 +5,7 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import redirect_stdout
+from datetime import UTC, datetime, timedelta
 from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -71,8 +72,12 @@ def check(file: str | None, store: str | None, json: bool) -> None:
         )
     elif not job_file.problems:
         _describe_jobs(job_file)
+        _describe_feeds(job_file)
+        jobs = len(job_file.declarations)
         terminal.print_line(
-            Message("cli.file_fine", path=str(path), count=len(job_file.declarations))
+            Message("cli.file_warned", path=str(path), count=jobs, warnings=len(warnings))
+            if warnings
+            else Message("cli.file_fine", path=str(path), count=jobs)
         )
     if job_file.problems:
         terminal.write([Message("cli.problems", count=len(job_file.errors)).render()], error=True)
@@ -80,7 +85,14 @@ def check(file: str | None, store: str | None, json: bool) -> None:
 
 
 def _machine_warnings(job_file: "JobFile") -> Iterator[Message]:
-    """What the file needs and this machine lacks: functions, and ways to send alerts."""
+    """What the file needs and this machine lacks: a zone, functions, and ways to send alerts."""
+    from whenabouts.options.parse.zones import default_zone
+
+    if any("timezone" not in job.schedule for job in job_file.declarations):
+        try:
+            default_zone()
+        except ScheduleError as error:
+            yield error.context or error.reason
     for name, problem in facade.import_problems(job_file):
         yield Message("cli.cannot_import", job=name, problem=problem)
     first_job_with: dict[str, str] = {}
@@ -99,6 +111,24 @@ def _describe_jobs(job_file: "JobFile") -> None:
         for job in counted(job_file.declarations, Message("progress.formatting"))
     ]
     print_table(None, rows)
+
+
+def _describe_feeds(job_file: "JobFile") -> None:
+    from whenabouts.calendars.ics.file import ics_of
+
+    calendars = (job.schedule.get("calendar") for job in job_file.declarations)
+    feeds = {ics_of(c): c["ics"] for c in calendars if isinstance(c, dict) and "ics" in c}
+    today, untitled = datetime.now(UTC).date(), Message("cli.untitled").render()
+    for feed, path in feeds.items():
+        if feed.expanded(today.year).problem:
+            continue  # A warning has said why.
+        closed = feed.days_by_title(today, today + timedelta(days=365))
+        key = "cli.feed_closes" if closed else "cli.feed_closes_nothing"
+        terminal.print_line(Message(key, file=printable_path(path)))
+        print_table(
+            None,
+            [[title or untitled, str(len(days)), str(days[0])] for title, days in closed.items()],
+        )
 
 
 CHANGES = ("added", "changed", "removed", "unchanged")

@@ -3,12 +3,14 @@
 import os
 import re
 import time
-from datetime import UTC, tzinfo
+from datetime import UTC, datetime, tzinfo
 from functools import cache, lru_cache
+from zoneinfo import ZoneInfo
 
 from whenabouts.errors import ScheduleError
 from whenabouts.options.parse.values import read_word
 from whenabouts.options.problems import nearest, read_named, refusal
+from whenabouts.timezones import is_overwritten, load_zone
 
 _UTC_NAMES = {"utc", "etc/utc", "z", "gmt", "etc/gmt", "zulu", "uct", "etc/uct", "universal"}
 _OFFSET = re.compile(r"(?:utc|gmt)?_?([+\u2212-])_?([0-9]{1,2})(?::?([0-9]{2}))?")
@@ -58,9 +60,23 @@ def _machine_zone(variable: str) -> str:
             name = _listed((tzlocal.get_localzone_name() or "").lower())
         except (LookupError, ValueError, OSError):
             name = None
+        # /etc/timezone may be stale, and it is still found when TZ holds a rule such as JST-9.
+        if name and not _matches_local_time(name):
+            name = None
     if name is None and (time.timezone or time.daylight):
         raise refusal("machine_zone")
     return name or "UTC"
+
+
+def _matches_local_time(name: str) -> bool:
+    # Local time follows the system's data, even where the package's is newer.
+    zones = [load_zone(name), *([] if is_overwritten(name) else [ZoneInfo(name)])]
+    year_ahead = [time.time() + week * 7 * 86_400 for week in range(53)]
+    local = [datetime.fromtimestamp(at, UTC).astimezone().utcoffset() for at in year_ahead]
+    return any(
+        local == [datetime.fromtimestamp(at, zone).utcoffset() for at in year_ahead]
+        for zone in zones
+    )
 
 
 @lru_cache(maxsize=1024)

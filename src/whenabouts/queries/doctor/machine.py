@@ -34,7 +34,7 @@ from whenabouts.queries.doctor.findings import (
 from whenabouts.rules.instants import day_of
 from whenabouts.secrets import expand
 from whenabouts.store.tables.job_stats import JobStats
-from whenabouts.timezones import load_zone
+from whenabouts.timezones import load_zone, newest_data
 
 _DAYS_AHEAD = 366
 _MAX_CALENDARS = 300
@@ -86,6 +86,13 @@ def zone_findings(schedules: Sequence[JobGroup]) -> Iterator[Finding]:
             yield Finding(FAILED, group.about(problem), Message("doctor.fix_zone"))
 
 
+def _zone_data() -> Message:
+    version, folder = newest_data()
+    if folder:
+        return Message("doctor.system_zone_data", version=version, folder=folder)
+    return Message("doctor.package_zone_data", version=version)
+
+
 def calendar_findings(schedules: Sequence[JobGroup], now: int) -> Iterator[Finding]:
     fix, calendars = Message("doctor.fix_calendar"), grouped_by(schedules, "calendar")
     today = day_of(now, load_zone("UTC"))
@@ -97,6 +104,8 @@ def calendar_findings(schedules: Sequence[JobGroup], now: int) -> Iterator[Findi
                     problem = Message("doctor.from_day", date=day.isoformat(), problem=problem)
                     yield Finding(DEGRADED, group.about(problem), fix)
                     break
+            for warning in verdict_on.ics_warnings(date.fromordinal(today).year):
+                yield Finding(DEGRADED, group.about(warning), Message("doctor.fix_ics"))
         except (ValueError, TypeError, LookupError, AttributeError) as error:
             problem = Message("job.corrupt", problem=type(error).__name__)
             problem = error.reason if isinstance(error, ScheduleError) else problem
@@ -216,6 +225,7 @@ def add_declared(inventory: Inventory, job_file: "JobFile") -> None:
 def machine_checks(scheduler: SchedulerContext, inventory: Inventory) -> list[Check]:
     schedules, actions, now = inventory.schedules, inventory.actions, scheduler.handle.clock.now()
     zones = Message("doctor.zones_fine", number=len(grouped_by(schedules, "timezone")))
+    zones = Message("skip.with_note", message=zones, note=_zone_data())
     calendars = Message("doctor.calendars_fine", number=len(grouped_by(schedules, "calendar")))
     fine = Message("doctor.actions_fine", number=len(actions))
     action_problems = action_findings(

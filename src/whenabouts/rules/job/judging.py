@@ -115,7 +115,8 @@ def refusal(job: JobState, run: LiveRun, reason: str, context: TransitionContext
 def day_off_message(day: int, verdict: WorkingDayVerdict) -> Message:
     date, source = day_text(day), verdict.source
     if verdict.name:
-        message = Message("skip.holiday", date=date, name=verdict.name, source=source)
+        name = verdict.translated_name or verdict.name
+        message = Message("skip.holiday", date=date, name=name, source=source)
     else:
         message = Message("skip.not_working", date=date, source=source)
     if verdict.problem:
