@@ -69,6 +69,7 @@ class Job:
     options: Mapping[str, Any] = field(hash=False)
     """As a job file would give them, without the seed and other secrets."""
     warnings: tuple[str, ...] = ()
+    description: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,6 @@ A secret is recognised by its place in a URL, by the name beside it, or by its k
 import html
 import json
 import logging
-import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -17,6 +16,7 @@ from urllib.parse import unquote, urlsplit
 
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
+from whenabouts.variables import variable
 
 MASK = "***"
 
@@ -95,9 +95,9 @@ def expand(text: str, encode: Callable[[str], str] = str) -> str:
     """Replaces each `${NAME}` with its value in the environment."""
 
     def value(match: re.Match[str]) -> str:
-        if match[1] not in os.environ:
+        if (found := variable(match[1])) is None:
             raise ScheduleError(Message("action.unset_variable", name=match[1]))
-        return encode(os.environ[match[1]])
+        return encode(found)
 
     return VARIABLE.sub(value, text)
 
@@ -191,7 +191,7 @@ def secrets_in(templates: Iterable[str]) -> set[str]:
     found: set[str] = set()
     for template in templates:
         for name in VARIABLE.findall(template):
-            found |= _pieces(os.environ.get(name, ""))
+            found |= _pieces(variable(name) or "")
         for pattern in (_PASSWORD, _PASSWORD_PARAMETER):
             for _, password in pattern.findall(template):
                 if not VARIABLE.fullmatch(password):

@@ -59,6 +59,6 @@ def test_a_word_of_a_later_version_stays_a_string(scheduler):
     scheduler.advance("1d")
     with scheduler._context.writing() as work:
         work.transaction.sql.run("UPDATE whenabouts_history SET outcome = 'new', reason = 'why'")
-        work.transaction.sql.run("UPDATE whenabouts_jobs SET min_format = 2, status = 'held'")
+        work.transaction.sql.run("UPDATE whenabouts_jobs SET min_format = 99, status = 'held'")
     (record,) = scheduler.history()
     assert (record.outcome, record.reason, scheduler.get("a").status) == ("new", "why", "held")

@@ -108,7 +108,7 @@ def test_due_jobs_are_those_that_pass_the_filter_the_longest_overdue_first(store
         job("second", wake_at=5, need="f"),
         job("first", wake_at=3, activity=Activity.CLAIMED),
         job("later", wake_at=99),
-        job("newer", wake_at=1, min_format=2),
+        job("newer", wake_at=1, min_format=99),
         job("slow", wake_at=4, queue="slow"),
     )
     with store.write() as transaction:
@@ -174,7 +174,7 @@ def test_each_change_of_absences_changes_their_version(store):
 
 
 def test_job_stats_count_and_group(store):
-    add(store, job("a"), job("B", reason="corrupt"), job("c", min_format=2, wake_at=None))
+    add(store, job("a"), job("B", reason="corrupt"), job("c", min_format=99, wake_at=None))
     with store.write() as transaction:
         transaction.history.add([entry("a", 5, outcome="failed"), entry("a", 6)])
         stats = JobStats(transaction.sql)

@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from whenabouts.actions.call.functions import FunctionRegistry
 from whenabouts.actions.context import CANCELLED, SUCCEEDED, ActionResult, Attempt
 from whenabouts.actions.output import result_of
+from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.statuses import Outcome
 from whenabouts.secrets import mask_url
+from whenabouts.variables import read_env_file, using_variables
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
@@ -61,9 +63,15 @@ class Runner:
         if attempt.cancelled:
             return CANCELLED
         try:
+            env_file = action.get("env_file")
             role, action = _part_for(action, attempt)
             if "call" not in action:
-                return self._perform_external(action, attempt, has_timeout)
+                try:
+                    variables = read_env_file(env_file)
+                except ScheduleError as error:
+                    return ActionResult(Outcome.FAILED, error.context or error.reason)
+                with using_variables(variables):
+                    return self._perform_external(action, attempt, has_timeout)
             call = self.functions.find(attempt.job, role, action)
             if isinstance(call, Message):
                 return ActionResult(Outcome.FAILED, call)

@@ -8,12 +8,14 @@ from collections.abc import Iterable, Sequence
 from whenabouts import log
 from whenabouts.alerts.receivers import send
 from whenabouts.clock import Clock
+from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.persistence.unit_of_work import Event
 from whenabouts.rules.alert_throttle import Throttle
 from whenabouts.rules.alerts import Alert, compose, output_tail, topic_of
 from whenabouts.rules.instants import SECOND
-from whenabouts.secrets import receiver_label
+from whenabouts.secrets import VARIABLE, receiver_label
+from whenabouts.variables import read_env_file, using_variables
 
 TIMEOUT = 10.0
 """Seconds that a stopping process waits for receivers."""
@@ -41,7 +43,8 @@ class AlertSender:
                 if topic := topic_of(event.entry, event.policy.notify_on):
                     entry = event.entry._replace(output=output_tail(event.entry.output))
                     for receiver in event.policy.notify:
-                        self._outbox.post(self._throttle.admit(Alert(receiver, topic, entry), now))
+                        alert = Alert(receiver, topic, entry, env_file=event.policy.env_file)
+                        self._outbox.post(self._throttle.admit(alert, now))
             if not self._inline and self._throttle.next_due() != planned:
                 self._wake_timer()
         if self._inline:
@@ -149,7 +152,12 @@ class Outbox:
 
     def _send(self, alert: Alert) -> None:
         try:
-            problem = send(alert.receiver, alert.topic, *compose(alert, self._language))
+            # A receiver that names no variable can still hear that the file is missing.
+            env_file = alert.env_file if VARIABLE.search(alert.receiver) else None
+            with using_variables(read_env_file(env_file)):
+                problem = send(alert.receiver, alert.topic, *compose(alert, self._language))
+        except ScheduleError as error:
+            problem = error.context or error.reason
         except Exception as error:
             # Only its type: the text may quote the URL.
             problem = Message("alert.crashed", error=type(error).__name__)

@@ -26,6 +26,7 @@ from whenabouts.cli.parsing.base import (
 from whenabouts.cli.parsing.flags import language_flag
 from whenabouts.errors import JobNotFound, ScheduleError, WhenaboutsError
 from whenabouts.messages import Message, advise_commands, use_language
+from whenabouts.variables import use_shared_file
 
 
 class LazyGroup(Group):
@@ -80,6 +81,8 @@ def dispatch(arguments: list[str]) -> int:
             return status
         except click.Abort:
             return INTERRUPTED
+        finally:
+            use_shared_file(None)
 
 
 def describe_failure(error: WhenaboutsError | OSError) -> tuple[Message | str, int]:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, TypeVar
 from whenabouts.cli.output import terminal
 from whenabouts.errors import JobNotFound, ScheduleError, StoreError, WhenaboutsError
 from whenabouts.messages import Message
+from whenabouts.variables import use_shared_file
 
 if TYPE_CHECKING:
     from whenabouts.jobfile.load import JobFile
@@ -37,6 +38,7 @@ def require_file(given: str | None) -> Path:
         raise ScheduleError(Message("cli.file_is_folder", path=str(path.absolute())))
     if not os.path.exists(path):
         raise ScheduleError(Message("cli.no_file", path=str(path.absolute())))
+    use_shared_file(path)
     return path
 
 

@@ -88,7 +88,10 @@ def _are_disjoint_tables(one: object, other: object) -> bool:
 
 def _comparable(path: KeyPath) -> KeyPath:
     """The second part is a job's or a calendar's name, whose spelling counts."""
-    return tuple(part if index == 1 else canonical_key(part) for index, part in enumerate(path))
+    has_name = bool(path) and canonical_key(path[0]) != "defaults"
+    return tuple(
+        part if has_name and index == 1 else canonical_key(part) for index, part in enumerate(path)
+    )
 
 
 def _keys(text: str) -> Iterator[tuple[KeyPath, int]]:

@@ -3,17 +3,16 @@
 import os
 import re
 from dataclasses import dataclass, field
-from datetime import date, time
 from typing import Any
 
 from whenabouts.errors import ScheduleError
+from whenabouts.jobfile.defaults import with_defaults
 from whenabouts.jobfile.diagnostics import Diagnostics
 from whenabouts.jobfile.settings import FileSettings, read_store
-from whenabouts.jobfile.toml import BrokenTomlError, parse_toml
+from whenabouts.jobfile.toml import BrokenTomlError, parse_toml, with_dates_as_text
 from whenabouts.messages import Message
 from whenabouts.options.declaration import Declaration, validate_job
 from whenabouts.options.definitions import OPTIONS, Defaults
-from whenabouts.options.parse.actions import MAX_DEPTH
 from whenabouts.options.validate import canonical_key
 from whenabouts.progress import counted
 from whenabouts.textfiles import printable_path, read_file_text
@@ -107,6 +106,8 @@ def _declarations(settings: FileSettings, diagnostics: Diagnostics) -> list[Decl
         for key in ("store", "source"):
             if options.pop(key, None) is not None:
                 diagnostics.refuse((*path, key), Message("file.top_level_key"))
+        if settings.job_defaults:
+            options = with_defaults(options, settings.job_defaults)
         declaration, validator = validate_job(name, options, settings.defaults)
         new_problems = [
             problem
@@ -127,7 +128,7 @@ def _options(
     options = diagnostics.with_canonical_keys(path, table)
     for key, value in options.items():
         if key in ("kwargs", "body") and isinstance(value, dict | list):
-            options[key] = _with_dates_as_text(value, 0)
+            options[key] = with_dates_as_text(value)
         elif key in ("on_checkout", "calendar") and isinstance(value, dict) and len(path) == 2:
             options[key] = _options((*path, key), value, diagnostics)
         elif key == "command" and (warning := _command_warning(value)):
@@ -144,15 +145,6 @@ def _command_warning(command: object) -> Message | None:
     if isinstance(command, str) and _TYPOGRAPHY.search(re.split("[\"']", command, maxsplit=1)[0]):
         return Message("file.pasted_command")
     return None
-
-
-def _with_dates_as_text(value: Any, depth: int) -> Any:
-    """Stops at the depth limit, which the option's reader then reports."""
-    if isinstance(value, dict) and depth <= MAX_DEPTH:
-        return {key: _with_dates_as_text(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list) and depth <= MAX_DEPTH:
-        return [_with_dates_as_text(item, depth + 1) for item in value]
-    return value.isoformat() if isinstance(value, date | time) else value
 
 
 def _joined(lines: list[Message]) -> Message:

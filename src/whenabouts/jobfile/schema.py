@@ -4,6 +4,7 @@ from dataclasses import fields
 from typing import Any
 
 from whenabouts.calendars import Calendar
+from whenabouts.jobfile.defaults import NOT_DEFAULTS
 from whenabouts.messages import Message
 from whenabouts.options import kinds
 from whenabouts.options.definitions import ACTION_OPTIONS, INHERITED, OPTIONS, Option
@@ -24,11 +25,13 @@ _CALENDAR_VALUES: dict[str, Schema] = {
 
 def job_file_schema() -> Schema:
     """Its descriptions are in the current language."""
+    defaults = {name: _option(OPTIONS[name]) for name in OPTIONS if name not in NOT_DEFAULTS}
     top_level = {
         "store": _TEXT,
         "source": _TEXT,
         "seed": {"type": list(kinds.SEED.json_types)},
         "calendars": _named_tables(_calendar_keys()),
+        "defaults": {"type": "object", **_closed_table(defaults)},
         "jobs": _named_tables({name: _option(option) for name, option in OPTIONS.items()}),
     }
     inherited = {name: _option(OPTIONS[name]) for name in INHERITED}

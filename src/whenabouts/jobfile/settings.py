@@ -6,16 +6,18 @@ from typing import Any, TypeVar
 
 from whenabouts.calendars.definition import BUILT_IN_NAMES, problems_by_key, with_absolute_ics
 from whenabouts.errors import ScheduleError
+from whenabouts.jobfile.defaults import NOT_DEFAULTS
 from whenabouts.jobfile.diagnostics import Diagnostics
+from whenabouts.jobfile.toml import with_dates_as_text
 from whenabouts.messages import Message
 from whenabouts.options.definitions import INHERITED, OPTIONS, Defaults
 from whenabouts.options.parse.values import read_name, read_seed, read_word
 from whenabouts.options.reachability import ICS_PAST_LIMITS, refuse_ics_past_limits
 from whenabouts.options.schedule import expanded_seed
-from whenabouts.options.validate import Validator, nearest_key
+from whenabouts.options.validate import Validator, canonical_key, nearest_key
 from whenabouts.secrets import expand
 
-_TOP_LEVEL = dict.fromkeys(("store", "source", "seed", "calendars", "jobs", *INHERITED))
+_TOP_LEVEL = dict.fromkeys(("store", "source", "seed", "calendars", "defaults", "jobs", *INHERITED))
 _MISTAKEN_FOR_JOBS = ("job", "task", "tasks")
 
 _Value = TypeVar("_Value")
@@ -41,7 +43,16 @@ class FileSettings:
         self.calendar_problems: list[Message] = []
         """Reported where the calendar is defined, and not again for each job that uses it."""
         self._check_calendars()
-        self.defaults.options = self._inherited()
+        table = self._defaults_table()
+        self._all_have_env_file = "env_file" in table or (
+            bool(self.jobs)
+            and all("env_file" in map(canonical_key, job) for job in self.jobs.values())
+        )
+        top = self._valid((), {key: self._top[key] for key in INHERITED if key in self._top})
+        table = self._valid(("defaults",), table)
+        self.defaults.options = top | {key: table.pop(key) for key in INHERITED if key in table}
+        self.job_defaults = table
+        """The rest of `[defaults]`, which only the file's own jobs take."""
 
     def _read(self, key: str, read: Callable[[Any], _Value]) -> _Value | None:
         if key not in self._top:
@@ -94,14 +105,33 @@ class FileSettings:
                     path = ("calendars", name, *_key_to_blame(error.reason))
                     self._diagnostics.refuse(path, error.reason)
 
-    def _inherited(self) -> dict[str, Any]:
+    def _defaults_table(self) -> dict[str, Any]:
+        table = self._top.get("defaults", {})
+        if not isinstance(table, dict):
+            self._diagnostics.refuse(("defaults",), Message("file.defaults_not_table"))
+            return {}
+        allowed = {}
+        for key, value in self._diagnostics.with_canonical_keys(("defaults",), table).items():
+            if key in NOT_DEFAULTS:
+                self._diagnostics.refuse(("defaults", key), Message("file.not_a_default"))
+            elif key in ("store", "source"):
+                self._diagnostics.refuse(("defaults", key), Message("file.top_level_key"))
+            elif key in INHERITED and key in self._top:
+                self._diagnostics.refuse(("defaults", key), Message("file.default_twice"))
+            else:
+                allowed[key] = with_dates_as_text(value) if key in ("kwargs", "body") else value
+        return allowed
+
+    def _valid(self, path: tuple[str, ...], given: dict[str, Any]) -> dict[str, Any]:
         """The valid defaults. A bad one is reported here, and not again for each job."""
-        given = {key: self._top[key] for key in INHERITED if key in self._top}
         if isinstance(table := given.get("calendar"), dict):
-            table = self._diagnostics.with_canonical_keys(("calendar",), table)
+            table = self._diagnostics.with_canonical_keys((*path, "calendar"), table)
             given["calendar"] = with_absolute_ics(table, self.defaults.folder)
         validator = Validator(None, given, OPTIONS)
-        validator.warn_of_unset_variables("notify", validator.groups["policy"].get("notify", ()))
+        if not self._all_have_env_file:
+            validator.warn_of_unset_variables(
+                "notify", validator.groups["policy"].get("notify", ())
+            )
         if "calendar" in validator.groups["schedule"]:
             try:
                 self.defaults.calendar(validator.groups["schedule"]["calendar"])
@@ -110,9 +140,9 @@ class FileSettings:
                     del given["calendar"]
                 else:
                     validator.refuse("calendar", error)
-        self._diagnostics.add((), validator.problems, validator.warnings)
+        self._diagnostics.add(path, validator.problems, validator.warnings)
         refused = {problem.option for problem in validator.problems}
-        return {key: value for key, value in given.items() if key not in refused}
+        return {key: value for key, value in given.items() if key in OPTIONS and key not in refused}
 
 
 def _key_to_blame(problem: Message) -> list[str]:

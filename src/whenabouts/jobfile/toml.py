@@ -1,10 +1,12 @@
 """Reading TOML, with a line and a fix for each syntax error, and writing it."""
 
 import re
+from datetime import date, time
 from typing import Any
 
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
+from whenabouts.options.parse.actions import MAX_DEPTH
 from whenabouts.options.problems import escaped
 from whenabouts.textfiles import located
 
@@ -112,6 +114,15 @@ def _suggest_fix(detail: str, line: str) -> str:
         if re.search(pattern, detail.lower()):
             return key
     return "file.fix_other"
+
+
+def with_dates_as_text(value: Any, depth: int = 0) -> Any:
+    """Stops at the depth limit, which the option's reader then reports."""
+    if isinstance(value, dict) and depth <= MAX_DEPTH:
+        return {key: with_dates_as_text(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list) and depth <= MAX_DEPTH:
+        return [with_dates_as_text(item, depth + 1) for item in value]
+    return value.isoformat() if isinstance(value, date | time) else value
 
 
 def toml_key(name: str) -> str:

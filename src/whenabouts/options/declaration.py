@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from typing import Any
 
 import msgspec
@@ -17,6 +18,7 @@ from whenabouts.options.problems import Problem, shown
 from whenabouts.options.schedule import expanded_seed, normalise_cadence
 from whenabouts.options.validate import Validator
 from whenabouts.rules.cadences import cadence_of
+from whenabouts.variables import cached_env_file, using_variables
 
 Functions = dict[str, Callable[..., Any]]
 
@@ -71,18 +73,44 @@ def validate_job(
         message = Message("option.job_name", job=shown(name), problem=error.reason)
         validator.problems.insert(0, Problem(None, message, error.reason))
     schedule = normalise_cadence(validator, defaults)
-    seed = None
-    if "seed" in schedule:
-        try:
-            seed = expanded_seed(schedule.pop("seed"))
-        except ScheduleError as error:
-            validator.refuse("seed", error)
     policy = validator.groups["policy"]
-    if "notify" in policy and options.get("notify") is not None:
-        validator.warn_of_unset_variables("notify", policy["notify"])
-    action, functions = _normalise_actions(validator, defaults.folder, decorating)
+    seed = None
+    has_env_file = "env_file" in policy
+    with (
+        using_variables(_read_env_file(validator, defaults.folder))
+        if has_env_file
+        else nullcontext()
+    ):
+        if "seed" in schedule:
+            try:
+                seed = expanded_seed(schedule.pop("seed"))
+            except ScheduleError as error:
+                validator.refuse("seed", error)
+        if "notify" in policy and (has_env_file or options.get("notify") is not None):
+            validator.warn_of_unset_variables("notify", policy["notify"])
+        action, functions = _normalise_actions(validator, defaults.folder, decorating)
+    if "env_file" in policy:
+        # Alerts see only the policy, and attempts only the action.
+        action["env_file"] = policy["env_file"]
+    if "description" in policy:
+        # Jobs with the same policy share one parsed copy, which a text for each would prevent.
+        action["description"] = policy.pop("description")
     warnings = tuple([warning.message for warning in validator.warnings])
     return Declaration(name, schedule, policy, action, seed, functions, warnings), validator
+
+
+def _read_env_file(validator: Validator, folder: str | None) -> Mapping[str, str]:
+    """Makes the path absolute. A bad file is only a warning: the job may run on another machine."""
+    policy = validator.groups["policy"]
+    try:
+        path = os.path.join(folder or "", os.path.expanduser(policy["env_file"]))
+        policy["env_file"] = os.path.abspath(path)
+        return cached_env_file(policy["env_file"])
+    except OSError:
+        validator.refuse("env_file", Message("option.no_working_folder"))
+    except ScheduleError as error:
+        validator.warn("env_file", error.context or error.reason)
+    return {}
 
 
 def _normalise_actions(

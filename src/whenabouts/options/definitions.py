@@ -82,6 +82,8 @@ class PolicyOptions(TypedDict, total=False):
     notify: Annotated[_Texts, kinds.NOTIFY, Usage(default=[])]
     notify_on: Annotated[_Texts, kinds.EVENTS, Usage(default=["failure", "missed"])]
     keep_history: Annotated[_Length, kinds.LIMIT, Usage(default="90d")]
+    description: Annotated[_Text, kinds.TEXT, Usage(default="")]
+    env_file: Annotated[_Path | None, kinds.PATH]
 
 
 class ActionOptions(TypedDict, total=False):

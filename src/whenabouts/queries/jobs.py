@@ -119,8 +119,10 @@ class JobPresenter:
         elif job.reason == PauseReason.CORRUPT:
             message = Message("job.was_corrupt").render(self._language)
         at = next_run(job, self._context)
+        action = action or action_of(row.action)
         return Job(
             name=row.name,
+            description=action.get("description"),
             status=as_enum(job.status),
             schedule=_in_words(row.schedule, self._language),
             timezone=job.timetable.zone.key,
@@ -131,7 +133,7 @@ class JobPresenter:
             runnable=obstacle is None,
             running=running,
             queue=row.queue,
-            action=_masked_line(describe_action(action or action_of(row.action))),
+            action=_masked_line(describe_action(action)),
             source=row.source,
             created_at=to_datetime(row.created_at),
             options=ShownOptions(row),

@@ -19,7 +19,9 @@ MAX_JOBS_IN_DIGEST = 30
 MAX_BACKOFFS = 20_000
 
 _BackoffKey = tuple[str, str, str, str]  # Receiver, topic, job, and the half of a pair.
-_WindowKey = tuple[str, str, bool]  # Receiver, topic, and whether these are first alerts.
+_WindowKey = tuple[
+    str, str | None, str, bool
+]  # Receiver, topic, and whether these are first alerts.
 
 
 @dataclass(slots=True)
@@ -109,7 +111,7 @@ class Throttle:
     def _limit_rate(self, alert: Alert, now: int, first: bool) -> list[Alert]:
         # Repeats are counted apart, so that they cannot use up the limit for first alerts.
         window = self._windows.setdefault(
-            (alert.receiver, alert.topic, first), _RateWindow(now + MINUTE)
+            (alert.receiver, alert.env_file, alert.topic, first), _RateWindow(now + MINUTE)
         )
         if window.sent < MAX_PER_MINUTE:
             window.sent += 1

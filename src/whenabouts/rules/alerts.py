@@ -42,6 +42,8 @@ class Alert(NamedTuple):
     jobs: tuple[str, ...] = ()
     """In a digest, the first few jobs."""
     more_jobs: bool = False
+    env_file: str | None = None
+    """The job's file of variables, for those in `receiver`."""
 
 
 def topic_of(entry: HistoryEntry, notify_on: Sequence[str]) -> Topic | None:

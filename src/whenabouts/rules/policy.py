@@ -27,6 +27,7 @@ class Policy:
     notify: Sequence[str] = ()
     notify_on: Sequence[str] = ("failure", "missed")
     keep_history: int = 90 * DAY
+    env_file: str | None = None
 
     @classmethod
     def from_values(cls, values: Mapping[str, Any]) -> "Policy":

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import msgspec
 
-JOB_FORMAT = 1
+JOB_FORMAT = 2
 """The highest format of job that this version reads. It rises with `FORMAT_OF_OPTION`."""
-FORMAT_OF_OPTION: dict[str, int] = {}
+FORMAT_OF_OPTION: dict[str, int] = {"env_file": 2}
 """The options that format 1 lacks, each with the format that introduced it."""
 
 

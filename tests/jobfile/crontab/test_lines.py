@@ -19,7 +19,8 @@ from whenabouts.textfiles import decode
         ("cat%", "cat", None),
         ("cat%a", "cat", "a\n"),
         ("cat%%", "cat", "\n"),
-        ("echo '5%'", "echo '5", "'\n"),
+        ("echo '5%'", "echo '5%'", None),
+        ("cat -n%it's (late", "cat -n", "it's (late\n"),
         (r"cat%5\% \n%b", "cat", "5% \\n\nb\n"),
         (r"echo \\%a", r"echo \\", "a\n"),
         (r"cat%a\\%b", "cat", "a\\%b\n"),
@@ -37,7 +38,12 @@ def test_a_bare_percent_starts_the_input(written, command, stdin):
 )
 def test_a_variable_holds_for_the_lines_below_it(line, value):
     jobs, warnings = convert(f"@daily one\n{line}\n@daily two")
-    usual = {"SHELL": "/bin/sh", "PATH": "/usr/bin:/bin", "HOME": "/home/ann", "LOGNAME": "ann"}
+    usual = {
+        "SHELL": "/bin/sh",
+        "PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/bin",
+        "HOME": "/home/ann",
+        "LOGNAME": "ann",
+    }
     assert (jobs["one"]["env"], jobs["two"]["env"], warnings) == (usual, usual | {"A": value}, [])
 
 
@@ -54,6 +60,7 @@ def test_home_moves_the_folder_and_only_cron_tz_moves_the_time():
         ("61 * * * * up", False, "61"),
         ("export A=1", False, "neither"),
         ("* * * * *", False, "no command"),
+        ("0 0 12 * * MON 2031 up", False, "more than five"),
         ("0 0 12 * * ? up", False, "more than five"),
         ('A="b', False, "quote"),
         ("LOGNAME=bob", False, "LOGNAME"),
@@ -97,6 +104,10 @@ def test_a_job_that_differs_from_cron_is_imported_with_a_warning(line):
         ("curl -u ann:secret https://example.org/token", "curl"),
         ("./отчёт.sh", "отчёт"),
         (":", "job"),
+        ("if test -x /opt/rotate; then /opt/rotate; fi", "rotate"),
+        ("python3 -c 'import time; time.sleep(9)' && certs -q", "certs"),
+        ("cd /shop && ./manage.py clear_sessions", "clear-sessions"),
+        ("php artisan queue:prune", "queue-prune"),
     ],
 )
 def test_a_job_is_named_after_its_program(command, name):
@@ -112,7 +123,7 @@ def test_names_are_unique_and_do_not_depend_on_order():
 
 def test_a_crontab_that_would_make_too_large_a_file_is_refused():
     with pytest.raises(ScheduleError, match="32 MiB"):
-        convert(f"A={'a' * 2**20}\n" + "@daily up\n" * 1000)
+        convert(f"@daily first\nA={'a' * 2**20}\n" + "@daily up\n" * 1000)
 
 
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
@@ -142,3 +153,39 @@ def test_any_input_gives_a_loadable_file_or_a_refusal(tmp_path_factory, data, sy
     path = tmp_path_factory.getbasetemp() / "imported.toml"
     path.write_text(imported.text, encoding="utf-8")
     assert len(load_job_file(path).declarations) == imported.text.count("\n[jobs.")
+
+
+@pytest.mark.parametrize(
+    "command", ["cp a a.$(date +%s)", "cp a `date +%d`", 'echo "it\'s 9% full"']
+)
+def test_a_command_that_could_not_run_when_cut_is_kept_whole(command):
+    jobs, (warning,) = convert(f"@daily {command}")
+    assert [(job["command"], job.get("stdin")) for job in jobs.values()] == [(command, None)]
+    assert "kept whole" in warning
+
+
+def test_a_date_format_that_cron_cuts_draws_a_warning():
+    jobs, (warning,) = convert("@daily date +%s")
+    assert jobs["date"]["command"] == "date +"
+    assert "date format" in warning
+
+
+def test_seven_fields_with_any_year_keep_their_seconds():
+    jobs, warnings = convert("*/20 5 9 * * mon-fri * poll")
+    assert (jobs["poll"]["cron"], jobs["poll"]["command"]) == ("*/20 5 9 * * mon-fri", "poll")
+    assert warnings == []
+
+
+def test_jobs_of_one_program_are_told_apart_by_their_times():
+    jobs, _ = convert("7 * * * * up\n0 3 * * 1 up\n0 6 * * * up\n30 18 * * * up")
+    assert list(jobs) == ["up-hourly", "up-weekly", "up-at-0600", "up-at-1830"]
+
+
+def test_shared_options_are_written_once_and_a_comment_describes_its_job():
+    crontab = "# m h dom mon dow\n@daily a\nB=1\n# Sends the post\n@daily b\n#@daily x\n@daily c"
+    text = import_crontab(crontab, "tab", ANN).text
+    jobs = tomllib.loads(text)["jobs"]
+    assert jobs["a"] == {"cron": "@daily", "command": "a"}
+    assert (jobs["b"]["description"], jobs["b"]["env"]) == ("Sends the post", {"B": "1"})
+    assert "description" not in jobs["c"]
+    assert [text.count(words) for words in ("Sends the", "59s", "#@daily x")] == [1, 1, 1]

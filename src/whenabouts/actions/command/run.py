@@ -18,6 +18,7 @@ from whenabouts.actions.output import OUTPUT_LIMIT, OutputTail, as_field, as_out
 from whenabouts.messages import Message
 from whenabouts.rules.instants import to_datetime, utc_text
 from whenabouts.rules.statuses import Outcome
+from whenabouts.variables import job_variables
 
 DEFAULT_SHELL = "/bin/sh"
 
@@ -65,6 +66,7 @@ def run_command(action: Mapping[str, Any], attempt: Attempt, kill_delay: float) 
 
 def _environment(action: Mapping[str, Any], attempt: Attempt) -> dict[bytes, bytes]:
     added = {
+        **job_variables(),
         **action.get("env", {}),
         "WHENABOUTS_JOB": attempt.job,
         "WHENABOUTS_SLOT": utc_text(to_datetime(attempt.slot)),

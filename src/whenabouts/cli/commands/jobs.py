@@ -87,6 +87,7 @@ def show(scheduler: Scheduler, name: str, json: bool) -> None:
 
 def _fields(job: Job) -> list[tuple[Message, TableCell | None]]:
     return [
+        (Message("cli.label_description"), job.description),
         (Message("cli.label_status"), formats.coloured(job.status)),
         (Message("cli.label_note"), job.message),
         (Message("cli.label_schedule"), job.schedule),

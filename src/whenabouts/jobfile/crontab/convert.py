@@ -1,14 +1,13 @@
 """A crontab, turned into a job file whose jobs run as they did under cron."""
 
-import hashlib
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import dropwhile, takewhile
+from itertools import dropwhile
 from typing import NamedTuple
 
 from whenabouts.errors import ScheduleError
+from whenabouts.jobfile.crontab.names import job_names
 from whenabouts.jobfile.crontab.parse import Account, CrontabEntry, Variable, check_user, read_line
 from whenabouts.jobfile.toml import parse_toml, toml_comment, toml_key, toml_value
 from whenabouts.messages import Message
@@ -23,24 +22,17 @@ from whenabouts.textfiles import MAX_FILE_BYTES, MAX_FILE_MIB, located
 
 # Cron starts a job within its minute or not at all; 60s would reach into the next one.
 _POLICY = {"grace": "59s", "overlap": "allow", "on_crash": "fail"}
-_CRON_VARIABLES = {"SHELL": "/bin/sh", "PATH": "/usr/bin:/bin"}
+# Crons differ in their default PATH; this one has the folders of Debian's, Ubuntu's and cronie's.
+_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/bin"
+_CRON_VARIABLES = {"SHELL": "/bin/sh", "PATH": _PATH}
 _MAIL = ("MAILTO", "MAILFROM", "CONTENT_TYPE", "CONTENT_TRANSFER_ENCODING")
 _TIMING = ("RANDOM_DELAY", "START_HOURS_RANGE", "CRON_WITHIN")
 
-# For naming a job after its command.
-_MAX_NAME_LENGTH = 40
-_MAX_WORDS = 3
-_CHARACTERS_READ = 1000
-_STEP_END = re.compile(r"&&|\|\||[;|]|\s#")
-_PREPARATION = re.compile(r"cd|test|\[+|sleep|\.|source|export|umask|command")
-_WRAPPER = re.compile(
-    r"env|exec|nice|ionice|nohup|chronic|flock|timeout|sudo|(?:ba|z)?sh|python[0-9.]*|php|perl|node"
+# A comment that is a disabled line, a ruler or the names of the columns describes no job.
+_NOT_A_DESCRIPTION = re.compile(
+    r"(?i)@\w|\w+=|(?:[\d*][^\s]*\s+){2}|m(?:in|inute)?\s+h(?:our)?\s|[\W_]*$|[|.+│└┌]"
 )
-# What stands between a wrapper and its program: a flag, a number, a variable or a lock file.
-_SETTING = re.compile(r"-.*|[0-9]+[smhd]?|\w+=.*|.*\.lock|.*/lock/.*")
-_SCRIPT_ENDING = re.compile(r"\.(?:sh|py|php|pl|rb|js)$")
-# Other arguments may be passwords or tokens, and a name is shown everywhere.
-_PLAIN_WORD = re.compile(r"[^\W\d_]{1,16}")
+_MAX_DESCRIPTION_LINES = 3
 
 
 class ImportResult(NamedTuple):
@@ -50,7 +42,9 @@ class ImportResult(NamedTuple):
 
 class _ConvertedJob(NamedTuple):
     entry: CrontabEntry
-    body: str
+    options: dict[str, str]
+    env: dict[str, str]
+    description: str = ""
 
 
 @dataclass
@@ -64,10 +58,16 @@ class _Converter:
     parts: list[str | _ConvertedJob] = field(default_factory=list)
     warnings: list[Message] = field(default_factory=list)
     size: int = 0
+    comments: list[str] = field(default_factory=list)
+    """The comment lines right above the current line."""
 
     def add_line(self, number: int, line: str) -> None:
         if not line or line.startswith("#"):
             self._add(toml_comment(line.rstrip()) if line else "")
+            if line:
+                self.comments.append(line)
+            else:
+                self.comments.clear()
             return
         try:
             found = read_line(line, self.system)
@@ -77,6 +77,9 @@ class _Converter:
                 job, warnings = self._convert(found), list(_entry_warnings(found))
         except ScheduleError as error:
             job, warnings = None, [Message("crontab.left_out", problem=error.reason)]
+        if job:
+            job = job._replace(description=self._take_description())
+        self.comments.clear()
         for warning in warnings:
             self.warnings.append(located(self.name, number, warning))
             self._add(toml_comment(Message("crontab.note", line=number, remark=warning).render()))
@@ -88,8 +91,8 @@ class _Converter:
     def _add(self, part: str | _ConvertedJob) -> None:
         if not part and self.parts and self.parts[-1] == "":
             return
-        # Every job repeats the variables, so a small crontab can make a huge file.
-        self.size += len(part if isinstance(part, str) else part.body) + 1
+        # Every job holds a copy of the variables, so a small crontab could fill the memory.
+        self.size += len(part if isinstance(part, str) else part.env) + 1
         _require_loadable_size(self.size, self.name)
         self.parts += [part] if isinstance(part, str) else [part, ""]
 
@@ -138,9 +141,19 @@ class _Converter:
         _, validator = validate_job("job", {"timezone": "UTC", **options}, Defaults())
         if validator.problems:
             raise ScheduleError(validator.problems[0].reason)
-        lines = [f"{key} = {toml_value(value)}" for key, value in options.items()]
-        pairs = (f"{toml_key(name)} = {toml_value(text)}" for name, text in self.variables.items())
-        return _ConvertedJob(entry, "\n".join([*lines, f"env = {{ {', '.join(pairs)} }}"]))
+        if shell == _CRON_VARIABLES["SHELL"]:
+            del options["shell"]
+        return _ConvertedJob(entry, options, dict(self.variables))
+
+    def _take_description(self) -> str:
+        """A short comment right above a job, which then is no longer a comment."""
+        texts = [comment.strip("# \t") for comment in self.comments]
+        if not 0 < len(texts) <= _MAX_DESCRIPTION_LINES or any(
+            map(_NOT_A_DESCRIPTION.match, texts)
+        ):
+            return ""
+        del self.parts[-len(texts) :]
+        return " ".join(texts)
 
 
 def import_crontab(text: str, name: str, account: Account, system: bool = False) -> ImportResult:
@@ -153,11 +166,7 @@ def import_crontab(text: str, name: str, account: Account, system: bool = False)
     entries = [part.entry for part in converter.parts if isinstance(part, _ConvertedJob)]
     if not entries:
         converter.warnings.append(located(name, None, Message("crontab.no_jobs")))
-    names = iter(_job_names(entries))
-    body = "\n".join(
-        part if isinstance(part, str) else f"[jobs.{toml_key(next(names))}]\n{part.body}"
-        for part in converter.parts
-    )
+    body = "\n".join(_file_parts(converter.parts, name))
     heading = "\n".join(map(toml_comment, Message("crontab.heading").render().split("\n")))
     job_file = f"{heading}\n\n{body.strip()}".rstrip() + "\n"
     _require_loadable_size(len(job_file.encode()), name)
@@ -168,11 +177,50 @@ def import_crontab(text: str, name: str, account: Account, system: bool = False)
     return ImportResult(job_file, converter.warnings)
 
 
+def _file_parts(parts: Sequence[str | _ConvertedJob], file: str) -> Iterator[str]:
+    """`[defaults]` with what all the jobs share, then the comments and the jobs."""
+    jobs = [part for part in parts if isinstance(part, _ConvertedJob)]
+    shared, shared_env = _common([job.options for job in jobs]), _common([job.env for job in jobs])
+    for key in ("cron", "command", "stdin"):
+        shared.pop(key, None)
+    if jobs:
+        yield from ["[defaults]", *_pairs(shared, {}), ""]
+    if shared_env:
+        yield from ["[defaults.env]", *_pairs(shared_env, {}), ""]
+    names = iter(job_names([job.entry for job in jobs]))
+    size = 0
+    for part in dropwhile(lambda part: part == "", parts):
+        if isinstance(part, _ConvertedJob):
+            lines = [f"[jobs.{toml_key(next(names))}]"]
+            if part.description:
+                lines.append(f"description = {toml_value(part.description)}")
+            lines += _pairs(part.options, shared)
+            if env := _pairs(part.env, shared_env):
+                lines.append(f"env = {{ {', '.join(env)} }}")
+            part = "\n".join(lines)
+        size += len(part)
+        _require_loadable_size(size, file)
+        yield part
+
+
+def _common(tables: Sequence[Mapping[str, str]]) -> dict[str, str]:
+    first = tables[0] if tables else {}
+    return {key: value for key, value in first.items() if all(t.get(key) == value for t in tables)}
+
+
+def _pairs(table: Mapping[str, str], shared: Mapping[str, str]) -> list[str]:
+    return [f"{toml_key(key)} = {toml_value(table[key])}" for key in table if key not in shared]
+
+
 def _entry_warnings(entry: CrontabEntry) -> Iterator[Message]:
     """Where the converted job may behave differently from the crontab's line."""
     yield from parse_cron(entry.schedule).warnings
     for flag in entry.flags:
         yield Message(f"crontab.flag_{flag}")
+    if entry.kept_whole:
+        yield Message("crontab.percent")
+    elif entry.stdin and entry.command.endswith("+"):
+        yield Message("crontab.percent_format")
     if "\\\\" in entry.command:
         yield Message("crontab.backslashes")
     for part in read_fields(entry.schedule):
@@ -183,46 +231,3 @@ def _entry_warnings(entry: CrontabEntry) -> Iterator[Message]:
 def _require_loadable_size(size: int, name: str) -> None:
     if size > MAX_FILE_BYTES:
         raise ScheduleError(Message("crontab.too_large", file=name, limit=MAX_FILE_MIB))
-
-
-def _job_names(entries: Sequence[CrontabEntry]) -> list[str]:
-    """Names made from the commands, so they do not depend on the order of the lines."""
-    stems = [_stem(entry.command) for entry in entries]
-    uses = Counter(stems)
-    taken: Counter[str] = Counter()
-    names = []
-    for stem, entry in zip(stems, entries, strict=True):
-        name = stem if uses[stem] == 1 else f"{stem}-{_suffix(entry)}"
-        taken[name] += 1
-        # No stem or suffix has an underscore, so a numbered name cannot clash with another.
-        names.append(name if taken[name] == 1 else f"{name}_{taken[name]}")
-    return names
-
-
-def _stem(command: str) -> str:
-    """`backup-daily` for `cd /srv && nice ./backup.sh daily`."""
-    for step in _STEP_END.split(command[:_CHARACTERS_READ]):
-        words = [word.strip("(){}") for word in step.split()]
-        words = list(dropwhile(_is_preamble, filter(None, words)))
-        if words and not _PREPARATION.fullmatch(words[0]):
-            program = _SCRIPT_ENDING.sub("", _base_name(words[0]))
-            arguments = takewhile(_PLAIN_WORD.fullmatch, words[1:_MAX_WORDS])
-            parts = re.findall(r"[^\W_]+", " ".join([program, *arguments]).lower())
-            if parts:
-                return "-".join(parts)[:_MAX_NAME_LENGTH].rstrip("-")
-    return "job"
-
-
-def _is_preamble(word: str) -> bool:
-    return bool(_WRAPPER.fullmatch(_base_name(word)) or _SETTING.fullmatch(word))
-
-
-def _base_name(word: str) -> str:
-    return word.strip("'\"").rpartition("/")[2]
-
-
-def _suffix(entry: CrontabEntry) -> str:
-    if entry.schedule.startswith("@"):
-        return entry.schedule[1:].lower()
-    text = "\n".join([entry.schedule.lower(), entry.command, entry.stdin])
-    return hashlib.sha256(text.encode()).hexdigest()[:4]

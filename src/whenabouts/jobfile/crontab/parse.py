@@ -16,6 +16,12 @@ _ENTRY = re.compile(r"(-?+)\s*+(@\S++|[0-9*~H]\S*+(?:\s++\S++){4})\s*+(.*)")
 _FLAGS = re.compile(r"(?:-[nqs]+\s+)*+")
 _COMMAND = re.compile(r"(?:[^\\%]++|\\.?)*+")
 _SIXTH_FIELD = re.compile(r"[*?](?:/[0-9]+)?(?:\s|$)")
+# Supercronic's seven fields start with seconds, so a weekday and a year follow the first five.
+_WEEKDAY_AND_YEAR = re.compile(
+    r"(?i)((?:[0-9*?,/#L-]|sun|mon|tue|wed|thu|fri|sat)++)\s++(\*|[0-9]{4}[0-9,/-]*+)\s++(.*)"
+)
+_SHELL_TOKEN = re.compile(r"""\\.|\$[({]|(?<!\S)#|[()}'"`]""")
+_CLOSERS = {"$(": ")", "${": "}", "(": ")", '"': '"', "`": "`"}
 
 _USER_NAME = re.compile(r"\w[\w.@-]{0,63}\$?")
 _BUILT_INS = ("cd", "command", "echo", "exec", "export", "source", "test", "umask")
@@ -33,6 +39,8 @@ class CrontabEntry(NamedTuple):
     """The letters of `-n`, `-q` and `-s`. A leading dash counts as `q`."""
     command: str
     stdin: str
+    kept_whole: bool = False
+    """The command has a bare `%`, but could not run if it were cut there."""
 
 
 def read_line(line: str, system: bool) -> Variable | CrontabEntry:
@@ -42,6 +50,10 @@ def read_line(line: str, system: bool) -> Variable | CrontabEntry:
     if not (found := _ENTRY.fullmatch(line)):
         raise ScheduleError(Message("crontab.not_understood"))
     dash, schedule, rest = found.groups()
+    if not schedule.startswith("@") and (more := _WEEKDAY_AND_YEAR.fullmatch(rest)):
+        if more[2] != "*":
+            raise ScheduleError(Message("crontab.six_fields"))
+        schedule, rest = f"{schedule} {more[1]}", more[3]
     if _SIXTH_FIELD.match(rest):
         raise ScheduleError(Message("crontab.six_fields"))
     user = None
@@ -51,13 +63,20 @@ def read_line(line: str, system: bool) -> Variable | CrontabEntry:
             raise ScheduleError(Message("crontab.user_crontab"))
         rest = others[0]
     flags = _matching_prefix(_FLAGS, rest)
-    command, stdin = _split_at_percent(rest[len(flags) :])
+    written = rest[len(flags) :]
+    command, stdin = _split_at_percent(written)
+    whole = written.rstrip(" \t").replace("\\%", "%")
+    kept_whole = _is_unfinished(command) and not _is_unfinished(whole)
+    if kept_whole:
+        command, stdin = whole, ""
     if not command.strip():
         raise ScheduleError(Message("crontab.no_command"))
     letters = set(flags) & set("nqs")
     if dash:
         letters.add("q")
-    return CrontabEntry(" ".join(schedule.split()), user, "".join(sorted(letters)), command, stdin)
+    return CrontabEntry(
+        " ".join(schedule.split()), user, "".join(sorted(letters)), command, stdin, kept_whole
+    )
 
 
 def _matching_prefix(pattern: re.Pattern[str], text: str) -> str:
@@ -81,6 +100,28 @@ def _split_at_percent(text: str) -> tuple[str, str]:
         stdin += "\n"
     trimmed = command.rstrip(" \t")
     return (command if trimmed.endswith("\\") else trimmed).replace("\\%", "%"), stdin
+
+
+def _is_unfinished(command: str) -> bool:
+    """Whether a shell would find a quote or a bracket left open."""
+    awaited: list[str] = []
+    position = 0
+    while found := _SHELL_TOKEN.search(command, position):
+        token, position = found[0], found.end()
+        closer = awaited[-1] if awaited else None
+        if token == closer:
+            awaited.pop()
+        elif closer == '"' and token in ("'", "(", "#"):
+            continue
+        elif token == "#":
+            break
+        elif token == "'":
+            position = command.find("'", position) + 1
+            if not position:
+                return True
+        elif token in _CLOSERS:
+            awaited.append(_CLOSERS[token])
+    return bool(awaited)
 
 
 class Account(NamedTuple):

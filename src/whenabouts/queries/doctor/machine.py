@@ -35,6 +35,7 @@ from whenabouts.rules.instants import day_of
 from whenabouts.secrets import expand
 from whenabouts.store.tables.job_stats import JobStats
 from whenabouts.timezones import load_zone, newest_data
+from whenabouts.variables import cached_env_file, using_variables
 
 _DAYS_AHEAD = 366
 _MAX_CALENDARS = 300
@@ -129,13 +130,20 @@ def action_findings(
                 )
         if problem := imports[need]:
             yield Finding(FAILED, group.about(problem), Message("doctor.fix_import"))
+        try:
+            variables = cached_env_file(action.get("env_file"))
+        except ScheduleError as error:
+            yield Finding(
+                FAILED, group.about(error.context or error.reason), Message("doctor.fix_variable")
+            )
+            continue
         for each_action in filter(None, (action, action.get("on_checkout"))):
-            if "command" in each_action and (problem := _command_problem(each_action)):
+            if "command" in each_action and (problem := _command_problem(each_action, variables)):
                 yield Finding(FAILED, group.about(problem), Message("doctor.fix_command"))
-            if problem := _unset([each_action.get("http"), each_action.get("headers")]):
+            if problem := _unset([each_action.get("http"), each_action.get("headers")], action):
                 yield Finding(FAILED, group.about(problem), Message("doctor.fix_variable"))
     for group in policies:
-        if problem := _unset(group.options.get("notify")):
+        if problem := _unset(group.options.get("notify"), group.options):
             yield Finding(DEGRADED, group.about(problem), Message("doctor.fix_variable"))
         for problem in filter(None, map(problem_with, group.options.get("notify") or ())):
             yield Finding(DEGRADED, group.about(problem), Message("alert.fix"))
@@ -147,15 +155,16 @@ def _is_importable(need: str) -> bool:
     return all(w.job is None and not w.reference.startswith("__main__:") for w in wanted)
 
 
-def _unset(templates: object) -> Message | None:
+def _unset(templates: object, options: Mapping[str, Any]) -> Message | None:
     try:
-        expand(json.dumps(templates))
+        with using_variables(cached_env_file(options.get("env_file") if templates else None)):
+            expand(json.dumps(templates))
     except ScheduleError as error:
         return error.reason
     return None
 
 
-def _command_problem(action: Mapping[str, Any]) -> Message | None:
+def _command_problem(action: Mapping[str, Any], variables: Mapping[str, str]) -> Message | None:
     cwd, command = action.get("cwd") or os.curdir, action["command"]
     if not os.path.isdir(cwd):
         return Message("doctor.no_cwd", cwd=cwd)
@@ -165,7 +174,7 @@ def _command_problem(action: Mapping[str, Any]) -> Message | None:
         # Another shell has built-in commands of its own.
         if os.path.basename(programs[0]) in _KNOWN_SHELLS:
             programs += _first_program(command)
-    folders = os.get_exec_path({**os.environ, **action.get("env", {})})
+    folders = os.get_exec_path({**os.environ, **variables, **action.get("env", {})})
     path = os.pathsep.join(os.path.join(cwd, folder) for folder in folders)
     for program in programs:
         if not shutil.which(os.path.join(cwd, program) if "/" in program else program, path=path):
