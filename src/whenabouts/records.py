@@ -67,7 +67,7 @@ class Job:
     source: str | None
     created_at: datetime
     options: Mapping[str, Any] = field(hash=False)
-    """As a job file would give them, without the seed and other secrets."""
+    """As a job file would give them, with `***` for the seed and other secrets."""
     warnings: tuple[str, ...] = ()
     description: str | None = None
 

@@ -1,6 +1,8 @@
 """The attempt that an action is given, and the result that it returns."""
 
+import os
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -9,6 +11,14 @@ from whenabouts.messages import Message
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.instants import to_datetime
 from whenabouts.rules.statuses import Outcome
+
+RUN_KEY: ContextVar[str | None] = ContextVar("run_key", default=None)
+"""Set for a job's function or coroutine."""
+
+
+def calling_run_key() -> str | None:
+    """The key of the run whose function or command the caller is part of."""
+    return RUN_KEY.get() or os.environ.get("WHENABOUTS_KEY")
 
 
 @dataclass(slots=True, eq=False)

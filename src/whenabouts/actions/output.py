@@ -1,9 +1,12 @@
 """Turning what an action printed or raised into bounded text that any store accepts."""
 
+import io
 import os
+import sys
 import traceback
+from contextlib import suppress
 
-from whenabouts.actions.context import ActionResult
+from whenabouts.actions.context import SUCCEEDED, ActionResult
 from whenabouts.errors import Skip
 from whenabouts.messages import Message
 from whenabouts.rules.statuses import Outcome
@@ -31,6 +34,14 @@ class OutputTail:
         if len(data) == self._limit:  # Drop what is left of a character that the limit cut.
             data = data[:3].lstrip(_CONTINUATION_BYTES) + data[3:]
         return data.decode("utf-8", "replace")
+
+
+def flush_prints_by_line() -> None:
+    """On a pipe or a file, Python would hold a function's prints back until its buffer fills."""
+    stream = sys.stdout
+    if isinstance(stream, io.TextIOWrapper) and not stream.line_buffering:
+        with suppress(OSError, ValueError):  # A closed stream must not fail a job that is silent.
+            stream.reconfigure(line_buffering=True)
 
 
 def _storable(text: str) -> bytes:
@@ -65,12 +76,18 @@ def error_text(error: BaseException) -> str:
 
 def result_of(error: BaseException) -> ActionResult:
     """The result of a function that raised."""
+    if isinstance(error, SystemExit) and _means_success(error.code):
+        return SUCCEEDED
     if isinstance(error, Skip):
         why = as_field(_text_of(error))
         message = Message("action.skipped", why=why) if why else Message("action.skipped_silently")
         return ActionResult(Outcome.SKIPPED, message)
     message = Message("action.raised", error=as_field(error_text(error)))
     return ActionResult(Outcome.FAILED, message, as_output(_traceback_text(error)))
+
+
+def _means_success(code: object) -> bool:
+    return code is None or (isinstance(code, int) and code == 0)
 
 
 def _traceback_text(error: BaseException) -> str:

@@ -8,8 +8,8 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from whenabouts.actions.call.functions import FunctionRegistry
-from whenabouts.actions.context import CANCELLED, SUCCEEDED, ActionResult, Attempt
-from whenabouts.actions.output import result_of
+from whenabouts.actions.context import CANCELLED, RUN_KEY, SUCCEEDED, ActionResult, Attempt
+from whenabouts.actions.output import flush_prints_by_line, result_of
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.rules.attempt import RunKind
@@ -75,6 +75,8 @@ class Runner:
             call = self.functions.find(attempt.job, role, action)
             if isinstance(call, Message):
                 return ActionResult(Outcome.FAILED, call)
+            flush_prints_by_line()
+            RUN_KEY.set(attempt.key)
             returned = call.start(action.get("kwargs"), attempt)
             if returned is None:
                 return SUCCEEDED
@@ -98,6 +100,7 @@ class Runner:
 
             context = copy_context()
             context.run(_awaited_by.set, waiting)
+            context.run(RUN_KEY.set, pending.attempt.key)
             with self._lock:
                 loops = self._loops = self._loops or EventLoops()
             loops.submit(CoroutineRun(*pending, context, end), self.loop)

@@ -103,4 +103,5 @@ def _is_written_here(record: logging.LogRecord) -> bool:
     return _current.log_thread is None
 
 
-logger.addFilter(_is_written_here)
+# First, so that the work of other filters is done on the log thread too.
+logger.filters.insert(0, _is_written_here)

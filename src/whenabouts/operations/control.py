@@ -26,7 +26,9 @@ def change_job(scheduler: SchedulerContext, name: str, change: Change, whole: bo
         loaded = load(work, find_row(work, name, lock=True), whole)
         warnings = change(loaded.job, work)
         work.save(loaded)
-        return JobPresenter(work).of_state(loaded.row, loaded.job, warnings)
+        return JobPresenter(work, scheduler.defaults.secret).of_state(
+            loaded.row, loaded.job, warnings
+        )
 
 
 @loads_calendars_first
@@ -34,7 +36,7 @@ def cancel(scheduler: SchedulerContext, name: str) -> Job:
     with scheduler.writing() as work:
         warnings = end_row(work, find_row(work, name, lock=True), EndReason.CANCELLED)
         work.flush()
-        return JobPresenter(work).of_row(find_row(work, name), warnings)
+        return JobPresenter(work, scheduler.defaults.secret).of_row(find_row(work, name), warnings)
 
 
 @loads_calendars_first
@@ -45,7 +47,9 @@ def remove(scheduler: SchedulerContext, name: str) -> Job:
         if loaded is None:
             work.transaction.jobs.delete([row.id])
             return replace(
-                JobPresenter(work).of_row(row), status=Status.COMPLETED, reason=EndReason.REMOVED
+                JobPresenter(work, scheduler.defaults.secret).of_row(row),
+                status=Status.COMPLETED,
+                reason=EndReason.REMOVED,
             )
         keep = loaded.job.policy.keep_history
         work.transaction.set_retention(row.name, None if keep == Policy().keep_history else keep)
@@ -53,7 +57,7 @@ def remove(scheduler: SchedulerContext, name: str) -> Job:
         # The row stays, unseen, until an attempt that is still running has been recorded.
         loaded.row = structs.replace(row, status=DELETED)
         work.save(loaded)
-        job = JobPresenter(work).of_state(row, loaded.job, warnings)
+        job = JobPresenter(work, scheduler.defaults.secret).of_state(row, loaded.job, warnings)
     if not loaded.job.runs:
         scheduler.runner.functions.forget(row.name)
     return job

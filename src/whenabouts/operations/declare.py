@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from whenabouts.actions.context import calling_run_key
 from whenabouts.calendars.loading import NotLoaded, when_not_loaded
 from whenabouts.calendars.verdicts import Verdicts
 from whenabouts.context import SchedulerContext, loads_calendars_first
@@ -17,6 +18,7 @@ from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.progress import counted_of
 from whenabouts.queries.jobs import JobPresenter
 from whenabouts.records import Applied, Job
+from whenabouts.rules.job.edits import reason_after_last_run
 from whenabouts.rules.job.forecast import EXAMPLE_SEED
 from whenabouts.rules.statuses import EndReason, Status
 from whenabouts.store.rows import DELETED, JobRow
@@ -46,12 +48,12 @@ def add_jobs(scheduler: SchedulerContext, requests: Sequence[Request]) -> list[J
     jobs = []
     _load_calendars(requests)
     with scheduler.writing() as work:
-        presenter = JobPresenter(work)
+        presenter = JobPresenter(work, scheduler.defaults.secret)
         for declaration, draft in _store(work, scheduler.defaults.secret, None, requests):
             if draft is None:
                 raise ScheduleError(_newer(declaration.name))
             _refuse_if_completed(draft)
-            warnings = (*declaration.warnings, *draft.warnings)
+            warnings = (*declaration.warnings, *draft.warnings, *_check_last_run(draft))
             jobs.append(presenter.of_state(draft.row, draft.job, warnings, declaration.action))
         # Before the commit, so that this process never finds a job without its function.
         register(scheduler, [request.declaration for request in requests])
@@ -175,6 +177,22 @@ def _warnings(declaration: Declaration, draft: Draft | None) -> list[Message]:
 def _refuse_if_completed(draft: Draft) -> None:
     if draft.job.status == Status.COMPLETED:
         raise ScheduleError(_left_completed(draft))
+
+
+def _check_last_run(draft: Draft) -> list[Message]:
+    """A job that adds itself in its last run gets the refusal that it would get afterwards.
+
+    Any other caller is only warned: it may be a program that is restarting after a crash, and
+    has to go on so that the run is repeated.
+    """
+    job = draft.job
+    reason = reason_after_last_run(job) if job.runs else None
+    if reason is None:
+        return []
+    if any(run.key == calling_run_key() for run in job.runs):
+        problem = Message(f"job.stays_{reason}")
+        raise ScheduleError(Message("job.about", job=job.name, problem=problem))
+    return [Message("job.last_run_started", job=job.name)]
 
 
 def _newer(name: str) -> Message:

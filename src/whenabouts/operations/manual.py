@@ -1,6 +1,7 @@
 """`trigger` and `replay`: runs that a person asks for."""
 
 from collections.abc import Iterator
+from dataclasses import replace as replace_fields
 from datetime import datetime
 from functools import partial
 
@@ -20,7 +21,7 @@ from whenabouts.rules.cadences.base import last_until
 from whenabouts.rules.instants import SECOND, local_text
 from whenabouts.rules.job import controls
 from whenabouts.rules.job.state import JobState, LiveRun
-from whenabouts.rules.statuses import Outcome
+from whenabouts.rules.statuses import FAILURES, MISSES, Outcome
 from whenabouts.store.rows import HistoryRow
 
 _RECORDS_SEARCHED = 1_000
@@ -38,19 +39,26 @@ def trigger(scheduler: SchedulerContext, name: str, kind: str | None, force: boo
 
 
 def replay(scheduler: SchedulerContext, name: str, slot: str | datetime | None, force: bool) -> Job:
+    """With no `slot`, the `message` of the answer names the one that was chosen."""
+    chosen = ""
+
     def change(job: JobState, work: UnitOfWork) -> list[Message]:
+        nonlocal chosen
         row = _newest_missed(job, work) if slot is None else _asked_for(job, work, slot)
+        chosen = local_text(row.slot, job.timetable.zone)
         earlier = work.transaction.history.with_key(job.name, row.key, row.slot)
         if any(record.outcome == Outcome.SUCCEEDED for record in earlier):
-            at = local_text(row.slot, job.timetable.zone)
-            raise ScheduleError(Message("job.slot_succeeded", job=job.name, slot=at))
+            raise ScheduleError(Message("job.slot_succeeded", job=job.name, slot=chosen))
         made = [record.attempt for record in earlier if record.started_at is not None]
         run = LiveRun(row.key, row.slot, 0, work.context.now, kind=row.kind)
         run.attempt += max(made, default=0)
         controls.run_by_hand(job, run, force, work.context)
         return []
 
-    return change_job(scheduler, name, change)
+    job = change_job(scheduler, name, change)
+    if slot is not None:
+        return job
+    return replace_fields(job, message=Message("job.replaying", job=job.name, slot=chosen).render())
 
 
 def _newest_missed(job: JobState, work: UnitOfWork) -> HistoryRow:
@@ -58,10 +66,10 @@ def _newest_missed(job: JobState, work: UnitOfWork) -> HistoryRow:
     for row in work.transaction.history.newest(job.name, limit=_RECORDS_SEARCHED):
         if row.outcome == Outcome.SUCCEEDED:
             done_or_live.add(row.key)
-            continue
-        for slot in _slots_of(job, row):
-            if slot.key not in done_or_live:
-                return slot
+        elif row.outcome in FAILURES or row.reason in MISSES:
+            for slot in _slots_of(job, row):
+                if slot.key not in done_or_live:
+                    return slot
     raise ScheduleError(Message("job.nothing_to_replay", job=job.name))
 
 

@@ -1,6 +1,7 @@
 """A job's options, turned into their stored form and back."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from typing import Any
@@ -21,6 +22,8 @@ from whenabouts.rules.cadences import cadence_of
 from whenabouts.variables import cached_env_file, using_variables
 
 Functions = dict[str, Callable[..., Any]]
+# Narrower than a shell's rule, so that a password such as `pa$sword` draws no warning.
+_SHELL_VARIABLE = re.compile(r"\$\{[A-Za-z_]|(?<![\w$])\$(?:[A-Z_][A-Z0-9_]*\b|[a-z_]+(?:[/:]|$))")
 
 
 class Declaration(msgspec.Struct, gc=False):
@@ -167,6 +170,9 @@ def _normalise_action(
 def _normalise_command(validator: Validator, action: dict[str, Any], folder: str | None) -> None:
     if "shell" in action and not isinstance(action["command"], str):
         validator.refuse("shell", Message("option.shell_with_list"))
+    for name, value in action.get("env", {}).items():
+        if _SHELL_VARIABLE.search(value):
+            validator.warn("env", Message("option.env_not_expanded", name=shown(name)))
     cwd = os.path.expanduser(action.get("cwd", ""))
     try:
         action["cwd"] = read_text(os.path.abspath(os.path.join(folder or "", cwd)))

@@ -15,6 +15,7 @@ from whenabouts.messages import Message
 from whenabouts.options.declaration import Declaration
 from whenabouts.options.parse.zones import default_zone, find_zone
 from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, blank_state, read_state, to_text
+from whenabouts.persistence.masks import may_have_masks, restore_secrets
 from whenabouts.rules.cadences.base import Moment
 from whenabouts.rules.draws import job_seed
 from whenabouts.rules.job import controls, edits
@@ -66,11 +67,20 @@ class Drafter:
         """New jobs on one schedule that draws nothing all begin with the same slot."""
 
     def draft(self, declaration: Declaration, old: JobRow | None, replace: bool = False) -> Draft:
+        kept = None if replace or (old and old.status == DELETED) else old
+        row, warnings = self.declared_row(declaration, kept), list[Message]()
+        if may_have_masks(row):
+            declaration, warnings = restore_secrets(declaration, old)
+            row = self.declared_row(declaration, kept)
         if old is None:
-            return self._new(self.declared_row(declaration, None))
-        if replace or old.status == DELETED:
-            return self._replacing(old, self._fresh_row(declaration, old))
-        row = self.declared_row(declaration, old)
+            draft = self._new(row)
+        elif kept is None:
+            draft = self._replacing(old, structs.replace(row, id=old.id))
+        else:
+            draft = self._updating(declaration, old, row)
+        return draft._replace(warnings=warnings + draft.warnings) if warnings else draft
+
+    def _updating(self, declaration: Declaration, old: JobRow, row: JobRow) -> Draft:
         was = self._read(old)
         same = _declared(row) == _declared(old)
         if was and same and old.reason not in (EndReason.REMOVED, PauseReason.CORRUPT):
@@ -85,7 +95,8 @@ class Drafter:
             was.status, was.reason = Status.ACTIVE, None
         job = blank_state(row, self._secret)
         edits.redeclare(was, job, old.action, self._context)
-        return Draft(row, job, CHANGED, edits.calendar_warnings(job))
+        warnings = edits.checkout_warnings(was, job) + edits.calendar_warnings(job)
+        return Draft(row, job, CHANGED, warnings)
 
     def declared_row(self, declaration: Declaration, old: JobRow | None) -> JobRow:
         name, schedule, seed = declaration.name, declaration.schedule, declaration.seed

@@ -17,20 +17,21 @@ from whenabouts.progress import counted
 from whenabouts.queries.arguments import check_status, read_count
 from whenabouts.records import Job
 from whenabouts.rules.attempt import RunKind
+from whenabouts.rules.draws import job_seed
 from whenabouts.rules.instants import to_datetime
 from whenabouts.rules.job.forecast import forecast_context, next_run
 from whenabouts.rules.job.state import JobState, RunLane
 from whenabouts.rules.presence import why_unrunnable
 from whenabouts.rules.statuses import PauseReason, Status, as_enum
 from whenabouts.rules.wording.schedule import describe_values
-from whenabouts.secrets import mask_credentials
+from whenabouts.secrets import MASK, mask_credentials
 from whenabouts.store.rows import CLOSURES, JobRow
 from whenabouts.store.tables.job_stats import OVERDUE_AFTER
 
 
 def get_job(scheduler: SchedulerContext, name: str) -> Job:
     with scheduler.reading() as work:
-        return JobPresenter(work).of_row(find_row(work, name))
+        return JobPresenter(work, scheduler.defaults.secret).of_row(find_row(work, name))
 
 
 def run_kinds(scheduler: SchedulerContext, name: str) -> tuple[RunKind | None, ...]:
@@ -49,7 +50,7 @@ def list_jobs(
     search = search and read_text(search)
     limit, offset = read_count("limit", limit), read_count("offset", offset)
     with scheduler.reading() as work:
-        presenter = JobPresenter(work)
+        presenter = JobPresenter(work, scheduler.defaults.secret)
         rows = work.transaction.jobs.page(status, search, limit, offset)
         return [presenter.of_row(row) for row in counted(rows, Message("progress.reading_jobs"))]
 
@@ -57,16 +58,24 @@ def list_jobs(
 class ShownOptions(Mapping[str, Any]):
     """Worked out when first read, which most callers never do."""
 
-    __slots__ = ("_shown", "_texts")
+    __slots__ = ("_given_secret", "_name", "_seed", "_shown", "_texts")
 
-    def __init__(self, row: JobRow) -> None:
+    def __init__(self, row: JobRow, given_secret: bytes | None) -> None:
+        self._name, self._seed, self._given_secret = row.name, row.seed, given_secret
         self._texts = (row.schedule, row.policy, row.action)
         self._shown: dict[str, Any] = {}
 
     @property
     def _options(self) -> dict[str, Any]:
-        self._shown = self._shown or mask_credentials(show_options(*map(json.loads, self._texts)))
+        if not self._shown:
+            shown = mask_credentials(show_options(*map(json.loads, self._texts)))
+            self._shown = shown | {"seed": MASK} if self._has_own_seed() else shown
         return self._shown
+
+    def _has_own_seed(self) -> bool:
+        """Whether declaring the job here with no seed would change the one that it has."""
+        inherited = job_seed(self._given_secret, self._name).hex() if self._given_secret else None
+        return self._seed not in (None, inherited)
 
     def __getitem__(self, name: str) -> Any:
         return self._options[name]
@@ -84,7 +93,8 @@ class ShownOptions(Mapping[str, Any]):
 class JobPresenter:
     """Makes the public `Job` records of one transaction."""
 
-    def __init__(self, work: UnitOfWork) -> None:
+    def __init__(self, work: UnitOfWork, given_secret: bytes | None = None) -> None:
+        self._given_secret = given_secret
         self._work = work
         self._language = current_language()
         self._live = work.transaction.processes.live()
@@ -136,7 +146,7 @@ class JobPresenter:
             action=_masked_line(describe_action(action)),
             source=row.source,
             created_at=to_datetime(row.created_at),
-            options=ShownOptions(row),
+            options=ShownOptions(row, self._given_secret),
             warnings=tuple([each.render(self._language) for each in warnings]) if warnings else (),
         )
 

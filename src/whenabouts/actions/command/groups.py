@@ -1,4 +1,4 @@
-"""Process groups: signalling one, and telling when the last of it has ended."""
+"""A command's session: signalling its process groups, and telling when the last of it has ended."""
 
 import os
 import select
@@ -21,25 +21,24 @@ def exit_descriptor(pid: int) -> int | None:
         return None
 
 
-def members(group: int) -> list[int]:
-    """The group's live processes; without /proc, the group's own id stands for them all."""
+def members(session: int) -> list[int]:
+    """The session's live processes. Without /proc, its id stands for those of its first group."""
+    if os.path.exists("/proc/self/stat"):
+        pids = map(int, filter(str.isdigit, os.listdir("/proc")))
+        return [pid for pid in pids if _is_live_member(pid, session)]
     try:
-        os.killpg(group, 0)
+        os.killpg(session, 0)
     except OSError:
         return []
-    if not os.path.exists("/proc/self/stat"):
-        return [group]
-    return [
-        int(name) for name in os.listdir("/proc") if name.isdigit() and _is_live_member(name, group)
-    ]
+    return [session]
 
 
-def _is_live_member(pid: str, group: int) -> bool:
+def _is_live_member(pid: int, session: int) -> bool:
     try:
-        if os.getpgid(int(pid)) != group:
+        if os.getsid(pid) != session:
             return False
         with open(f"/proc/{pid}/stat", "rb") as file:
-            # In a container that reaps no orphans, a zombie stays in its group for ever.
+            # In a container that reaps no orphans, a zombie stays in its session for ever.
             return file.read().rpartition(b")")[2].split()[0] != b"Z"
     except (OSError, IndexError):
         return False
@@ -52,28 +51,34 @@ def wait_readable(descriptor: int | None, seconds: float) -> None:
     poller.poll(seconds * 1000)
 
 
-def end_group(
-    group: int, kill_delay: float, wait: Callable[[int | None, float], None] = wait_readable
+def end_session(
+    session: int, kill_delay: float, wait: Callable[[int | None, float], None] = wait_readable
 ) -> None:
     """TERM, then KILL for whatever is left after the delay. `wait` may return early."""
     # A stopped process acts on TERM only once it is continued.
-    _signal(group, signal.SIGTERM, signal.SIGCONT)
-    if not _wait_until_empty(group, kill_delay, wait):
-        _signal(group, signal.SIGKILL)
-        _wait_until_empty(group, _KILL_TIMEOUT, wait)
+    _signal(session, signal.SIGTERM, signal.SIGCONT)
+    if not _wait_until_empty(session, kill_delay, wait):
+        _signal(session, signal.SIGKILL)
+        _wait_until_empty(session, _KILL_TIMEOUT, wait)
 
 
-def _signal(group: int, *numbers: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        for number in numbers:
-            os.killpg(group, number)
+def _signal(session: int, *numbers: int) -> None:
+    """Programs such as `timeout`, and shells with job control, start groups of their own."""
+    groups = {session}
+    for pid in members(session):
+        with suppress(OSError):
+            groups.add(os.getpgid(pid))
+    for group in groups:
+        with suppress(ProcessLookupError, PermissionError):
+            for number in numbers:
+                os.killpg(group, number)
 
 
 def _wait_until_empty(
-    group: int, seconds: float, wait: Callable[[int | None, float], None]
+    session: int, seconds: float, wait: Callable[[int | None, float], None]
 ) -> bool:
     deadline = time.monotonic() + seconds
-    while alive := members(group):
+    while alive := members(session):
         left = deadline - time.monotonic()
         if left <= 0:
             return False

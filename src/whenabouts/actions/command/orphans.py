@@ -1,6 +1,6 @@
 """Commands that outlive a killed scheduler, and ending them before their job runs again.
 
-Each running command has a marker file, named after its slot and its process group, in a private
+Each running command has a marker file, named after its slot and its session, in a private
 temporary folder. A scheduler that is killed leaves the marker behind for the next one to find.
 """
 
@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from whenabouts.actions.command.groups import end_group, members
+from whenabouts.actions.command.groups import end_session, members
 from whenabouts.actions.context import Attempt
 
 # A folder in memory is quicker, and losing it at a reboot is harmless: the commands end too.
@@ -28,7 +28,7 @@ class _Marker(NamedTuple):
     series: str
     key: str
     slot: int
-    group: int
+    session: int
 
 
 def _folder() -> str:
@@ -50,11 +50,11 @@ def _digest(text: str | None) -> str:
     return hashlib.sha256(ascii(text).encode()).hexdigest()[:32]
 
 
-def create_marker(attempt: Attempt, group: int) -> str | None:
+def create_marker(attempt: Attempt, session: int) -> str | None:
     """The marker's path. A command runs even where no marker can be created."""
     if not _make_private(folder := _folder()):
         return None
-    path = f"{folder}/{_digest(attempt.series)}.{_digest(attempt.key)}.{attempt.slot}.{group}"
+    path = f"{folder}/{_digest(attempt.series)}.{_digest(attempt.key)}.{attempt.slot}.{session}"
     try:
         os.symlink(os.devnull, path)  # One system call, where a file takes two.
     except OSError:
@@ -81,16 +81,16 @@ def end_orphans(attempt: Attempt, kill_delay: float) -> None:
         conflicts = marker.key == key or (marker.series == series and marker.slot < attempt.slot)
         # If the marker has gone since the listing, its command ended, and its children may stay.
         if conflicts and os.path.lexists(marker.path):
-            # The system may since have given the group's id to an unrelated process.
-            if any(_has_run_key(pid, marker.key) for pid in members(marker.group)):
-                end_group(marker.group, kill_delay)
+            # The system may since have given the session's id to an unrelated process.
+            if any(_has_run_key(pid, marker.key) for pid in members(marker.session)):
+                end_session(marker.session, kill_delay)
             remove_marker(marker.path)
 
 
 def remove_stale_markers() -> None:
     """Remove the markers of orphans that have ended, since their jobs may never run here again."""
     for marker in _list_markers(_folder()):
-        if not members(marker.group):
+        if not members(marker.session):
             remove_marker(marker.path)
 
 
@@ -119,8 +119,8 @@ def _list_markers(folder: str) -> Iterator[_Marker]:
         names = os.listdir(folder) if _make_private(folder) else []
     for name in names:
         with suppress(ValueError):
-            series, key, slot, group = name.split(".")
-            yield _Marker(f"{folder}/{name}", series, key, int(slot), int(group))
+            series, key, slot, session = name.split(".")
+            yield _Marker(f"{folder}/{name}", series, key, int(slot), int(session))
 
 
 def _has_run_key(pid: int, digest: str) -> bool:

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from whenabouts.actions.command.groups import end_group, exit_descriptor
+from whenabouts.actions.command.groups import end_session, exit_descriptor
 from whenabouts.actions.command.orphans import create_marker, end_orphans, remove_marker
 from whenabouts.actions.context import CANCELLED, ActionResult, Attempt
 from whenabouts.actions.output import OUTPUT_LIMIT, OutputTail, as_field, as_output
@@ -47,7 +47,7 @@ def run_command(action: Mapping[str, Any], attempt: Attempt, kill_delay: float) 
             stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            # The terminal's Ctrl-C then misses it, and one signal reaches all its children.
+            # The terminal's Ctrl-C then misses it, and all its children can be found.
             start_new_session=True,
         )
     except (OSError, ValueError) as error:
@@ -118,9 +118,9 @@ class CommandProcess:
         try:
             self._wait_for_exit_or_cancel(attempt)
             if attempt.cancelled:
-                end_group(self._child.pid, kill_delay, self._keep_reading)
+                end_session(self._child.pid, kill_delay, self._keep_reading)
         except BaseException:
-            end_group(self._child.pid, 0)
+            end_session(self._child.pid, 0)
             raise
         finally:
             self._close_input()

@@ -103,10 +103,11 @@ def trigger(scheduler: Scheduler, name: str, kind: str | None, force: bool, json
 @with_scheduler
 def replay(scheduler: Scheduler, name: str, slot: str | None, force: bool, json: bool) -> None:
     job = scheduler.replay(name, slot, force=force)
-    _report_queued(job, Message("cli.replayed", job=name), json)
+    done = job.message if slot is None else None
+    _report_queued(job, done or Message("cli.replayed", job=name), json)
 
 
-def _report(job: Job, done: Message, json: bool, *, show_next_run: bool = False) -> None:
+def _report(job: Job, done: Message | str, json: bool, *, show_next_run: bool = False) -> None:
     terminal.warn(*job.warnings)
     if json:
         terminal.write_json([job])
@@ -116,7 +117,7 @@ def _report(job: Job, done: Message, json: bool, *, show_next_run: bool = False)
         terminal.print_line(Message("cli.next_run", when=formats.next_run(job, datetime.now(UTC))))
 
 
-def _report_queued(job: Job, done: Message, json: bool) -> None:
+def _report_queued(job: Job, done: Message | str, json: bool) -> None:
     _report(job, done, json)
     if not job.runnable and not job.warnings:
         terminal.warn(Message("cli.waits_for_scheduler"))

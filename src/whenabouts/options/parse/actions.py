@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from whenabouts.errors import ScheduleError
 from whenabouts.options.parse.values import CONTROL, as_list, is_integer, read_text, read_word
 from whenabouts.options.problems import escaped, refusal, shown
-from whenabouts.secrets import VARIABLE
+from whenabouts.secrets import MASK, VARIABLE
 
 _TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 
@@ -86,9 +86,11 @@ def read_method(value: object) -> str:
 
 def read_notify(value: object) -> list[str]:
     urls = [read_word(url) for url in as_list(value)]
-    if not all("://" in url or VARIABLE.match(url) for url in urls):
+    if not all("://" in url or url == MASK or VARIABLE.match(url) for url in urls):
         raise refusal("not_notify")
-    return list(dict.fromkeys(sorted(urls) if isinstance(value, set | frozenset) else urls))
+    urls = sorted(urls) if isinstance(value, set | frozenset) else urls
+    # Masks that look alike stand for different receivers.
+    return [url for at, url in enumerate(urls) if url.endswith(MASK) or url not in urls[:at]]
 
 
 def read_env(value: object) -> dict[str, str]:

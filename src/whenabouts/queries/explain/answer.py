@@ -15,6 +15,7 @@ from whenabouts.queries.arguments import When, zone_for
 from whenabouts.queries.explain.ahead import dry_run, unless_active
 from whenabouts.queries.explain.details import Detail, evidence
 from whenabouts.queries.explain.past import (
+    manual_run_under_way,
     recorded,
     what_happened,
     with_later_result,
@@ -162,6 +163,8 @@ def _from_store(
     work: UnitOfWork, facts: Facts, question: Question, run: LiveRun | None
 ) -> Answer | None:
     job = facts.job
+    if running := manual_run_under_way(facts, question):
+        return running
     if _is_ahead(facts, question, run):
         if run and job.status == Status.ACTIVE and _was_dropped(work, job.name, run):
             return what_happened(work, job.name, facts, question._replace(at=run.slot), run)

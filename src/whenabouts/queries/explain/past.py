@@ -59,6 +59,15 @@ def what_happened(
     return answer
 
 
+def manual_run_under_way(facts: Facts, question: Question) -> Answer | None:
+    """For a question about now. A scheduled run that is also under way comes first."""
+    running = [run for run in facts.job.runs if run.claim is not None]
+    is_now = not question.whole_day and question.at == facts.context.now
+    if is_now and running and all(run.manual for run in running):
+        return _live(facts, question, running[0], [])
+    return None
+
+
 def with_later_result(
     work: UnitOfWork, facts: Facts, question: Question, run: LiveRun, judged: Answer
 ) -> Answer:
@@ -170,7 +179,8 @@ def _live(facts: Facts, question: Question, run: LiveRun, attempts: list[History
         attempts.append(attempt_entry(facts.job, run, Outcome.RUNNING, run.claimed_at))
         since = question.text(run.claimed_at or run.slot)
         decision: str = Outcome.RUNNING
-        message = Message("explain.running", since=since, **fields)
+        key = "explain.running_manual" if run.manual else "explain.running"
+        message = Message(key, since=since, **fields)
         if facts.obstacle:
             message = Message("explain.but", message=message, why=facts.obstacle)
     elif run.began_at is not None:

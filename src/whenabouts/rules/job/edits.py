@@ -23,6 +23,7 @@ _CARRIED_OVER = (
     "failed_slots",
 )
 _LIMITS = ("max_runs", "not_after")
+_NO_EFFECT_ON_CHECKOUT = {"checkin", "calendar", "chance", "not_before"}
 
 
 def begin(job: JobState, context: TransitionContext) -> None:
@@ -155,6 +156,31 @@ def _skip_if_missed(job: JobState, context: TransitionContext) -> None:
         missed = Refusal(SkipReason.LATE, message)
         record_skip(job, run_for(job, moment), moment.at, missed, context)
         job.last, job.next = moment, None
+
+
+def checkout_warnings(old: JobState, new: JobState) -> list[Message]:
+    """Warn of each check-out that is owed, and so keeps a time that the edit would have moved."""
+    before, after = _slot_values(old), _slot_values(new)
+    changed = {name for name in before | after if before.get(name) != after.get(name)}
+    if changed <= _NO_EFFECT_ON_CHECKOUT and (old.origin.seed == new.origin.seed):
+        return []
+    return [
+        Message("job.checkout_kept", job=new.name, at=local_text(run.slot, new.timetable.zone))
+        for run in new.scheduled_runs()
+        if run.began_at is None and is_owed(new, run)
+    ]
+
+
+def reason_after_last_run(job: JobState) -> EndReason | None:
+    """If the runs that have started are the job's last: why it will complete."""
+    runs = job.scheduled_runs()
+    if job.status != Status.ACTIVE or job.queued or not runs:
+        return None
+    if any(run.claim is None for run in runs):
+        return None
+    reason = job.timetable.end_reason(job.next, job.places_taken())
+    is_yet_to_draw = reason == EndReason.EXHAUSTED and not job.timetable.cadence.known_ahead
+    return None if is_yet_to_draw else reason
 
 
 def calendar_warnings(job: JobState) -> list[Message]:
