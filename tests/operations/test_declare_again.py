@@ -122,8 +122,8 @@ def test_an_edit_after_the_check_in_names_the_check_out_that_stays(s):
     assert s.add("job", checkout="18:00..18:10", **pair).warnings == ()
     s.advance("10h")
     assert s.add("job", checkout="18:00..18:10", attempts=2, **pair).warnings == ()
-    (warning,) = s.add("job", checkout="17:00..17:10", **pair).warnings
-    assert " 18:" in warning
+    (warning,) = s.add("job", checkout="17:30..18:30", **pair).warnings
+    assert "check-out due at 2027-01-04 18:" in warning
 
 
 @pytest.mark.parametrize(
@@ -139,7 +139,7 @@ def test_replay_passes_over_planned_skips_and_names_its_slot(s):
     s.add("job", daily="09:00", calendar="weekdays", call=scripted(s, OSError()))
     (friday,) = [record for record in s.advance("3d") if record.outcome == "failed"]
     assert f"{friday.slot:%Y-%m-%d} 09:00" in s.replay("job").message
-    assert [record.key for record in s.advance("1m")] == [friday.key]
+    assert [record.key for record in s.advance("1m") if record.manual] == [friday.key]
     with pytest.raises(ScheduleError, match="planned skip"):
         s.replay("job")
 

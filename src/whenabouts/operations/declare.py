@@ -180,7 +180,7 @@ def _refuse_if_completed(draft: Draft) -> None:
 
 
 def _check_last_run(draft: Draft) -> list[Message]:
-    """A job that adds itself in its last run gets the refusal that it would get afterwards.
+    """A job that adds itself unchanged in its last run gets the refusal it would get afterwards.
 
     Any other caller is only warned: it may be a program that is restarting after a crash, and
     has to go on so that the run is repeated.
@@ -189,7 +189,7 @@ def _check_last_run(draft: Draft) -> list[Message]:
     reason = reason_after_last_run(job) if job.runs else None
     if reason is None:
         return []
-    if any(run.key == calling_run_key() for run in job.runs):
+    if draft.change == UNCHANGED and any(run.key == calling_run_key() for run in job.runs):
         problem = Message(f"job.stays_{reason}")
         raise ScheduleError(Message("job.about", job=job.name, problem=problem))
     return [Message("job.last_run_started", job=job.name)]

@@ -61,9 +61,9 @@ def test_an_edit_keeps_the_slots_that_wait_for_a_place_under_the_cap(s):
 
 
 def test_a_replay_never_takes_a_slot_that_has_yet_to_fire(s):
-    s.add("job", every="1m", call=lambda: None)
-    s.pause("job")
-    s.advance("10m")
+    s.add("job", every="1m", grace="1s", call=lambda: None)
+    s.downtime("630s")
+    s.advance("1s")
     s._clock.jump(-9 * MINUTE)
     s.add("job", once="2027-01-08T07:05:30Z", call=lambda: None, if_exists="replace")
     with pytest.raises(ScheduleError):
