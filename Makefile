@@ -24,7 +24,7 @@ test-lowest: .venv-lowest/.ready
 # Each "name>=version" in pyproject.toml becomes "name==version". The test tools keep their pins.
 .venv-lowest/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-lowest
-	grep -oE '"[][A-Za-z0-9_-]+>=[0-9.]+' pyproject.toml \
+	grep -oE '"[][A-Za-z0-9_-]+>=[0-9a-z.]+' pyproject.toml \
 		| sed -E 's/"|\[.*\]//g; s/>=/==/' > .venv-lowest/bounds.txt
 	grep -E '^(cronsim|gunicorn|httpx|hypothesis|jsonschema|playwright|pytest)' constraints.txt \
 		>> .venv-lowest/bounds.txt
