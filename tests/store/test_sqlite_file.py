@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -108,7 +109,7 @@ def test_nothing_is_written_to_a_store_that_was_deleted(tmp_path):
     scheduler = Scheduler(tmp_path / "jobs.db")
     scheduler.add("before", every="1h", command="true")
     for path in tmp_path.glob("jobs.db*"):
-        path.unlink() if path.is_file() else path.rmdir()
+        path.unlink() if path.is_file() else shutil.rmtree(path)
     with pytest.raises(StoreError, match="deleted or replaced"):
         scheduler.pause("before")
     scheduler.close()

@@ -36,15 +36,26 @@ class WriteLock:
         SQLite's own lock is released before its checkpoint, and older versions can corrupt the
         log when another connection writes just then. This one covers the checkpoint too.
         """
-        folder = _open_folder(self._folder)
-        _held.add(folder)
-        try:
-            _lock(folder, timeout)
+        with _closing(_open_folder(self._folder)) as folder:
+            # The next writer holds this file, so one that has just committed cannot cut in again.
+            with _closing(
+                os.open("next", os.O_RDONLY | os.O_CREAT, 0o666, dir_fd=folder)
+            ) as next_up:
+                give_up_at = time.monotonic() + timeout
+                _lock(next_up, timeout)
+                _lock(folder, give_up_at - time.monotonic())
             yield
-        finally:
-            _held.discard(folder)
-            fcntl.flock(folder, fcntl.LOCK_UN)
-            os.close(folder)
+
+
+@contextmanager
+def _closing(descriptor: int) -> Iterator[int]:
+    _held.add(descriptor)
+    try:
+        yield descriptor
+    finally:
+        _held.discard(descriptor)
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+        os.close(descriptor)
 
 
 class WakePipes:
