@@ -182,7 +182,7 @@ def test_jobs_of_one_program_are_told_apart_by_their_times():
 
 
 def test_shared_options_are_written_once_and_a_comment_describes_its_job():
-    crontab = "# m h dom mon dow\n@daily a\nB=1\n# Sends the post\n@daily b\n#@daily x\n@daily c"
+    crontab = "# m h dom\n@daily a\nB=1\n#\u00a0Sends the\u00a0post\n@daily b\n#@daily x\n@daily c"
     text = import_crontab(crontab, "tab", ANN).text
     jobs = tomllib.loads(text)["jobs"]
     assert jobs["a"] == {"cron": "@daily", "command": "a"}

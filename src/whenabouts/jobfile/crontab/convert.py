@@ -147,7 +147,7 @@ class _Converter:
 
     def _take_description(self) -> str:
         """A short comment right above a job, which then is no longer a comment."""
-        texts = [comment.strip("# \t") for comment in self.comments]
+        texts = [" ".join(comment.split()).strip("# ") for comment in self.comments]
         if not 0 < len(texts) <= _MAX_DESCRIPTION_LINES or any(
             map(_NOT_A_DESCRIPTION.match, texts)
         ):
