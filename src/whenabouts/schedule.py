@@ -1,5 +1,6 @@
 """`Schedule`: when something runs, with no action, store or clock."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -54,6 +55,14 @@ class Schedule:
         return self._timetable.zone.key
 
     @property
+    def options(self) -> dict[str, Any]:
+        """JSON values that give this schedule back as keywords, but for the seed."""
+        options = show_options(json.loads(self._text), {}, {})
+        if not self._zone_given:
+            del options["timezone"]
+        return options
+
+    @property
     def warnings(self) -> tuple[str, ...]:
         return tuple(warning.render() for warning in self._warnings)
 
@@ -89,8 +98,7 @@ class Schedule:
 
     def _options(self) -> dict[str, Any]:
         """As keywords of a job, which takes its scheduler's zone if the schedule named none."""
-        options = show_options(self._timetable.values, {}, {}) | {"seed": self._own_seed}
-        return options if self._zone_given else options | {"timezone": None}
+        return {"timezone": None, **self.options, "seed": self._own_seed}
 
 
 _POLICY, _NO_ABSENCES, _RUN = Policy(), Absences(), Decision.RUN

@@ -14,6 +14,8 @@ NOT_DEFAULTS = frozenset(
 
 def with_defaults(own: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
     """A job's options, with the defaults that go with it. The defaults are known to be valid."""
+    if "when" in own:
+        return _phrase_with_defaults(own, defaults)
     options = dict(own)
     chosen = {OPTIONS[key].selects for key in own if key in OPTIONS}
     for key, value in defaults.items():
@@ -31,6 +33,16 @@ def with_defaults(own: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[s
                 for_checkout.pop(key, None)
         options["on_checkout"] = with_defaults(checkout, for_checkout)
     return options
+
+
+def _phrase_with_defaults(own: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """A job with `when` takes the defaults that go with the options that it stands for."""
+    said = {"on_days": None}  # A phrase always says which days.
+    with suppress(ScheduleError):  # reported with the job's other problems
+        said |= OPTIONS["when"].kind.read(own["when"])
+    others = {key: value for key, value in own.items() if key != "when"}
+    filled = with_defaults(said | others, defaults)
+    return {**own, **{key: value for key, value in filled.items() if key not in said}}
 
 
 def _fits(key: str, options: Mapping[str, Any]) -> bool:

@@ -38,6 +38,7 @@ class Declaration(msgspec.Struct, gc=False):
     functions: Functions
     """The functions that were given as objects, under `main` and `on_checkout`."""
     warnings: tuple[Message, ...]
+    decorated: bool = False
 
     def __repr__(self) -> str:
         """Without the seed and the other options that may be secret."""
@@ -99,7 +100,8 @@ def validate_job(
         # Jobs with the same policy share one parsed copy, which a text for each would prevent.
         action["description"] = policy.pop("description")
     warnings = tuple([warning.message for warning in validator.warnings])
-    return Declaration(name, schedule, policy, action, seed, functions, warnings), validator
+    declaration = Declaration(name, schedule, policy, action, seed, functions, warnings, decorating)
+    return declaration, validator
 
 
 def _read_env_file(validator: Validator, folder: str | None) -> Mapping[str, str]:

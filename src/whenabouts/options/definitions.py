@@ -38,8 +38,9 @@ _COMMAND, _HTTP = ("command",), ("http",)
 
 
 class ScheduleOptions(TypedDict, total=False):
+    when: Annotated[_Text, kinds.PHRASE, Usage("when")]
     cron: Annotated[_Text, kinds.CRON, Usage("cron")]
-    once: Annotated[_Text | datetime, kinds.INSTANT, Usage("once")]
+    once: Annotated[_Text | datetime | time | timedelta, kinds.INSTANT, Usage("once")]
     every: Annotated[_Length, kinds.INTERVAL, Usage("every")]
     random: Annotated[
         _Text | tuple[str | timedelta, str | timedelta], kinds.LENGTH_RANGE, Usage("random")

@@ -8,6 +8,7 @@ from typing import Any
 
 from whenabouts.options.parse import actions, moments, ranges, values
 from whenabouts.options.parse.moments import length_of, or_unlimited
+from whenabouts.options.parse.when import read_when
 from whenabouts.options.parse.zones import find_zone
 from whenabouts.rules.cron import parse_cron
 from whenabouts.rules.durations import format_duration
@@ -96,6 +97,7 @@ CHANCE = Kind(values.read_chance, "P", json_types=_NUMBER)
 FACTOR = Kind(values.read_factor, "NUMBER", json_types=_NUMBER)
 SEED = Kind(values.read_seed, "TEXT", json_types=_INTEGER, secret=True)
 
+PHRASE = Kind(read_when, "PHRASE")
 CRON = Kind(_read_cron, "EXPRESSION")
 INSTANT = Kind(moments.read_once, "TIME")
 BOUND = Kind(moments.read_bound, "DATE|TIME")

@@ -5,7 +5,7 @@ from typing import Any
 
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.options.definitions import OPTIONS, PAIR, Option
+from whenabouts.options.definitions import OPTIONS, PAIR, SCHEDULE_OPTIONS, Option
 from whenabouts.options.problems import Problem, about, escaped, nearest, shown
 from whenabouts.secrets import expand, mask_invalid_url
 
@@ -46,7 +46,17 @@ def nearest_key(key: object, known: Mapping[str, object]) -> str | None:
 class Validator:
     """Reads the options when created. `groups` holds the valid values that are not defaults."""
 
-    __slots__ = ("chosen", "given", "groups", "invalid", "job", "prefix", "problems", "warnings")
+    __slots__ = (
+        "chosen",
+        "from_phrase",
+        "given",
+        "groups",
+        "invalid",
+        "job",
+        "prefix",
+        "problems",
+        "warnings",
+    )
 
     def __init__(
         self,
@@ -66,11 +76,15 @@ class Validator:
         """For `schedule` and `action`, the cadence or action that the options select."""
         self.invalid: tuple[str, ...] = ()
         """Options that were refused or misspelt. They are not reported again as missing."""
+        self.from_phrase: Mapping[str, str] = {}
+        """The options that `when` stands for."""
         if inherited:
             self.given = dict(given)
             for key, value in inherited.items():
                 if key in known and given.get(key) is None:
                     self.given[key] = value
+        if given.get("when") is not None and "when" in known:
+            self._expand_phrase()
         self._read(known)
 
     def refuse(self, option: str | None, cause: Message | ScheduleError) -> None:
@@ -96,6 +110,22 @@ class Validator:
             self.refuse(None, Message(key))
         return chosen
 
+    def _expand_phrase(self) -> None:
+        """Adds the options that `when` stands for, which are then read like any others."""
+        try:
+            options = OPTIONS["when"].kind.read(self.given["when"])
+        except ScheduleError as error:
+            self.invalid += ("when",)
+            self.refuse("when", error)
+            return
+        others = {key: raw for key, raw in self.given.items() if raw is not None}
+        for key in [key for key in others if key != "when" and key in SCHEDULE_OPTIONS]:
+            # A phrase always says which days, even when it stands for no `on_days`.
+            if key in options or key == "on_days" or OPTIONS[key].selects:
+                self.refuse(key, Message("when.said_twice", option=key))
+                del others[key]
+        self.given, self.from_phrase = options | others, options
+
     def _read(self, known: Mapping[str, Option]) -> None:
         dependent = []
         for key, raw in self.given.items():
@@ -103,7 +133,7 @@ class Validator:
             if option is None:
                 self._refuse_unknown(key, known)
                 continue
-            if raw is None:
+            if raw is None or key == "when":
                 continue
             selects = option.selects
             if selects and self.chosen.setdefault(option.group, selects) != selects:
@@ -160,6 +190,9 @@ class Validator:
             reason = text = cause
         else:
             reason, text = cause.reason, cause.context or cause.reason
+        if key is not None and key in self.from_phrase:
+            text = Message("when.read_as", problem=about(key, self.from_phrase[key], text))
+            key = "when"
         if key is None:
             place = self.prefix.rstrip(".") or None
             text = about(place, None, text) if place else text

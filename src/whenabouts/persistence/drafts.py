@@ -6,23 +6,27 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import structs
 
 from whenabouts.actions.call.references import required_callables
 from whenabouts.messages import Message
 from whenabouts.options.declaration import Declaration
+from whenabouts.options.parse.moments import read_once
 from whenabouts.options.parse.zones import default_zone, find_zone
 from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, blank_state, read_state, to_text
 from whenabouts.persistence.masks import may_have_masks, restore_secrets
 from whenabouts.rules.cadences.base import Moment
+from whenabouts.rules.cadences.once import RELATIVE_TEXT, is_relative, resolve_relative
 from whenabouts.rules.draws import job_seed
+from whenabouts.rules.instants import to_datetime
 from whenabouts.rules.job import controls, edits
 from whenabouts.rules.job.attempts import advance
 from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.rules.statuses import EndReason, PauseReason, Status
 from whenabouts.store.rows import DELETED, FORMAT_OF_OPTION, JobRow
+from whenabouts.timezones import load_zone
 
 ADDED, CHANGED, UNCHANGED = "added", "changed", "unchanged"
 _BLANK_ROW = JobRow(id=0, revision=0, status=Status.ACTIVE)
@@ -102,6 +106,9 @@ class Drafter:
         name, schedule, seed = declaration.name, declaration.schedule, declaration.seed
         if "timezone" not in schedule:
             schedule = {**schedule, "timezone": self._zone(old)}
+        if "once" in schedule:
+            repeats = declaration.decorated or self._source is not None
+            schedule = self._with_instant(schedule, old, repeats)
         if seed is None and self._given_secret:
             seed = job_seed(self._given_secret, name)
         return structs.replace(
@@ -118,6 +125,26 @@ class Drafter:
             generation=old.generation if old else f"{next(self._generations):016x}",
             created_at=old.created_at if old else self._context.now,
         )
+
+    def _with_instant(
+        self, schedule: dict[str, Any], old: JobRow | None, repeats: bool
+    ) -> dict[str, Any]:
+        """Turns a relative `once` into an instant.
+
+        A file or decorator `repeats` its declaration at each start, so the same text keeps the
+        instant that it first got.
+        """
+        once = schedule["once"]
+        if old is not None and RELATIVE_TEXT in old.schedule:
+            with suppress(*CORRUPT_ROW_ERRORS):
+                stored = json.loads(old.schedule)
+                instant, text = stored["once"], stored[RELATIVE_TEXT]
+                if once == instant or (repeats and once == text):
+                    return {**schedule, "once": read_once(instant), RELATIVE_TEXT: text}
+        if not is_relative(once):
+            return schedule
+        at = resolve_relative(once, self._context.now, load_zone(schedule["timezone"]))
+        return {**schedule, "once": to_datetime(at).isoformat(), RELATIVE_TEXT: once}
 
     def _fresh_row(self, declaration: Declaration, old: JobRow) -> JobRow:
         """A new job that takes over the row of `old`."""

@@ -21,7 +21,8 @@ from whenabouts.operations.requests import (
     request_of,
     requests_from,
 )
-from whenabouts.options.definitions import JobOptions
+from whenabouts.options.definitions import JobOptions, ScheduleOptions
+from whenabouts.options.parse.zones import default_zone
 from whenabouts.persistence.unit_of_work import StoreHandle
 from whenabouts.queries import preview
 from whenabouts.queries.arguments import When
@@ -111,6 +112,12 @@ class Scheduler:
         """One transaction. Each mapping holds `name` and what `add` takes."""
         requests = requests_from(jobs, self._context.defaults)
         return declare.add_jobs(self._ready(), requests)
+
+    def schedule(self, /, **options: Unpack[ScheduleOptions]) -> Schedule:
+        """A `Schedule` in this scheduler's zone, unless it names its own."""
+        if options.get("timezone") is None:
+            options["timezone"] = self._context.defaults.options.get("timezone") or default_zone()
+        return Schedule(**options)
 
     def apply(self, file: _Path) -> Applied:
         """Store a job file's jobs, and complete those that were dropped from it."""

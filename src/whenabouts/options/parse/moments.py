@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
 
 from whenabouts.errors import ScheduleError
@@ -11,8 +11,9 @@ from whenabouts.messages import Message
 from whenabouts.options.parse.ranges import read_clock
 from whenabouts.options.parse.values import UNLIMITED, is_unlimited, read_word
 from whenabouts.options.problems import refusal, shown
+from whenabouts.rules.cadences.once import weekday_named
 from whenabouts.rules.durations import format_duration, parse_duration, read_duration_range
-from whenabouts.rules.instants import DAY, MINUTE, micros, read_moment
+from whenabouts.rules.instants import DAY, MINUTE, clock_time, micros, read_moment
 
 FIRST_YEAR, LAST_YEAR = 1970, 9000
 MAX_YEARS = 100
@@ -25,6 +26,7 @@ _TIME = re.compile(
     re.ASCII,
 )
 _HOURS = re.compile(r" (\d\d?)(:\d\d)? ?-(\d\d)(:\d\d)?$", re.ASCII)
+_TIME_OF_DAY = re.compile(r"\d\d?(?:(?::\d\d){1,2}|(?:[:.]\d\d)? ?[ap]\.?m\.?)?|noon|midnight")
 _YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}\b")
 
 
@@ -73,10 +75,54 @@ def read_bound(value: object) -> str:
 
 
 def read_once(value: object) -> str:
-    text = read_bound(value)
+    """ISO text, or the normal form of a time from now."""
+    if isinstance(value, timedelta):
+        return _from_now(value)
+    if isinstance(value, time):
+        return _time_of_day(value)
+    if isinstance(value, str) and (relative := _read_relative(read_word(value))):
+        return relative
+    try:
+        text = read_bound(value)
+    except ScheduleError as error:
+        if error.reason.key == "option.not_moment":
+            raise refusal("not_once") from None
+        raise
     if is_date(text):
         raise refusal("needs_time", date=text)
     return text
+
+
+def _read_relative(text: str) -> str | None:
+    first, *words = text.lower().split() or [""]
+    if first == "now" and not words:
+        return first
+    if first == "in" and words:
+        # In its own case, since a capital M is refused as ambiguous.
+        return _from_now(text.split(maxsplit=1)[1])
+    if first == "next" and words and (weekday := weekday_named(words[0])):
+        raise ScheduleError(Message("when.next_weekday", day=weekday.title()))
+    if first == "this" and words and weekday_named(words[0]):
+        first = words.pop(0)
+    day = first if first in ("today", "tomorrow") else weekday_named(first)
+    if day is None:
+        words.insert(0, first)
+    elif not words:
+        raise ScheduleError(Message("when.needs_time", days=day))
+    clock = " ".join(words).removeprefix("at ")
+    if not _TIME_OF_DAY.fullmatch(clock):
+        return None
+    if day is None:
+        return None if clock.isdigit() else _time_of_day(clock)
+    return f"{day} {_time_of_day(f'{clock}:00' if clock.isdigit() else clock)}"
+
+
+def _from_now(value: str | timedelta) -> str:
+    return f"in {format_duration(length_of(0)(value))}"
+
+
+def _time_of_day(value: str | time) -> str:
+    return f"{clock_time(read_clock(value)):%H:%M}"
 
 
 def is_date(bound: str) -> bool:
