@@ -101,7 +101,7 @@ def test_removing_it_lets_the_job_run_again(fake):
 def test_a_manual_run_needs_force(fake):
     fake.add("job", daily="12:00", call=nothing)
     fake.add_absence("2027-03-01")
-    with pytest.raises(ScheduleError, match="--force"):
+    with pytest.raises(ScheduleError, match="force=True"):
         fake.trigger("job")
     fake.trigger("job", force=True)
     assert [record.outcome for record in fake.advance("1s")] == ["succeeded"]

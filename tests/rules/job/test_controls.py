@@ -58,7 +58,7 @@ def test_cancelling_replaces_only_the_reason_that_a_file_could_lift(before, afte
 def test_a_completed_job_refuses_with_its_reason(control):
     job = begun(every=HOUR)
     job.status, job.reason = "completed", "deadline"
-    expected = Message("job.is_completed", job="job", why=Message("job.ended_deadline"))
+    expected = Message("job.is_completed", job="job", word="job", why=Message("job.ended_deadline"))
     assert refused(control, job, turn(at("00:01"))) == expected
 
 
@@ -79,7 +79,7 @@ def test_a_manual_run_is_refused_with_the_cause():
     job, now = begun(every=HOUR), turn(at("01:00"), away(4))
     run = started(job, at("01:00"))
     assert refused(trigger, job, "checkin", True, now) == Message("job.not_a_pair", job="job")
-    absent = Message("job.absent", job="job", absence=absence_message(away(4)))
+    absent = Message("job.absent", job="job", word="job", absence=absence_message(away(4)))
     assert refused(trigger, job, None, False, now) == absent
     live = Message("job.slot_is_live", job="job", slot="2027-01-04 01:00:00 JST")
     assert refused(run_by_hand, job, LiveRun(run.key, run.slot, 0, 0), True, now) == live
