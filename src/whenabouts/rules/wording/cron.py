@@ -237,7 +237,7 @@ def _dates(field: Field) -> Words:
 
 def _weekdays(field: Field) -> Words:
     # Sunday counts as 7 here, so that the week reads from Monday.
-    parts = _named("weekday", {value or 7 for value in values_of(field)}, 7)
+    parts = named_values("weekday", {value or 7 for value in values_of(field)}, 7)
     return with_and(
         parts + _seeded_names(field, "weekday") + [_special(day) for day in field.specials]
     )
@@ -246,10 +246,12 @@ def _weekdays(field: Field) -> Words:
 def _months(field: Field) -> Words | None:
     if _matches_all(field):
         return None
-    return with_and(_named("month", set(values_of(field)), 12) + _seeded_names(field, "month"))
+    return with_and(
+        named_values("month", set(values_of(field)), 12) + _seeded_names(field, "month")
+    )
 
 
-def _named(unit: str, values: set[int], size: int) -> list[Words]:
+def named_values(unit: str, values: set[int], size: int) -> list[Words]:
     """`on Mondays and Fridays`, `from March to June`. Each use has its own grammatical case."""
     parts: list[Words] = []
     singles: list[Words] = []

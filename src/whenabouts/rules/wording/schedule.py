@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from whenabouts.messages import Message
 from whenabouts.rules.cadences import cadence_of
 from whenabouts.rules.cadences.base import Values
+from whenabouts.rules.days import parse_day_rule
+from whenabouts.rules.wording.days import describe_day_rule
 from whenabouts.rules.wording.phrases import (
     length,
     moment_text,
@@ -13,11 +15,18 @@ from whenabouts.rules.wording.phrases import (
 
 
 def describe_values(schedule: Values, language: str = "en") -> str:
-    cadence = cadence_of(schedule).describe(schedule, _calendar(schedule.get("calendar")))
+    cadence = cadence_of(schedule).describe(schedule, _days(schedule))
     words = with_commas([*cadence, *_shaping(schedule), *_limits(schedule)])
     if "timezone" in schedule:
         words = Message("words.in_zone", schedule=words, zone=schedule["timezone"])
     return words.render(language)
+
+
+def _days(schedule: Values) -> Message | None:
+    calendar = _calendar(schedule.get("calendar"))
+    if "on_days" not in schedule:
+        return calendar
+    return describe_day_rule(parse_day_rule(schedule["on_days"]), schedule.get("roll"), calendar)
 
 
 def _calendar(calendar: str | Values | None) -> Message | None:
