@@ -6,6 +6,8 @@ from typing import Any
 
 from whenabouts.errors import ScheduleError
 from whenabouts.options.definitions import ACTION_OPTIONS, OPTIONS
+from whenabouts.rules.cadences.pair import has_session_length
+from whenabouts.rules.week_tables import entries
 
 NOT_DEFAULTS = frozenset(
     {"seed", "on_checkout", *(name for name, option in OPTIONS.items() if option.selects)}
@@ -52,18 +54,23 @@ def _fits(key: str, options: Mapping[str, Any]) -> bool:
     if key == "spread" and "times" not in options:
         return False
     if key in ("times", "min_gap", "spread"):
-        daily = OPTIONS["daily"].kind
         with suppress(ScheduleError):
-            return ".." in daily.show(daily.read(options["daily"]))
+            days = entries(OPTIONS["daily"].kind.read(options.get("daily")))
+            return all(len(bounds) == 2 and bounds[0] != bounds[1] for bounds in days)
+    if key == "extra" and "session" in options:
+        with suppress(ScheduleError):
+            return has_session_length(OPTIONS["session"].kind.read(options["session"]))
     return True
 
 
 def _merged(key: str, default: object, own: object) -> object:
     read = OPTIONS[key].kind.read
     try:
-        entries = read(own)
+        own_entries = read(own)
     except ScheduleError:
         return own  # reported with the job's other problems
     fold = str.lower if key == "headers" else str
-    given = set(map(fold, entries))
-    return {name: text for name, text in read(default).items() if fold(name) not in given} | entries
+    given = set(map(fold, own_entries))
+    return {
+        name: text for name, text in read(default).items() if fold(name) not in given
+    } | own_entries

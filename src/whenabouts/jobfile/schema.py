@@ -13,6 +13,7 @@ Schema = dict[str, Any]
 
 _TEXT = {"type": "string"}
 _TEXTS = {"type": ["string", "array"], "items": _TEXT}
+_RANGE_ENDS: Schema = {"items": _TEXT, "minItems": 2, "maxItems": 2}
 # What may stand for a command's word or a variable's value.
 _SCALAR = {"type": ["string", "integer", "boolean"]}
 _CALENDAR_VALUES: dict[str, Schema] = {
@@ -65,10 +66,14 @@ def _contents(kind: kinds.Kind) -> Schema:
         return {"additionalProperties": _SCALAR}
     if kind.flag is kinds.FlagStyle.REPEATED:
         return {"items": {"enum": list(kind.choices)} if kind.choices else _TEXT}
+    if kind.flag is kinds.FlagStyle.BY_WEEKDAY:
+        ends = _RANGE_ENDS if "array" in kind.json_types else {}
+        entry = {"type": [name for name in kind.json_types if name != "object"], **ends}
+        return {**ends, "additionalProperties": entry, "minProperties": 1}
     if kind.choices:
         return {"enum": list(kind.choices)}
     if "array" in kind.json_types and kind is not kinds.BODY:
-        return {"items": _TEXT, "minItems": 2, "maxItems": 2}  # the ends of a range
+        return _RANGE_ENDS
     return {}
 
 

@@ -18,6 +18,7 @@ PAIR = "pair"
 _Text = str | None
 _Length = str | timedelta | None
 _Hours = str | TimeRange | tuple[str | time, str | time] | None
+_HoursTable = Mapping[str, _Hours | time]
 _Path = str | PathLike[str]
 _Texts = str | Sequence[str] | None
 
@@ -45,10 +46,14 @@ class ScheduleOptions(TypedDict, total=False):
     random: Annotated[
         _Text | tuple[str | timedelta, str | timedelta], kinds.LENGTH_RANGE, Usage("random")
     ]
-    daily: Annotated[_Hours | time, kinds.TIME_OR_HOURS, Usage("daily")]
-    checkin: Annotated[_Hours, kinds.HOURS_IN_A_DAY, Usage(PAIR, default="07:30..08:10")]
-    checkout: Annotated[_Hours, kinds.HOURS_IN_A_DAY, Usage(PAIR, default="16:30..17:10")]
-    session: Annotated[_Length, kinds.SESSION, Usage(PAIR, default="9h")]
+    daily: Annotated[_Hours | time | _HoursTable, kinds.TIME_OR_HOURS, Usage("daily")]
+    checkin: Annotated[
+        _Hours | _HoursTable, kinds.HOURS_IN_A_DAY, Usage(PAIR, default="07:30..08:10")
+    ]
+    checkout: Annotated[
+        _Hours | _HoursTable, kinds.HOURS_IN_A_DAY, Usage(PAIR, default="16:30..17:10")
+    ]
+    session: Annotated[_Length | Mapping[str, _Length], kinds.SESSION, Usage(PAIR, default="9h")]
     extra: Annotated[_Length, kinds.MINUTES, Usage(PAIR, default="10m")]
     times: Annotated[int | None, kinds.COUNT, Usage(only_with=_DAILY, default=1)]
     min_gap: Annotated[_Length, kinds.GAP, Usage(only_with=_DAILY, default="1m")]

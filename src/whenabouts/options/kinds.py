@@ -8,8 +8,10 @@ from typing import Any
 
 from whenabouts.options.parse import actions, moments, ranges, values
 from whenabouts.options.parse.moments import length_of, or_unlimited
+from whenabouts.options.parse.week_tables import or_table, or_table_text
 from whenabouts.options.parse.when import read_when
 from whenabouts.options.parse.zones import find_zone
+from whenabouts.rules.cadences.pair import ANY_SESSION
 from whenabouts.rules.cron import parse_cron
 from whenabouts.rules.durations import format_duration
 from whenabouts.rules.instants import MINUTE, SECOND
@@ -23,6 +25,8 @@ class FlagStyle(StrEnum):
     PAIRS = auto()
     """A repeated `KEY=VALUE`."""
     JSON = auto()
+    BY_WEEKDAY = auto()
+    """One text, or a repeated `DAYS=VALUE`."""
 
 
 def _unchanged(value: Any) -> Any:
@@ -71,6 +75,20 @@ def _length(read: Callable[[object], int | str]) -> Kind:
     return Kind(read, "DURATION", _length_text)
 
 
+def _by_weekday(
+    read: Callable[[object], Any], metavar: str, show: Callable[[Any], str], types: tuple[str, ...]
+) -> Kind:
+    return Kind(read, metavar, or_table_text(show), FlagStyle.BY_WEEKDAY, (*types, "object"))
+
+
+_session_length = length_of(1, MINUTE, "schedule.session_length_not_positive")
+
+
+def _read_session(value: object) -> int | str:
+    is_any = isinstance(value, str) and value.strip().lower() == ANY_SESSION
+    return ANY_SESSION if is_any else _session_length(value)
+
+
 def _masked_urls(urls: list[str]) -> list[str]:
     return [mask_receiver(url) for url in urls]
 
@@ -103,10 +121,10 @@ INSTANT = Kind(moments.read_once, "TIME")
 BOUND = Kind(moments.read_bound, "DATE|TIME")
 ZONE = Kind(find_zone, "ZONE")
 CALENDAR = Kind(_read_calendar, "CALENDAR", json_types=("string", "object"))
-TIME_OR_HOURS = Kind(ranges.read_daily, "FROM..TO", ranges.range_text, json_types=_ONE_OR_MORE)
+TIME_OR_HOURS = _by_weekday(ranges.read_daily_or_table, "FROM..TO", ranges.daily_text, _ONE_OR_MORE)
 HOURS = Kind(ranges.read_hours, "FROM..TO", ranges.range_text, json_types=_ONE_OR_MORE)
-HOURS_IN_A_DAY = Kind(
-    ranges.read_hours_in_a_day, "FROM..TO", ranges.range_text, json_types=_ONE_OR_MORE
+HOURS_IN_A_DAY = _by_weekday(
+    or_table(ranges.read_hours_in_a_day), "FROM..TO", ranges.range_text, _ONE_OR_MORE
 )
 LENGTH_RANGE = Kind(
     moments.read_length_range,
@@ -119,7 +137,7 @@ INTERVAL = _length(length_of(SECOND))
 SECONDS = _length(length_of(0, SECOND))
 MINUTES = _length(length_of(0, MINUTE))
 GAP = _length(length_of(MINUTE, MINUTE))
-SESSION = _length(length_of(1, MINUTE, "schedule.session_length_not_positive"))
+SESSION = _by_weekday(or_table(_read_session), "DURATION", _length_text, ("string",))
 GRACE = _length(or_unlimited(length_of(1, too_short="schedule.grace_not_positive")))
 LIMIT = _length(or_unlimited(length_of(1)))
 

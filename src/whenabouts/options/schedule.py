@@ -10,10 +10,12 @@ from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.options.definitions import SCHEDULE_OPTIONS, Defaults
 from whenabouts.options.parse.moments import is_date
+from whenabouts.options.parse.ranges import list_warnings
 from whenabouts.options.parse.zones import default_zone
 from whenabouts.options.problems import escaped, refusal
 from whenabouts.options.reachability import check_calendar, zone_of
 from whenabouts.options.validate import Validator
+from whenabouts.options.week_tables import check_tables
 from whenabouts.rules.cadences import cadence_of
 from whenabouts.rules.cadences.base import Cadence, Proposal
 from whenabouts.rules.instants import read_moment
@@ -75,6 +77,10 @@ def normalise_cadence(validator: Validator, defaults: Defaults) -> dict[str, Any
             check_calendar(validator, cadence, proposal)
         except ScheduleError as error:
             validator.refuse("calendar", error)
+    if "daily" in schedule:
+        for warning in list_warnings(validator.given.get("daily")):
+            validator.warn("daily", warning)
+    check_tables(validator, schedule)
     return schedule
 
 

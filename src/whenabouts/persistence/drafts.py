@@ -25,6 +25,7 @@ from whenabouts.rules.job import controls, edits
 from whenabouts.rules.job.attempts import advance
 from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.rules.statuses import EndReason, PauseReason, Status
+from whenabouts.rules.week_tables import is_table
 from whenabouts.store.rows import DELETED, FORMAT_OF_OPTION, JobRow
 from whenabouts.timezones import load_zone
 
@@ -35,11 +36,22 @@ _declared = attrgetter("schedule", "policy", "action", "seed", "queue", "need")
 
 def format_needed(declaration: Declaration) -> int:
     """The lowest format that can hold the job, so that every version that can run it does."""
-    needed = 1
+    needed = 1 if _has_plain_hours(declaration.schedule) else 2
     for option, introduced_in in FORMAT_OF_OPTION.items():
         if option in {*declaration.schedule, *declaration.policy, *declaration.action}:
             needed = max(needed, introduced_in)
     return needed
+
+
+def _has_plain_hours(schedule: dict[str, Any]) -> bool:
+    """Format 1 has no tables by weekday, no parts in `daily`, and only lengths for `session`."""
+    if "daily" in schedule:
+        return not is_table(schedule["daily"]) and len(schedule["daily"]) == 2
+    return "session" not in schedule or (
+        isinstance(schedule["session"], int)
+        and not is_table(schedule["checkin"])
+        and not is_table(schedule["checkout"])
+    )
 
 
 class Draft(NamedTuple):

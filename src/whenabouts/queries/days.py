@@ -73,7 +73,8 @@ def days_of(
 
 
 def draws_by_day(timetable: Timetable) -> bool:
-    return bool(timetable.cadence.ranges(timetable.first_day))
+    cadence = timetable.cadence
+    return bool(cadence.draws_per_day or cadence.ranges(timetable.first_day))
 
 
 def opening_day(timetable: Timetable, after: int) -> int:

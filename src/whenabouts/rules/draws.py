@@ -69,7 +69,14 @@ def minute_within(word: int, first: int, last: int) -> int:
     return first + word % (last - first + 1)
 
 
-def check_pair(checkin: TimeRange, session_length: timedelta, checkout: TimeRange) -> None:
+def part_minute(seed: bytes, day: date, index: int, first: int, last: int) -> int:
+    """A day's first part draws as a lone range does, so adding a later part does not move it."""
+    if index == 0:
+        return minute_within(day_words(seed, day)[0], first, last)
+    return first + seeded_below(seed, f"part:{index + 1}:{day.isoformat()}", last - first + 1)
+
+
+def check_pair(checkin: TimeRange, session_length: timedelta | None, checkout: TimeRange) -> None:
     if checkout.start <= checkin.end:
         raise ScheduleError(
             Message(
@@ -78,7 +85,7 @@ def check_pair(checkin: TimeRange, session_length: timedelta, checkout: TimeRang
                 checkout_start=f"{checkout.start:%H:%M}",
             )
         )
-    if session_length <= timedelta(0):
+    if session_length is not None and session_length <= timedelta(0):
         raise ScheduleError(Message("schedule.session_length_not_positive"))
 
 
@@ -102,8 +109,15 @@ def draw_moments(
 
 
 def checkout_minute(
-    check_in: int, word: int, session_length: timedelta, extra_max: timedelta, within: TimeRange
+    check_in: int,
+    word: int,
+    session_length: timedelta | None,
+    extra_max: timedelta,
+    within: TimeRange,
 ) -> int:
+    """With no session length, the check-out is uniform over its range."""
+    if session_length is None:
+        return minute_within(word, *_bounds(within))
     extra = minute_within(word, 0, _whole_minutes(extra_max))
     earliest, latest = _bounds(within)
     return min(max(check_in + _whole_minutes(session_length) + extra, earliest), latest)

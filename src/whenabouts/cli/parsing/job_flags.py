@@ -25,7 +25,11 @@ def job_flags(options: Iterable[Option]) -> Callable[[F], F]:
 
 def _job_flag(option: Option) -> Callable[[F], F]:
     is_switch = option.kind.flag is FlagStyle.SWITCH
-    is_single = option.kind.flag in (FlagStyle.TEXT, FlagStyle.JSON)
+    callbacks = {
+        FlagStyle.TEXT: _only_value,
+        FlagStyle.JSON: _only_value,
+        FlagStyle.BY_WEEKDAY: _value_or_pairs,
+    }
     return flag(
         f"--{option.name.replace('_', '-')}",
         about=option.help,
@@ -33,7 +37,7 @@ def _job_flag(option: Option) -> Callable[[F], F]:
         metavar=option.kind.metavar,
         is_flag=is_switch or None,
         multiple=not is_switch,
-        callback=_only_value if is_single else None,
+        callback=callbacks.get(option.kind.flag),
         shell_complete=files if option.kind is PATH else one_of(option.kind.choices),
     )
 
@@ -42,6 +46,12 @@ def _only_value(context: click.Context, param: click.Parameter, values: tuple[st
     if len(set(values)) > 1:
         raise UsageError(Message("cli.flag_twice", flag=param.opts[0]), context)
     return values[0] if values else None
+
+
+def _value_or_pairs(context: click.Context, param: click.Parameter, values: tuple[str, ...]) -> Any:
+    if values and all("=" in value for value in values):
+        return "; ".join(dict.fromkeys(values))
+    return _only_value(context, param, values)
 
 
 def given_options(flags: Mapping[str, Any]) -> dict[str, Any]:

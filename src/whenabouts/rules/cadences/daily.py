@@ -1,4 +1,4 @@
-"""`daily`: one minute a day from a range, or `times` of them."""
+"""`daily`: one minute from each of a day's parts, or `times` of them from its one range."""
 
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta, tzinfo
@@ -18,10 +18,20 @@ from whenabouts.rules.cadences.base import (
     unwrapped,
 )
 from whenabouts.rules.cadences.by_day import ByDay
-from whenabouts.rules.draws import day_words, minute_within
+from whenabouts.rules.draws import part_minute
 from whenabouts.rules.instants import HOUR, MINUTE, day_text, to_datetime, wall_minute
 from whenabouts.rules.minute_sets import draw_minutes, most_that_fit
-from whenabouts.rules.wording.phrases import Words, clock, on_days, spaced
+from whenabouts.rules.week_tables import (
+    entries,
+    entry_for,
+    has_eve,
+    is_eve,
+    is_table,
+    parts_of,
+    weekday_of,
+)
+from whenabouts.rules.wording.phrases import Words, clock, on_days, only_on, spaced, with_and
+from whenabouts.rules.wording.week_tables import table_words
 
 _LONGEST_CLOCK_CHANGE = 3 * HOUR
 
@@ -29,11 +39,19 @@ _LONGEST_CLOCK_CHANGE = 3 * HOUR
 class Daily(ByDay):
     def __init__(self, values: Values, zone: tzinfo, calendar: WorkingDays | None) -> None:
         super().__init__(values, zone, calendar)
-        self.start, self.end = unwrapped(values["daily"])
-        self.draws_per_day = values.get("times", 1)
+        self._daily = values["daily"]
+        self._eve_calendar = calendar if has_eve(self._daily) else None
+        days = [_ranges(tuple(bounds)) for bounds in entries(self._daily)]
+        self._every_day = None if is_table(self._daily) else days[0]
+        self.start = min(parts[0].start for parts in days)
+        self.end = max(parts[-1].end for parts in days)
+        self.times: int = values.get("times", 1)
+        self.draws_per_day = self.times * max(map(len, days))
         self.min_gap: int = values.get("min_gap", MINUTE)
         self.in_blocks = values.get("spread") == "blocks"
-        self.needs_seed = self.start != self.end or self.chance < 1
+        self.needs_seed = (
+            any(part.start != part.end for parts in days for part in parts) or self.chance < 1
+        )
 
     @classmethod
     def validate(cls, proposal: Proposal) -> Iterator[Objection]:
@@ -45,34 +63,42 @@ class Daily(ByDay):
             values.pop("spread", None)
             values.pop("min_gap", None)
             return
-        start, end = unwrapped(values["daily"])
+        days = entries(values["daily"])
+        if any(len(bounds) > 2 for bounds in days):
+            yield Objection("times", Message("option.times_with_parts"))
+            return
+        shortest = min(end - start for start, end in map(unwrapped, days))
         times, gap = values["times"], values.get("min_gap", MINUTE) // MINUTE
-        largest = most_that_fit(
-            range(end - start + 1), times, gap, values.get("spread") == "blocks"
-        )
+        largest = most_that_fit(range(shortest + 1), times, gap, values.get("spread") == "blocks")
         if largest < times:
             too_many = Message("schedule.times_do_not_fit", times=times, gap=gap, largest=largest)
             yield Objection("times", too_many)
 
     @classmethod
     def describe(cls, values: Values, days: Message | None) -> list[Words]:
-        start, end = map(clock, values["daily"])
-        if start == end:
-            hours = Message("words.at", times=start)
-        elif values.get("times", 1) == 1:
-            hours = Message("words.daily_draw", start=start, end=end)
-        else:
-            hours = Message("words.daily_draws", count=values["times"], start=start, end=end)
+        hours = table_words(values["daily"], lambda day: _hours_words(day, values.get("times", 1)))
+        if is_table(values["daily"]):
+            return only_on(hours, days)
         return [spaced([hours, on_days(days)])]
 
     def ranges(self, day: int) -> Sequence[WallRange]:
-        return (WallRange(self.start, self.end),)
+        if self._every_day:
+            return self._every_day
+        bounds = entry_for(self._daily, weekday_of(day), is_eve(day, self._eve_calendar))
+        return _ranges(tuple(bounds or ()))
 
     def draw(self, day: int, seed: bytes) -> Sequence[Moment]:
-        if self.draws_per_day > 1:
-            return _draw_several(self, day, seed)
-        minute = minute_within(day_words(seed, date.fromordinal(day))[0], self.start, self.end)
-        return (Moment(wall_minute(day, minute, self.zone), day_nominal(day, 0), day),)
+        parts = self.ranges(day)
+        if self.times > 1 and parts:
+            return _draw_several(self, day, parts[0], seed)
+        moments: list[Moment] = []
+        for index, (start, end, _) in enumerate(parts):
+            minute = part_minute(seed, date.fromordinal(day), index, start, end)
+            at = wall_minute(day, minute, self.zone)
+            # Two parts in an hour that the clocks skip both move to its end, and are one slot.
+            if not moments or at > moments[-1].at:
+                moments.append(Moment(at, day_nominal(day, index), day))
+        return moments
 
     def following(self, moment: Moment, origin: Origin) -> Moment | None:
         if self.draws_per_day > 1:
@@ -84,20 +110,37 @@ class Daily(ByDay):
         return super().following(moment, origin)
 
     def may_follow(self, last: Moment, moment: Moment, last_draw: Moment | None = None) -> bool:
-        too_close = moment.day == last.day and moment.at - last.at < self.min_gap
-        return not too_close and super().may_follow(last, moment, last_draw)
+        if moment.day == last.day:
+            if moment.at - last.at < self.min_gap:
+                return False
+            # An edit may renumber the parts, so a part that has had its slot is known by its hours.
+            is_in_parts = self.times == 1 and self.draws_per_day > 1 and last.is_draw_of_day
+            if is_in_parts and self._part_holding(last) == self._part_holding(moment):
+                return False
+        return super().may_follow(last, moment, last_draw)
 
     def adopt(
         self, kept: Moment, fresh: Moment, origin: Origin, drawn_from: int | None = None
     ) -> Moment:
-        opens, closes = (wall_minute(kept.day, end, self.zone) for end in (self.start, self.end))
-        allowed = (
-            kept.nominal <= fresh.nominal
-            and opens <= kept.at <= closes
-            and self.has_draw(kept.day, origin.seed)
-            and self._fits_among_draws(kept, origin.seed)
+        part = self._part_holding(kept)
+        if part is None or kept.nominal > fresh.nominal or not self.has_draw(kept.day, origin.seed):
+            return fresh
+        if self.times > 1:
+            return kept if self._fits_among_draws(kept, origin.seed) else fresh
+        # It takes the number of the part that holds it now, unless an earlier part is still ahead.
+        nominal = day_nominal(kept.day, part)
+        if nominal == kept.nominal:
+            return kept
+        return (
+            Moment(kept.at, nominal, kept.day) if kept.nominal < nominal <= fresh.nominal else fresh
         )
-        return kept if allowed else fresh
+
+    def _part_holding(self, moment: Moment) -> int | None:
+        day = moment.day
+        for index, (start, end, _) in enumerate(self.ranges(day)):
+            if wall_minute(day, start, self.zone) <= moment.at <= wall_minute(day, end, self.zone):
+                return index
+        return None
 
     def _fits_among_draws(self, kept: Moment, seed: bytes) -> bool:
         """Whether it can replace the draw of its number, with the later ones still fitting."""
@@ -107,22 +150,24 @@ class Daily(ByDay):
         return len(rest) == 1 or rest[1].at - kept.at >= self.min_gap
 
     def default_window_end(self, moment: Moment) -> int | None:
-        if self.draws_per_day > 1:
+        parts = self.ranges(moment.day)
+        index = 0 if len(parts) == 1 else self._part_holding(moment)
+        if self.times > 1 or index is None:
             return moment.at + SHORT_GRACE
-        if self.start == self.end:
-            return None
-        return wall_minute(moment.day, self.end, self.zone) + SHORT_GRACE
+        start, end, _ = parts[index]
+        return None if start == end else wall_minute(moment.day, end, self.zone) + SHORT_GRACE
 
-    def existing_minutes(self, day: int) -> tuple[int, Sequence[int]]:
+    def existing_minutes(self, day: int, hours: WallRange) -> tuple[int, Sequence[int]]:
         """Where the day's range opens, and its minutes in real time from there."""
-        opens = wall_minute(day, self.start, self.zone)
-        beyond = wall_minute(day, self.end, self.zone) + _LONGEST_CLOCK_CHANGE
+        opens = wall_minute(day, hours.start, self.zone)
+        beyond = wall_minute(day, hours.end, self.zone) + _LONGEST_CLOCK_CHANGE
         if len({to_datetime(at, self.zone).utcoffset() for at in (opens - 1, beyond)}) == 1:
-            return opens, range(self.end - self.start + 1)
+            return opens, range(hours.end - hours.start + 1)
         # In a repeated hour, a range of nearly a day could reach into the next day's.
-        beyond = min(beyond, wall_minute(day + 1, self.start, self.zone))
+        for tomorrow in self.ranges(day + 1):
+            beyond = min(beyond, wall_minute(day + 1, tomorrow.start, self.zone))
         midnight = datetime.fromordinal(day)
-        first, last = (midnight + timedelta(minutes=end) for end in (self.start, self.end))
+        first, last = (midnight + timedelta(minutes=end) for end in (hours.start, hours.end))
         return opens, tuple(
             offset
             for offset, at in enumerate(range(opens, beyond, MINUTE))
@@ -130,11 +175,35 @@ class Daily(ByDay):
         )
 
 
+@lru_cache(maxsize=4096)
+def _ranges(bounds: tuple[int, ...]) -> tuple[WallRange, ...]:
+    return tuple(WallRange(*unwrapped(part)) for part in parts_of(bounds))
+
+
+def _hours_words(bounds: Sequence[int], times: int) -> Words:
+    parts = [(clock(start), clock(end)) for start, end in parts_of(bounds)]
+    if all(start == end for start, end in parts):
+        return Message("words.at", times=with_and([start for start, _ in parts]))
+    if len(parts) == 1:
+        start, end = parts[0]
+        if times == 1:
+            return Message("words.daily_draw", start=start, end=end)
+        return Message("words.daily_draws", count=times, start=start, end=end)
+    return with_and(
+        [
+            Message("words.at", times=start)
+            if start == end
+            else Message("words.daily_part", start=start, end=end)
+            for start, end in parts
+        ]
+    )
+
+
 @lru_cache(maxsize=256)
-def _draw_several(daily: Daily, day: int, seed: bytes) -> tuple[Moment, ...]:
-    opens, minutes = daily.existing_minutes(day)
+def _draw_several(daily: Daily, day: int, hours: WallRange, seed: bytes) -> tuple[Moment, ...]:
+    opens, minutes = daily.existing_minutes(day, hours)
     gap, label = daily.min_gap // MINUTE, f"times:{day_text(day)}"
-    drawn = draw_minutes(minutes, daily.draws_per_day, gap, daily.in_blocks, seed, label)
+    drawn = draw_minutes(minutes, daily.times, gap, daily.in_blocks, seed, label)
     return tuple(
         Moment(opens + offset * MINUTE, day_nominal(day, index), day)
         for index, offset in enumerate(drawn)
