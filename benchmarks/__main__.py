@@ -9,6 +9,7 @@ import time
 
 CASES = (
     "burst",
+    "hours",
     "postgres",
     "lateness",
     "neighbours",

@@ -62,3 +62,19 @@ def test_a_word_of_a_later_version_stays_a_string(scheduler):
         work.transaction.sql.run("UPDATE whenabouts_jobs SET min_format = 99, status = 'held'")
     (record,) = scheduler.history()
     assert (record.outcome, record.reason, scheduler.get("a").status) == ("new", "why", "held")
+
+
+@pytest.mark.parametrize(
+    ("options", "needed"),
+    [
+        ({"daily": "about 9"}, 1),
+        ({"checkin": "about 8"}, 1),
+        ({"daily": "09:00, 14:30"}, 2),
+        ({"daily": {"Mon": "09:00", "Tue": "10:00"}}, 2),
+        ({"checkin": {"Mon": "about 8"}}, 2),
+        ({"session": "any"}, 2),
+    ],
+)
+def test_hours_that_format_1_cannot_hold_need_format_2(scheduler, options, needed):
+    scheduler.add("a", command="true", **options)
+    assert row_of(scheduler, "a").min_format == needed

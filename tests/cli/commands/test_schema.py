@@ -84,3 +84,22 @@ def test_every_key_is_described_in_the_readers_language(cli, language):
     for key in [*top.values(), *job.values(), *calendar.values()]:
         assert " " in key["description"]
         assert key["description"].isascii() == (language == "en")
+
+
+def test_tables_by_weekday_pass_the_schema_and_read_as_their_flags_do(faults, cli, folder):
+    text = """
+        [jobs.a]
+        daily = { Mon-Thu = "09:00, 14:30", Fri = [10:00:00, 11:00:00] }
+        timezone = "UTC"
+        seed = "s"
+        command = "true"
+    """
+    (folder / "whenabouts.toml").write_text(text)
+    assert faults(text) == []
+    assert faults(text.replace('"09:00, 14:30"', "9"))
+    flags = ["--daily", "Mon-Thu=09:00, 14:30", "--daily", "Fri=10:00..11:00", "--seed", "s"]
+    span = ["--after", "2031-01-01", "--json"]
+    from_file = cli("preview", "a", *span).json
+    from_flags = cli("preview", *flags, "--timezone", "UTC", *span).json
+    assert len(from_file) == 10
+    assert [slot["at"] for slot in from_file] == [slot["at"] for slot in from_flags]

@@ -88,3 +88,20 @@ def between(seed, number, start, shortest, longest, opens, closes):
         opening += timedelta(days=opening < latest)
         seconds = open_seconds(opening, 0, 86_399)
     return seconds[int(unit(seed, f"random:{number}") * len(seconds))]
+
+
+def minute_in(day, hours, choose):
+    """`hours` is a range in UTC, and `choose` picks a number below the one that it is given."""
+    minutes = range_minutes(day, *hours.split(".."), "UTC")
+    return minutes[choose(len(minutes))]
+
+
+def from_word(seed, day, number, hours):
+    word = int(mac(seed, day)[8 * (number - 1) : 8 * number], 16)
+    return minute_in(day, hours, lambda count: word % count)
+
+
+def part(seed, day, number, hours):
+    if number == 1:
+        return from_word(seed, day, 1, hours)
+    return minute_in(day, hours, lambda count: below(seed, f"part:{number}:{day}", count))

@@ -28,6 +28,20 @@ def test_a_single_draw_is_uniform_and_reaches_both_ends():
     assert is_uniform(drawn_sets(1000, daily="09:00..09:09"), valid_sets(range(10), 1, 1))
 
 
+def test_the_parts_of_a_day_are_uniform_and_independent():
+    drawn = drawn_sets(2000, daily="09:00..09:03, 12:00..12:03, 17:00..17:03")
+    assert is_uniform(drawn, product(range(4), repeat=3))
+
+
+def test_about_is_uniform_over_a_quarter_of_an_hour_each_way():
+    assert is_uniform(drawn_sets(1000, daily="about 9:30"), product(range(15, 46)))
+
+
+def test_the_check_out_of_any_session_is_uniform_and_independent_of_the_check_in():
+    pair = {"checkin": "08:00..08:03", "checkout": "17:00..17:07", "session": "any"}
+    assert is_uniform(drawn_sets(2000, **pair), product(range(4), range(8)))
+
+
 @pytest.mark.parametrize(("count", "gap"), [(2, 1), (3, 3), (4, 2), (2, 7)])
 def test_times_is_uniform_over_the_valid_sets(count, gap):
     drawn = drawn_sets(2000, daily="09:00..09:09", times=count, min_gap=f"{gap}m")

@@ -1,11 +1,17 @@
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 
+from tests.scheduler.support import BERLIN
 from whenabouts.testing import FakeScheduler
 
 YEAR = [date(2027, 1, 1) + timedelta(days) for days in range(365)]
 WEEKDAY_HOLIDAYS = {
     date(2027, month, day)
     for month, day in [(1, 1), (1, 6), (3, 26), (3, 29), (5, 6), (5, 17), (5, 27), (11, 1)]
+}
+# Christmas Day and New Year's Day 2028 are Saturdays, and so is 1 May.
+EVES = {
+    date(2027, month, day)
+    for month, day in [(1, 5), (3, 25), (4, 30), (5, 5), (5, 26), (12, 24), (12, 31)]
 }
 
 
@@ -23,12 +29,14 @@ def test_a_year_with_a_vacation_added_at_noon_leaves_no_start_without_its_stop(c
     working = [day for day in YEAR if day.weekday() < 5 and day not in WEEKDAY_HOLIDAYS]
     away = [day for day in working if first < day <= last]
     lines = [line.split() for line in log.read_text().splitlines()]
-    switched = [(datetime.fromisoformat(slot), action) for slot, action in lines]
+    switched = [(datetime.fromisoformat(slot).astimezone(BERLIN), action) for slot, action in lines]
     assert [(slot.date(), action) for slot, action in switched] == [
         (day, action) for day in working if day not in away for action in ("start", "stop")
     ]
     for (start, _), (stop, _) in zip(switched[::2], switched[1::2], strict=True):
-        assert timedelta(hours=9) <= stop - start <= timedelta(hours=9, minutes=10)
+        closes = 12 if stop.date() in EVES else 14 if stop.weekday() == 4 else 17
+        assert time(7, 30) <= start.time() <= time(8, 10)
+        assert time(closes - 1, 45) <= stop.time() <= time(closes, 15), stop
     assert {record.slot.date() for record in history if record.reason == "skip_absent"} >= set(away)
 
 
