@@ -189,7 +189,7 @@ def show_options(
 ) -> dict[str, Any]:
     """Declaring the result gives the same job, but for the secrets, which are masked."""
     values = {**schedule, **policy, **action}
-    if schedule and cadence_of(schedule).default_calendar:
+    if schedule and cadence_of(schedule).default_calendar and "on_days" not in schedule:
         values.setdefault("calendar", "every day")
     if "on_checkout" in values:
         values["on_checkout"] = _show_checkout(action)

@@ -55,6 +55,8 @@ class ScheduleOptions(TypedDict, total=False):
     ]
     session: Annotated[_Length | Mapping[str, _Length], kinds.SESSION, Usage(PAIR, default="9h")]
     extra: Annotated[_Length, kinds.MINUTES, Usage(PAIR, default="10m")]
+    on_days: Annotated[_Text, kinds.DAY_RULE, Usage(only_with=("daily", PAIR))]
+    roll: Annotated[_Text, choice("next", "previous"), Usage(only_with=("daily", PAIR))]
     times: Annotated[int | None, kinds.COUNT, Usage(only_with=_DAILY, default=1)]
     min_gap: Annotated[_Length, kinds.GAP, Usage(only_with=_DAILY, default="1m")]
     spread: Annotated[

@@ -13,6 +13,7 @@ from whenabouts.options.parse.when import read_when
 from whenabouts.options.parse.zones import find_zone
 from whenabouts.rules.cadences.pair import ANY_SESSION
 from whenabouts.rules.cron import parse_cron
+from whenabouts.rules.days import parse_day_rule
 from whenabouts.rules.durations import format_duration
 from whenabouts.rules.instants import MINUTE, SECOND
 from whenabouts.secrets import mask_receiver, mask_url, mask_value
@@ -117,6 +118,7 @@ SEED = Kind(values.read_seed, "TEXT", json_types=_INTEGER, secret=True)
 
 PHRASE = Kind(read_when, "PHRASE")
 CRON = Kind(_read_cron, "EXPRESSION")
+DAY_RULE = Kind(lambda value: parse_day_rule(values.read_text(value)).text, "DAYS")
 INSTANT = Kind(moments.read_once, "TIME")
 BOUND = Kind(moments.read_bound, "DATE|TIME")
 ZONE = Kind(find_zone, "ZONE")

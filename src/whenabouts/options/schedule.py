@@ -8,6 +8,7 @@ from typing import Any
 from whenabouts.calendars.definition import problems_by_key
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
+from whenabouts.options.day_rules import check_day_rule
 from whenabouts.options.definitions import SCHEDULE_OPTIONS, Defaults
 from whenabouts.options.parse.moments import is_date
 from whenabouts.options.parse.ranges import list_warnings
@@ -66,7 +67,7 @@ def normalise_cadence(validator: Validator, defaults: Defaults) -> dict[str, Any
     cadence = cadence_of(schedule) if is_readable else Cadence
     for option, message, is_warning in cadence.validate(proposal):
         (validator.warn if is_warning else validator.refuse)(option, message)
-    if cadence.default_calendar:
+    if cadence.default_calendar and "on_days" not in schedule:
         schedule.setdefault("calendar", cadence.default_calendar)
     if "calendar" in schedule:
         _normalise_calendar(validator, schedule, defaults)
@@ -77,6 +78,8 @@ def normalise_cadence(validator: Validator, defaults: Defaults) -> dict[str, Any
             check_calendar(validator, cadence, proposal)
         except ScheduleError as error:
             validator.refuse("calendar", error)
+    if "on_days" in schedule or "roll" in schedule:
+        check_day_rule(validator, schedule)
     if "daily" in schedule:
         for warning in list_warnings(validator.given.get("daily")):
             validator.warn("daily", warning)

@@ -2,12 +2,14 @@
 
 import hmac
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, time, timedelta
+from math import factorial
 
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.rules.instants import MINUTE, clock_time, micros
+from whenabouts.rules.instants import MINUTE, clock_time, day_text, micros
 
 _UNIT_BITS = 53  # all that a float holds, so no unit rounds up to 1
 
@@ -58,6 +60,15 @@ def seeded_below(seed: bytes, label: str, bound: int) -> int:
     for block in range(1, (bound.bit_length() + 127) // 256 + 1):
         digest += hmac.digest(seed, f"{label}:{block}".encode(), "sha256")
     return int.from_bytes(digest) % bound
+
+
+def shuffled_days(seed: bytes, period: range) -> Iterator[int]:
+    """A period's days, as ordinals, in an order that is uniform over all orders."""
+    number = seeded_below(seed, f"days:{day_text(period.start)}", factorial(len(period)))
+    left = list(period)
+    while left:
+        number, index = divmod(number, len(left))
+        yield left.pop(index)
 
 
 def day_words(seed: bytes, day: date) -> tuple[int, int]:

@@ -3,14 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, tzinfo
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
 from whenabouts.messages import Message
 from whenabouts.rules.attempt import RunKind, WorkingDayVerdict
-from whenabouts.rules.instants import DAY, MINUTE, MINUTES_A_DAY, wall_minute
+from whenabouts.rules.instants import DAY, MINUTE, MINUTES_A_DAY, day_of, wall_minute
 from whenabouts.rules.wording.phrases import Words
+
+if TYPE_CHECKING:
+    from whenabouts.rules.days.chosen import ChosenDays
 
 Values = Mapping[str, Any]
 WorkingDays = Callable[[date], WorkingDayVerdict]
@@ -34,11 +37,25 @@ class Moment(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, g
         return 0 <= self.nominal - day_nominal(self.day, 0) < MINUTES_A_DAY
 
 
+class DaysEdit(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """What a day rule must remember from before the job's last edit."""
+
+    at: int
+    created_on: int
+    """The date of creation in the zone that the job had then."""
+    days_used: tuple[int, ...] = ()
+    """The days that count against the number drawn for the period of the edit."""
+
+
 class Origin(msgspec.Struct, frozen=True, gc=False):
     """What makes one job's slots differ from those of another on the same schedule."""
 
     seed: bytes
     anchor: int
+    edit: DaysEdit | None = None
+
+    def created_on(self, zone: tzinfo) -> int:
+        return self.edit.created_on if self.edit else day_of(self.anchor, zone)
 
 
 class Proposal(NamedTuple):
@@ -84,6 +101,8 @@ class Cadence(ABC):
     """Whether the slots depend on when the job was stored."""
     days_differ_by_job = False
     """Whether the seed or the anchor picks the dates, so that the options alone do not."""
+    days: "ChosenDays | None" = None
+    """Set when `on_days` chooses the dates."""
     default_calendar: str | None = None
     cap_words = "words.max_runs"
 
@@ -132,6 +151,10 @@ class Cadence(ABC):
     def delay_end(self, moment: Moment, origin: Origin) -> int:
         """The latest that this slot could have been drawn, counting from its nominal time."""
         return moment.nominal
+
+    def has_day(self, day: int, origin: Origin) -> bool:
+        """False when `on_days` leaves the date out."""
+        return self.days is None or self.days.first_from(day, origin) == day
 
     def has_draw(self, day: int, seed: bytes) -> bool:
         """False when `chance` leaves the date out."""

@@ -1,7 +1,7 @@
-"""What `daily` and the pair share: a draw for each date, kept or dropped by `chance`."""
+"""What `daily` and the pair share: a draw for each date that `on_days` and `chance` leave."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import tzinfo
 
 from whenabouts.rules.cadences.base import (
@@ -13,6 +13,7 @@ from whenabouts.rules.cadences.base import (
     WorkingDays,
     day_nominal,
 )
+from whenabouts.rules.days.chosen import ChosenDays
 from whenabouts.rules.draws import seeded_unit
 from whenabouts.rules.instants import DAY, END_OF_TIME, MINUTES_A_DAY, day_of, day_text
 
@@ -29,6 +30,10 @@ class ByDay(Cadence):
     def __init__(self, values: Values, zone: tzinfo, calendar: WorkingDays | None) -> None:
         super().__init__(values, zone, calendar)
         self.chance: float = values.get("chance", 1)
+        if "on_days" in values:
+            self.days = ChosenDays(values, zone, calendar, self.draw, self.ranges)
+            self.needs_anchor = self.days_differ_by_job = self.days.needs_anchor
+            self.needs_seed |= self.days.is_drawn
 
     @abstractmethod
     def draw(self, day: int, seed: bytes) -> Sequence[Moment]: ...
@@ -52,7 +57,10 @@ class ByDay(Cadence):
         )
 
     def _first_from(self, first_day: int, instant: int, origin: Origin) -> Moment | None:
-        for day in range(first_day, min(first_day + _SEARCH_DAYS, _LAST_DAY)):
+        days: Iterable[int] = range(first_day, min(first_day + _SEARCH_DAYS, _LAST_DAY))
+        if self.days:
+            days = self.days.each_from(first_day, origin)
+        for day in days:
             if self.has_draw(day, origin.seed):
                 for moment in self.draw(day, origin.seed):
                     if moment.at > instant:

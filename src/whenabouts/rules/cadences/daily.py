@@ -49,7 +49,7 @@ class Daily(ByDay):
         self.draws_per_day = self.times * max(map(len, days))
         self.min_gap: int = values.get("min_gap", MINUTE)
         self.in_blocks = values.get("spread") == "blocks"
-        self.needs_seed = (
+        self.needs_seed |= (
             any(part.start != part.end for parts in days for part in parts) or self.chance < 1
         )
 
