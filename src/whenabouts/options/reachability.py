@@ -13,6 +13,7 @@ from whenabouts.options.parse.moments import is_date
 from whenabouts.options.parse.zones import default_zone
 from whenabouts.options.validate import Validator
 from whenabouts.rules.cadences.base import Cadence, Proposal
+from whenabouts.rules.cron.monthly import on_days_for
 from whenabouts.rules.feasibility import firing_days, may_work
 from whenabouts.rules.instants import day_of, read_moment
 from whenabouts.timezones import load_zone
@@ -41,6 +42,8 @@ def check_calendar(validator: Validator, cadence: type[Cadence], proposal: Propo
     if days is not None and not _ever_works(table, days, today):
         validator.refuse(validator.chosen["schedule"], Message("calendar.cron_on_days_off"))
         return
+    if "cron" in schedule:
+        _warn_of_lost_months(validator, schedule)
     verdicts = Verdicts(table, log_problems=False)
     once = _date(schedule, cadence.only_time(schedule))
     last = once or _date(schedule, schedule.get("not_after"))
@@ -60,6 +63,13 @@ def check_calendar(validator: Validator, cadence: type[Cadence], proposal: Propo
         if not any(verdicts(day).is_working for day in dates):
             message = Message("calendar.dates_all_off", first=str(first), last=str(last))
             validator.warn("not_after", message)
+
+
+def _warn_of_lost_months(validator: Validator, schedule: Mapping[str, Any]) -> None:
+    if monthly := on_days_for(schedule["cron"]):
+        rule, day = monthly
+        if not (day.keeps_to_weekdays and schedule["calendar"] == "weekdays"):
+            validator.warn("cron", Message("cron.loses_months", rule=rule, roll=day.roll))
 
 
 def _ever_works(table: Mapping[str, Any], days: int | None, today: date) -> bool:
