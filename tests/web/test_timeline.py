@@ -183,6 +183,9 @@ def test_the_playground_offers_every_option_but_the_seed(get):
         {"cron": "0 9 * * mon#2", "not_before": "2030-01-01", "not_after": "2031-01-01 10:00"},
         {"every": "90 min", "max_runs": "unlimited", "calendar": "nyse"},
         {"session": "9h", "calendar": "every day"},
+        {"daily": "Mon, Wed=09:00, 14:30; Sat=about 11"},
+        {"when": "3 times a week between 10 and 16"},
+        {"on_days": "FREQ=MONTHLY;BYDAY=-1FR", "checkin": "about 8"},
         {"daily": "22:00-2:00", "times": "3", "spread": "Blocks", "chance": "0.001%"},
     ],
 )

@@ -130,7 +130,10 @@ def toml_key(name: str) -> str:
 
 
 def toml_value(value: object) -> str:
-    """Text, a number or a boolean. Control characters are escaped, for a terminal's sake."""
+    """Text, a number, a boolean or a table. Control characters are escaped for the terminal."""
+    if isinstance(value, dict):
+        entries = (f"{toml_key(key)} = {toml_value(item)}" for key, item in value.items())
+        return f"{{ {', '.join(entries)} }}"
     if isinstance(value, int | float):
         return str(value).lower()
     text = str(value)

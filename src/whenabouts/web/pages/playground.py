@@ -25,17 +25,22 @@ from whenabouts.web.requests import facade_of
 # Each option with a sample of how it is written. The seed is a secret, and is not asked for.
 GROUPS = {
     "cadence": {
+        "when": "every weekday at about 9",
         "daily": "9am..5pm",
         "cron": "0 9 * * MON",
         "every": "15m",
         "random": "2h..3d",
-        "once": "2030-03-01 09:00",
+        "once": "tomorrow 9am",
     },
     "pair": {
         "checkin": "07:30..08:10",
         "checkout": "16:30..17:10",
         "session": "9h",
         "extra": "10m",
+    },
+    "days": {
+        "on_days": "every other Friday",
+        "roll": "next",
     },
     "draw": {
         "times": "3",
@@ -54,8 +59,17 @@ GROUPS = {
     },
 }
 EXAMPLES = {
+    "payroll": {"when": "last working day of the month at about 10", "calendar": "US"},
     "survey": {"daily": "09:00..21:00", "times": "4", "min_gap": "90m"},
+    "rent": {"on_days": "the 1st of the month", "roll": "next", "daily": "8am", "calendar": "DE"},
     "office": {"checkin": "07:30..08:10", "calendar": "DE-BY", "timezone": "Europe/Berlin"},
+    "short_friday": {
+        "checkin": "about 8",
+        "checkout": "Mon-Thu=about 17, Fri=about 14, eve=about 12",
+        "session": "any",
+        "on_days": "weekdays",
+        "calendar": "DE-BY",
+    },
     "backup": {"cron": "0 2 * * *", "jitter": "2h"},
     "nudge": {"random": "3h..1d", "between": "9am..6pm", "max_runs": "10"},
     "drill": {"daily": "10:00..16:00", "chance": "50%", "calendar": "weekdays"},
