@@ -1,17 +1,21 @@
-"""A two-week survey: six prompts a day, at drawn minutes of each participant's own daytime."""
+"""A two-week survey: prompts at drawn minutes of each participant's own daytime."""
 
 import argparse
 import csv
 import sys
 from datetime import date, timedelta
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 from zoneinfo import ZoneInfo
 
 from whenabouts import Run, Scheduler
 
 HERE = Path(__file__).parent
 DAYS = 14
+PLANS: dict[str, dict[str, Any]] = {
+    "daily": {"daily": "09:00..21:00", "times": 6, "min_gap": "1h"},
+    "weekly": {"daily": "09:00..21:00", "on_days": "3 random days a week"},
+}
 
 scheduler = Scheduler(HERE / "study.db")
 
@@ -21,15 +25,13 @@ def send_prompt(run: Run, participant: str) -> None:
     print(f"prompt for {participant}, key {run.key}")
 
 
-def enrol(scheduler: Scheduler, first_day: date) -> int:
+def enrol(scheduler: Scheduler, first_day: date, plan: str = "daily") -> int:
     with (HERE / "participants.csv").open(newline="", encoding="utf-8-sig") as file:
         jobs = scheduler.add_many(
             {
                 "name": row["id"],
                 "timezone": row["timezone"],
-                "daily": "09:00..21:00",
-                "times": 6,
-                "min_gap": "1h",
+                **PLANS[plan],
                 "not_before": first_day,
                 "not_after": first_day + timedelta(days=DAYS - 1),
                 "attempts": 3,
@@ -59,12 +61,15 @@ def write_report(scheduler: Scheduler, file: TextIO) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("enrol").add_argument("first_day", type=date.fromisoformat)
+    enrolment = commands.add_parser("enrol")
+    enrolment.add_argument("first_day", type=date.fromisoformat)
+    enrolment.add_argument("--plan", choices=PLANS, default="daily")
     commands.add_parser("report")
     arguments = parser.parse_args()
     try:
         if arguments.command == "enrol":
-            print(f"Enrolled {enrol(scheduler, arguments.first_day)} participants.")
+            count = enrol(scheduler, arguments.first_day, arguments.plan)
+            print(f"Enrolled {count} participants.")
         else:
             write_report(scheduler, sys.stdout)
     except ValueError as error:

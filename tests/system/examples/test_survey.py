@@ -54,6 +54,20 @@ def test_200_participants_get_16800_slots_and_a_csv_of_planned_against_actual(st
         assert outage < datetime.fromisoformat(row["planned"]) < outage + timedelta(minutes=15)
 
 
+def test_the_weekly_plan_gives_everyone_exactly_three_prompts_in_each_week(study):
+    wednesday = date(2027, 3, 10)
+    with FakeScheduler(now="2027-03-07T00:00Z", seed="survey") as scheduler:
+        study.enrol(scheduler, wednesday, "weekly")
+        scheduler.sleep("20d")
+        study.write_report(scheduler, report := io.StringIO())
+    rows = list(csv.DictReader(report.getvalue().splitlines()))
+    assert [row["outcome"] for row in rows] == ["succeeded"] * 1200
+    days = {(row["participant"], date.fromisoformat(row["planned"][:10])) for row in rows}
+    weeks = Counter((participant, (day - wednesday).days // 7) for participant, day in days)
+    assert list(weeks.values()) == [3] * 400
+    assert len({day for _, day in days}) == 14
+
+
 def test_the_script_enrols_and_the_command_runs_it(copy_of, python):
     copy_of("survey")
     assert "200" in python("study.py", "enrol", str(date.today() + timedelta(days=3)))
