@@ -10,6 +10,7 @@ import time
 CASES = (
     "burst",
     "hours",
+    "schedules",
     "postgres",
     "lateness",
     "neighbours",
