@@ -14,7 +14,6 @@ DAYS is `every day`, `N times a week`, `N times a month` or any form of `on_days
 """
 
 import re
-from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -22,7 +21,7 @@ from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.options.parse.ranges import read_clock
 from whenabouts.options.parse.values import read_word
-from whenabouts.options.problems import escaped, nearest
+from whenabouts.options.problems import escaped
 from whenabouts.rules.cadences.once import weekday_named
 from whenabouts.rules.days import parse_day_rule
 from whenabouts.rules.durations import parse_duration
@@ -54,33 +53,19 @@ _TWO_WAYS = {
     "biweekly": ("every 2 weeks on Mon at 9", "Mon, Thu at 9"),
     "bimonthly": ("every 2 months on the 1st at 9", "the 1st and 15th of the month at 9"),
 }
-_DAY_NAMES = {
-    "day": "",
-    "daily": "",
-    "everyday": "",
-    "weekday": "weekdays",
-    "weekend": "weekends",
-    "working day": "working days",
-    "business day": "working days",
-}
-# Used only to find the word to blame in days that `on_days` has refused.
-_DAY_WORDS = re.findall(
-    r"\w+",
-    "a and business day days each every first second third fourth fifth last month months of on "
-    "other quarter random the to week weekday weekdays weekend weekends weeks working year years "
-    "monday tuesday wednesday thursday friday saturday sunday january february march april may "
-    "june july august september october november december",
-)
+_EVERY_DAY = ("every day", "each day", "everyday", "daily")
 
-_TOKEN = re.compile(r"\.{2,}|[,~…]|(?:[^\s,~….]|\.(?!\.))+")
+# A dash before a digit marks a range, except in a date.
+_TOKEN = re.compile(
+    r"\d{4}-\S+|\.{2,}|[,~…]|[-–—](?= ?\d)|(?:[^-–—\s,~….]|\.(?!\.)|[-–—](?! ?\d))+"
+)
 _CRON = re.compile(r"@|[\d*?][\d*?,/-]* [\d*?][\d*?,/-]*(?: [\d*?L]|$)", re.ASCII)
 _CLOCK = re.compile(r"(\d\d?)([:.]\d\d)?([ap]\.?m\.?)?|noon|midnight", re.ASCII)
 _MERIDIEM = re.compile(r"[ap]\.?m\.?")
 _DATE = re.compile(r"\d{4}-\d\d?-\d\d?(t.+)?", re.ASCII)
 _NUMBER = re.compile(r"\d{1,9}(?:\.\d+)?", re.ASCII)
 _DAYS_OR_LONGER = re.compile(r"[\d.]+ ?(?:d|days?|w|wks?|weeks?|mos?|months?)", re.IGNORECASE)
-_DASHED_RANGE = re.compile(r"(?<=[\dA-Za-z]) ?[-–—] ?(?=\d)")
-_RANGE_MARKS = ("..", "...", "…", "to")
+_RANGE_MARKS = ("..", "...", "…", "-", "–", "—", "to")
 
 
 class _Time(NamedTuple):
@@ -179,8 +164,8 @@ class _Parser:
             if is_random:
                 raise self._stopped()
             return None
-        if _DASHED_RANGE.search(self.text) and not {"at", "on"} & {*self.words[self.position :]}:
-            return _Parser(_DASHED_RANGE.sub("..", self.text))._interval()
+        if self._word() == "second" and self._word(self.position + 1):
+            return None  # An ordinal, as in `every second Tuesday of the month`.
         if _is_number(self._word()) and self._word(self.position + 1) in _RANGE_MARKS:
             # In `2 to 3 hours`, the first number has the unit of the second.
             number = _NUMBERS.get(self._word(), self._word())
@@ -271,24 +256,19 @@ class _Parser:
         """The words from `start` to here as `on_days`; empty for every day."""
         end = self.position
         if start == end:
+            if self._take("between"):
+                raise _refusal("needs_days", hours=self._range("and").replace("..", " and "))
             raise self._stopped()
         end -= end - start > 1 and self.words[end - 1] == ","
-        start += end - start > 1 and self.words[start] == "on"
-        bare = start + (end - start > 1 and self.words[start] in ("every", "each"))
-        if (name := self._text(bare, end).lower()) in _DAY_NAMES:
-            return _DAY_NAMES[name]
+        days = self._text(start, end)
+        if days.lower() in _EVERY_DAY:
+            return ""
         try:
-            return parse_day_rule(self._text(start, end)).text
+            return parse_day_rule(days).text
         except ScheduleError as error:
-            # `every Monday` is `Monday`, but `every 15` is not the 15th.
-            if bare > start and not self.words[bare].isdigit():
-                with suppress(ScheduleError):
-                    return parse_day_rule(self._text(bare, end)).text
-            for index in range(start, end):
-                if not _may_be_in_days(self.words[index]):
-                    raise self._stopped(index) from None
-            days = escaped(self._text(start, end))
-            raise _refusal("bad_days", days=days, problem=error.reason) from None
+            if (word := error.reason.fields.get("word")) in self.words[start:end]:
+                raise self._stopped(self.words.index(word, start)) from None
+            raise _refusal("bad_days", days=escaped(days), problem=error.reason) from None
 
     def _times(self) -> str:
         parts = [self._time_or_range()]
@@ -368,19 +348,11 @@ class _Parser:
         forms = _nearest_forms(self.words)
         if index >= len(self.words):
             return _refusal("ends_early", forms=forms)
-        word = escaped(self.tokens[index][0])
-        meant = nearest(self.words[index], _DAY_WORDS)
-        if meant and not _may_be_in_days(self.words[index]):
-            return _refusal("misspelt", word=word, nearest=meant[0], forms=forms)
-        return _refusal("stopped", word=word, forms=forms)
+        return _refusal("stopped", word=escaped(self.tokens[index][0]), forms=forms)
 
 
 def _is_number(word: str) -> bool:
     return word in _NUMBERS or bool(_NUMBER.fullmatch(word))
-
-
-def _may_be_in_days(word: str) -> bool:
-    return not word.isalpha() or word in _DAY_WORDS or bool(weekday_named(word))
 
 
 def _clock_text(minute: int) -> str:
