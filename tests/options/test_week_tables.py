@@ -55,12 +55,31 @@ def test_about_works_in_between():
         ({"daily": {"Sun": "09:00"}, "calendar": "weekdays"}, "is a day off"),
         ({"checkout": {"Mon-Fri": "about 17"}}, "add Sat, Sun, or name a calendar"),
         ({"session": {"Mon-Thu": "9h"}, "calendar": "DE-BY"}, "add Fri"),
+        ({"daily": {"Mon": "09:00"}, "on_days": "Tue"}, "change on_days"),
+        ({"checkout": {"Mon": "about 17"}, "on_days": "Mon, Wed"}, "add Wed,"),
+        ({"checkout": {"Fri": "about 17"}, "on_days": "Fri", "roll": "next"}, "add Mon-Thu"),
         ({"session": "any", "extra": "5m"}, "remove extra"),
     ],
 )
 def test_a_refusal_names_the_cause(options, words):
     with pytest.raises(ScheduleError, match=words):
         options_of(**options)
+
+
+@pytest.mark.parametrize(
+    ("on_days", "days"),
+    [
+        ("Mon, Wed", "Mon, Wed"),
+        ("every other Friday", "Fri"),
+        ("last Friday of the month", "Fri"),
+        ("FREQ=MONTHLY;BYDAY=-1FR", "Fri"),
+        ("working days", "Mon-Fri"),
+        ("last working day of the month", "Mon-Fri"),
+    ],
+)
+def test_a_check_out_table_needs_only_the_days_of_on_days(on_days, days):
+    options = options_of(on_days=on_days, checkout={days: "about 17"})
+    assert options["checkout"] == {days: "16:45..17:15"}
 
 
 def test_a_list_of_two_strings_stays_a_range_and_warns_with_both_spellings():

@@ -54,6 +54,13 @@ def lane(scheduler):
     return only
 
 
+def test_each_part_of_a_day_and_each_weekday_has_its_own_range(scheduler, get):
+    scheduler.add("parts", call=work, daily={"Tue": "about 9, about 17", "Fri": "about 14"})
+    page = get("/timeline", start="2027-03-22", days=7)
+    ranges = [re.findall(r"\d\d:\d\d", tip)[-2:] for tip in tips(page, "band")]
+    assert ranges == [["08:45", "09:15"], ["16:45", "17:15"], ["13:45", "14:15"]]
+
+
 def test_the_marks_are_the_history_and_the_preview(scheduler, get):
     scheduler.add("survey", call=work, daily="09:00..17:00", times=2)
     ran = sorted(record.slot.astimezone(WEEK.zone) for record in scheduler.advance("2d"))

@@ -12,6 +12,14 @@ from whenabouts.calendars.verdicts import Verdicts, as_table
 from whenabouts.messages import Message
 from whenabouts.options.parse.week_tables import weekdays_text
 from whenabouts.options.validate import Validator
+from whenabouts.rules.days import parse_day_rule
+from whenabouts.rules.days.rule import (
+    MONDAY_TO_FRIDAY,
+    EveryWorkingDay,
+    InPeriod,
+    Recurrence,
+    Weekly,
+)
 from whenabouts.rules.feasibility import firing_days
 from whenabouts.rules.week_tables import EVE, entry_for, has_eve, is_table
 
@@ -26,6 +34,9 @@ def check_tables(validator: Validator, schedule: Mapping[str, Any]) -> None:
         return
     calendar = schedule.get("calendar")
     usual, occasional = _working_weekdays(calendar)
+    if "on_days" in schedule:
+        chosen = _chosen_weekdays(schedule)
+        usual, occasional = usual & chosen, occasional & chosen
     has_holidays = calendar is not None and bool(
         as_table(calendar).keys() & {"holidays", "ics", "days_off"}
     )
@@ -33,8 +44,9 @@ def check_tables(validator: Validator, schedule: Mapping[str, Any]) -> None:
     starts = {day for day in usual | occasional if entry_for(schedule[first], day, False)}
     starts_on_eves = has_holidays and has_eve(schedule[first])
     if not starts and not starts_on_eves:
-        only_eve = schedule[first].keys() == {EVE}
-        key = "option.eve_needs_holidays" if only_eve else "option.table_on_days_off"
+        key = "option.table_misses_on_days" if "on_days" in schedule else "option.table_on_days_off"
+        if has_eve(schedule[first]) and len(schedule[first]) == 1:
+            key = "option.eve_needs_holidays"
         validator.refuse(first, Message(key))
         return
     for name in tables:
@@ -53,6 +65,29 @@ def check_tables(validator: Validator, schedule: Mapping[str, Any]) -> None:
             # Only a warning, since such days come and go with the years.
             days = weekdays_text(missing)
             validator.warn(name, Message("option.moved_days_not_covered", days=days))
+
+
+def _chosen_weekdays(schedule: Mapping[str, Any]) -> frozenset[int]:
+    """The weekdays on which `on_days` can fall. The caller applies the calendar."""
+    working = _WEEK if "calendar" in schedule else frozenset(MONDAY_TO_FRIDAY)
+    if "roll" in schedule:
+        return working
+    match rule := parse_day_rule(schedule["on_days"]):
+        case EveryWorkingDay():
+            return working
+        case Weekly() if rule.weekdays:
+            return frozenset(rule.weekdays)
+        case Recurrence() if rule.weekdays:
+            return frozenset(weekday for weekday, _ in rule.weekdays)
+        case InPeriod() if rule.places:
+            weekdays: set[int] = set()
+            for place in rule.places:
+                if place.weekday is not None:
+                    weekdays.add(place.weekday)
+                else:
+                    weekdays |= working if place.working else _WEEK
+            return frozenset(weekdays)
+    return _WEEK
 
 
 def _working_weekdays(calendar: Any) -> tuple[frozenset[int], frozenset[int]]:
