@@ -1,4 +1,4 @@
-"""A burst of jobs with several times a day or hours by weekday, beside plain `daily`."""
+"""A burst of jobs with several times a day, hours by weekday or `on_days`, beside plain `daily`."""
 
 import tempfile
 from datetime import UTC, datetime, timedelta
@@ -13,8 +13,18 @@ PLAIN = "plain `daily`"
 def schedules(today):
     """Each has one slot in the morning, and any other after 23:00."""
     closed_tomorrow = {"weekdays": "Mon-Sun", "days_off": [str(today + timedelta(days=1))]}
+    hours = {"daily": "08:00..09:00"}
+    open_today = {**hours, "calendar": {"holidays": "US", "working": [str(today)]}}
     return {
-        PLAIN: {"daily": "08:00..09:00"},
+        PLAIN: hours,
+        "`every 2 weeks`": {**hours, "on_days": "every 2 weeks"},
+        "a working day of the month, with `roll`": {
+            **open_today,
+            "on_days": f"{today.day}th day and the last working day of the month",
+            "roll": "next",
+        },
+        "an RRULE": {**hours, "on_days": f"FREQ=MONTHLY;BYMONTHDAY={today.day}"},
+        "drawn days": {**hours, "on_days": "7 random days a week"},
         "`daily` in two parts": {"daily": "08:00..09:00, about 23:30"},
         "`daily` by weekday, on an eve": {
             "daily": {"weekdays": "about 9", "weekends": "about 10", "eve": "about 8"},

@@ -24,7 +24,7 @@ class Slot:
     """False when the moment is only an example of what may be drawn."""
     decision: str = Decision.RUN
     message: str | None = None
-    """Why the slot would be skipped."""
+    """Why the slot would be skipped, or from where `roll` moved it."""
     job: str | None = None
 
     def __init__(

@@ -16,7 +16,6 @@ from whenabouts.persistence.jobs import timetable_of, to_text
 from whenabouts.records import Slot
 from whenabouts.rules.absences import Absences
 from whenabouts.rules.attempt import Decision, RunKind
-from whenabouts.rules.cadences.base import Origin
 from whenabouts.rules.instants import to_datetime, to_instant
 from whenabouts.rules.job.forecast import (
     EXAMPLE_SEED,
@@ -25,6 +24,7 @@ from whenabouts.rules.job.forecast import (
     fast_forward,
     forecast_context,
 )
+from whenabouts.rules.job.moves import moved_here
 from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.rules.policy import Policy
 from whenabouts.rules.timetable import Timetable
@@ -78,7 +78,7 @@ class Schedule:
     def _fast_forwarded(self, start: int) -> tuple[JobState, bool, TransitionContext]:
         """As a job that has run until `start`, and whether its slots are exact."""
         timetable, seeded = timetable_of(self._text), self._own_seed is not None
-        origin = Origin(self._own_seed or EXAMPLE_SEED, start)
+        origin = timetable.origin_of_unstored(self._seed, start)
         job = JobState("", timetable, _POLICY, origin, seeded, "")
         context = forecast_context(start, _NO_ABSENCES)
         fast_forward(job, start, context)
@@ -114,12 +114,15 @@ def is_exact_unstored(job: JobState, after: int, seed_known: bool) -> bool:
 
 def public_slot(job: JobState, planned: Planned, exact: bool) -> Slot:
     moment, kind, skip = to_datetime(planned.at), planned.kind, planned.skip
+    message = skip.message if skip else None
+    if message is None and job.timetable.cadence.days:
+        message = moved_here(job, planned.day)
     return Slot(
         moment,
         moment.astimezone(job.timetable.zone),
         RunKind(kind) if kind else None,
         exact and planned.certain,
         skip.reason if skip else _RUN,
-        skip.message.render() if skip else None,
+        message.render() if message else None,
         job.name or None,
     )

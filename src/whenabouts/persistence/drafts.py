@@ -23,6 +23,7 @@ from whenabouts.rules.draws import job_seed
 from whenabouts.rules.instants import to_datetime
 from whenabouts.rules.job import controls, edits
 from whenabouts.rules.job.attempts import advance
+from whenabouts.rules.job.day_edits import refuse_if_no_day
 from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.rules.statuses import EndReason, PauseReason, Status
 from whenabouts.rules.week_tables import is_table
@@ -111,6 +112,8 @@ class Drafter:
             was.status, was.reason = Status.ACTIVE, None
         job = blank_state(row, self._secret)
         edits.redeclare(was, job, old.action, self._context)
+        if job.next is None:
+            refuse_if_no_day(job)
         warnings = edits.checkout_warnings(was, job) + edits.calendar_warnings(job)
         return Draft(row, job, CHANGED, warnings)
 
@@ -167,6 +170,8 @@ class Drafter:
         job.next = self._first_slots.get((row.schedule, row.policy))
         if job.next is None:
             edits.begin(job, self._context)
+            if job.next is None:
+                refuse_if_no_day(job)
             if job.status == Status.ACTIVE and not job.origin.seed and job.gap_start is None:
                 self._first_slots[row.schedule, row.policy] = job.next
         return Draft(row, job, change, edits.calendar_warnings(job))

@@ -12,7 +12,7 @@ import msgspec
 from whenabouts.calendars.verdicts import Verdicts
 from whenabouts.errors import WhenaboutsError
 from whenabouts.messages import Message
-from whenabouts.rules.cadences.base import Moment, Origin
+from whenabouts.rules.cadences.base import DaysEdit, Moment, Origin
 from whenabouts.rules.draws import job_seed
 from whenabouts.rules.job.state import JobState, LiveRun, Queued, RunLane, Streak
 from whenabouts.rules.policy import Policy
@@ -44,6 +44,7 @@ class _State(msgspec.Struct, array_like=True, gc=False):
     manual_runs: int
     last_draw: Moment | None = None
     queued: dict[RunLane, Queued] | None = None
+    days_edit: DaysEdit | None = None
 
 
 # Each firing reads a state and writes two. msgspec is quicker at that, and checks the types.
@@ -129,6 +130,8 @@ def read_state(row: JobRow, secret: bytes) -> JobState:
     job.runs, job.run_count, job.manual_runs = state.runs, state.run_count, state.manual_runs
     job.streak, job.gaps_fired, job.gap_start = state.streak, state.gaps_fired, state.gap_start
     job.queued, job.failed_slots = state.queued, int(row.failed_slots or 0)
+    if state.days_edit:
+        job.origin = Origin(job.origin.seed, job.origin.anchor, state.days_edit)
     return job
 
 

@@ -31,7 +31,8 @@ class Day(NamedTuple):
     """Given on a closed day too. A range across midnight closes on the next date."""
     slots: tuple[Slot, ...]
     closed: str | None
-    """The skip reason of a pause, an absence or a day off, or `LEFT_OUT` for `chance`."""
+    """The skip reason of a pause, an absence or a day off, or `LEFT_OUT` for `chance` and
+    `on_days`."""
     name: str | None
     """What closed the day, in the reader's language."""
     problem: Message | None
@@ -107,6 +108,8 @@ def closure_of(
         plain = Message("picture.weekend" if weekend else "picture.not_working")
         title = verdict.translated_name.render() if verdict.translated_name else verdict.name
         return Decision.SKIP_NON_WORKING_DAY, title or plain.render()
+    if not cadence.has_day(day, job.origin):
+        return LEFT_OUT, Message("picture.other_day").render()
     if not cadence.has_draw(day, job.origin.seed):
         return LEFT_OUT, Message("picture.chance").render()
     return None, None

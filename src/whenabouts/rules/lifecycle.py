@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from typing import Protocol
 
 from whenabouts.rules.absences import Absences
-from whenabouts.rules.cadences.base import Origin
 from whenabouts.rules.instants import to_datetime, to_instant
 from whenabouts.rules.job.forecast import Forecast, fast_forward, forecast_context
 from whenabouts.rules.job.state import JobState
@@ -47,7 +46,8 @@ def decide_next_run(
 ) -> NextRunDecision:
     """`now` is the last slot, or for `random` the end of the last run. Days off are passed over."""
     last = to_instant(now)
-    job = JobState("", schedule._timetable, Policy(), Origin(schedule._seed, last), False, "")
+    origin = schedule._timetable.origin_of_unstored(schedule._seed, last)
+    job = JobState("", schedule._timetable, Policy(), origin, False, "")
     job.run_count = run_count_after
     context = replace(forecast_context(last, Absences()), random_unit=lambda: unit)
     fast_forward(job, last, context)

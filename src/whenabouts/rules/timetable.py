@@ -50,6 +50,12 @@ class Timetable:
         moment = self.cadence.after(max(instant, self.not_before - 1), origin)
         return self._from_day(self.first_day, moment, origin)
 
+    def origin_of_unstored(self, seed: bytes, now: int) -> Origin:
+        """Intervals count from `now`. Drawn days are not cut short there, or each asking would
+        draw the rest of the period again."""
+        days = self.cadence.days
+        return Origin(seed, 0 if days and days.is_drawn else now)
+
     def midnight_after(self, day: int) -> int:
         return wall_minute(day + 1, 0, self.zone) if day < _LAST_DAY else END_OF_TIME
 

@@ -105,3 +105,14 @@ def part(seed, day, number, hours):
     if number == 1:
         return from_word(seed, day, 1, hours)
     return minute_in(day, hours, lambda count: below(seed, f"part:{number}:{day}", count))
+
+
+def drawn_days(seed, period, count, keeps=lambda day: True):
+    left, orders = list(period), 1
+    for factor in range(1, len(left) + 1):
+        orders *= factor
+    rank, shuffled = below(seed, f"days:{left[0]}", orders), []
+    for size in range(len(left), 0, -1):
+        shuffled.append(left.pop(rank % size))
+        rank //= size
+    return sorted([day for day in shuffled if keeps(day)][:count])

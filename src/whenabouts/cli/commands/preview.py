@@ -107,6 +107,8 @@ def _row(slot: Slot, now: datetime) -> list[TableCell]:
     notes = [formats.word(slot.kind)] if slot.kind else []
     if not runs:
         notes.append(f"{formats.word(Outcome.SKIPPED)}: {slot.message or slot.decision}")
+    elif slot.message:
+        notes.append(slot.message)
     return [
         formats.weekday(slot.local),
         (formats.timestamp(slot.local) + ("" if slot.exact else " ~"), None if runs else "dim"),

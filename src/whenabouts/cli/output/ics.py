@@ -50,6 +50,8 @@ def _event(item: UpcomingSlot, description: str, now: datetime) -> list[str]:
     if slot.decision != Decision.RUN:
         status = "CANCELLED"
         notes.append(f"{formats.word(Outcome.SKIPPED)}: {slot.message or slot.decision}")
+    elif slot.message:
+        notes.append(slot.message)
     return [
         "BEGIN:VEVENT",
         f"UID:{_uid(item)}",

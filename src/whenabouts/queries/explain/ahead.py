@@ -13,6 +13,7 @@ from whenabouts.rules.cadences.base import Moment
 from whenabouts.rules.instants import day_of, day_text, to_instant
 from whenabouts.rules.job.forecast import Forecast, foreseen
 from whenabouts.rules.job.judging import MAY_START, is_owed, judge, refusal, run_for
+from whenabouts.rules.job.moves import why_left_out
 from whenabouts.rules.job.state import JobState, LiveRun
 from whenabouts.rules.statuses import SkipReason, Status
 
@@ -138,6 +139,8 @@ def _without_slot(facts: Facts, question: Question) -> Answer:
         return _past_deadline(job)
     if answer := _created_after_draw(facts, question):
         return answer
+    if left_out := why_left_out(job, day):
+        return Answer("no_slot", Message("explain.no_run", why=left_out))
     run = run_for(job, imagined)
     if (decision := judge(job, run, at, facts.context.absences)) in _DAY_CLOSED:
         why = refusal(job, run, decision, replace(facts.context, now=at)).message

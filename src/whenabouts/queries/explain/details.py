@@ -7,6 +7,7 @@ from whenabouts.messages import Message, current_language
 from whenabouts.queries.explain.question import Facts, Question, runs_of, slots_of_day
 from whenabouts.rules.instants import END_OF_TIME, day_text, to_datetime
 from whenabouts.rules.job.judging import absence_message, day_off_message
+from whenabouts.rules.job.moves import moved_here
 from whenabouts.rules.job.state import JobState, LiveRun
 from whenabouts.rules.wording.schedule import describe_values
 
@@ -22,6 +23,8 @@ def evidence(facts: Facts, question: Question, run: LiveRun | None) -> Iterator[
     if facts.edited:
         yield "note", Message("explain.edited")
     yield "draw", day_draw(job, question)
+    if moved := moved_here(job, day):
+        yield "note", moved
     if not facts.exact:
         yield "note", Message("explain.example")
     if run:

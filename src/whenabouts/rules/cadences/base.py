@@ -41,6 +41,7 @@ class DaysEdit(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """What a day rule must remember from before the job's last edit."""
 
     at: int
+    """The rest of a period's days are drawn from after this instant."""
     created_on: int
     """The date of creation in the zone that the job had then."""
     days_used: tuple[int, ...] = ()

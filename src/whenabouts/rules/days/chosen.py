@@ -11,7 +11,7 @@ from whenabouts.rules.days.matching import (
     next_weekly,
 )
 from whenabouts.rules.days.parse import parse_day_rule
-from whenabouts.rules.days.periods import LAST_DAY, aligned, days_in, period_of, weekday_of
+from whenabouts.rules.days.periods import LAST_DAY, aligned, days_in, period_of
 from whenabouts.rules.days.recurrence import next_recurring
 from whenabouts.rules.days.rule import (
     MONDAY_TO_FRIDAY,
@@ -25,6 +25,7 @@ from whenabouts.rules.days.rule import (
 )
 from whenabouts.rules.draws import shuffled_days
 from whenabouts.rules.instants import END_OF_TIME, day_of, read_moment
+from whenabouts.rules.week_tables import weekday_of
 
 _CENTURY = 36_525
 _STEPS = {"next": 1, "previous": -1}
@@ -158,19 +159,21 @@ class ChosenDays:
 
     def _drawn(self, count: int, period: range, origin: Origin) -> list[int]:
         start, days = max(origin.anchor, self._not_before - 1), []
-        if edit := origin.edit:
+        if (edit := origin.edit) and day_of(edit.at, self._zone) <= period.stop:
             start, days = max(start, edit.at), [day for day in edit.days_used if day in period]
-        start_day = max(day_of(start, self._zone), self._first_day)
-        # A period past the deadline is drawn whole, so that the job ends for its deadline.
+        start_day = day_of(start, self._zone) if start > 0 else 0
+        # The range of the day before may still be open.
+        first_day = max(start_day - 1, self._first_day)
+        # A period past the deadline is drawn whole, so the job has a slot there that ends it.
         is_cut = period.start <= self._last_day < period.stop
         for day in shuffled_days(origin.seed, period):
             if len(days) >= count:
                 break
-            if day < start_day or day in days or not self._has_hours(day):
+            if day < first_day or day in days or not self._has_hours(day):
                 continue
             if self._calendar and not self.is_working(day):
                 continue
-            if day == start_day and any(slot.at <= start for slot in self._draw(day, origin.seed)):
+            if day <= start_day and any(slot.at <= start for slot in self._draw(day, origin.seed)):
                 continue
             if not is_cut or self._ends_by(day, self._last_day, self._not_after, origin):
                 days.append(day)

@@ -10,9 +10,9 @@ from whenabouts.rules.days.periods import (
     aligned,
     days_in,
     period_of,
-    weekday_of,
 )
 from whenabouts.rules.days.rule import InPeriod, Place, Weekly
+from whenabouts.rules.week_tables import weekday_of
 
 IsWorking = Callable[[int], bool]
 

@@ -10,10 +10,6 @@ LAST_DAY = day_of(END_OF_TIME, UTC)
 MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 
 
-def weekday_of(day: int) -> int:
-    return (day - 1) % 7
-
-
 def period_of(day: int, period: Period, week_start: int = 0) -> int:
     if period == "week":
         return (day - 1 - week_start) // 7

@@ -11,8 +11,9 @@ from datetime import MAXYEAR, date, datetime
 from functools import lru_cache
 from itertools import groupby, islice
 
-from whenabouts.rules.days.periods import LAST_DAY, aligned, days_in, period_of, weekday_of
+from whenabouts.rules.days.periods import LAST_DAY, aligned, days_in, period_of
 from whenabouts.rules.days.rule import Recurrence
+from whenabouts.rules.week_tables import weekday_of
 
 _YEARS_SEARCHED = 100
 _EVERY_MONTH = tuple(range(1, 13))

@@ -56,7 +56,8 @@ def repair_clock(
         job.last, job.generation = None, generation
     if job.last_draw and job.last_draw.day > day_of(now, job.timetable.zone):
         job.last_draw = None
-    job.origin = Origin(job.origin.seed, min(job.origin.anchor, now))
+    edit = job.origin.edit if job.origin.edit and job.origin.edit.at <= now else None
+    job.origin = Origin(job.origin.seed, min(job.origin.anchor, now), edit)
     job.streak = job.gap_start = None
     if job.reason in (EndReason.DEADLINE, EndReason.EXHAUSTED):
         job.status, job.reason = Status.ACTIVE, None

@@ -4,6 +4,7 @@ from whenabouts.messages import Message
 from whenabouts.rules.cadences.base import SHORT_GRACE, Moment, Origin
 from whenabouts.rules.instants import local_text
 from whenabouts.rules.job.attempts import advance
+from whenabouts.rules.job.day_edits import carry_days
 from whenabouts.rules.job.endings import draw_after_run, plan_next, record_skip, skip_run
 from whenabouts.rules.job.judging import Refusal, is_owed, run_for
 from whenabouts.rules.job.state import JobState, LiveRun, TransitionContext
@@ -23,7 +24,15 @@ _CARRIED_OVER = (
     "failed_slots",
 )
 _LIMITS = ("max_runs", "not_after")
-_NO_EFFECT_ON_CHECKOUT = {"checkin", "calendar", "chance", "not_before"}
+_NO_EFFECT_ON_CHECKOUT = {
+    "checkin",
+    "calendar",
+    "chance",
+    "not_before",
+    "not_after",
+    "on_days",
+    "roll",
+}
 
 
 def begin(job: JobState, context: TransitionContext) -> None:
@@ -37,6 +46,7 @@ def redeclare(old: JobState, new: JobState, old_action: str, context: Transition
     advance(old, context, MAX_SLOTS_KEPT)
     redraws = old.origin.seed != new.origin.seed and bool(old.origin.seed and new.origin.seed)
     redraws |= old.seed_given != new.seed_given and old.gap_start is not None
+    carry_days(old, new, context.now)
     same_slots = not redraws and _slot_values(old) == _slot_values(new)
     for name in _CARRIED_OVER:
         setattr(new, name, getattr(old, name))
@@ -72,7 +82,10 @@ def redeclare(old: JobState, new: JobState, old_action: str, context: Transition
 
 
 def _slot_values(job: JobState) -> dict[str, object]:
-    return {name: value for name, value in job.timetable.values.items() if name not in _LIMITS}
+    days = job.timetable.cadence.days
+    # A deadline shapes the draw of the period that it cuts short.
+    limits = ("max_runs",) if days and days.is_drawn else _LIMITS
+    return {name: value for name, value in job.timetable.values.items() if name not in limits}
 
 
 def _carry_run(old: JobState, new: JobState, run: LiveRun, old_action: str) -> None:
@@ -113,6 +126,8 @@ def _revive(old: JobState, new: JobState, context: TransitionContext) -> None:
 def _keep_slot(old: JobState, new: JobState, kept: Moment, now: int) -> None:
     timetable = new.timetable
     if new.next is None or type(old.timetable.cadence) is not type(timetable.cadence):
+        return
+    if not timetable.cadence.has_day(kept.day, new.origin):
         return
     kept = timetable.cadence.adopt(kept, new.next, new.origin, old.gap_start)
     if kept.at < now:

@@ -10,7 +10,7 @@ import msgspec
 from whenabouts.messages import Message
 from whenabouts.rules.absences import Absences
 from whenabouts.rules.attempt import FIRST_ATTEMPT
-from whenabouts.rules.cadences.base import Moment, Origin
+from whenabouts.rules.cadences.base import DaysEdit, Moment, Origin
 from whenabouts.rules.instants import END_OF_TIME
 from whenabouts.rules.policy import Policy
 from whenabouts.rules.statuses import Outcome, Status
@@ -103,6 +103,10 @@ class JobState(msgspec.Struct, eq=False, gc=False):
     """The waiting runs beyond the first few of each lane: see `queues.py`."""
     failed_slots: int = 0
     """How many runs in a row have failed, up to the newest."""
+
+    @property
+    def days_edit(self) -> DaysEdit | None:
+        return self.origin.edit
 
     def key(self, nominal: int, kind: str | None = None) -> str:
         key = f"{self.generation}-{nominal:x}"

@@ -9,7 +9,7 @@ from starlette.responses import RedirectResponse, Response
 from whenabouts.errors import JobNotFound, ScheduleError
 from whenabouts.messages import Message
 from whenabouts.records import Job, Record, Slot
-from whenabouts.rules.attempt import RunKind
+from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.statuses import Outcome
 from whenabouts.scheduler import Scheduler
 from whenabouts.web.pages import render
@@ -104,7 +104,7 @@ def _show(request: Request, name: str, status: int = 200, **context: Any) -> Res
 def _slots(scheduler: Scheduler, name: str) -> list[Slot]:
     try:
         slots = scheduler.preview(name, count=_SLOTS_SHOWN, skipped=True)
-        if slots and slots[-1].message:
+        if slots and slots[-1].decision != Decision.RUN:
             # A long weekend or a vacation would otherwise hide when the job runs again.
             slots += scheduler.preview(name, after=slots[-1].at, count=1)
         return slots
