@@ -20,7 +20,7 @@ def schedules(today):
         "`every 2 weeks`": {**hours, "on_days": "every 2 weeks"},
         "a working day of the month, with `roll`": {
             **open_today,
-            "on_days": f"{today.day}th day and the last working day of the month",
+            "on_days": f"{today.day}th day and the 15th working day of the month",
             "roll": "next",
         },
         "an RRULE": {**hours, "on_days": f"FREQ=MONTHLY;BYMONTHDAY={today.day}"},

@@ -99,3 +99,18 @@ def test_refusals(options, words):
 def test_the_stored_text_reads_back_as_the_same_rule(text):
     rule = parse_day_rule(text)
     assert parse_day_rule(rule.text) == rule
+
+
+def test_a_changed_ics_file_moves_the_working_day(tmp_path):
+    def closed_on(day):
+        event = f"BEGIN:VEVENT\nUID:1\nSUMMARY:Closed\nDTSTART;VALUE=DATE:{day}\nEND:VEVENT"
+        path.write_text(f"BEGIN:VCALENDAR\nVERSION:2.0\n{event}\nEND:VCALENDAR\n")
+
+    path = tmp_path / "closures.ics"
+    closed_on("20270615")
+    with fake(now="2027-01-04T00:00") as scheduler:
+        rule = {"on_days": "last working day of the month", "calendar": {"ics": str(path)}}
+        scheduler.add("job", call=work, daily="09:00", **rule)
+        assert days(slot.at for slot in scheduler.preview("job", count=2)) == ["01-29", "02-26"]
+        closed_on("20270226\nLOCATION:Office")
+        assert days(slot.at for slot in scheduler.preview("job", count=2)) == ["01-29", "02-25"]

@@ -28,6 +28,7 @@ from whenabouts.rules.instants import END_OF_TIME, day_of, read_moment
 from whenabouts.rules.week_tables import weekday_of
 
 _CENTURY = 36_525
+_MAX_KNOWN_DAYS = 800
 _STEPS = {"next": 1, "previous": -1}
 
 
@@ -46,8 +47,6 @@ def counts_from_anchor(rule: DayRule) -> bool:
 
 
 class ChosenDays:
-    """Nothing that depends on the calendar is cached, since an ICS file can change."""
-
     def __init__(
         self,
         values: Values,
@@ -60,6 +59,9 @@ class ChosenDays:
         self.rule = rule = parse_day_rule(values["on_days"])
         self.is_drawn = isinstance(rule, Drawn)
         self._zone, self._calendar, self._draw, self._has_hours = zone, calendar, draw, has_hours
+        self._known_days: dict[int, bool] = {}
+        table = values.get("calendar")
+        self._calendar_may_change = isinstance(table, dict) and "ics" in table
         self._step = 0 if self.is_drawn else _STEPS.get(values.get("roll", ""), 0)
         self._counts_from_anchor = counts_from_anchor(rule)
         self._first_day, self._not_before = _bound(values.get("not_before"), zone, 0, -END_OF_TIME)
@@ -110,7 +112,13 @@ class ChosenDays:
     def is_working(self, day: int) -> bool:
         if self._calendar is None:
             return weekday_of(day) in MONDAY_TO_FRIDAY
+        if (known := self._known_days.get(day)) is not None:
+            return known
         verdict = self._calendar(date.fromordinal(day))
+        if not (self._calendar_may_change or verdict.problem):
+            if len(self._known_days) >= _MAX_KNOWN_DAYS:
+                self._known_days.clear()
+            self._known_days[day] = verdict.is_working
         # While a calendar cannot be read, its slots are skipped with a record, and not lost.
         return verdict.is_working or verdict.source == "on_unknown"
 
