@@ -208,6 +208,11 @@ def test_the_snippet_loads_as_the_schedule_that_was_described(get, tmp_path, typ
     assert job.schedule == html.unescape(re.search(r'"pg-words">(.*?)</p>', page)[1])
 
 
+def test_the_playground_says_from_where_a_day_moved(get):
+    rule = {"on_days": "the 26th of the month", "roll": "previous", "calendar": "DE"}
+    assert "moved from 2027-03-26: Good Friday" in get("/playground", daily="08:00", **rule).text
+
+
 def test_the_playground_reads_no_file_or_variable_and_stores_nothing(scheduler, get, monkeypatch):
     scheduler.add("only", call=work, daily="09:00")
     monkeypatch.setenv("HOURS", "09:00..10:00")
