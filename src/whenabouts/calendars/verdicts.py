@@ -67,6 +67,9 @@ class Verdicts:
             return replace(verdict, is_working=False, source="on_unknown")
         return verdict
 
+    def ics_version(self) -> object:
+        return current_ics(self._ics, self._ics_ignore).stamp if self._ics else None
+
     def ics_warnings(self, year: int) -> Sequence[Message]:
         """What is odd in a file that can be read."""
         if not self._ics:

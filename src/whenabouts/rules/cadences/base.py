@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, tzinfo
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import msgspec
 
@@ -16,10 +16,16 @@ if TYPE_CHECKING:
     from whenabouts.rules.days.chosen import ChosenDays
 
 Values = Mapping[str, Any]
-WorkingDays = Callable[[date], WorkingDayVerdict]
 
 SHORT_GRACE = 5 * MINUTE
 EPOCH_DAY = date(1970, 1, 1).toordinal()
+
+
+class WorkingDays(Protocol):
+    def __call__(self, day: date, /) -> WorkingDayVerdict: ...
+
+    def ics_version(self) -> object:
+        """Differs for each version of the calendar's ICS file."""
 
 
 class Moment(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):

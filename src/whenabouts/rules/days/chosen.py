@@ -60,8 +60,7 @@ class ChosenDays:
         self.is_drawn = isinstance(rule, Drawn)
         self._zone, self._calendar, self._draw, self._has_hours = zone, calendar, draw, has_hours
         self._known_days: dict[int, bool] = {}
-        table = values.get("calendar")
-        self._calendar_may_change = isinstance(table, dict) and "ics" in table
+        self._ics_version: object = None
         self._step = 0 if self.is_drawn else _STEPS.get(values.get("roll", ""), 0)
         self._counts_from_anchor = counts_from_anchor(rule)
         self._first_day, self._not_before = _bound(values.get("not_before"), zone, 0, -END_OF_TIME)
@@ -83,6 +82,7 @@ class ChosenDays:
 
     def first_from(self, day: int, origin: Origin) -> int | None:
         """The first of the job's days that is `day` or later."""
+        self._forget_days_if_ics_changed()
         if not self._step:
             return self._named_from(day, origin)
         # Days off just before `day` may roll forward to it; those from it on may roll back past it.
@@ -95,6 +95,7 @@ class ChosenDays:
 
     def moved_from(self, day: int, origin: Origin) -> int | None:
         """The nearest day off that rolls to `day`, unless the rule names `day` itself."""
+        self._forget_days_if_ics_changed()
         if not self._step or not self.is_working(day) or self._is_named(day, origin):
             return None
         for off in range(day - self._step, day - self._step * SEARCH_DAYS, -self._step):
@@ -105,6 +106,7 @@ class ChosenDays:
         return None
 
     def moved_to(self, day: int, origin: Origin) -> int | None:
+        self._forget_days_if_ics_changed()
         if not self._step or self.is_working(day) or not self._is_named(day, origin):
             return None
         return nearest_working(day, self._step, self.is_working)
@@ -112,13 +114,15 @@ class ChosenDays:
     def is_working(self, day: int) -> bool:
         if self._calendar is None:
             return weekday_of(day) in MONDAY_TO_FRIDAY
-        if (known := self._known_days.get(day)) is not None:
+        # Another thread may replace the dictionary, and the new one must get no old answer.
+        known_days = self._known_days
+        if (known := known_days.get(day)) is not None:
             return known
         verdict = self._calendar(date.fromordinal(day))
-        if not (self._calendar_may_change or verdict.problem):
-            if len(self._known_days) >= _MAX_KNOWN_DAYS:
-                self._known_days.clear()
-            self._known_days[day] = verdict.is_working
+        if not verdict.problem:
+            if len(known_days) >= _MAX_KNOWN_DAYS:
+                known_days.clear()
+            known_days[day] = verdict.is_working
         # While a calendar cannot be read, its slots are skipped with a record, and not lost.
         return verdict.is_working or verdict.source == "on_unknown"
 
@@ -128,6 +132,11 @@ class ChosenDays:
             return range(day, day)
         period = self.rule.period
         return days_in(period_of(day, period, self._week_start), period, self._week_start)
+
+    def _forget_days_if_ics_changed(self) -> None:
+        """Looking at the file is slow, so it is done once for a search, and not for each day."""
+        if self._calendar and (version := self._calendar.ics_version()) != self._ics_version:
+            self._known_days, self._ics_version = {}, version
 
     def _is_named(self, day: int, origin: Origin) -> bool:
         return self._named_from(day, origin) == day
