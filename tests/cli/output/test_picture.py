@@ -196,3 +196,9 @@ def test_an_unknown_calendar_is_named_with_its_option(cli, job_file):
     reply = cli("preview", "--daily", "09:00", "--calendar", "ofice")
     assert reply.status == 2
     assert 'calendar = "ofice":' in reply.err
+
+
+def test_a_moved_day_says_from_where_and_why(cli):
+    rule = ["--on-days", "the 1st of the month", "--roll", "next", "--calendar", "DE"]
+    picture = cli("preview", *rule, "--daily", "08:00", "--after", "2046-12-30").out
+    assert "08:00 moved from 2047-01-01: New Year's Day (DE)" in " ".join(picture.split())

@@ -192,6 +192,10 @@ def _mark(slot: Slot) -> Glyph:
     return Glyph.EXACT if slot.exact else Glyph.EXAMPLE
 
 
+def _moved_from(day: Day) -> str | None:
+    return next((slot.message for slot in day.slots if slot.decision == Decision.RUN), None)
+
+
 def _minute(moment: datetime, day: date, zone: tzinfo) -> int:
     local = moment.astimezone(zone)
     return (local.date() - day).days * MINUTES_A_DAY + local.hour * 60 + local.minute
@@ -249,7 +253,8 @@ class Canvas:
             marks = _marks(day, scale)
             self.used.update(marks)
             start, indent = label + self._line(marks) + GAP, MARGIN + scale.width + len(GAP)
-            text = GAP.join(filter(None, [self._times(day), day.name, self._remark(day, scale)]))
+            notes = [day.name, _moved_from(day), self._remark(day, scale)]
+            text = GAP.join(filter(None, [self._times(day), *notes]))
             if day.name:
                 style = "yellow"
             elif not day.slots:
