@@ -4,7 +4,7 @@ from datetime import date, timedelta
 import pytest
 from playwright.sync_api import expect
 
-from whenabouts import Scheduler
+from whenabouts import Schedule, Scheduler
 from whenabouts.web.pages.playground import EXAMPLES
 
 expect.set_options(timeout=30_000)
@@ -114,7 +114,8 @@ def test_the_playground_and_its_examples_work_without_javascript(visit):
     page = visit("/playground", java_script_enabled=False)
     for number, options in enumerate(EXAMPLES.values()):
         page.locator(".pg-examples a").nth(number).click()
-        for name in options:
+        # The snippet shows a phrase as the options that it stands for.
+        for name in Schedule(**options).options if "when" in options else options:
             expect(page.locator("#snippet")).to_contain_text(f"{name} = ")
     follow(page, "Clear")
     page.get_by_label("once", exact=True).fill(f"{date.today() + timedelta(30)} 09:00")
@@ -183,3 +184,15 @@ def test_outcomes_have_the_same_words_and_colours_as_on_the_overview(visit):
         )
         colour = key.locator(".sign").evaluate(f"sign => getComputedStyle(sign).{ours}")
         expect(timeline.locator(f".tl-legend .tl-{sign}")).to_have_css(theirs, colour)
+
+
+def test_the_playground_reads_a_phrase_and_says_from_where_a_day_moved(visit):
+    page = visit("/playground?name=&calendar=DE&not_before=2090-01-01")
+    field = page.get_by_label("when", exact=True)
+    field.fill("every Monday")
+    expect(page.locator("#verdict .bad")).to_contain_text('"every Monday at 9"')
+    field.fill("the 1st of the month at about 9")
+    expect(page.locator("#verdict")).to_contain_text("between 08:45 and 09:15 on the 1st")
+    page.get_by_text("Which days", exact=True).click()
+    page.get_by_label("roll", exact=True).fill("next")
+    expect(page.locator(".pg-moments")).to_contain_text("moved from 2090-01-01")
