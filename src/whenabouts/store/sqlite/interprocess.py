@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.0002, 0.002
+_NEXT_WRITER_TIMEOUT = 0.05
 _held: set[int] = set()
 
 
@@ -42,7 +43,9 @@ class WriteLock:
                 os.open("next", os.O_RDONLY | os.O_CREAT, 0o666, dir_fd=folder)
             ) as next_up:
                 give_up_at = time.monotonic() + timeout
-                _lock(next_up, timeout)
+                # The next writer may have been stopped while it waited, so we wait only briefly.
+                with suppress(TimeoutError):
+                    _lock(next_up, min(timeout, _NEXT_WRITER_TIMEOUT))
                 _lock(folder, give_up_at - time.monotonic())
             yield
 
