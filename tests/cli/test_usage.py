@@ -22,7 +22,8 @@ def test_help_is_whole_in_both_languages(cli, words):
     assert english.status == russian.status == 0
     assert english.out.startswith("Usage: whenabouts")
     assert russian.out.startswith("Использование: whenabouts")
-    assert not re.search(r"\b(Show|Options|Default|the)\b", russian.out)
+    # Day rules are typed in English, so the Russian help quotes "of the month".
+    assert not re.search(r"\b(Show|Options|Default|the(?!\s+month))\b", russian.out)
     assert not re.search(r"\b(cli|option)\w*\.\w", english.out + russian.out)
 
 
