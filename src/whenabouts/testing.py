@@ -13,12 +13,13 @@ from whenabouts.engine.engine import Engine
 from whenabouts.engine.pruner import prune
 from whenabouts.engine.runtime.watchdog import Watchdog, perform_watched
 from whenabouts.engine.skips import record_skips
+from whenabouts.engine.stops import interrupt_stopped
 from whenabouts.engine.tasks import Task
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.options.parse.moments import parse_length, parse_moment
 from whenabouts.queries.arguments import When, zone_for
-from whenabouts.records import Record
+from whenabouts.records import Job, Record
 from whenabouts.rules.instants import END_OF_TIME, SECOND, to_datetime
 from whenabouts.scheduler import Scheduler
 from whenabouts.scheduler.configuring import Length
@@ -86,6 +87,11 @@ class FakeScheduler(Scheduler):
             self._engine.record([], leave=True)
             self._engine = None
             self._context.reports.flush()
+
+    def stop_run(self, name: str, key: str | None = None) -> Job:
+        job = super().stop_run(name, key)
+        interrupt_stopped(self._context.handle, [*self._under_way, *self._claimed])
+        return job
 
     def _instant(self, moment: When) -> int:
         return parse_moment(moment, zone_for(self._context, None))

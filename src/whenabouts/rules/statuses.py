@@ -54,6 +54,8 @@ class SkipReason(_Word):
     CANCELLED = "skip_cancelled"
 
 
+STOPPED = "stopped"
+"""The reason of an attempt that `stop_run` interrupted."""
 FAILURES = (Outcome.FAILED, Outcome.TIMED_OUT, Outcome.INTERRUPTED)
 MISSES = (SkipReason.LATE, SkipReason.OVERLAP)
 """The skips that nobody planned."""
@@ -64,6 +66,11 @@ _MEMBERS: dict[object, str] = {
     for member in enum
 }
 _Text = TypeVar("_Text", str, str | None)
+
+
+def is_failure(outcome: str, reason: str | None) -> bool:
+    """Whether a record tells of something that went wrong. A run stopped by hand does not."""
+    return outcome in FAILURES and reason != STOPPED
 
 
 def as_enum(text: _Text) -> _Text:

@@ -39,6 +39,7 @@ class AsyncScheduler:
         self.resume = _in_thread(scheduler.resume)
         self.cancel = _in_thread(scheduler.cancel)
         self.remove = _in_thread(scheduler.remove)
+        self.stop_run = _in_thread(scheduler.stop_run)
         self.trigger = _in_thread(scheduler.trigger)
         self.replay = _in_thread(scheduler.replay)
         self.explain = _in_thread(scheduler.explain)

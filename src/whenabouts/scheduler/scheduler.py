@@ -14,7 +14,7 @@ from whenabouts.engine.engine import Engine
 from whenabouts.engine.settings import Settings
 from whenabouts.errors import ScheduleError, StoreError
 from whenabouts.messages import Message
-from whenabouts.operations import absences, control, declare, manual
+from whenabouts.operations import absences, control, declare, manual, steering
 from whenabouts.operations.requests import (
     DecoratedJobs,
     decorated_declaration,
@@ -198,6 +198,13 @@ class Scheduler:
     def remove(self, name: str) -> Job:
         """Delete the job and keep its history."""
         return control.remove(self._ready(), name)
+
+    def stop_run(self, name: str, key: str | None = None) -> Job:
+        """End the running attempt, with no retry, and drop queued manual runs.
+
+        With `key`, only that run. It returns at once, and the schedule goes on.
+        """
+        return steering.stop_run(self._ready(), name, key)
 
     def trigger(self, name: str, *, kind: RunKind | None = None, force: bool = False) -> Job:
         """Queue a run for now, outside the schedule. During an absence it needs `force`."""

@@ -136,6 +136,11 @@ def replay(request: Request, name: str) -> Response:
     return json_response(scheduler_of(request).replay(name, slot, force=force))
 
 
+def stop(request: Request, name: str) -> Response:
+    key = Parameters(request, "key").text("key")
+    return json_response(scheduler_of(request).stop_run(name, key))
+
+
 def _without_parameters(method: Callable[[Scheduler, str], object]) -> Operation:
     def operation(request: Request, name: str) -> Response:
         Parameters(request)
@@ -156,6 +161,7 @@ _JOB_OPERATIONS: dict[str, dict[str, Operation]] = {
     "pause": {"POST": _without_parameters(Scheduler.pause)},
     "resume": {"POST": _without_parameters(Scheduler.resume)},
     "cancel": {"POST": _without_parameters(Scheduler.cancel)},
+    "stop": {"POST": stop},
     "trigger": {"POST": trigger},
     "replay": {"POST": replay},
 }

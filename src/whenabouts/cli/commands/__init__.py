@@ -16,6 +16,7 @@ COMMANDS = {
     "logs": "history:logs",
     "pause": "control:pause",
     "resume": "control:resume",
+    "stop": "control:stop",
     "cancel": "control:cancel",
     "remove": "control:remove",
     "trigger": "control:trigger",

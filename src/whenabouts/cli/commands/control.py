@@ -86,6 +86,16 @@ def remove(scheduler: Scheduler, name: str, json: bool) -> None:
     _report(scheduler.remove(name), Message("cli.removed", job=name), json)
 
 
+@command(Message("cli_help.stop"), more=Message("cli_help.stop_more"))
+@job_argument
+@flag("--key", about=Message("cli_help.stop_key"), metavar="KEY")
+@with_scheduler
+def stop(scheduler: Scheduler, name: str, key: str | None, json: bool) -> None:
+    job = scheduler.stop_run(name, key)
+    done = "steer.stopping" if job.running else "steer.not_running"
+    _report(job, Message(done, job=name), json)
+
+
 @command(Message("cli_help.trigger"), more=Message("cli_help.trigger_more"))
 @job_argument
 @flag("--kind", about=Message("cli_help.kind"), metavar="checkin|checkout", type=OneOf(RunKind))

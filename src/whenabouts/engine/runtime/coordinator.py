@@ -18,6 +18,7 @@ from whenabouts.engine.runtime.workers import (
     claims_ahead,
 )
 from whenabouts.engine.settings import Settings
+from whenabouts.engine.stops import interrupt_stopped
 from whenabouts.engine.tasks import Task
 from whenabouts.errors import StoreError
 from whenabouts.messages import Message
@@ -29,6 +30,7 @@ from whenabouts.rules.presence import ALL_WORKERS_HUNG, is_stuck
 _LONGEST_WAIT = SECOND
 _FIRST_PAUSE, _LONGEST_PAUSE = SECOND // 500, SECOND // 4
 _RETRY_IMPORTS_EVERY = 30 * SECOND
+_SEEK_STOPS_EVERY = SECOND // 4
 _NEEDS_LOADED_AT_START = 200
 _FIRST_RETRY, _LONGEST_RETRY = SECOND // 20, 2 * SECOND
 _LOG_OUTAGE_EVERY = 60.0
@@ -60,6 +62,7 @@ class Coordinator:
         self._renewed_at = 0
         """When the last tick began, which is what the lease counts from."""
         self._claimed_at = 0
+        self._seek_stops_at = 0
         self._pause = 0
         self.last_success: int | None = None
         """When a tick last committed, by the monotonic clock; None unless the loop is running."""
@@ -131,6 +134,19 @@ class Coordinator:
                 log.error(trouble)
         lease.troubles = troubles
 
+    def _seek_stops(self) -> int:
+        """Attempts that have only just begun are left out, so quick jobs cost no statement."""
+        if self._workers.assigned and self._clock.monotonic() >= self._seek_stops_at:
+            self._seek_stops_at = self._clock.monotonic() + _SEEK_STOPS_EVERY
+            now = self._clock.now()
+            lasting = [
+                task
+                for task in self._workers.assigned
+                if task.started_at and abs(now - task.started_at) >= _SEEK_STOPS_EVERY
+            ]
+            interrupt_stopped(self._handle, lasting)
+        return 0
+
     def _load_functions(self) -> int:
         with self._handle.store.read() as transaction:
             needs = transaction.jobs.needs(self._settings.queues, _NEEDS_LOADED_AT_START)
@@ -144,6 +160,7 @@ class Coordinator:
             self._loader.try_again()
         self._loader.run_imports(clock.now())
         self._note_troubles()
+        self._seek_stops()
         if workers.queued and clock.monotonic() - self._claimed_at > LONGEST_QUEUEING:
             workers.take_back()
         if (delay := self._batching_delay()) > 0:
@@ -242,7 +259,8 @@ class Coordinator:
         while self._has_work() and clock.monotonic() < give_up_at and not is_forced():
             if not workers.assigned and not self._engine.unrecorded:
                 return
-            self._guarded(lambda: self._record(workers.collect()))
+            if self._guarded(lambda: self._record(workers.collect())) is not None:
+                self._guarded(self._seek_stops)
             if self._has_work():
                 renew_at = self._renewed_at + self._settings.heartbeat
                 until_renewal = max(renew_at - clock.monotonic(), self._outage.pause)

@@ -7,7 +7,7 @@ from whenabouts.rules.absences import Absences
 from whenabouts.rules.instants import END_OF_TIME, SECOND, local_text
 from whenabouts.rules.job.endings import attempt_entry, end_run, plan_next, skip_run
 from whenabouts.rules.job.firing import can_fire, fire, sweep
-from whenabouts.rules.job.judging import Refusal
+from whenabouts.rules.job.judging import DROPPED_BY_STOP, Refusal
 from whenabouts.rules.job.overlap import blocked_runs, is_held
 from whenabouts.rules.job.queues import refill_at
 from whenabouts.rules.job.state import (
@@ -18,7 +18,7 @@ from whenabouts.rules.job.state import (
     TransitionContext,
 )
 from whenabouts.rules.policy import MAX_CRASH_RERUNS
-from whenabouts.rules.statuses import FAILURES, Outcome, SkipReason, Status
+from whenabouts.rules.statuses import FAILURES, STOPPED, Outcome, SkipReason, Status
 
 _CRASHES_BEFORE_ISOLATION = 2
 _ISOLATION_RECHECK = SECOND
@@ -87,6 +87,8 @@ def release(job: JobState, run: LiveRun, context: TransitionContext) -> None:
         run.began_at = None
     if run.last_try:
         skip_run(job, run, Refusal(SkipReason.CANCELLED, Message("skip.cancelled")), context)
+    elif run.stopped:
+        skip_run(job, run, DROPPED_BY_STOP, context)
 
 
 def finish(job: JobState, run: LiveRun, result: AttemptResult, context: TransitionContext) -> None:
@@ -99,7 +101,9 @@ def finish(job: JobState, run: LiveRun, result: AttemptResult, context: Transiti
         again_at, prospect = _next_attempt(job, run, result)
         if prospect:
             message = Message("run.and_then", what=message, then=prospect) if message else prospect
-    reason = SkipReason.BY_JOB if outcome == Outcome.SKIPPED else None
+    reason: str | None = SkipReason.BY_JOB if outcome == Outcome.SKIPPED else None
+    if run.stopped and outcome == Outcome.INTERRUPTED:
+        reason = STOPPED
     entry = attempt_entry(job, run, outcome, started_at, finished_at, reason, message, output)
     context.records.append(PendingRecord(job, run, entry, again_at is None))
     if again_at is None:
@@ -120,7 +124,7 @@ def _next_attempt(
 ) -> tuple[int | None, Message | None]:
     """When the run is tried again, if it is, and what to say of that."""
     policy, at = job.policy, result.finished_at
-    if run.last_try:
+    if run.last_try or run.stopped:
         return None, None
     if result.outcome == Outcome.INTERRUPTED:
         if policy.on_crash == "fail":

@@ -7,8 +7,8 @@ from whenabouts.messages import Message
 from whenabouts.rules.instants import day_of, local_text
 from whenabouts.rules.job.attempts import advance
 from whenabouts.rules.job.edits import MAX_SLOTS_KEPT
-from whenabouts.rules.job.endings import skip_run
-from whenabouts.rules.job.judging import Refusal, absence_message, is_owed
+from whenabouts.rules.job.endings import plan_next, skip_run
+from whenabouts.rules.job.judging import DROPPED_BY_STOP, Refusal, absence_message, is_owed
 from whenabouts.rules.job.state import JobState, LiveRun, TransitionContext
 from whenabouts.rules.statuses import EndReason, SkipReason, Status
 
@@ -41,7 +41,28 @@ def end(job: JobState, reason: EndReason, context: TransitionContext) -> list[Me
         run.last_try = True
     if job.status != Status.COMPLETED or job.reason == EndReason.REMOVED:
         job.status, job.reason = Status.COMPLETED, reason
+    if any(not run.stopped for run in job.runs):
+        warnings.append(Message("steer.still_running", job=job.name, word=shlex.quote(job.name)))
     return warnings
+
+
+def stop(job: JobState, key: str | None, context: TransitionContext) -> list[Message]:
+    """End the runs that have begun and the manual ones that wait; with `key`, only that run.
+
+    A running attempt is only marked: the process that has it sees the mark, and ends it.
+    """
+    advance(job, context)
+    if key is None:
+        runs = [run for run in job.runs if run.manual or run.began_at is not None]
+    else:
+        runs = [run for run in job.runs if run.key == key]
+        if not runs:
+            raise ScheduleError(Message("steer.no_such_run", job=job.name, key=key))
+    for run in runs:
+        run.stopped = True
+    warnings = _drop(job, runs, DROPPED_BY_STOP, context)
+    plan_next(job, context.now, context)
+    return warnings if runs else [Message("steer.nothing_to_stop", job=job.name)]
 
 
 def trigger(job: JobState, kind: str | None, force: bool, context: TransitionContext) -> LiveRun:

@@ -78,7 +78,7 @@ def end_run(job: JobState, run: LiveRun, outcome: str) -> None:
     ran = outcome != Outcome.SKIPPED or run.failures + run.crashes > 0
     if ran and run.counts:
         job.run_count += 1
-    if outcome != Outcome.SKIPPED:
+    if outcome != Outcome.SKIPPED and not (run.stopped and outcome == Outcome.INTERRUPTED):
         job.failed_slots = 0 if outcome == Outcome.SUCCEEDED else job.failed_slots + 1
     if run.kind != RunKind.CHECKIN or run.manual:
         return

@@ -21,6 +21,7 @@ class Refusal(NamedTuple):
 
 
 OVERLAP = Refusal(SkipReason.OVERLAP, Message("skip.overlap"))
+DROPPED_BY_STOP = Refusal(SkipReason.CANCELLED, Message("steer.dropped"))
 
 
 def run_for(job: JobState, moment: Moment) -> LiveRun:

@@ -47,6 +47,8 @@ class LiveRun(msgspec.Struct, array_like=True, omit_defaults=True, eq=False, gc=
     """The action as it was, for a check-out whose job is no longer a pair."""
     forced: bool = False
     """A manual run that absences do not stop."""
+    stopped: bool = False
+    """Its process is asked to end the attempt, and none follows."""
 
 
 class Streak(NamedTuple):

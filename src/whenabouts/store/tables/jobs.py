@@ -57,6 +57,10 @@ class JobTable:
     def claimed(self) -> list[JobRow]:
         return self._select(f"WHERE activity > 0 AND activity = {Activity.CLAIMED}")
 
+    def revisions(self, ids: Sequence[int]) -> dict[int, int]:
+        query = f"SELECT id, revision FROM whenabouts_jobs WHERE id {self._sql.in_list}"
+        return dict(self._sql.rows(query, [self._sql.listed(ids)]))
+
     def lock_revisions(self, ids: Sequence[int]) -> dict[int, int]:
         sql = self._sql
         query = f"SELECT id, revision FROM whenabouts_jobs WHERE id {sql.in_list} ORDER BY id"
