@@ -22,6 +22,7 @@ CASES = (
     "commands",
     "growth",
     "migration",
+    "copying",
 )
 
 

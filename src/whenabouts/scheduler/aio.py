@@ -44,6 +44,7 @@ class AsyncScheduler:
         self.replay = _in_thread(scheduler.replay)
         self.explain = _in_thread(scheduler.explain)
         self.doctor = _in_thread(scheduler.doctor)
+        self.copy_to = _in_thread(scheduler.copy_to)
         self.add_absence = _in_thread(scheduler.add_absence)
         self.absences = _in_thread(scheduler.absences)
         self.remove_absence = _in_thread(scheduler.remove_absence)

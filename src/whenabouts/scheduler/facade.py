@@ -60,6 +60,7 @@ from whenabouts.store.sqlite.store import MemoryStore, SqliteStore
 
 if TYPE_CHECKING:
     from whenabouts.jobfile.load import JobFile
+    from whenabouts.operations.copying import Copied
     from whenabouts.operations.repair_clock import ClockRepair
 
 _MISSED_HEARTBEATS = 3
@@ -184,6 +185,12 @@ class Facade:
         from whenabouts.operations.repair_clock import repair_clock
 
         return repair_clock(self._context)
+
+    def copy_to(self, store: str) -> "Copied":
+        """`Scheduler.copy_to`, with a count of what was copied."""
+        from whenabouts.operations.copying import copy_to
+
+        return copy_to(self._context, store)
 
     def gauges(self) -> Gauges:
         """Present counts of jobs and processes."""

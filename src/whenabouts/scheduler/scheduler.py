@@ -232,6 +232,12 @@ class Scheduler:
     def remove_absence(self, id: int) -> Absence:
         return absences.remove_absence(self._ready(), id)
 
+    def copy_to(self, store: _Path) -> None:
+        """Copy everything, as it is at this moment, into an empty store of either kind."""
+        from whenabouts.operations.copying import copy_to
+
+        copy_to(self._ready(), store)
+
     def on_report(self, listener: _Listener) -> _Listener:
         """Have `listener` called with the last record of each slot that this process ends."""
         self._context.reports.listeners.append(listener)

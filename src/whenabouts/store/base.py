@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
+from whenabouts.errors import StoreError
+from whenabouts.messages import Message
 from whenabouts.store.sql import Sql
 from whenabouts.store.tables.absences import AbsenceTable
 from whenabouts.store.tables.history import HistoryTable
@@ -26,6 +28,8 @@ class Transaction:
     def secret(self) -> bytes:
         """Made with the store; jobs without a seed derive theirs from it."""
         value = self.sql.value("SELECT value FROM whenabouts_settings WHERE name = 'secret'")
+        if value is None:
+            raise StoreError(Message("store.unfinished_copy"))
         return bytes.fromhex(value)
 
     def add_secret(self, secret: bytes) -> None:

@@ -1,6 +1,7 @@
 """The tables, as numbered migrations. A released migration is never edited."""
 
 import re
+from functools import cache
 
 from whenabouts.errors import StoreError
 from whenabouts.messages import Message
@@ -131,7 +132,15 @@ ALTER TABLE whenabouts_history ADD COLUMN process TEXT
 
 MIGRATIONS = [_FIRST, _SECOND]
 
-INTEGER_COLUMNS = {"min_format", *re.findall(r"(\w+) \{(?:int|serial)\}", "".join(MIGRATIONS))}
+TABLES: list[str] = re.findall(r"CREATE TABLE (\w+)", "".join(MIGRATIONS))
+
+
+@cache
+def integer_columns(table: str) -> frozenset[str]:
+    """By table, since one name, such as `id`, may be a number in one and text in another."""
+    statements = re.findall(rf"(?:CREATE|ALTER) TABLE {table}\b[^;]*", ";".join(MIGRATIONS))
+    declared = re.findall(r"(\w+) \{(?:int|serial)\}", "".join(statements))
+    return frozenset(["min_format", *declared])
 
 
 def current_format() -> int:

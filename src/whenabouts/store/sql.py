@@ -1,7 +1,7 @@
 """The few things in which the databases differ."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from whenabouts.store.rows import Lease
@@ -33,6 +33,17 @@ class Sql(ABC):
         self, table: str, columns: Sequence[str], rows: Sequence[Any], also: str = ""
     ) -> None:
         """Each row has an `id`, and a field for each column. `also` is one more assignment."""
+
+    @abstractmethod
+    def columns_of(self, table: str) -> list[str]: ...
+
+    @abstractmethod
+    def batches(self, table: str, columns: Sequence[str], size: int) -> Iterator[list[Any]]:
+        """All the table's rows, with only `size` of them in memory at a time."""
+
+    @abstractmethod
+    def continue_ids(self, table: str) -> None:
+        """After rows were inserted with their ids: have the next serial id follow the highest."""
 
     @abstractmethod
     def listed(self, values: Sequence[Any]) -> Any: ...

@@ -25,6 +25,7 @@ COMMANDS = {
     "checkout": "timer:checkout",
     "absence": "absence:absence",
     "doctor": "doctor:doctor",
+    "copy": "copy:copy",
     "repair-clock": "repair_clock:repair_clock",
     "import": "job_file:import_",
     "service": "service:service",

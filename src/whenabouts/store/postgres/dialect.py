@@ -4,7 +4,7 @@ import itertools
 import json
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import psycopg
 
 from whenabouts.store.rows import Lease
-from whenabouts.store.schema import INTEGER_COLUMNS
+from whenabouts.store.schema import integer_columns
 from whenabouts.store.sql import Sql
 
 TYPES = {
@@ -50,8 +50,10 @@ class PostgresSql(Sql):
         return self._execute(sql, parameters).rowcount
 
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Any]) -> None:
-        source = f"SELECT * FROM {_unnest(columns)}"
-        self._run_batch(f"INSERT INTO {table} ({', '.join(columns)}) {source}", columns, rows)
+        source = f"SELECT * FROM {_unnest(table, columns)}"
+        self._run_batch(
+            table, f"INSERT INTO {table} ({', '.join(columns)}) {source}", columns, rows
+        )
 
     def update(
         self, table: str, columns: Sequence[str], rows: Sequence[Any], also: str = ""
@@ -60,12 +62,31 @@ class PostgresSql(Sql):
         changes = [f"{column} = given.{column}" for column in columns]
         sql = (
             f"UPDATE {table} SET {', '.join(filter(None, [*changes, also]))} "
-            f"FROM {_unnest(given)} AS given ({', '.join(given)}) WHERE {table}.id = given.id"
+            f"FROM {_unnest(table, given)} AS given ({', '.join(given)}) WHERE {table}.id = given.id"
         )
         # A statement changes a row only once, so a job that comes twice needs a second one.
         has_repeats = len({row.id for row in rows}) < len(rows)
         for batch in [[row] for row in rows] if has_repeats else [rows]:
-            self._run_batch(sql, given, batch)
+            self._run_batch(table, sql, given, batch)
+
+    def columns_of(self, table: str) -> list[str]:
+        described = self._execute(f"SELECT * FROM {table} LIMIT 0", ()).description
+        return [column.name for column in described or ()]
+
+    def batches(self, table: str, columns: Sequence[str], size: int) -> Iterator[list[Any]]:
+        order = "ORDER BY id" if "id" in columns else ""
+        self.run(
+            f"DECLARE {table} NO SCROLL CURSOR FOR SELECT {', '.join(columns)} FROM {table} {order}"
+        )
+        # A prepared FETCH would outlive its cursor.
+        fetch = f"FETCH {size} FROM {table}".encode()
+        while rows := self._cursor.execute(fetch, prepare=False).fetchall():
+            yield rows
+        self.run(f"CLOSE {table}")
+
+    def continue_ids(self, table: str) -> None:
+        if sequence := self.value("SELECT pg_get_serial_sequence(?, 'id')", [table]):
+            self.rows(f"SELECT setval(?::regclass, max(id)) FROM {table}", [sequence])
 
     def listed(self, values: Sequence[Any]) -> str:
         return _integers(values) if values and isinstance(values[0], int) else _texts(values)
@@ -93,11 +114,11 @@ class PostgresSql(Sql):
         key = (zlib.crc32(f"whenabouts {name}".encode()) >> 1) << 32 | self._schema_id
         self.rows("SELECT pg_advisory_xact_lock(?::bigint)", [key])
 
-    def _run_batch(self, sql: str, columns: Sequence[str], rows: Sequence[Any]) -> None:
+    def _run_batch(self, table: str, sql: str, columns: Sequence[str], rows: Sequence[Any]) -> None:
         if rows:
             arrays = []
             for column in columns:
-                as_array = _integers if column in INTEGER_COLUMNS else _texts
+                as_array = _integers if column in integer_columns(table) else _texts
                 arrays.append(as_array(list(map(attrgetter(column), rows))))
             self._execute(sql, arrays)
 
@@ -113,8 +134,10 @@ def _numbered(sql: str) -> bytes:
     return re.sub(r"\?", lambda _: f"${next(numbers)}", sql).encode()
 
 
-def _unnest(columns: Sequence[str]) -> str:
-    arrays = ("?::bigint[]" if column in INTEGER_COLUMNS else "?::text[]" for column in columns)
+def _unnest(table: str, columns: Sequence[str]) -> str:
+    arrays = (
+        "?::bigint[]" if column in integer_columns(table) else "?::text[]" for column in columns
+    )
     return f"unnest({', '.join(arrays)})"
 
 

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from operator import attrgetter
 from typing import Any
@@ -67,6 +67,19 @@ class SqliteSql(Sql):
         changes = [f"{column} = {'?' if column in bound else 'NULL'}" for column in columns]
         sql = f"UPDATE {table} SET {', '.join(filter(None, [*changes, also]))} WHERE id = ?"
         self._connection.executemany(sql, map(attrgetter(*bound, "id"), rows))
+
+    def columns_of(self, table: str) -> list[str]:
+        return self.column("SELECT name FROM pragma_table_info(?)", [table])
+
+    def batches(self, table: str, columns: Sequence[str], size: int) -> Iterator[list[Any]]:
+        query = f"SELECT rowid, {', '.join(columns)} FROM {table} WHERE rowid > ? ORDER BY rowid"
+        after = 0
+        while rows := self.rows(f"{query} LIMIT ?", [after, size]):
+            after = rows[-1][0]
+            yield [row[1:] for row in rows]
+
+    def continue_ids(self, table: str) -> None:
+        """SQLite does so by itself."""
 
     def listed(self, values: Sequence[Any]) -> str:
         return json.dumps(values)
