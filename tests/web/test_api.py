@@ -139,3 +139,10 @@ def test_a_store_that_cannot_be_read_is_a_503(tmp_path, serve, connect):
         503
     ] * 3
     assert "jobs.db" in api.get("/api/jobs").json()["message"]
+
+
+def test_a_backfill_answers_with_its_slots(api):
+    dates = {"first": "2027-01-01", "last": "2027-01-02"}
+    for extra, count in [({"dry_run": True}, 2), ({}, 2), ({}, 0)]:
+        assert len(api.post("/api/jobs/backup/backfill", json=dates | extra).json()) == count
+    assert api.post("/api/jobs/backup/backfill").status_code == 400

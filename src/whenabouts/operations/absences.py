@@ -25,9 +25,7 @@ def add_absence(
     kind: str,
     note: str,
 ) -> Absence:
-    if last is None and isinstance(first, str) and _BETWEEN_DATES.search(first):
-        first, last = _BETWEEN_DATES.split(first, maxsplit=1)
-    start, end = parse_date(first), parse_date(first if last is None else last)
+    start, end = read_dates(first, last)
     if end < start:
         raise ScheduleError(Message("absence.order", first=str(start), last=str(end)))
     kind = read_named("kind", kind, lambda text: one_of(ABSENCE_KINDS)(_with_underscores(text)))
@@ -41,6 +39,13 @@ def add_absence(
         covered = tuple(dict.fromkeys(find_row(work, name).name for name in names))
         absence = AbsenceSpan(0, start.toordinal(), end.toordinal(), kind, note, covered)
         return _absence(work.transaction.absences.add(absence))
+
+
+def read_dates(first: str | date, last: str | date | None) -> tuple[date, date]:
+    """With no `last`, `first` is one date or `FIRST..LAST`."""
+    if last is None and isinstance(first, str) and _BETWEEN_DATES.search(first):
+        first, last = _BETWEEN_DATES.split(first, maxsplit=1)
+    return parse_date(first), parse_date(first if last is None else last)
 
 
 def list_absences(scheduler: SchedulerContext) -> list[Absence]:

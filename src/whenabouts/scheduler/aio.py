@@ -42,6 +42,7 @@ class AsyncScheduler:
         self.stop_run = _in_thread(scheduler.stop_run)
         self.trigger = _in_thread(scheduler.trigger)
         self.replay = _in_thread(scheduler.replay)
+        self.backfill = _in_thread(scheduler.backfill)
         self.explain = _in_thread(scheduler.explain)
         self.doctor = _in_thread(scheduler.doctor)
         self.copy_to = _in_thread(scheduler.copy_to)

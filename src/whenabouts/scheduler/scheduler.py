@@ -214,6 +214,19 @@ class Scheduler:
         """Queue a failed or skipped slot again: by its time or key, or else the newest."""
         return manual.replay(self._ready(), name, slot, force)
 
+    def backfill(
+        self,
+        name: str,
+        first: str | date,
+        last: str | date | None = None,
+        dry_run: bool = False,
+        force: bool = False,
+    ) -> list[Slot]:
+        """Queue the past slots of these dates that have no success on record, and return them."""
+        from whenabouts.operations.backfill import backfill
+
+        return backfill(self._ready(), name, first, last, dry_run, force)
+
     def add_absence(
         self,
         first: str | date,

@@ -141,6 +141,13 @@ def stop(request: Request, name: str) -> Response:
     return json_response(scheduler_of(request).stop_run(name, key))
 
 
+def backfill(request: Request, name: str) -> Response:
+    given = Parameters(request, "first", "last", "dry_run", "force")
+    first, last = given.required_text("first"), given.text("last")
+    dry_run, force = given.switch("dry_run"), given.switch("force")
+    return json_response(scheduler_of(request).backfill(name, first, last, dry_run, force))
+
+
 def _without_parameters(method: Callable[[Scheduler, str], object]) -> Operation:
     def operation(request: Request, name: str) -> Response:
         Parameters(request)
@@ -164,6 +171,7 @@ _JOB_OPERATIONS: dict[str, dict[str, Operation]] = {
     "stop": {"POST": stop},
     "trigger": {"POST": trigger},
     "replay": {"POST": replay},
+    "backfill": {"POST": backfill},
 }
 
 

@@ -21,6 +21,7 @@ COMMANDS = {
     "remove": "control:remove",
     "trigger": "control:trigger",
     "replay": "control:replay",
+    "backfill": "backfill:backfill",
     "checkin": "timer:checkin",
     "checkout": "timer:checkout",
     "absence": "absence:absence",

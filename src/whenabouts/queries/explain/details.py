@@ -6,6 +6,7 @@ from itertools import islice
 from whenabouts.messages import Message, current_language
 from whenabouts.queries.explain.question import Facts, Question, runs_of, slots_of_day
 from whenabouts.rules.instants import END_OF_TIME, day_text, to_datetime
+from whenabouts.rules.job.backfill import progress_of
 from whenabouts.rules.job.judging import absence_message, day_off_message
 from whenabouts.rules.job.moves import moved_here
 from whenabouts.rules.job.state import JobState, LiveRun
@@ -22,6 +23,8 @@ def evidence(facts: Facts, question: Question, run: LiveRun | None) -> Iterator[
     yield "status", Message(f"cli_words.{job.status}" if facts.stored else "explain.not_stored")
     if facts.edited:
         yield "note", Message("explain.edited")
+    if left := progress_of(job):
+        yield "note", Message("backfill.under_way", number=left[0], slot=question.text(left[1]))
     yield "draw", day_draw(job, question)
     if moved := moved_here(job, day):
         yield "note", moved

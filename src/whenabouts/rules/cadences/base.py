@@ -103,6 +103,8 @@ class Cadence(ABC):
     """False when a slot is drawn only once the run before it has ended."""
     merges_skips = False
     """Whether slots in a row that are skipped for one reason share a history record."""
+    can_backfill = False
+    """Whether its slots repeat, and those of past dates can be worked out."""
     needs_seed = False
     needs_anchor = False
     """Whether the slots depend on when the job was stored."""
@@ -146,6 +148,10 @@ class Cadence(ABC):
 
     def following(self, moment: Moment, origin: Origin) -> Moment | None:
         return self.after(moment.at, origin)
+
+    def origin_back_to(self, instant: int, origin: Origin) -> Origin:
+        """An origin with the same slots, and also those from `instant` to the job's creation."""
+        return origin
 
     def after_run(self, ended_at: int, unit: Callable[[], float]) -> Moment | None:
         """The slot that is drawn when a run ends, if slots are not known ahead."""

@@ -24,6 +24,7 @@ _SEARCH_DAYS = 36_525
 
 class ByDay(Cadence):
     draws_per_day = 1
+    can_backfill = True
     start: int
     end: int
 

@@ -31,6 +31,7 @@ _HASHED = re.compile(r"(?<![A-Z])H")
 
 class Periodic(Cadence):
     merges_skips = True
+    can_backfill = True
 
     def __init__(self, values: Values, zone: tzinfo, calendar: WorkingDays | None) -> None:
         super().__init__(values, zone, calendar)
@@ -156,3 +157,7 @@ class Every(Periodic):
         first = origin.anchor + self.interval if self.start is None else self.start
         nominal = first + max(0, (instant - first) // self.interval + 1) * self.interval
         return nominal if nominal < END_OF_TIME else None
+
+    def origin_back_to(self, instant: int, origin: Origin) -> Origin:
+        intervals = max(0, (origin.anchor - instant) // self.interval + 1)
+        return Origin(origin.seed, origin.anchor - intervals * self.interval)

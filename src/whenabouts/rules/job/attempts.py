@@ -44,13 +44,15 @@ def advance(job: JobState, context: TransitionContext, backlog: int = 0) -> None
 
 def startable(job: JobState, now: int, max_at_once: int, key: str | None = None) -> LiveRun | None:
     """The next run that may start; with `key`, only that one."""
-    blocked = None
+    blocked = backfill = None
     for run in job.runs:
         if run.claim is None and run.ready_at <= now and key in (None, run.key):
             blocked = blocked_runs(job, max_at_once) if blocked is None else blocked
             if run not in blocked:
-                return run
-    return None
+                if not run.backfill:
+                    return run
+                backfill = run
+    return backfill
 
 
 def needs_isolation(run: LiveRun) -> bool:

@@ -49,9 +49,17 @@ def blocked_runs(job: JobState, max_at_once: int) -> Container[LiveRun]:
         waits_until = END_OF_TIME
     elif began and job.policy.catch_up == "all":
         waits_until = max(began)
-    return {
+    return _backfill_behind_first(job) | {
         run
         for run in job.runs
         if run.checkin == CHECKIN_LIVE
         or (run.began_at is None and not run.manual and run.slot <= waits_until)
     }
+
+
+def _backfill_behind_first(job: JobState) -> set[LiveRun]:
+    """The first is the one that has begun, retries included, or else the oldest."""
+    runs = {run for run in job.runs if run.backfill}
+    if runs:
+        runs.remove(min(runs, key=lambda run: (run.began_at is None, run.slot, run.key)))
+    return runs

@@ -16,6 +16,9 @@ def lane_of(run: LiveRun) -> RunLane | None:
     """None for a run that always stays in the state: one that is claimed, or half of a pair."""
     if run.claim is not None or (run.kind and not run.manual):
         return None
+    if run.backfill:
+        # One that has begun holds back the rest, so it must stay in sight.
+        return RunLane.BACKFILL if run.began_at is None else None
     if run.manual:
         return RunLane.MANUAL if run.began_at is None else RunLane.MANUAL_RETRIES
     return RunLane.BACKLOG if run.began_at is None else RunLane.RETRIES

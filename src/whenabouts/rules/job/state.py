@@ -49,6 +49,8 @@ class LiveRun(msgspec.Struct, array_like=True, omit_defaults=True, eq=False, gc=
     """A manual run that absences do not stop."""
     stopped: bool = False
     """Its process is asked to end the attempt, and none follows."""
+    backfill: bool = False
+    """A manual run of a past slot. These go one at a time, and after the job's other runs."""
 
 
 class Streak(NamedTuple):
@@ -67,6 +69,7 @@ class RunLane(IntEnum):
     RETRIES = 1
     MANUAL = 2
     MANUAL_RETRIES = 3
+    BACKFILL = 4
 
 
 class Queued(msgspec.Struct, frozen=True, array_like=True, gc=False):

@@ -102,7 +102,7 @@ class HistoryTable:
 
     def last_with_output(self, job: str, newest: int) -> HistoryRow | None:
         """Looks only at the job's `newest` latest records."""
-        since = self._nth_newest_at(job, newest) or 0
+        since = self.nth_newest_at(job, newest) or 0
         rows = self._select("job = ? AND at >= ? AND output <> ''", [job, since], 1)
         return rows[0] if rows else None
 
@@ -121,13 +121,21 @@ class HistoryTable:
         condition = "job = ? AND at >= ? AND slot <= ? AND coalesce(last_slot, slot) >= ?"
         return self._select(condition, [job, first, last, first], limit)
 
+    def attempts(self, job: str, since: int, first: int, last: int) -> list[Any]:
+        """Key, slot, kind, number and success of each attempt at the slots in a range."""
+        return self._sql.rows(
+            "SELECT key, slot, kind, attempt, outcome = 'succeeded' FROM whenabouts_history "
+            "WHERE job = ? AND at >= ? AND slot BETWEEN ? AND ? AND started_at IS NOT NULL",
+            [job, since, first, last],
+        )
+
     def jobs_with_more_than(self, count: int) -> list[str]:
         query = "SELECT job FROM whenabouts_history GROUP BY job HAVING count(*) > ?"
         return self._sql.column(query, [count])
 
     def prune(self, job: str, before: int, spare_newest: int, limit: int) -> int:
         """Delete up to `limit` of the job's records from before `before`."""
-        oldest_spared = self._nth_newest_at(job, spare_newest)
+        oldest_spared = self.nth_newest_at(job, spare_newest)
         if oldest_spared is None:
             return 0
         return self._sql.run(
@@ -136,7 +144,7 @@ class HistoryTable:
             [job, min(before, oldest_spared), limit],
         )
 
-    def _nth_newest_at(self, job: str, number: int) -> int | None:
+    def nth_newest_at(self, job: str, number: int) -> int | None:
         query = "SELECT at FROM whenabouts_history WHERE job = ? ORDER BY at DESC LIMIT 1 OFFSET ?"
         at: int | None = self._sql.value(query, [job, number - 1])
         return at
