@@ -1,9 +1,10 @@
 from contextlib import closing
 from datetime import date
+from itertools import pairwise
 
 import pytest
 
-from whenabouts import ScheduleError
+from whenabouts import Run, ScheduleError
 from whenabouts.testing import FakeScheduler
 
 NOW = "2027-03-10T12:00Z"  # A Wednesday.
@@ -20,7 +21,7 @@ def declare(scheduler, work=lambda run: None, **options):
     """Returns the list to which each attempt adds its `Run`."""
     runs = []
 
-    def call(run):
+    def call(run: Run):
         runs.append(run)
         work(run)
 
@@ -113,7 +114,7 @@ def test_slots_go_one_at_a_time_through_retries_even_if_overlap_is_allowed(sched
     scheduler.backfill("j", "2027-03-01..2027-03-03")
     records = scheduler.advance("1h")[::-1]
     assert days(runs) == [1, 1, 2, 2, 3, 3]
-    assert all(a.finished_at <= b.started_at for a, b in zip(records, records[1:], strict=False))
+    assert all(a.finished_at <= b.started_at for a, b in pairwise(records))
 
 
 def test_long_backfills_merge_survive_a_restart_and_let_a_trigger_pass(scheduler):
@@ -176,9 +177,13 @@ def test_refusals(options, dates, problem):
 
 
 def test_stop_ends_it_and_what_was_dropped_can_be_backfilled_again(scheduler):
-    runs = declare(scheduler, lambda run: scheduler.sleep("1m"), cron="0 * * * *")
+    def stop_in_the_third(run):
+        if run.slot.hour == 2:
+            scheduler.stop_run("j")
+            raise RuntimeError("stopped")
+
+    runs = declare(scheduler, stop_in_the_third, cron="0 * * * *", attempts=2)
     scheduler.backfill("j", "2027-03-01..2027-03-03")
-    scheduler.stop_run("j")
     scheduler.advance("10m")
-    assert runs == []
-    assert len(scheduler.backfill("j", "2027-03-01..2027-03-03", dry_run=True)) == 72
+    assert len(runs) == 3
+    assert len(scheduler.backfill("j", "2027-03-01..2027-03-03", dry_run=True)) == 70

@@ -61,7 +61,7 @@ def _read_all(source: Store, counts: dict[str, int]) -> Generator[_Batch, None, 
             columns = sql.columns_of(table)
             row_type: Any = namedtuple("row_type", columns)  # type: ignore[misc]
             for values in sql.batches(table, columns, _BATCH):
-                rows = list(map(row_type._make, values))
+                rows: list[Any] = list(map(row_type._make, values))
                 if table == _SETTINGS:
                     # Only PostgreSQL keeps its format there, and the target has its own.
                     rows = [row for row in rows if row.name != "format"]

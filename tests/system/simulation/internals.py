@@ -145,6 +145,7 @@ class Work:
         self.job, self.key, self.slot = attempt.job, attempt.key, attempt.slot
         self.kind = attempt.kind and str(attempt.kind)
         self.manual = task.slot == 0
+        self.is_backfill = any(r.backfill and r.key == self.key for r in task.loaded.job.runs)
 
     def start(self, outcome, output):
         """False if the task declined to start."""

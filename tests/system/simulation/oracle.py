@@ -78,6 +78,8 @@ class Oracle:
         self.manual_runs = Counter()
         self.records = defaultdict(list)
         self.record_count = 0
+        self.backfill_slots = set()
+        self.backfill_claims = defaultdict(list)
         self.executions = {}
 
     def claimed(self, work, now):
@@ -92,7 +94,10 @@ class Oracle:
             going = [c for c in self.executions.values() if c.job == work.job and self._is_open(c)]
             require(not going, "runs overlap", work.key, going)
         if work.manual:
-            return Claim(work.job, work.key, work.slot, len(earlier), 0, float("inf"))
+            claim = Claim(work.job, work.key, work.slot, len(earlier), 0, float("inf"))
+            if work.is_backfill:
+                self._backfill_claimed(life, claim)
+            return claim
         require(not (life.paused or life.cancelled), "a stopped job was claimed", work.key, life)
         require(not outcomes["skipped"], "a skipped slot was claimed", earlier)
         failures = outcomes["failed"] + outcomes["timed_out"]
@@ -107,6 +112,16 @@ class Oracle:
                 absent = job in (None, work.job) and day == local(now).date()
                 require(not absent or day != local(work.slot).date(), "claimed though absent", day)
         return Claim(work.job, work.key, work.slot, len(earlier), work.slot, last_start)
+
+    def backfilled(self, name, slots):
+        self.manual_runs[name] += len(slots)
+        self.backfill_slots |= {(name, slot.kind, instant(slot.at)) for slot in slots}
+
+    def _backfill_claimed(self, life, claim):
+        started = set(self.executions.values())
+        going = [c for c in self.backfill_claims[life.id] if c in started and self._is_open(c)]
+        require(not going, "two slots of a backfill ran at once", claim, going)
+        self.backfill_claims[life.id].append(claim)
 
     def started(self, claim, name, now):
         require(claim.first_start <= now <= claim.last_start, "started out of time", now, claim)
@@ -163,6 +178,9 @@ class Oracle:
             keys = [r.key for r in map(HistoryEntry._make, history) if r.manual and r.job == name]
             require(len(keys) >= self.manual_runs[name], "a manual run was lost", name)
             require(len(set(keys)) <= self.manual_runs[name], "a manual run was made up", name)
+        by_hand = {(r.job, r.kind, r.slot) for r in map(HistoryEntry._make, history) if r.manual}
+        lost = self.backfill_slots - by_hand
+        require(not lost, "a slot of a backfill left no record", lost)
         for life in self.lives.values():
             records = by_life[life.id]
             job = jobs[life.name] if self.jobs.get(life.name) is life else None

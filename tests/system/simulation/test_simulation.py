@@ -12,6 +12,7 @@ EVENTS = {"crash", "stop", "stall", "lost lease", "lost answer", "rollback", "re
 EVENTS |= {"jump back", "jump forward", "add", "pause", "resume", "cancel", "remove", "trigger"}
 EVENTS |= {"replay", "add_absence", "remove_absence", "start"}
 EVENTS |= {"skips", "rule fault", "spawn unable", "queued runs", "wait list"}
+EVENTS |= {"backfill"}
 
 
 @pytest.mark.parametrize("first", range(0, 225, CHUNK))
@@ -55,3 +56,8 @@ def test_it_catches_an_engine_without_the_revision_check_and_says_how_to_replay(
     printed = capsys.readouterr().out
     assert promise in printed
     assert f"python -m tests.system.simulation --first {seed} --seeds 1" in printed
+
+
+def test_it_catches_a_backfill_that_runs_its_slots_side_by_side(monkeypatch):
+    monkeypatch.setattr("whenabouts.rules.job.overlap._backfill_behind_first", lambda job: set())
+    assert "at once" in first_failure("at once")[1]

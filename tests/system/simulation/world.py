@@ -24,6 +24,8 @@ _NAMES = ("a", "b", "c", "d")
 _OUTCOMES = ["succeeded"] * 6 + ["failed"] * 3 + ["timed_out", "skipped"]
 _OPERATIONS = ["edit", "policy", "same", "replace", "pause", "resume", "resume", "cancel"]
 _OPERATIONS += ["remove", "trigger", "replay", "absence", "end_absence"]
+_OPERATIONS += ["backfill"]
+_LONGEST_BACKFILL = 50
 _ROUNDS_TO_SETTLE = 2_000
 
 
@@ -227,6 +229,8 @@ class World:
         life = oracle.jobs.get(name)
         if life is None or operation in ("edit", "policy", "same", "replace"):
             self.declare(name, operation)
+        elif operation == "backfill":
+            self.backfill(name)
         elif operation == "absence":
             day = local(self.clock.now()).date() + timedelta(days=rng.randrange(2))
             job = rng.choice([name, name, None])
@@ -249,6 +253,16 @@ class World:
                     require(job.status == "completed", "a cancel was lost", job)
                     life.cancelled = job.reason == "cancelled"  # Or it had ended by itself.
         self.check(after_request=True)
+
+    def backfill(self, name):
+        day = local(self.clock.now()).date() - timedelta(days=self.rng.randrange(2))
+        try:
+            # The answer to the real request may be lost, so a dry run says what it will queue.
+            slots = self.user.backfill(name, day, dry_run=True)
+        except ScheduleError:
+            return
+        if 0 < len(slots) <= _LONGEST_BACKFILL and self.request(self.user.backfill, name, day):
+            self.oracle.backfilled(name, slots)
 
     def declare(self, name, operation):
         now, life = self.clock.now(), self.oracle.jobs.get(name)

@@ -62,7 +62,8 @@ class PostgresSql(Sql):
         changes = [f"{column} = given.{column}" for column in columns]
         sql = (
             f"UPDATE {table} SET {', '.join(filter(None, [*changes, also]))} "
-            f"FROM {_unnest(table, given)} AS given ({', '.join(given)}) WHERE {table}.id = given.id"
+            f"FROM {_unnest(table, given)} AS given ({', '.join(given)}) "
+            f"WHERE {table}.id = given.id"
         )
         # A statement changes a row only once, so a job that comes twice needs a second one.
         has_repeats = len({row.id for row in rows}) < len(rows)
