@@ -70,6 +70,7 @@ class Job:
     """As a job file would give them, with `***` for the seed and other secrets."""
     warnings: tuple[str, ...] = ()
     description: str | None = None
+    tags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +115,8 @@ class Absence:
     note: str
     jobs: tuple[str, ...] | None
     """None is every job, those added later too."""
+    tags: tuple[str, ...] = ()
+    """It also covers each job that has one of these."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -39,9 +39,12 @@ class FakeScheduler(Scheduler):
         timezone: str | tzinfo | None = None,
         workers: int = 32,
         queues: str | Iterable[str] | None = None,
+        tags: str | Iterable[str] | None = None,
     ) -> None:
         self._clock: FakeClock = FakeClock(0)
-        super().__init__(store, timezone=timezone, seed=seed, workers=workers, queues=queues)
+        super().__init__(
+            store, timezone=timezone, seed=seed, workers=workers, queues=queues, tags=tags
+        )
         self._clock.jump(Clock().now() // SECOND * SECOND if now is None else self._instant(now))
         self._context.reports.inline = True
         self._engine: Engine | None = None

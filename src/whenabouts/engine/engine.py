@@ -57,7 +57,7 @@ class Engine:
         self._settings = settings
         self._report = report
         self.loader = loader
-        self.lease = ProcessLease(settings.lease, settings.queues, loader)
+        self.lease = ProcessLease(settings.lease, settings.queues, loader, settings.tags)
         self.unrecorded: list[Task] = []
         self.wake_at: int | None = None
         """When the next job needs a tick, by the wall clock."""
@@ -135,7 +135,7 @@ class Engine:
                 return False
             jobs, claimable = transaction.jobs, self._claim_filter()
             upcoming = jobs.next_wake(claimable)
-            moments = [upcoming and upcoming.at, jobs.next_skip(self._settings.queues)]
+            moments = [upcoming and upcoming.at, jobs.next_skip(claimable.queues, claimable.tags)]
             due = any(at is not None and at <= self._handle.clock.now() for at in moments)
             unable = claimable._replace(unmet_needs=list(self.loader.unable))
             return not (due or jobs.any_under_way(unable))
@@ -232,4 +232,4 @@ class Engine:
             unmet += self.loader.unable
         elif any(wait_list.only_jobs for wait_list in served):
             unmet += filter(self.loader.has_other_closure, self.loader.unable)
-        return ClaimFilter(settings.queues, unmet, settings.only_job, served)
+        return ClaimFilter(settings.queues, unmet, settings.only_job, served, tags=settings.tags)

@@ -33,9 +33,12 @@ def claimant(claim: str) -> str:
 
 
 class ProcessLease:
-    def __init__(self, length: int, queues: Sequence[str], loader: CallableLoader) -> None:
+    def __init__(
+        self, length: int, queues: Sequence[str], loader: CallableLoader, tags: Sequence[str] = ()
+    ) -> None:
         self._length = length
         self._queues = queues
+        self._tags = tags
         self._loader = loader
         self._ticks = 0
         self._confirmed = 0
@@ -87,6 +90,7 @@ class ProcessLease:
             ended=False,
             format=JOB_FORMAT,
             queues=self._queues,
+            tags=self._tags,
             unable=self._loader.unable,
             able_since=self._loader.able_since,
             troubles=self.troubles,

@@ -11,6 +11,7 @@ _SLOWEST_HEARTBEAT = 5 * SECOND
 class Settings:
     workers: int = 32
     queues: tuple[str, ...] = ("default",)
+    tags: tuple[str, ...] = ()
     lease: int = 30 * SECOND
     shutdown_timeout: int = 30 * SECOND
     only_job: str | None = None

@@ -106,6 +106,8 @@ def _declarations(settings: FileSettings, diagnostics: Diagnostics) -> list[Decl
         for key in ("store", "source"):
             if options.pop(key, None) is not None:
                 diagnostics.refuse((*path, key), Message("file.top_level_key"))
+        if options.pop("remove_after", None) is not None:
+            diagnostics.refuse((*path, "remove_after"), Message("tags.remove_after_declared"))
         if settings.job_defaults:
             options = with_defaults(options, settings.job_defaults)
         declaration, validator = validate_job(name, options, settings.defaults)

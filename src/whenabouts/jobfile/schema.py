@@ -26,14 +26,15 @@ _CALENDAR_VALUES: dict[str, Schema] = {
 
 def job_file_schema() -> Schema:
     """Its descriptions are in the current language."""
-    defaults = {name: _option(OPTIONS[name]) for name in OPTIONS if name not in NOT_DEFAULTS}
+    job = {name: _option(option) for name, option in OPTIONS.items() if name != "remove_after"}
+    defaults = {name: schema for name, schema in job.items() if name not in NOT_DEFAULTS}
     top_level = {
         "store": _TEXT,
         "source": _TEXT,
         "seed": {"type": list(kinds.SEED.json_types)},
         "calendars": _named_tables(_calendar_keys()),
         "defaults": {"type": "object", **_closed_table(defaults)},
-        "jobs": _named_tables({name: _option(option) for name, option in OPTIONS.items()}),
+        "jobs": _named_tables(job),
     }
     inherited = {name: _option(OPTIONS[name]) for name in INHERITED}
     return {

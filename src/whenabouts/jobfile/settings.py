@@ -112,7 +112,9 @@ class FileSettings:
             return {}
         allowed = {}
         for key, value in self._diagnostics.with_canonical_keys(("defaults",), table).items():
-            if key in NOT_DEFAULTS:
+            if key == "remove_after":
+                self._diagnostics.refuse(("defaults", key), Message("tags.remove_after_declared"))
+            elif key in NOT_DEFAULTS:
                 self._diagnostics.refuse(("defaults", key), Message("file.not_a_default"))
             elif key in ("store", "source"):
                 self._diagnostics.refuse(("defaults", key), Message("file.top_level_key"))

@@ -8,7 +8,7 @@ from whenabouts.context import SchedulerContext, find_row
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.options.parse.moments import parse_date
-from whenabouts.options.parse.values import one_of, read_text
+from whenabouts.options.parse.values import one_of, read_some_tags, read_text
 from whenabouts.options.problems import read_named, shown
 from whenabouts.records import Absence
 from whenabouts.rules.absences import ABSENCE_KINDS, AbsenceSpan
@@ -24,6 +24,7 @@ def add_absence(
     jobs: str | Iterable[str] | None,
     kind: str,
     note: str,
+    tags: str | Iterable[str] | None = None,
 ) -> Absence:
     start, end = read_dates(first, last)
     if end < start:
@@ -35,9 +36,10 @@ def add_absence(
     names = [jobs] if isinstance(jobs, str) else list(jobs or ())
     if jobs is not None and not names:
         raise ScheduleError(Message("absence.no_jobs"))
+    tagged = () if tags is None else read_named("tags", tags, read_some_tags)
     with scheduler.writing() as work:
         covered = tuple(dict.fromkeys(find_row(work, name).name for name in names))
-        absence = AbsenceSpan(0, start.toordinal(), end.toordinal(), kind, note, covered)
+        absence = AbsenceSpan(0, start.toordinal(), end.toordinal(), kind, note, covered, tagged)
         return _absence(work.transaction.absences.add(absence))
 
 
@@ -65,7 +67,8 @@ def remove_absence(scheduler: SchedulerContext, absence_id: int) -> Absence:
 
 def _absence(absence: AbsenceSpan) -> Absence:
     first, last = date.fromordinal(absence.first), date.fromordinal(absence.last)
-    return Absence(absence.id, first, last, absence.kind, absence.note, absence.jobs or None)
+    jobs = absence.jobs if absence.jobs or absence.tags else None
+    return Absence(absence.id, first, last, absence.kind, absence.note, jobs, absence.tags)
 
 
 def _with_underscores(kind: object) -> str:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from whenabouts.context import SchedulerContext, find_row, load, loads_calendars_first
+from whenabouts.context import SchedulerContext, find_row, job_name, load, loads_calendars_first
+from whenabouts.errors import JobNotFound
 from whenabouts.messages import Message
 from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, LoadedJob
 from whenabouts.persistence.unit_of_work import UnitOfWork
@@ -15,7 +16,7 @@ from whenabouts.rules.job import controls
 from whenabouts.rules.job.state import JobState
 from whenabouts.rules.policy import Policy
 from whenabouts.rules.statuses import EndReason, Status
-from whenabouts.store.rows import DELETED, JobRow
+from whenabouts.store.rows import DELETED, PURGE, JobRow
 
 Change = Callable[[JobState, UnitOfWork], list[Message]]
 
@@ -40,27 +41,41 @@ def cancel(scheduler: SchedulerContext, name: str) -> Job:
 
 
 @loads_calendars_first
-def remove(scheduler: SchedulerContext, name: str) -> Job:
+def remove(scheduler: SchedulerContext, name: str, purge: bool = False) -> Job:
     with scheduler.writing() as work:
-        row = find_row(work, name, lock=True)
-        loaded = _readable(work, row)
+        presenter = JobPresenter(work, scheduler.defaults.secret)
+        try:
+            row = find_row(work, name, lock=True)
+        except JobNotFound:
+            if not (purge and work.transaction.history.newest(job_name(name), limit=1)):
+                raise
+            work.transaction.history.erase([job_name(name)])
+            return presenter.of_removed(job_name(name))
+        loaded, warnings = remove_row(work, row, purge)
         if loaded is None:
-            work.transaction.jobs.delete([row.id])
-            return replace(
-                JobPresenter(work, scheduler.defaults.secret).of_row(row),
-                status=Status.COMPLETED,
-                reason=EndReason.REMOVED,
-            )
-        keep = loaded.job.policy.keep_history
-        work.transaction.set_retention(row.name, None if keep == Policy().keep_history else keep)
-        warnings = controls.end(loaded.job, EndReason.REMOVED, work.context)
-        # The row stays, unseen, until an attempt that is still running has been recorded.
-        loaded.row = structs.replace(row, status=DELETED)
-        work.save(loaded)
-        job = JobPresenter(work, scheduler.defaults.secret).of_state(row, loaded.job, warnings)
+            return replace(presenter.of_row(row), status=Status.COMPLETED, reason=EndReason.REMOVED)
+        job = presenter.of_state(row, loaded.job, warnings)
     if not loaded.job.runs:
         scheduler.runner.functions.forget(row.name)
     return job
+
+
+def remove_row(
+    work: UnitOfWork, row: JobRow, purge: bool = False
+) -> tuple[LoadedJob | None, list[Message]]:
+    """Even a corrupt job can be removed, and then there is no state to return."""
+    loaded = _readable(work, row)
+    if loaded is None:
+        work.keep_history(row.name, PURGE if purge else None)
+        work.delete(row)
+        return None, []
+    warnings = controls.end(loaded.job, EndReason.REMOVED, work.context)
+    keep = PURGE if purge else loaded.job.policy.keep_history
+    work.keep_history(row.name, None if keep == Policy().keep_history else keep)
+    # The row stays, unseen, until an attempt that is still running has been recorded.
+    loaded.row = structs.replace(row, status=DELETED)
+    work.save(loaded)
+    return loaded, warnings
 
 
 def end_row(work: UnitOfWork, row: JobRow, reason: EndReason) -> list[Message]:

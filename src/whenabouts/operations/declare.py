@@ -144,6 +144,7 @@ def _store(
         existing = {row.name: row for row in jobs.named(names, lock=True)}
         inserts: list[JobRow] = []
         updates: list[JobRow] = []
+        tags: dict[str, Sequence[str]] = {}
         for declaration, if_exists in batch:
             old = existing.get(declaration.name)
             if old and old.is_newer:
@@ -157,6 +158,8 @@ def _store(
             if draft.change != UNCHANGED:
                 row = work.with_progress(draft.row, draft.job)
                 (updates if old else inserts).append(row)
+                if old or draft.job.tags:
+                    tags[row.name] = draft.job.tags
             elif draft.row != old:
                 updates.append(draft.row)  # Only its source differs.
             yield declaration, draft
@@ -164,6 +167,8 @@ def _store(
             jobs.insert(inserts)
         if updates:
             jobs.save_whole(updates)
+        if tags:
+            work.transaction.tags.replace(tags)
 
 
 def _warnings(declaration: Declaration, draft: Draft | None) -> list[Message]:

@@ -13,7 +13,7 @@ from whenabouts.messages import Message
 from whenabouts.operations.declare import Request, declare_decorated
 from whenabouts.options.declaration import Declaration, declare, declare_like
 from whenabouts.options.definitions import Defaults
-from whenabouts.options.problems import shown
+from whenabouts.options.problems import about, shown
 from whenabouts.schedule import Schedule
 
 _PLAIN = frozenset((str, int, NoneType, FunctionType, Schedule))
@@ -68,6 +68,9 @@ def decorated_declaration(
     name = getattr(function, "__name__", "") if name is None else name
     if options.get("call") is not None:
         raise ScheduleError(Message("job.call_with_decorator", job=name))
+    if options.get("remove_after") is not None:
+        problem = about("remove_after", None, Message("tags.remove_after_declared"))
+        raise ScheduleError(Message("job.about", job=name, problem=problem))
     return _declare(name, schedule, {**options, "call": function}, defaults, decorating=True)
 
 

@@ -96,9 +96,10 @@ def validate_job(
     if "env_file" in policy:
         # Alerts see only the policy, and attempts only the action.
         action["env_file"] = policy["env_file"]
-    if "description" in policy:
-        # Jobs with the same policy share one parsed copy, which a text for each would prevent.
-        action["description"] = policy.pop("description")
+    for key in ("description", "tags"):
+        if key in policy:
+            # Jobs with the same policy share one parsed copy, which a text for each would prevent.
+            action[key] = policy.pop(key)
     warnings = tuple([warning.message for warning in validator.warnings])
     declaration = Declaration(name, schedule, policy, action, seed, functions, warnings, decorating)
     return declaration, validator

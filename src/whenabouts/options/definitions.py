@@ -90,7 +90,9 @@ class PolicyOptions(TypedDict, total=False):
     notify: Annotated[_Texts, kinds.NOTIFY, Usage(default=[])]
     notify_on: Annotated[_Texts, kinds.EVENTS, Usage(default=["failure", "missed"])]
     keep_history: Annotated[_Length, kinds.LIMIT, Usage(default="90d")]
+    remove_after: Annotated[_Length, kinds.LENGTH]
     description: Annotated[_Text, kinds.TEXT, Usage(default="")]
+    tags: Annotated[_Texts, kinds.TAGS, Usage(default=[])]
     env_file: Annotated[_Path | None, kinds.PATH]
 
 

@@ -108,6 +108,7 @@ _EVENTS = ("failure", "missed", "output", "success")
 
 TEXT = Kind(values.read_text, "TEXT")
 QUEUE = Kind(values.read_queue, "NAME")
+TAGS = Kind(values.read_tags, "TAG", list, FlagStyle.REPEATED, _ONE_OR_MORE)
 PATH = Kind(actions.read_path, "PATH")
 SWITCH = Kind(values.read_switch, "", flag=FlagStyle.SWITCH, json_types=("boolean", "string"))
 COUNT = Kind(values.read_count, "N", json_types=_INTEGER)

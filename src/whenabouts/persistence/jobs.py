@@ -107,6 +107,11 @@ def action_of(action: str) -> Mapping[str, Any]:
     return _from_text(action)
 
 
+def tags_of(row: JobRow) -> tuple[str, ...]:
+    """They are stored with the action, which is not parsed for a job that has none."""
+    return tuple(action_of(row.action).get("tags", ())) if '"tags":' in row.action else ()
+
+
 def blank_state(row: JobRow, secret: bytes) -> JobState:
     """The job as its row declares it, with nothing done yet."""
     timetable = timetable_of(row.schedule)
@@ -116,7 +121,9 @@ def blank_state(row: JobRow, secret: bytes) -> JobState:
         seed = job_seed(secret, row.name) if timetable.cadence.needs_seed else b""
     origin = Origin(seed, row.created_at)
     seed_given = row.seed is not None
-    return JobState(row.name, timetable, policy_of(row.policy), origin, seed_given, row.generation)
+    return JobState(
+        row.name, timetable, policy_of(row.policy), origin, seed_given, row.generation, tags_of(row)
+    )
 
 
 def read_state(row: JobRow, secret: bytes) -> JobState:

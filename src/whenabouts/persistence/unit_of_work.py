@@ -29,12 +29,21 @@ from whenabouts.rules.instants import END_OF_TIME, MINUTE
 from whenabouts.rules.job import queues
 from whenabouts.rules.job.attempts import closed_until, wake_at
 from whenabouts.rules.job.forecast import forecast_context
+from whenabouts.rules.job.removal import removal_at
 from whenabouts.rules.job.state import HistoryEntry, JobState, RunLane, TransitionContext
 from whenabouts.rules.policy import Policy
 from whenabouts.rules.presence import Process, why_late
 from whenabouts.rules.statuses import Outcome, PauseReason, SkipReason, Status
 from whenabouts.store.base import Store, Transaction
-from whenabouts.store.rows import DELETED, Activity, HistoryRow, JobRow, Progress, QueuedRunRow
+from whenabouts.store.rows import (
+    DELETED,
+    PURGE,
+    Activity,
+    HistoryRow,
+    JobRow,
+    Progress,
+    QueuedRunRow,
+)
 from whenabouts.store.tables.absences import AbsencesVersion
 
 UNLIMITED = 1 << 30
@@ -108,7 +117,8 @@ class UnitOfWork:
         self._processes: list[Process] | None = None
         self._progress: list[Progress] = []
         self._runs: list[Progress] = []
-        self._deleted: list[int] = []
+        self._deleted: list[JobRow] = []
+        self._retentions: dict[str, int | None] = {}
         self._corruptions: list[HistoryRow] = []
         self._queued: list[QueuedRunRow] = []
         self._unqueued: list[int] = []
@@ -174,6 +184,8 @@ class UnitOfWork:
         wakes, skips_at = wake_at(job, self.max_at_once), None
         if wakes is not None and (opens := closed_until(job, self.context.absences)):
             wakes, skips_at = (opens if opens < END_OF_TIME else None), wakes
+        elif wakes is None and job.policy.remove_after is not None:
+            skips_at = removal_at(job, self.context.now)
         activity, state = self._activity(job), state_text(job)
         for lane, run in spilled:
             self._queued.append(
@@ -207,7 +219,7 @@ class UnitOfWork:
         # A removal marks only the row that is handed in, so it is always written.
         if loaded.row.status == DELETED:
             if not loaded.job.runs:
-                self._deleted.append(new.id)
+                self.delete(loaded.row)
                 return
             new.status = DELETED
             self._progress.append(new)
@@ -219,6 +231,13 @@ class UnitOfWork:
             return
         loaded.saved = new
         loaded.revision += 1
+
+    def delete(self, row: JobRow) -> None:
+        self._deleted.append(row)
+
+    def keep_history(self, name: str, length: int | None) -> None:
+        """For a job that is being removed. None is the default length."""
+        self._retentions[name] = length
 
     def set_aside(self, row: JobRow, status: str, reason: str | None) -> None:
         """Give an unreadable job a status, and never wake it. Its state stays as it is."""
@@ -278,7 +297,7 @@ class UnitOfWork:
         if self._runs:
             jobs.save_runs(self._runs)
         if self._deleted:
-            jobs.delete(self._deleted)
+            jobs.delete([row.id for row in self._deleted])
         if self._unqueued:
             self.transaction.queued_runs.delete(self._unqueued)
         if self._queued:
@@ -286,6 +305,8 @@ class UnitOfWork:
         if self._corruptions:
             history.add(self._corruptions)
         write_history(history, context.records)
+        if self._retentions or self._deleted:
+            self._settle_removed_history()
         self.events += [
             Event(
                 record.entry,
@@ -302,6 +323,14 @@ class UnitOfWork:
         self._corruptions, self._queued, self._unqueued = [], [], []
         context.records, context.abandoned = [], []
 
+    def _settle_removed_history(self) -> None:
+        retentions, self._retentions = self._retentions, {}
+        if retentions:
+            self.transaction.set_retentions(retentions)
+        if purged := [name for name, length in retentions.items() if length == PURGE]:
+            self.transaction.history.erase(purged)
+        self.transaction.finish_purges([str(row.name) for row in self._deleted])
+
     def _report_abandoned(self) -> None:
         """A run whose retry came too late ends with the record of its last attempt."""
         abandoned = self.context.abandoned
@@ -316,4 +345,6 @@ class UnitOfWork:
     def _why_late(self, job: JobState, slot: int) -> Message:
         if self._processes is None:
             self._processes = self.transaction.processes.all()
-        return why_late(self._processes, job.policy.queue, self._needs.get(job.name, ""), slot)
+        return why_late(
+            self._processes, job.policy.queue, self._needs.get(job.name, ""), slot, job.tags
+        )

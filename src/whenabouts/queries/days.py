@@ -98,7 +98,7 @@ def closure_of(
 ) -> tuple[str | None, str | None]:
     if job.status == Status.PAUSED:
         return SkipReason.PAUSED, Message("picture.paused").render()
-    if absence := context.absences.covering(job.name, day):
+    if absence := context.absences.covering(job, day):
         kind = Message(f"skip.{absence.kind}")
         name = Message("picture.absence", kind=kind, note=absence.note) if absence.note else kind
         return Decision.SKIP_ABSENT, name.render()

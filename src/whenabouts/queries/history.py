@@ -11,7 +11,7 @@ from whenabouts.context import SchedulerContext, job_name, not_found
 from whenabouts.messages import Message, current_language
 from whenabouts.options.parse.moments import parse_since
 from whenabouts.persistence.history import entry_record, row_entry
-from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS
+from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, tags_of
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.progress import counted_of
 from whenabouts.queries.arguments import When, read_count, zone_for
@@ -33,9 +33,10 @@ def read_history(
     failed: bool,
     since: When | timedelta | None,
     limit: int,
+    tag: str | None = None,
 ) -> list[Record]:
     """From one transaction, so that every record is seen as it was at one moment."""
-    return list(stream_history(scheduler, name, failed, since, limit, page_size=_EVERYTHING))
+    return list(stream_history(scheduler, name, failed, since, limit, _EVERYTHING, tag))
 
 
 def stream_history(
@@ -45,6 +46,7 @@ def stream_history(
     since: When | timedelta | None,
     limit: int,
     page_size: int = PAGE_SIZE,
+    tag: str | None = None,
 ) -> Iterator[Record]:
     """Newest first, with a transaction for each page, so a slow reader holds none open.
 
@@ -55,6 +57,8 @@ def stream_history(
     with scheduler.reading() as work:
         jobs, history = work.transaction.jobs, work.transaction.history
         rows = jobs.claimed() if name is None else jobs.named([name])
+        if tag is not None:
+            rows = [row for row in rows if _has_tag(row, tag)]
         if name is not None and not rows and not history.newest(name, limit=1):
             raise not_found(work, name)
         start = None
@@ -62,17 +66,19 @@ def stream_history(
             zone = zone_for(scheduler, rows[0] if name and rows else None)
             start = parse_since(since, zone, work.context.now)
         running = [] if failed else [e for e in running_entries(work, rows) if e.at >= (start or 0)]
-        first = history.page(name, failed, start, None, size)
+        first = history.page(name, failed, start, None, size, tag)
         has_more = len(first) == size and size != limit
         total = len(running) + (
-            history.count(name, failed, start, limit) if has_more else len(first)
+            history.count(name, failed, start, limit, tag) if has_more else len(first)
         )
 
     def ended(page: dict[Cursor, HistoryRow]) -> Iterator[HistoryEntry]:
         yield from map(row_entry, page.values())
         while has_more and len(page) == size:
             with scheduler.handle.store.read() as transaction:
-                page = transaction.history.page(name, failed, start, next(reversed(page)), size)
+                page = transaction.history.page(
+                    name, failed, start, next(reversed(page)), size, tag
+                )
             yield from map(row_entry, page.values())
 
     by_time, language = attrgetter("at"), current_language()
@@ -80,6 +86,13 @@ def stream_history(
     entries = islice(merge(running, ended(first), key=by_time, reverse=True), limit or None)
     wanted = counted_of(entries, min(total, limit or total), Message("progress.reading_history"))
     return (entry_record(entry, language) for entry in wanted)
+
+
+def _has_tag(row: JobRow, tag: str) -> bool:
+    try:
+        return tag in tags_of(row)
+    except CORRUPT_ROW_ERRORS:
+        return False
 
 
 def running_entries(work: UnitOfWork, rows: list[JobRow]) -> list[HistoryEntry]:

@@ -22,7 +22,7 @@ from whenabouts.rules.instants import to_datetime
 from whenabouts.rules.job.forecast import forecast_context, next_run
 from whenabouts.rules.job.state import JobState, RunLane
 from whenabouts.rules.presence import why_unrunnable
-from whenabouts.rules.statuses import PauseReason, Status, as_enum
+from whenabouts.rules.statuses import EndReason, PauseReason, Status, as_enum
 from whenabouts.rules.wording.schedule import describe_values
 from whenabouts.secrets import MASK, mask_credentials
 from whenabouts.store.rows import CLOSURES, JobRow
@@ -44,14 +44,19 @@ def run_kinds(scheduler: SchedulerContext, name: str) -> tuple[RunKind | None, .
 
 
 def list_jobs(
-    scheduler: SchedulerContext, status: str | None, search: str | None, limit: int, offset: int
+    scheduler: SchedulerContext,
+    status: str | None,
+    search: str | None,
+    limit: int,
+    offset: int,
+    tag: str | None = None,
 ) -> list[Job]:
     check_status(status)
     search = search and read_text(search)
     limit, offset = read_count("limit", limit), read_count("offset", offset)
     with scheduler.reading() as work:
         presenter = JobPresenter(work, scheduler.defaults.secret)
-        rows = work.transaction.jobs.page(status, search, limit, offset)
+        rows = work.transaction.jobs.page(status, search, limit, offset, tag)
         return [presenter.of_row(row) for row in counted(rows, Message("progress.reading_jobs"))]
 
 
@@ -99,7 +104,7 @@ class JobPresenter:
         self._language = current_language()
         self._live = work.transaction.processes.live()
         self._context = forecast_context(work.context.now, work.context.absences)
-        self._obstacles: dict[tuple[str, str, int], str | None] = {}
+        self._obstacles: dict[tuple[str, str, int, tuple[str, ...]], str | None] = {}
 
     def of_row(self, row: JobRow, warnings: Sequence[Message] = ()) -> Job:
         try:
@@ -123,7 +128,7 @@ class JobPresenter:
         for run in job.runs:
             started += run.counts and run.began_at is not None
             running += run.claim is not None
-        obstacle = message = self._obstacle(row)
+        obstacle = message = self._obstacle(row, job.tags)
         if job.status == Status.COMPLETED:
             message = Message(f"job.ended_{job.reason}").render(self._language)
         elif job.reason == PauseReason.CORRUPT:
@@ -133,6 +138,7 @@ class JobPresenter:
         return Job(
             name=row.name,
             description=action.get("description"),
+            tags=job.tags,
             status=as_enum(job.status),
             schedule=_in_words(row.schedule, self._language),
             timezone=job.timetable.zone.key,
@@ -150,8 +156,13 @@ class JobPresenter:
             warnings=tuple([each.render(self._language) for each in warnings]) if warnings else (),
         )
 
-    def _obstacle(self, row: JobRow) -> str | None:
-        key = (row.queue, row.need, row.min_format)
+    def of_removed(self, name: str) -> Job:
+        """A job of which only the history was left."""
+        row = JobRow(0, 0, Status.COMPLETED, EndReason.REMOVED, name=name)
+        return self._unreadable(row, Message("job.ended_removed"))
+
+    def _obstacle(self, row: JobRow, tags: tuple[str, ...]) -> str | None:
+        key = (row.queue, row.need, row.min_format, tags)
         # Processes list only the first few closures that they lack.
         is_left = (
             row.wait_list == CLOSURES
@@ -162,7 +173,7 @@ class JobPresenter:
             problem = Message("action.not_registered", reference=reference, job=row.name)
             return Message("job.cannot_load", problem=problem).render(self._language)
         if key not in self._obstacles:
-            why = why_unrunnable(self._live, row.queue, row.need, row.min_format)
+            why = why_unrunnable(self._live, row.queue, row.need, row.min_format, tags)
             self._obstacles[key] = why.render(self._language) if why else None
         return self._obstacles[key]
 

@@ -122,7 +122,7 @@ def _rewound(job: JobState, context: TransitionContext) -> JobState:
     if job.status == Status.COMPLETED and job.reason in (EndReason.CANCELLED, EndReason.REMOVED):
         return job
     fresh = JobState(
-        job.name, job.timetable, job.policy, job.origin, job.seed_given, job.generation
+        job.name, job.timetable, job.policy, job.origin, job.seed_given, job.generation, job.tags
     )
     edits.begin(fresh, replace(context, now=job.origin.anchor, records=[]))
     return fresh

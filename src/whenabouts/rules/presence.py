@@ -25,6 +25,12 @@ class Process(NamedTuple):
     """Those that it loaded in the end."""
     troubles: Sequence[Message] = ()
     """What keeps it from doing its work now, such as workers that hang."""
+    tags: Sequence[str] = ()
+    """If there are any, it runs only the jobs that have one of them."""
+
+    def takes(self, tags: Sequence[str]) -> bool:
+        """Whether its tags let it run a job that has these."""
+        return not self.tags or any(tag in self.tags for tag in tags)
 
 
 def is_stuck(troubles: Sequence[Message]) -> bool:
@@ -32,25 +38,35 @@ def is_stuck(troubles: Sequence[Message]) -> bool:
     return any(trouble.key == ALL_WORKERS_HUNG for trouble in troubles)
 
 
-def why_late(processes: Sequence[Process], queue: str, need: str, slot: int) -> Message:
+def why_late(
+    processes: Sequence[Process], queue: str, need: str, slot: int, tags: Sequence[str] = ()
+) -> Message:
     alive = [p for p in processes if p.started_at <= slot <= p.seen_at]
     if not alive:
         return Message("skip.late_no_process")
     if any(
-        queue in p.queues and need not in p.unable and p.able_since.get(need, slot) <= slot
+        queue in p.queues
+        and p.takes(tags)
+        and need not in p.unable
+        and p.able_since.get(need, slot) <= slot
         for p in alive
     ):
         return Message("skip.late_busy")
     return Message("skip.late_cannot_run")
 
 
-def why_unrunnable(live: Sequence[Process], queue: str, need: str, format: int) -> Message | None:
-    """Why no live process can run a job; None when one can."""
+def why_unrunnable(
+    live: Sequence[Process], queue: str, need: str, format: int, tags: Sequence[str] | None = None
+) -> Message | None:
+    """Why no live process can run a job; None when one can. Without `tags`, they are ignored."""
     if not live:
         return Message("job.no_process")
     serving = [p for p in live if queue in p.queues]
     if not serving:
         return Message("job.queue_not_served", queue=queue)
+    serving = [p for p in serving if tags is None or p.takes(tags)]
+    if not serving:
+        return Message("tags.not_served")
     able = [p for p in serving if p.format >= format]
     if not able:
         return Message("job.needs_newer")

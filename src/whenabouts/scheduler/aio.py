@@ -9,6 +9,7 @@ from whenabouts.engine.engine import Engine
 if TYPE_CHECKING:
     from whenabouts.engine.runtime.running import SchedulerThreads
     from whenabouts.scheduler.scheduler import Scheduler
+    from whenabouts.scheduler.tagged import Tagged
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -22,6 +23,16 @@ def _in_thread(method: Callable[_P, _T]) -> Callable[_P, Coroutine[Any, Any, _T]
         return await asyncio.to_thread(method, *args, **kwargs)
 
     return wrapper
+
+
+class AsyncTagged:
+    def __init__(self, tagged: "Tagged") -> None:
+        self.jobs = _in_thread(tagged.jobs)
+        self.history = _in_thread(tagged.history)
+        self.pause = _in_thread(tagged.pause)
+        self.resume = _in_thread(tagged.resume)
+        self.cancel = _in_thread(tagged.cancel)
+        self.remove = _in_thread(tagged.remove)
 
 
 class AsyncScheduler:
@@ -52,6 +63,9 @@ class AsyncScheduler:
         self.stop = _in_thread(scheduler.stop)
         self.close = _in_thread(scheduler.close)
         self._scheduler = scheduler
+
+    def tagged(self, tag: str) -> AsyncTagged:
+        return AsyncTagged(self._scheduler.tagged(tag))
 
     async def run(self, *, until_idle: bool = False) -> None:
         """Run on this event loop until idle, stopped or cancelled."""

@@ -10,7 +10,7 @@ from whenabouts.engine.settings import Settings
 from whenabouts.errors import ScheduleError
 from whenabouts.options.definitions import OPTIONS, Defaults
 from whenabouts.options.parse.moments import length_of
-from whenabouts.options.parse.values import read_queue
+from whenabouts.options.parse.values import read_queue, read_some_tags
 from whenabouts.options.problems import about, read_named, refusal
 from whenabouts.options.schedule import expanded_seed
 from whenabouts.rules.instants import SECOND
@@ -29,6 +29,7 @@ def _queues(names: str | Iterable[str]) -> tuple[str, ...]:
 _READERS: dict[str, Callable[[Any], Any]] = {
     "workers": OPTIONS["attempts"].kind.read,
     "queues": _queues,
+    "tags": read_some_tags,
     "lease": length_of(SECOND),
     "shutdown_timeout": length_of(0),
 }

@@ -18,6 +18,7 @@ from whenabouts.actions.runner import (
 from whenabouts.engine.settings import Settings
 from whenabouts.errors import StoreError, WhenaboutsError
 from whenabouts.messages import Message
+from whenabouts.operations import tagged
 from whenabouts.options.definitions import Defaults
 from whenabouts.persistence.history import entry_record  # noqa: F401
 from whenabouts.persistence.jobs import to_text
@@ -92,6 +93,13 @@ class Facade:
         """Give the jobs that are added from now on a job file's defaults."""
         self._context.defaults = defaults
 
+    # Tags
+
+    def change_tagged(self, tag: str, change: str, **options: Any) -> tagged.Changed:
+        """As the method of `Scheduler.tagged` with this name, but with the warnings."""
+        changed: tagged.Changed = getattr(tagged, change)(self._scheduler._ready(), tag, **options)
+        return changed
+
     # Looking ahead
 
     def stored_preview_jobs(self, name: str | None) -> tuple[list[PreviewJob], TransitionContext]:
@@ -143,10 +151,15 @@ class Facade:
         return overview(self._scheduler._ready(), status, search, page, problems_page)
 
     def stream_history(
-        self, name: str | None, failed: bool, since: When | timedelta | None, limit: int
+        self,
+        name: str | None,
+        failed: bool,
+        since: When | timedelta | None,
+        limit: int,
+        tag: str | None = None,
     ) -> Iterator[Record]:
         """`Scheduler.history`, in bounded memory."""
-        return stream_history(self._scheduler._ready(), name, failed, since, limit)
+        return stream_history(self._scheduler._ready(), name, failed, since, limit, tag=tag)
 
     def last_output(self, name: str) -> Record | None:
         """The newest of the job's recent records that has any output."""

@@ -35,6 +35,7 @@ from whenabouts.schedule import Schedule
 from whenabouts.scheduler import configuring
 from whenabouts.scheduler.aio import AsyncScheduler
 from whenabouts.scheduler.configuring import Length
+from whenabouts.scheduler.tagged import Tagged
 from whenabouts.store.opening import store_at
 
 if TYPE_CHECKING:
@@ -63,6 +64,7 @@ class Scheduler:
         seed: str | bytes | None = None,
         workers: int = 32,
         queues: str | Iterable[str] | None = None,
+        tags: str | Iterable[str] | None = None,
         lease: Length = "30s",
         shutdown_timeout: Length = "30s",
         create: bool = True,
@@ -76,7 +78,11 @@ class Scheduler:
         self._starting = threading.Lock()
         self._restore_term: Callable[[], None] = lambda: None
         self._configure(
-            workers=workers, queues=queues, lease=lease, shutdown_timeout=shutdown_timeout
+            workers=workers,
+            queues=queues,
+            tags=tags,
+            lease=lease,
+            shutdown_timeout=shutdown_timeout,
         )
 
     def job(
@@ -140,6 +146,10 @@ class Scheduler:
         """In order of name. `search` is a part of the name; a limit of 0 means no limit."""
         return list_jobs(self._ready(), status, search, limit, offset)
 
+    def tagged(self, tag: str) -> Tagged:
+        """The jobs that have exactly this tag, to read or change together."""
+        return Tagged(self._ready, tag)
+
     def history(
         self,
         name: str | None = None,
@@ -195,9 +205,9 @@ class Scheduler:
         """Complete the job. A running attempt finishes; waiting slots and retries are dropped."""
         return control.cancel(self._ready(), name)
 
-    def remove(self, name: str) -> Job:
-        """Delete the job and keep its history."""
-        return control.remove(self._ready(), name)
+    def remove(self, name: str, *, purge: bool = False) -> Job:
+        """Delete the job. Its history stays, unless `purge` erases it."""
+        return control.remove(self._ready(), name, purge)
 
     def stop_run(self, name: str, key: str | None = None) -> Job:
         """End the running attempt, with no retry, and drop queued manual runs.
@@ -233,11 +243,12 @@ class Scheduler:
         last: str | date | None = None,
         *,
         jobs: str | Iterable[str] | None = None,
+        tags: str | Iterable[str] | None = None,
         kind: str = "vacation",
         note: str = "",
     ) -> Absence:
-        """Skip these days, for the named jobs or else for all. `first` may be `FIRST..LAST`."""
-        return absences.add_absence(self._ready(), first, last, jobs, kind, note)
+        """Skip these days, for these jobs and tags, or for all. `first` may be `FIRST..LAST`."""
+        return absences.add_absence(self._ready(), first, last, jobs, kind, note, tags)
 
     def absences(self) -> list[Absence]:
         return absences.list_absences(self._ready())

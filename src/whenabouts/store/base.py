@@ -1,17 +1,25 @@
 """What the rest of the package asks of a store."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from typing import NamedTuple
 
 from whenabouts.errors import StoreError
 from whenabouts.messages import Message
+from whenabouts.store.rows import PURGE
 from whenabouts.store.sql import Sql
 from whenabouts.store.tables.absences import AbsenceTable
 from whenabouts.store.tables.history import HistoryTable
 from whenabouts.store.tables.jobs import JobTable
 from whenabouts.store.tables.processes import ProcessTable
 from whenabouts.store.tables.queued_runs import QueuedRunTable
+from whenabouts.store.tables.tags import TagTable
+
+
+class _Setting(NamedTuple):
+    name: str
+    value: str
 
 
 class Transaction:
@@ -23,6 +31,7 @@ class Transaction:
         self.queued_runs = QueuedRunTable(sql)
         self.history = HistoryTable(sql)
         self.processes = ProcessTable(sql)
+        self.tags = TagTable(sql)
         self.absences = AbsenceTable(sql)
 
     def secret(self) -> bytes:
@@ -41,11 +50,26 @@ class Transaction:
         value = self.sql.value(query, [f"keep:{job}"])
         return None if value is None else int(value)
 
-    def set_retention(self, job: str, length: int | None) -> None:
-        name = f"keep:{job}"
-        self.sql.run("DELETE FROM whenabouts_settings WHERE name = ?", [name])
-        if length is not None:
-            self.sql.run("INSERT INTO whenabouts_settings VALUES (?, ?)", [name, str(length)])
+    def set_retentions(self, lengths: Mapping[str, int | None]) -> None:
+        sql, names = self.sql, [f"keep:{job}" for job in lengths]
+        sql.run(f"DELETE FROM whenabouts_settings WHERE name {sql.in_list}", [sql.listed(names)])
+        rows = [
+            _Setting(f"keep:{job}", str(length))
+            for job, length in lengths.items()
+            if length is not None
+        ]
+        sql.insert("whenabouts_settings", _Setting._fields, rows)
+
+    def finish_purges(self, deleted_jobs: Sequence[str]) -> None:
+        """Erase the history of those of these jobs that were removed with `purge`."""
+        sql = self.sql
+        names = sql.column(
+            f"SELECT name FROM whenabouts_settings WHERE name {sql.in_list} AND value = '{PURGE}'",
+            [sql.listed([f"keep:{job}" for job in deleted_jobs])],
+        )
+        if jobs := [name.removeprefix("keep:") for name in names]:
+            self.history.erase(jobs)
+            self.set_retentions(dict.fromkeys(jobs))
 
 
 class Store(ABC):

@@ -8,7 +8,7 @@ import msgspec
 
 JOB_FORMAT = 2
 """The highest format of job that this version reads. It rises with `FORMAT_OF_OPTION`."""
-FORMAT_OF_OPTION: dict[str, int] = {"env_file": 2, "on_days": 2}
+FORMAT_OF_OPTION: dict[str, int] = {"tags": 2, "remove_after": 2, "env_file": 2, "on_days": 2}
 """The options that format 1 lacks, each with the format that introduced it."""
 
 
@@ -81,6 +81,8 @@ def folded(name: str) -> str | None:
 
 DELETED = "deleted"
 """The status of a removed job whose last attempt is still running. Users never see it."""
+PURGE = 0
+"""As the `keep_history` of a removed job: erase it all, even what a running attempt adds."""
 
 
 class HistoryRow(msgspec.Struct, gc=False):
@@ -120,6 +122,8 @@ class ClaimFilter(NamedTuple):
     only_job: str | None = None
     wait_lists: Sequence[WaitList] = ()
     """Those that it can serve, besides the jobs that are on none."""
+    tags: Sequence[str] = ()
+    """If there are any, only the jobs that have one of them."""
 
 
 class Lease(NamedTuple):

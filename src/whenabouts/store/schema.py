@@ -110,6 +110,7 @@ CREATE INDEX whenabouts_queued_runs_next
     ON whenabouts_queued_runs (generation, lane, ready_at, slot, id);
 CREATE TABLE whenabouts_tags (tag {text} NOT NULL, job {text} NOT NULL, PRIMARY KEY (tag, job));
 CREATE INDEX whenabouts_tags_job ON whenabouts_tags (job);
+ALTER TABLE whenabouts_absences ADD COLUMN tags TEXT;
 CREATE TABLE whenabouts_groups (name {text} PRIMARY KEY, state TEXT NOT NULL);
 CREATE TABLE whenabouts_live_output (
     key {text} PRIMARY KEY,

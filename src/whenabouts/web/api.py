@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any, cast
 from urllib.parse import urlencode
 
@@ -11,7 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from whenabouts.messages import Message
-from whenabouts.options.parse.values import read_switch, read_text
+from whenabouts.options.parse.values import read_name, read_switch, read_tags, read_text
 from whenabouts.options.problems import read_named, shown
 from whenabouts.rules.attempt import RunKind
 from whenabouts.scheduler import Scheduler
@@ -28,8 +29,9 @@ class Parameters:
 
     def __init__(self, request: Request, *known: str) -> None:
         self._given: dict[str, Any] = {**request.query_params, **request.state.json}
-        if "jobs" not in request.state.json and "jobs" in request.query_params:
-            self._given["jobs"] = request.query_params.getlist("jobs")
+        for name in ("jobs", "tags"):
+            if name not in request.state.json and name in request.query_params:
+                self._given[name] = request.query_params.getlist(name)
         known = (*known, "lang")
         for name in self._given:
             if name not in known:
@@ -67,9 +69,19 @@ class Parameters:
         except ValueError:
             raise _bad_request("api.bad_switch", name=name, value=shown(value)) from None
 
+    def tag(self) -> str | None:
+        """A blank one is refused, where leaving it out would mean every job."""
+        return read_named("tag", self._given["tag"], read_name) if "tag" in self._given else None
+
+    def tags(self) -> list[str] | None:
+        value = self._given.get("tags")
+        return None if value is None else read_named("tags", value, read_tags)
+
     def job_names(self) -> list[str] | None:
         """Must be given, so that no absence covers every job by an oversight."""
         if "jobs" not in self._given:
+            if self.tags():
+                return None
             raise _bad_request("api.missing_jobs")
         value = self._given["jobs"]
         names = [value] if isinstance(value, str) else value
@@ -83,10 +95,11 @@ def _bad_request(key: str, **fields: Any) -> HttpError:
 
 
 def list_jobs(request: Request) -> Response:
-    given = Parameters(request, "status", "search", "limit", "offset")
+    given = Parameters(request, "status", "search", "tag", "limit", "offset")
     limit, offset = given.number("limit", 100, 1, MAX_PAGE_SIZE), given.number("offset", 0, 0)
     # One more than is sent tells whether there is another page.
-    jobs = scheduler_of(request).jobs(
+    scheduler, tag = scheduler_of(request), given.tag()
+    jobs = (scheduler.tagged(tag) if tag else scheduler).jobs(
         status=given.text("status"), search=given.text("search"), limit=limit + 1, offset=offset
     )
     response = json_response(jobs[:limit])
@@ -97,9 +110,12 @@ def list_jobs(request: Request) -> Response:
 
 
 def history(request: Request, name: str | None = None) -> Response:
-    given = Parameters(request, "failed", "since", "limit", *([] if name else ["job"]))
-    records = scheduler_of(request).history(
-        name or given.text("job"),
+    given = Parameters(request, "failed", "since", "limit", *([] if name else ["job", "tag"]))
+    scheduler, name, tag = scheduler_of(request), name or given.text("job"), given.tag()
+    if name and tag:
+        raise _bad_request("tags.job_and_tag")
+    read = scheduler.tagged(tag).history if tag else partial(scheduler.history, name)
+    records = read(
         failed=given.switch("failed"),
         since=given.moment("since"),
         limit=given.number("limit", 50, 1, MAX_PAGE_SIZE),
@@ -148,6 +164,22 @@ def backfill(request: Request, name: str) -> Response:
     return json_response(scheduler_of(request).backfill(name, first, last, dry_run, force))
 
 
+def remove(request: Request, name: str) -> Response:
+    purge = Parameters(request, "purge").switch("purge")
+    return json_response(scheduler_of(request).remove(name, purge=purge))
+
+
+def change_tagged(request: Request) -> Response:
+    change = request.path_params["change"]
+    known = ["pause", "resume", "cancel", "remove"]
+    if change not in known:
+        raise HttpError(404, Message("api.no_such_operation", known=known))
+    options = ["purge"] if change == "remove" else []
+    given = Parameters(request, *options)
+    method = getattr(scheduler_of(request).tagged(request.path_params["tag"]), change)
+    return json_response({"changed": method(**{name: given.switch(name) for name in options})})
+
+
 def _without_parameters(method: Callable[[Scheduler, str], object]) -> Operation:
     def operation(request: Request, name: str) -> Response:
         Parameters(request)
@@ -160,7 +192,7 @@ def _without_parameters(method: Callable[[Scheduler, str], object]) -> Operation
 _JOB_OPERATIONS: dict[str, dict[str, Operation]] = {
     "": {
         "GET": _without_parameters(Scheduler.get),
-        "DELETE": _without_parameters(Scheduler.remove),
+        "DELETE": remove,
     },
     "history": {"GET": history},
     "preview": {"GET": preview},
@@ -200,11 +232,12 @@ def absences(request: Request) -> Response:
     if request.method != "POST":
         Parameters(request)
         return json_response(scheduler_of(request).absences())
-    given = Parameters(request, "first", "last", "jobs", "kind", "note")
+    given = Parameters(request, "first", "last", "jobs", "tags", "kind", "note")
     added = scheduler_of(request).add_absence(
         given.required_text("first"),
         given.text("last"),
         jobs=given.job_names(),
+        tags=given.tags(),
         kind=given.text("kind") or "vacation",
         note=given.text("note") or "",
     )
@@ -221,6 +254,7 @@ ROUTES = [
     Route("/api/jobs", list_jobs),
     Route("/api/jobs/", list_jobs),
     Route("/api/jobs/{rest:path}", one_job, methods=["GET", "POST", "DELETE"]),
+    Route("/api/tags/{tag:path}/{change}", change_tagged, methods=["POST"]),
     Route("/api/history", history),
     Route("/api/absences", absences, methods=["GET", "POST"]),
     Route("/api/absences/{id}", remove_absence, methods=["DELETE"]),

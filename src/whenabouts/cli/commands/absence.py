@@ -31,6 +31,7 @@ HEADINGS = tuple(
     multiple=True,
     shell_complete=job_names,
 )
+@flag("--tag", about=Message("tags.help_absence"), metavar="TAG", type=NonBlank(), multiple=True)
 @flag("--all", "every_job", about=Message("absence.help_all"), is_flag=True)
 @flag("--kind", about=Message("absence.help_kind"), metavar="KIND", default="vacation")
 @flag("--note", about=Message("absence.help_note"), metavar="TEXT", default="")
@@ -39,14 +40,15 @@ def add(
     scheduler: Scheduler,
     days: str,
     job: tuple[str, ...],
+    tag: tuple[str, ...],
     every_job: bool,
     kind: str,
     note: str,
     json: bool,
 ) -> None:
-    if every_job == bool(job):
+    if every_job == bool(job or tag):
         raise UsageError(Message("absence.job_or_all"))
-    added = scheduler.add_absence(days, jobs=job or None, kind=kind, note=note)
+    added = scheduler.add_absence(days, jobs=job or None, tags=tag or None, kind=kind, note=note)
     _report("absence.added", added, json)
 
 
@@ -76,12 +78,13 @@ def absence() -> None:
 
 
 def _fields(absence: Absence) -> dict[str, str]:
+    tags = [Message("tags.jobs_with", tag=tag).render() for tag in absence.tags]
     return {
         "id": str(absence.id),
         "first": str(absence.first),
         "last": str(absence.last),
         "kind": Message(f"skip.{absence.kind}").render(),
-        "jobs": ", ".join(absence.jobs) if absence.jobs else Message("absence.all_jobs").render(),
+        "jobs": ", ".join([*(absence.jobs or ()), *tags]) or Message("absence.all_jobs").render(),
     }
 
 

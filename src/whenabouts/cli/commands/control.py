@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from whenabouts.cli.commands.tagged import change_tagged, name_or_tag
 from whenabouts.cli.locate import find_file, open_scheduler
 from whenabouts.cli.output import formats, terminal
 from whenabouts.cli.parsing.base import UsageError, command, flag
@@ -59,31 +60,47 @@ def add(
 
 
 @command(Message("cli_help.pause"))
-@job_argument
+@name_or_tag
 @with_scheduler
-def pause(scheduler: Scheduler, name: str, json: bool) -> None:
+def pause(scheduler: Scheduler, name: str | None, tag: str | None, json: bool) -> None:
+    if name is None or tag is not None:
+        change_tagged(scheduler, "pause", name, tag, json)
+        return
     _report(scheduler.pause(name), Message("cli.paused", job=name), json)
 
 
 @command(Message("cli_help.resume"))
-@job_argument
+@name_or_tag
 @with_scheduler
-def resume(scheduler: Scheduler, name: str, json: bool) -> None:
+def resume(scheduler: Scheduler, name: str | None, tag: str | None, json: bool) -> None:
+    if name is None or tag is not None:
+        change_tagged(scheduler, "resume", name, tag, json)
+        return
     _report(scheduler.resume(name), Message("cli.resumed", job=name), json, show_next_run=True)
 
 
 @command(Message("cli_help.cancel"), more=Message("cli_help.cancel_more"))
-@job_argument
+@name_or_tag
 @with_scheduler
-def cancel(scheduler: Scheduler, name: str, json: bool) -> None:
+def cancel(scheduler: Scheduler, name: str | None, tag: str | None, json: bool) -> None:
+    if name is None or tag is not None:
+        change_tagged(scheduler, "cancel", name, tag, json)
+        return
     _report(scheduler.cancel(name), Message("cli.cancelled", job=name), json)
 
 
 @command(Message("cli_help.remove"))
-@job_argument
+@name_or_tag
+@flag("--purge", about=Message("tags.help_purge"), is_flag=True)
 @with_scheduler
-def remove(scheduler: Scheduler, name: str, json: bool) -> None:
-    _report(scheduler.remove(name), Message("cli.removed", job=name), json)
+def remove(
+    scheduler: Scheduler, name: str | None, tag: str | None, purge: bool, json: bool
+) -> None:
+    if name is None or tag is not None:
+        change_tagged(scheduler, "remove", name, tag, json, purge=purge)
+        return
+    done = Message("tags.purged" if purge else "cli.removed", job=name)
+    _report(scheduler.remove(name, purge=purge), done, json)
 
 
 @command(Message("cli_help.stop"), more=Message("cli_help.stop_more"))

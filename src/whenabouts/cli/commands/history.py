@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from itertools import chain, islice
 
-import click
-
+from whenabouts.cli.commands.tagged import name_or_tag, refuse_both
 from whenabouts.cli.locate import find_file, open_scheduler
 from whenabouts.cli.output import formats, terminal
 from whenabouts.cli.output.table import TableCell, headings, print_long_table
@@ -16,7 +15,6 @@ from whenabouts.cli.parsing.flags import (
     require_one_format,
     with_scheduler,
 )
-from whenabouts.cli.parsing.suggestions import job_names
 from whenabouts.cli.parsing.times import read_since, zone_for_input
 from whenabouts.messages import Message
 from whenabouts.progress import REPORTER
@@ -29,7 +27,7 @@ HEADINGS = headings("slot", "job", "outcome", "took", "details")
 
 
 @command(Message("cli_help.history"))
-@click.argument("name", required=False, shell_complete=job_names)
+@name_or_tag
 @flag("--failed", about=Message("cli_help.failed"), is_flag=True)
 @flag("--since", about=Message("cli_help.since"), metavar="TIME")
 @flag("--limit", about=Message("cli_help.history_limit"), metavar="N", type=Number(0))
@@ -37,6 +35,7 @@ HEADINGS = headings("slot", "job", "outcome", "took", "details")
 @common_flags
 def history(
     name: str | None,
+    tag: str | None,
     failed: bool,
     since: str | None,
     limit: int | None,
@@ -45,6 +44,7 @@ def history(
     store: str | None,
     json: bool,
 ) -> None:
+    refuse_both(name, tag)
     require_one_format(csv=csv, json=json)
     if limit is None:
         limit = 0 if csv else DEFAULT_LIMIT
@@ -55,7 +55,9 @@ def history(
         if terminal.width() is not None:
             REPORTER.set(None)  # Progress would be mixed in with the rows on the screen.
         # One extra record shows whether any were left out. A limit of 0 means all.
-        records = Facade(scheduler).stream_history(name, failed, start, limit + 1 if limit else 0)
+        records = Facade(scheduler).stream_history(
+            name, failed, start, limit + 1 if limit else 0, tag
+        )
         shown = islice(records, limit or None)
         if json:
             terminal.write_json_array(shown)
@@ -65,7 +67,7 @@ def history(
             terminal.write_file(history_lines(shown))
         elif (first := next(shown, None)) is None:
             terminal.print_line(
-                Message("cli.no_matching_history" if failed or since else "cli.no_history")
+                Message("cli.no_matching_history" if failed or since or tag else "cli.no_history")
             )
         else:
             print_records(chain([first], shown), with_job=True)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from json import dumps
 
 from whenabouts.cli.commands.history import print_records
+from whenabouts.cli.commands.tagged import tag_flag
 from whenabouts.cli.output import formats, terminal
 from whenabouts.cli.output.table import TableCell, headings, print_table
 from whenabouts.cli.parsing.base import command, flag
@@ -22,13 +23,18 @@ HEADINGS = headings("job", "status", "next_run", "when", "runs", "schedule")
 @command(Message("cli_help.list"))
 @flag("--status", about=Message("cli_help.status"), metavar="STATUS", type=OneOf(Status))
 @flag("--search", about=Message("cli_help.search"), metavar="TEXT")
+@tag_flag
 @with_scheduler
-def list_jobs(scheduler: Scheduler, status: str | None, search: str | None, json: bool) -> None:
-    jobs = scheduler.jobs(status=status, search=search)
+def list_jobs(
+    scheduler: Scheduler, status: str | None, search: str | None, tag: str | None, json: bool
+) -> None:
+    jobs = (scheduler.tagged(tag) if tag else scheduler).jobs(status=status, search=search)
     if json:
         terminal.write_json(jobs)
     elif not jobs:
-        terminal.print_line(Message("cli.no_matching_jobs" if status or search else "cli.no_jobs"))
+        terminal.print_line(
+            Message("cli.no_matching_jobs" if status or search or tag else "cli.no_jobs")
+        )
     else:
         now, common_reason = datetime.now(UTC), _common_reason(jobs)
         rows = [
@@ -97,6 +103,7 @@ def _fields(job: Job) -> list[tuple[Message, TableCell | None]]:
         (Message("cli.label_runs"), str(job.run_count)),
         (Message("cli.label_action"), job.action),
         (Message("cli.label_queue"), job.queue),
+        (Message("tags.label"), ", ".join(job.tags)),
         (Message("cli.label_source"), job.source),
         (Message("cli.label_created"), formats.local_timestamp(job.created_at, job.timezone)),
     ]

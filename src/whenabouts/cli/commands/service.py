@@ -74,6 +74,7 @@ def service(
         ("--app", app),
         ("--workers", settings["workers"]),
         *(("--queue", name) for name in settings["queues"] or ()),
+        *(("--tag", tag) for tag in settings["tags"] or ()),
         ("--lease", settings["lease"]),
         ("--shutdown-timeout", settings["shutdown_timeout"]),
         ("--web", web),

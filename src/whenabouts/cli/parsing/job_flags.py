@@ -26,12 +26,13 @@ def job_flags(options: Iterable[Option]) -> Callable[[F], F]:
 def _job_flag(option: Option) -> Callable[[F], F]:
     is_switch = option.kind.flag is FlagStyle.SWITCH
     callbacks = {
-        FlagStyle.TEXT: _only_value,
-        FlagStyle.JSON: _only_value,
+        FlagStyle.TEXT: only_value,
+        FlagStyle.JSON: only_value,
         FlagStyle.BY_WEEKDAY: _value_or_pairs,
     }
     return flag(
         f"--{option.name.replace('_', '-')}",
+        *(["--tag"] if option.name == "tags" else []),
         about=option.help,
         section=SECTIONS[option.group],
         metavar=option.kind.metavar,
@@ -42,7 +43,7 @@ def _job_flag(option: Option) -> Callable[[F], F]:
     )
 
 
-def _only_value(context: click.Context, param: click.Parameter, values: tuple[str, ...]) -> Any:
+def only_value(context: click.Context, param: click.Parameter, values: tuple[str, ...]) -> Any:
     if len(set(values)) > 1:
         raise UsageError(Message("cli.flag_twice", flag=param.opts[0]), context)
     return values[0] if values else None
@@ -51,7 +52,7 @@ def _only_value(context: click.Context, param: click.Parameter, values: tuple[st
 def _value_or_pairs(context: click.Context, param: click.Parameter, values: tuple[str, ...]) -> Any:
     if values and all("=" in value for value in values):
         return "; ".join(dict.fromkeys(values))
-    return _only_value(context, param, values)
+    return only_value(context, param, values)
 
 
 def given_options(flags: Mapping[str, Any]) -> dict[str, Any]:

@@ -267,6 +267,9 @@ class SchedulerThreads:
             jobs = [presenter.of_row(row) for row in rows]
         queues, workers = list(settings.queues), settings.workers
         log.info(Message("log.started", store=store, workers=workers, queues=queues))
+        if settings.tags:
+            log.info(Message("tags.serving", tags=list(settings.tags)))
+            jobs = [job for job in jobs if set(job.tags) & set(settings.tags)]
         for job in jobs:
             if job.queue not in queues:
                 if not job.runnable:

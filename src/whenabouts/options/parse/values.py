@@ -2,13 +2,16 @@
 
 import math
 import re
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, cast
 
+from whenabouts.errors import ScheduleError
+from whenabouts.messages import Message
 from whenabouts.options.problems import nearest, refusal
 
 UNLIMITED = "unlimited"
 MAX_NAME_LENGTH = 200
+MAX_TAGS = 100
 MAX_COUNT = 1_000_000_000
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -51,6 +54,22 @@ def read_queue(value: object) -> str:
     """`Default` is the default queue; as one of its own, no process would serve it."""
     name = read_name(value)
     return "default" if name.lower() == "default" else name
+
+
+def read_tags(value: object) -> list[str]:
+    """Sorted, so that their order never makes a job differ from itself."""
+    given = as_list(value)
+    if len(given) > MAX_TAGS:
+        raise ScheduleError(Message("tags.too_many", given=len(given), limit=MAX_TAGS))
+    return sorted(set(map(read_name, given)))
+
+
+def read_some_tags(value: object) -> tuple[str, ...]:
+    """Tags that choose jobs. An empty list is refused, since it would choose them all."""
+    is_many = isinstance(value, Iterable) and not isinstance(value, str)
+    if tags := read_tags([*cast(Iterable[object], value)] if is_many else value):
+        return tuple(tags)
+    raise refusal("empty")
 
 
 def is_integer(value: object) -> bool:

@@ -87,11 +87,12 @@ def _row(work: UnitOfWork, name: str) -> JobRow | None:
 
 
 def _stored_facts(work: UnitOfWork, row: JobRow) -> Facts:
+    job = load(work, row, whole=True).job
     obstacle = why_unrunnable(
-        work.transaction.processes.live(), row.queue, row.need, row.min_format
+        work.transaction.processes.live(), row.queue, row.need, row.min_format, job.tags
     )
     return Facts(
-        load(work, row, whole=True).job,
+        job,
         forecast_context(work.context.now, work.context.absences),
         obstacle,
     )

@@ -37,7 +37,7 @@ def evidence(facts: Facts, question: Question, run: LiveRun | None) -> Iterator[
         else:
             yield "window", Message("explain.window_open", start=opens)
     yield "calendar", _verdict(job, day)
-    absence = facts.context.absences.covering(job.name, day)
+    absence = facts.context.absences.covering(job, day)
     yield "absence", absence_message(absence) if absence else Message("explain.none")
     yield "limits", _limits(job)
     yield "process", facts.obstacle or Message("explain.process_ready")

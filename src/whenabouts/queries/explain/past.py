@@ -218,7 +218,7 @@ def _ended(
                 verdict = facts.job.timetable.verdict(day)
                 why = why if verdict.is_working else day_off_message(day, verdict)
             elif facts and last.reason == Decision.SKIP_ABSENT:
-                absence = facts.context.absences.covering(name, day)
+                absence = facts.context.absences.covering(facts.job, day)
                 why = absence_message(absence) if absence else why
         message = Message("explain.skipped", why=why, **fields)
     else:

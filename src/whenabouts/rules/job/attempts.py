@@ -171,5 +171,5 @@ def closed_until(job: JobState, absences: Absences) -> int | None:
         return None
     if job.status == Status.PAUSED:
         return END_OF_TIME
-    absence = absences.covering(job.name, job.next.day)
+    absence = absences.covering(job, job.next.day)
     return absence and max(job.next.at, job.timetable.midnight_after(absence.last))

@@ -63,7 +63,7 @@ def _open_moments(
 
 
 def _is_open(job: JobState, day: int, context: TransitionContext) -> bool:
-    return job.timetable.verdict(day).is_working and not context.absences.covering(job.name, day)
+    return job.timetable.verdict(day).is_working and not context.absences.covering(job, day)
 
 
 def still_owed(
@@ -98,7 +98,7 @@ def queue_slots(
     """The job must hold all its queued runs."""
     now = context.now
     today = day_of(now, job.timetable.zone)
-    absence = context.absences.covering(job.name, today)
+    absence = context.absences.covering(job, today)
     if slots and absence and not force:
         why = absence_message(absence)
         raise ScheduleError(Message("backfill.absent", job=job.name, absence=why))

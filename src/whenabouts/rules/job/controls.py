@@ -77,7 +77,7 @@ def trigger(job: JobState, kind: str | None, force: bool, context: TransitionCon
 
 def run_by_hand(job: JobState, run: LiveRun, force: bool, context: TransitionContext) -> LiveRun:
     run.manual, run.forced, run.day = True, force, day_of(context.now, job.timetable.zone)
-    absence = context.absences.covering(job.name, run.day)
+    absence = context.absences.covering(job, run.day)
     if absence and not force:
         raise ScheduleError(
             Message(

@@ -189,7 +189,7 @@ def _due_ranges(job: JobState, until: int, context: TransitionContext) -> Iterat
 
 def _last_alike(job: JobState, first: Moment, until: int, context: TransitionContext) -> Moment:
     timetable = job.timetable
-    days_differ = timetable.calendar is not None or context.absences.any_for(job.name)
+    days_differ = timetable.calendar is not None or context.absences.any_for(job)
 
     def alike(moment: Moment) -> bool:
         return timetable.in_time(moment) and (moment.day == first.day or not days_differ)

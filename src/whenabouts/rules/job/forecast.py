@@ -170,7 +170,7 @@ class Forecast:
         if job.next and job.timetable.cadence.merges_skips and wake and overlaps(job, job.next.at):
             # All slots are skipped until a live run moves on, and one tick can skip them together.
             moves_on = min([*ends, runs_wake_at(job, _ANY_NUMBER_AT_ONCE)])
-            if self._context.absences.any_for(job.name):
+            if self._context.absences.any_for(job):
                 # An absence also stops the earlier slots that are judged on its dates.
                 moves_on = min(moves_on, job.timetable.midnight_after(job.next.day))
             wake = max(wake, moves_on - 1)
@@ -225,7 +225,7 @@ class Forecast:
                 return  # The tick that skips this slot may also end the run that waits.
             else:
                 self._steps_without_a_run += 1
-                absence = absences.covering(job.name, moment.day)
+                absence = absences.covering(job, moment.day)
                 job.next = timetable.after_day(
                     absence.last if absence else moment.day, moment, origin
                 )
@@ -322,7 +322,7 @@ def next_run(job: JobState, context: TransitionContext) -> int | None:
 
 
 def _is_always_open(job: JobState, absences: Absences) -> bool:
-    return not (job.timetable.calendar or job.status == Status.PAUSED or absences.any_for(job.name))
+    return not (job.timetable.calendar or job.status == Status.PAUSED or absences.any_for(job))
 
 
 def _may_start(job: JobState, moment: Moment, at: int, absences: Absences) -> bool:

@@ -65,13 +65,13 @@ def is_owed(job: JobState, run: LiveRun) -> bool:
 
 def absence_for(job: JobState, run: LiveRun, now: int, absences: Absences) -> AbsenceSpan | None:
     """The absence on the slot's date, or on a later one to which the attempt has slipped."""
-    if not absences.any_for(job.name):
+    if not absences.any_for(job):
         return None
     zone = job.timetable.zone
     today = day_of(now, zone)
     slipped = today > day_of(run.slot, zone)
-    absence = absences.covering(job.name, run.day)
-    return absence or (absences.covering(job.name, today) if slipped else None)
+    absence = absences.covering(job, run.day)
+    return absence or (absences.covering(job, today) if slipped else None)
 
 
 def judge(job: JobState, run: LiveRun, now: int, absences: Absences) -> str:

@@ -90,6 +90,7 @@ class JobState(msgspec.Struct, eq=False, gc=False):
     seed_given: bool
     generation: str
     """Unique, and new when a job is replaced, so that no two jobs share a key."""
+    tags: tuple[str, ...] = ()
     status: str = Status.ACTIVE
     reason: str | None = None
     next: Moment | None = None

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from whenabouts.rules.absences import AbsenceSpan
 from whenabouts.store.sql import Sql
 
-_COLUMNS = "first_day, last_day, kind, note, jobs"
+_COLUMNS = "first_day, last_day, kind, note, jobs, tags"
 
 
 class AbsencesVersion(NamedTuple):
@@ -28,13 +28,25 @@ class AbsenceTable:
     def all(self) -> list[AbsenceSpan]:
         query = f"SELECT id, {_COLUMNS} FROM whenabouts_absences ORDER BY first_day, id"
         spans: Iterable[Any] = map(AbsenceSpan._make, self._sql.rows(query))
-        return [span._replace(jobs=tuple(json.loads(span.jobs))) for span in spans]
+        return [
+            span._replace(
+                jobs=tuple(json.loads(span.jobs)), tags=tuple(json.loads(span.tags or "[]"))
+            )
+            for span in spans
+        ]
 
     def add(self, span: AbsenceSpan) -> AbsenceSpan:
         self._sql.lock_declarations()
         self._sql.run(
-            f"INSERT INTO whenabouts_absences ({_COLUMNS}) VALUES (?, ?, ?, ?, ?)",
-            [span.first, span.last, span.kind, span.note, json.dumps(span.jobs)],
+            f"INSERT INTO whenabouts_absences ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)",
+            [
+                span.first,
+                span.last,
+                span.kind,
+                span.note,
+                json.dumps(span.jobs),
+                json.dumps(span.tags),
+            ],
         )
         return span._replace(id=self.version().newest_id)
 

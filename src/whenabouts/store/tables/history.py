@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from whenabouts.rules.statuses import as_enum
 from whenabouts.store.rows import HistoryRow
 from whenabouts.store.sql import Sql
+from whenabouts.store.tables.tags import WITH_TAG
 
 _COLUMNS = HistoryRow.__struct_fields__
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM whenabouts_history"
@@ -67,10 +68,16 @@ class HistoryTable:
         return self._select(*_matching(job, failed, since), limit)
 
     def page(
-        self, job: str | None, failed: bool, since: int | None, before: Cursor | None, limit: int
+        self,
+        job: str | None,
+        failed: bool,
+        since: int | None,
+        before: Cursor | None,
+        limit: int,
+        tag: str | None = None,
     ) -> dict[Cursor, HistoryRow]:
         """Like `newest`, from where an earlier page ended."""
-        condition, parameters = _matching(job, failed, since)
+        condition, parameters = _matching(job, failed, since, tag)
         if before:
             condition += " AND at <= ? AND (at < ? OR id < ?)"
             parameters += [before.at, before.at, before.id]
@@ -81,9 +88,11 @@ class HistoryTable:
         )
         return {Cursor(at, record_id): _row(*columns) for at, record_id, *columns in rows}
 
-    def count(self, job: str | None, failed: bool, since: int | None, limit: int) -> int:
+    def count(
+        self, job: str | None, failed: bool, since: int | None, limit: int, tag: str | None = None
+    ) -> int:
         """How many records `newest` would give."""
-        condition, parameters = _matching(job, failed, since)
+        condition, parameters = _matching(job, failed, since, tag)
         query = f"SELECT count(*) FROM (SELECT 1 FROM whenabouts_history WHERE {condition} LIMIT ?)"
         return int(self._sql.value(f"{query} AS found", [*parameters, limit or 1 << 62]))
 
@@ -144,6 +153,10 @@ class HistoryTable:
             [job, min(before, oldest_spared), limit],
         )
 
+    def erase(self, jobs: Sequence[str]) -> None:
+        sql = self._sql
+        sql.run(f"DELETE FROM whenabouts_history WHERE job {sql.in_list}", [sql.listed(jobs)])
+
     def nth_newest_at(self, job: str, number: int) -> int | None:
         query = "SELECT at FROM whenabouts_history WHERE job = ? ORDER BY at DESC LIMIT 1 OFFSET ?"
         at: int | None = self._sql.value(query, [job, number - 1])
@@ -157,8 +170,10 @@ class HistoryTable:
         return list(starmap(_row, self._sql.rows(query, parameters)))
 
 
-def _matching(job: str | None, failed: bool, since: int | None) -> tuple[str, list[Any]]:
-    tests = {"job = ?": job, "at >= ?": since}
+def _matching(
+    job: str | None, failed: bool, since: int | None, tag: str | None = None
+) -> tuple[str, list[Any]]:
+    tests = {"job = ?": job, f"job {WITH_TAG}": tag, "at >= ?": since}
     given = {test: value for test, value in tests.items() if value is not None}
     return " AND ".join([*given, FAILED if failed else "1 = 1"]), list(given.values())
 

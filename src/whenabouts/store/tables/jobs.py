@@ -16,13 +16,14 @@ from whenabouts.store.rows import (
     folded,
 )
 from whenabouts.store.sql import Sql
+from whenabouts.store.tables.tags import WITH_TAG
 
 _COLUMNS = JobRow.__struct_fields__
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM whenabouts_jobs"
 _INSERTED = [column for column in _COLUMNS if column != "id"]
 _UPDATED = [column for column in _INSERTED if column not in ("revision", "name", "folded_name")]
 _PROGRESS = [column for column in Progress.__struct_fields__ if column != "id"]
-_SKIPPING = f"WHERE queue = ? AND skips_at IS NOT NULL AND min_format <= {JOB_FORMAT}"
+_SKIPPING = f"skips_at IS NOT NULL AND min_format <= {JOB_FORMAT}"
 _NEXT_REVISION = "revision = revision + 1"
 _LONGEST_SEARCH = 1_000
 """More than any name has, and less than the longest pattern that a database takes."""
@@ -54,6 +55,9 @@ class JobTable:
     def from_source(self, source: str, lock: bool = False) -> list[JobRow]:
         return self._where("source = ?", source, lock)
 
+    def with_tag(self, tag: str, lock: bool = False) -> list[JobRow]:
+        return self._where(f"name {WITH_TAG} AND status <> '{DELETED}'", tag, lock)
+
     def claimed(self) -> list[JobRow]:
         return self._select(f"WHERE activity > 0 AND activity = {Activity.CLAIMED}")
 
@@ -83,9 +87,19 @@ class JobTable:
                 [sql.listed(names), source],
             )
 
-    def page(self, status: str | None, search: str | None, limit: int, offset: int) -> list[JobRow]:
+    def page(
+        self,
+        status: str | None,
+        search: str | None,
+        limit: int,
+        offset: int,
+        tag: str | None = None,
+    ) -> list[JobRow]:
         """In order of name. A limit of 0 is none."""
         condition, parameters = self._matching(status, search)
+        if tag is not None:
+            condition += f" AND name {WITH_TAG}"
+            parameters.append(tag)
         clauses = f"WHERE {condition} ORDER BY name LIMIT ? OFFSET ?"
         return self._select(clauses, [*parameters, limit or 1 << 62, offset])
 
@@ -153,15 +167,26 @@ class JobTable:
             [self._sql.listed(queues)],
         )
 
-    def lock_skipping(self, queue: str, now: int, limit: int) -> list[JobRow]:
+    def lock_skipping(
+        self, queue: str, now: int, limit: int, tags: Sequence[str] = ()
+    ) -> list[JobRow]:
         """Paused and absent jobs with slots that are due to be recorded as skipped."""
-        clauses = f"{_SKIPPING} AND skips_at <= ? ORDER BY skips_at LIMIT ? {self._sql.skip_locked}"
-        return self._select(clauses, [queue, now, limit])
+        served, tag_values = self._served(tags)
+        return self._select(
+            f"WHERE {served} AND {_SKIPPING} AND skips_at <= ? "
+            f"ORDER BY skips_at LIMIT ? {self._sql.skip_locked}",
+            [queue, *tag_values, now, limit],
+        )
 
-    def next_skip(self, queues: Sequence[str]) -> int | None:
-        query = f"SELECT skips_at FROM whenabouts_jobs {_SKIPPING} ORDER BY skips_at LIMIT 1"
+    def next_skip(self, queues: Sequence[str], tags: Sequence[str] = ()) -> int | None:
+        served, tag_values = self._served(tags)
+        query = (
+            f"SELECT skips_at FROM whenabouts_jobs WHERE {served} AND {_SKIPPING} "
+            "ORDER BY skips_at LIMIT 1"
+        )
         return min(
-            (at for queue in queues for at in self._sql.column(query, [queue])), default=None
+            (at for queue in queues for at in self._sql.column(query, [queue, *tag_values])),
+            default=None,
         )
 
     def wake_absent(self) -> None:
@@ -196,6 +221,11 @@ class JobTable:
 
     def delete(self, ids: Sequence[int]) -> None:
         sql = self._sql
+        sql.run(
+            "DELETE FROM whenabouts_tags WHERE job IN "
+            f"(SELECT name FROM whenabouts_jobs WHERE id {sql.in_list})",
+            [sql.listed(ids)],
+        )
         sql.run(f"DELETE FROM whenabouts_jobs WHERE id {sql.in_list}", [sql.listed(ids)])
 
     def _matching(self, status: str | None, search: str | None) -> tuple[str, list[Any]]:
@@ -230,11 +260,24 @@ class JobTable:
                 (f"{place} AND NOT (need {sql.in_list})", [*values, unmet])
                 for place, values in places
             ]
+        served, tag_values = self._served(claimable.tags)
         return [
-            _Source(f"queue = ? AND min_format <= {JOB_FORMAT} AND {place}", [queue, *values], due)
+            _Source(
+                f"{served} AND min_format <= {JOB_FORMAT} AND {place}",
+                [queue, *tag_values, *values],
+                due,
+            )
             for queue in claimable.queues
             for place, values in places
         ]
+
+    def _served(self, tags: Sequence[str]) -> tuple[str, list[Any]]:
+        """A condition for a process's jobs in one queue, and its parameters after the queue."""
+        if not tags:
+            return "queue = ?", []
+        # The concatenation makes the database start from the tags, not scan the whole queue.
+        tagged = f"SELECT job FROM whenabouts_tags WHERE tag {self._sql.in_list}"
+        return f"queue || '' = ? AND name IN ({tagged})", [self._sql.listed(tags)]
 
     def _where(self, condition: str, parameter: Any, lock: bool) -> list[JobRow]:
         # One order for every locker, so that two cannot wait for each other.

@@ -83,6 +83,7 @@ def _abilities(process: Process) -> str:
     return json.dumps(
         {
             "queues": process.queues,
+            "tags": process.tags,
             "unable": unable,
             "since": process.able_since,
             "troubles": [message_data(trouble) for trouble in process.troubles],
@@ -97,6 +98,7 @@ def _process(row: dict[str, Any]) -> Process:
         **{column: row[column] for column in _PLAIN},
         ended=bool(row["ended"]),
         queues=abilities["queues"],
+        tags=tuple(abilities.get("tags", ())),
         unable=unable,
         able_since=abilities["since"],
         troubles=tuple(message_from(data) for data in abilities.get("troubles", ())),

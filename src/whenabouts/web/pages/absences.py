@@ -24,13 +24,14 @@ def absences_page(request: Request) -> Response:
             absence = scheduler_of(request).remove_absence(whole_number("id", field(request, "id")))
     except (ScheduleError, JobNotFound) as error:
         return _show(request, error.render())
+    tags = [Message("tags.jobs_with", tag=tag) for tag in absence.tags]
     done = Message(
         "absence.added" if adds else "absence.removed",
         id=absence.id,
         kind=Message(f"skip.{absence.kind}"),
         first=str(absence.first),
         last=str(absence.last),
-        jobs=absence.jobs or Message("absence.all_jobs"),
+        jobs=[*(absence.jobs or ()), *tags] or Message("absence.all_jobs"),
     )
     return render.redirect(request, render.url(request, "/absences"), done.render())
 

@@ -1,0 +1,27 @@
+"""The tags table: an index from each tag to its jobs. A job's own row also lists its tags."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from whenabouts.store.sql import Sql
+
+WITH_TAG = "IN (SELECT job FROM whenabouts_tags WHERE tag = ?)"
+"""Follows a column that holds a job's name."""
+
+
+class _TagRow(NamedTuple):
+    tag: str
+    job: str
+
+
+class TagTable:
+    def __init__(self, sql: Sql) -> None:
+        self._sql = sql
+
+    def replace(self, tags_by_job: Mapping[str, Sequence[str]]) -> None:
+        sql = self._sql
+        sql.run(
+            f"DELETE FROM whenabouts_tags WHERE job {sql.in_list}", [sql.listed([*tags_by_job])]
+        )
+        rows = [_TagRow(tag, job) for job, tags in tags_by_job.items() for tag in tags]
+        sql.insert("whenabouts_tags", _TagRow._fields, rows)
