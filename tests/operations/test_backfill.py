@@ -187,3 +187,16 @@ def test_stop_ends_it_and_what_was_dropped_can_be_backfilled_again(scheduler):
     scheduler.advance("10m")
     assert len(runs) == 3
     assert len(scheduler.backfill("j", "2027-03-01..2027-03-03", dry_run=True)) == 70
+
+
+def test_explain_knows_a_backfilled_slot_from_before_the_job_was_made(scheduler):
+    declare(scheduler, **NIGHTLY)
+    scheduler.backfill("j", "2027-03-01")
+    scheduler.advance("1s")
+    for at in ("2027-03-01", "2027-03-01T02:00"):
+        assert scheduler.explain("j", at).decision == "succeeded"
+
+
+def test_a_day_rule_that_counts_from_a_date_reaches_back_to_not_before(scheduler):
+    declare(scheduler, daily="09:00", on_days="every 3 days", not_before="2027-03-01")
+    assert days(scheduler.backfill("j", "2027-02-01..2027-03-09")) == [1, 4, 7]

@@ -10,6 +10,7 @@ from whenabouts.queries.explain.ahead import advice_on_day, slot_words
 from whenabouts.queries.explain.question import Answer, Facts, Question, day_start, slot_after
 from whenabouts.rules.attempt import Decision
 from whenabouts.rules.instants import day_of, day_text
+from whenabouts.rules.job.controls import TRIGGERED
 from whenabouts.rules.job.endings import attempt_entry
 from whenabouts.rules.job.judging import absence_message, day_off_message
 from whenabouts.rules.job.state import HistoryEntry, LiveRun
@@ -141,8 +142,8 @@ def _last_record_by_slot(
     slots: dict[int, HistoryEntry] = {}
     for entry in entries:
         last = entry.last_slot or entry.slot
-        if entry.manual and entry.slot not in slots:
-            continue  # A triggered run is no slot; a replay follows a record of its own.
+        if TRIGGERED in entry.key and entry.slot not in slots:
+            continue  # A triggered run is no slot, unlike a replay or a run of a backfill.
         if run and entry.slot <= run.slot <= last:
             slots[run.slot] = entry
         elif entry.slot >= start or not has_schedule:

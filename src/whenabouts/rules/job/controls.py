@@ -12,6 +12,9 @@ from whenabouts.rules.job.judging import DROPPED_BY_STOP, Refusal, absence_messa
 from whenabouts.rules.job.state import JobState, LiveRun, TransitionContext
 from whenabouts.rules.statuses import EndReason, SkipReason, Status
 
+TRIGGERED = "-manual"
+"""In the key of a run that stands for no slot of the schedule."""
+
 
 def pause(job: JobState, context: TransitionContext) -> list[Message]:
     advance(job, context)
@@ -70,7 +73,7 @@ def trigger(job: JobState, kind: str | None, force: bool, context: TransitionCon
     if kind and kind not in kinds:
         raise ScheduleError(Message("job.not_a_pair", job=job.name))
     job.manual_runs += 1
-    key = f"{job.key(context.now)}-manual{job.manual_runs}"
+    key = f"{job.key(context.now)}{TRIGGERED}{job.manual_runs}"
     kind = kind or kinds[0]
     return run_by_hand(job, LiveRun(key, context.now, 0, context.now, kind=kind), force, context)
 
