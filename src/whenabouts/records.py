@@ -54,7 +54,7 @@ class Job:
     next_run: datetime | None
     run_count: int
     reason: EndReason | PauseReason | str | None
-    """Why it completed, or `corrupt` when the scheduler paused it."""
+    """Why it completed, or `corrupt` or `failing` when the scheduler paused it."""
     message: str | None
     """The reason in words, or why no live process can run the job."""
     runnable: bool

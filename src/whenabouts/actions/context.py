@@ -86,7 +86,7 @@ class Run:
 
     @property
     def cancelled(self) -> bool:
-        """True once the function should return: its time is up, or the scheduler is stopping."""
+        """True once the function should return: its time is up, or it or the scheduler stops."""
         return self._attempt.cancelled
 
     def __repr__(self) -> str:

@@ -14,7 +14,7 @@ from whenabouts.rules.attempt import Decision
 from whenabouts.rules.instants import SECOND, local_text
 from whenabouts.rules.job.forecast import next_run
 from whenabouts.rules.job.state import HistoryEntry, JobState, TransitionContext
-from whenabouts.rules.statuses import FAILURES, Outcome, Status
+from whenabouts.rules.statuses import FAILURES, Outcome, PauseReason, Status
 
 
 def log_events(events: Sequence[Event], context: TransitionContext) -> None:
@@ -38,6 +38,8 @@ def _snapshot(job: JobState) -> JobState:
 
 
 def _line(entry: HistoryEntry, state: JobState | None, context: TransitionContext) -> Message:
+    if entry.reason == PauseReason.FAILING:
+        return Message("job.about", job=entry.job, problem=entry.message)
     job, slot = job_label(entry), slots_text(entry)
     details = [entry.message] if entry.message else []
     if state:

@@ -11,6 +11,7 @@ from whenabouts.messages import Message, current_language
 from whenabouts.persistence.history import entry_record
 from whenabouts.persistence.unit_of_work import Event, StoreHandle
 from whenabouts.records import Record
+from whenabouts.rules.statuses import PauseReason
 
 if TYPE_CHECKING:
     from whenabouts.alerts.sending import AlertSender
@@ -36,7 +37,10 @@ class Reports:
 
     def publish(self, handle: StoreHandle, events: Sequence[Event]) -> None:
         log_events(events, handle.forecast_context())
-        self.alert(handle, [event for event in events if event.final])
+        self.alert(
+            handle,
+            [event for event in events if event.final or event.entry.reason == PauseReason.FAILING],
+        )
         if not self.listeners:
             return
         finals = [Event(event.entry, event.policy, True) for event in events if event.final]

@@ -86,6 +86,7 @@ class PolicyOptions(TypedDict, total=False):
     backoff_factor: Annotated[float | None, kinds.FACTOR, Usage(default=1)]
     timeout: Annotated[_Length, kinds.LIMIT, Usage(default="unlimited")]
     on_crash: Annotated[_Text, choice("rerun", "fail"), Usage(default="rerun")]
+    pause_after: Annotated[int | None, kinds.COUNT]
     queue: Annotated[_Text, kinds.QUEUE, Usage(default="default")]
     notify: Annotated[_Texts, kinds.NOTIFY, Usage(default=[])]
     notify_on: Annotated[_Texts, kinds.EVENTS, Usage(default=["failure", "missed"])]

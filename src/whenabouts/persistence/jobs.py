@@ -45,6 +45,9 @@ class _State(msgspec.Struct, array_like=True, gc=False):
     last_draw: Moment | None = None
     queued: dict[RunLane, Queued] | None = None
     days_edit: DaysEdit | None = None
+    failed_before_resume: int = 0
+    paused_until: int | None = None
+    skipped_by_hand: tuple[int, ...] = ()
 
 
 # Each firing reads a state and writes two. msgspec is quicker at that, and checks the types.
@@ -137,6 +140,8 @@ def read_state(row: JobRow, secret: bytes) -> JobState:
     job.runs, job.run_count, job.manual_runs = state.runs, state.run_count, state.manual_runs
     job.streak, job.gaps_fired, job.gap_start = state.streak, state.gaps_fired, state.gap_start
     job.queued, job.failed_slots = state.queued, int(row.failed_slots or 0)
+    job.failed_before_resume = state.failed_before_resume
+    job.paused_until, job.skipped_by_hand = state.paused_until, state.skipped_by_hand
     if state.days_edit:
         job.origin = Origin(job.origin.seed, job.origin.anchor, state.days_edit)
     return job

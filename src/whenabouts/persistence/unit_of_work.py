@@ -33,7 +33,7 @@ from whenabouts.rules.job.removal import removal_at
 from whenabouts.rules.job.state import HistoryEntry, JobState, RunLane, TransitionContext
 from whenabouts.rules.policy import Policy
 from whenabouts.rules.presence import Process, why_late
-from whenabouts.rules.statuses import Outcome, PauseReason, SkipReason, Status
+from whenabouts.rules.statuses import Outcome, PauseReason, SkipReason, Status, is_failure
 from whenabouts.store.base import Store, Transaction
 from whenabouts.store.rows import (
     DELETED,
@@ -119,6 +119,7 @@ class UnitOfWork:
         self._runs: list[Progress] = []
         self._deleted: list[JobRow] = []
         self._retentions: dict[str, int | None] = {}
+        self._paused_as_failing: set[str] = set()
         self._corruptions: list[HistoryRow] = []
         self._queued: list[QueuedRunRow] = []
         self._unqueued: list[int] = []
@@ -224,6 +225,8 @@ class UnitOfWork:
             new.status = DELETED
             self._progress.append(new)
         elif _indexed(new) != _indexed(old):
+            if new.reason == PauseReason.FAILING != old.reason:
+                self._paused_as_failing.add(loaded.row.name)
             self._progress.append(new)
         elif new.state != old.state or new.activity != old.activity:
             self._runs.append(new)
@@ -319,6 +322,8 @@ class UnitOfWork:
         ]
         if context.abandoned:
             self._report_abandoned()
+        if self._paused_as_failing:
+            self._report_failing()
         self._progress, self._runs, self._deleted = [], [], []
         self._corruptions, self._queued, self._unqueued = [], [], []
         context.records, context.abandoned = [], []
@@ -341,6 +346,19 @@ class UnitOfWork:
         for job, run in abandoned:
             if row := newest.get(run.key):
                 self.events.append(Event(row_entry(row), job.policy, True, job, repeats=True))
+
+    def _report_failing(self) -> None:
+        """Follow the failure that paused a job with an event for the log and the alerts."""
+        for event in self.events[::-1]:
+            entry = event.entry
+            if entry.job in self._paused_as_failing and is_failure(entry.outcome, entry.reason):
+                self._paused_as_failing.remove(entry.job)
+                message = Message("steer.failing", count=event.policy.pause_after)
+                if entry.message:
+                    message = Message("run.and_then", what=entry.message, then=message)
+                entry = entry._replace(reason=PauseReason.FAILING, message=message)
+                self.events.append(Event(entry, event.policy, final=False))
+        self._paused_as_failing.clear()
 
     def _why_late(self, job: JobState, slot: int) -> Message:
         if self._processes is None:

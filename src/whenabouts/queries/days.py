@@ -96,7 +96,7 @@ def bands_of(timetable: Timetable, day: int) -> tuple[Band, ...]:
 def closure_of(
     job: JobState, day: int, context: TransitionContext
 ) -> tuple[str | None, str | None]:
-    if job.status == Status.PAUSED:
+    if job.status == Status.PAUSED and job.is_paused_at(job.timetable.midnight_after(day) - 1):
         return SkipReason.PAUSED, Message("picture.paused").render()
     if absence := context.absences.covering(job, day):
         kind = Message(f"skip.{absence.kind}")

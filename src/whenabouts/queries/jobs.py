@@ -18,7 +18,7 @@ from whenabouts.queries.arguments import check_status, read_count
 from whenabouts.records import Job
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.draws import job_seed
-from whenabouts.rules.instants import to_datetime
+from whenabouts.rules.instants import local_text, to_datetime
 from whenabouts.rules.job.forecast import forecast_context, next_run
 from whenabouts.rules.job.state import JobState, RunLane
 from whenabouts.rules.presence import why_unrunnable
@@ -133,13 +133,17 @@ class JobPresenter:
             message = Message(f"job.ended_{job.reason}").render(self._language)
         elif job.reason == PauseReason.CORRUPT:
             message = Message("job.was_corrupt").render(self._language)
+        elif job.status == Status.PAUSED and (why := why_paused(job, self._context.now)):
+            message = why.render(self._language)
+        # A pause that has run out is over, even if no process has looked at the job since.
+        is_resumed = job.paused_until and job.paused_until <= self._context.now
         at = next_run(job, self._context)
         action = action or action_of(row.action)
         return Job(
             name=row.name,
             description=action.get("description"),
             tags=job.tags,
-            status=as_enum(job.status),
+            status=Status.ACTIVE if is_resumed else as_enum(job.status),
             schedule=_in_words(row.schedule, self._language),
             timezone=job.timetable.zone.key,
             next_run=None if at is None else to_datetime(at),
@@ -196,6 +200,15 @@ class JobPresenter:
             created_at=to_datetime(created_at),
             options={},
         )
+
+
+def why_paused(job: JobState, now: int) -> Message | None:
+    """None for a plain pause by hand."""
+    if job.reason == PauseReason.FAILING:
+        return Message("steer.failing", count=job.failed_slots - job.failed_before_resume)
+    if job.paused_until and job.paused_until > now:
+        return Message("steer.paused_until", at=local_text(job.paused_until, job.timetable.zone))
+    return None
 
 
 _masked_line = lru_cache(maxsize=1024)(mask_credentials)

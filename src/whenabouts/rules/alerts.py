@@ -8,7 +8,7 @@ from typing import NamedTuple
 from whenabouts.messages import Message
 from whenabouts.rules.instants import local_text
 from whenabouts.rules.job.state import HistoryEntry
-from whenabouts.rules.statuses import FAILURES, MISSES, STOPPED, Outcome, SkipReason
+from whenabouts.rules.statuses import FAILURES, MISSES, STOPPED, Outcome, PauseReason, SkipReason
 from whenabouts.timezones import load_zone
 
 MAX_LINES = 20
@@ -23,7 +23,7 @@ class Topic(StrEnum):
     FAILURE = auto()
     MISSED = auto()
     HALTED = auto()
-    """The job was paused because its stored state is corrupt."""
+    """The job was paused by `pause_after`, or because its stored state is corrupt."""
     OVERRUN = auto()
     """An attempt goes on past its timeout."""
     OUTPUT = auto()
@@ -50,6 +50,8 @@ def topic_of(entry: HistoryEntry, notify_on: Sequence[str]) -> Topic | None:
     """The topic of the alert for a slot's last record or an overrun; None if it is unwanted."""
     if entry.outcome == Outcome.RUNNING:
         return Topic.OVERRUN if Topic.FAILURE in notify_on else None
+    if entry.reason == PauseReason.FAILING:
+        return Topic.HALTED if Topic.FAILURE in notify_on or Topic.MISSED in notify_on else None
     if entry.reason == STOPPED:
         return None
     wanted_output = Topic.OUTPUT in notify_on and bool(entry.output and not entry.output.isspace())

@@ -23,6 +23,7 @@ class Policy:
     backoff_factor: float = 1
     timeout: int | None = None
     on_crash: str = "rerun"
+    pause_after: int | None = None
     queue: str = "default"
     notify: Sequence[str] = ()
     notify_on: Sequence[str] = ("failure", "missed")

@@ -19,6 +19,7 @@ class PauseReason(_Word):
     """Why the scheduler paused a job. A pause by hand has no reason."""
 
     CORRUPT = auto()
+    FAILING = auto()
 
 
 class EndReason(_Word):
@@ -51,6 +52,7 @@ class SkipReason(_Word):
     PAUSED = "skip_paused"
     NO_CHECKIN = "skip_no_checkin"
     BY_JOB = "skip_by_job"
+    BY_HAND = "skip_by_hand"
     CANCELLED = "skip_cancelled"
 
 

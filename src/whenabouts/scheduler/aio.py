@@ -47,6 +47,7 @@ class AsyncScheduler:
         self.history = _in_thread(scheduler.history)
         self.preview = _in_thread(scheduler.preview)
         self.pause = _in_thread(scheduler.pause)
+        self.skip = _in_thread(scheduler.skip)
         self.resume = _in_thread(scheduler.resume)
         self.cancel = _in_thread(scheduler.cancel)
         self.remove = _in_thread(scheduler.remove)

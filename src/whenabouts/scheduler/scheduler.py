@@ -190,10 +190,13 @@ class Scheduler:
             self._decorated.store()
         return doctor(self._context, None if file is None else read_job_file(file))
 
-    def pause(self, name: str) -> Job:
-        return control.change_job(
-            self._ready(), name, lambda job, work: controls.pause(job, work.context)
-        )
+    def pause(self, name: str, until: When | Length | None = None) -> Job:
+        """With `until`, a time or a length of time, the job then resumes by itself."""
+        return steering.pause(self._ready(), name, until)
+
+    def skip(self, name: str) -> Job:
+        """Leave out the next slot that would run. The `message` of the answer names it."""
+        return steering.skip(self._ready(), name)
 
     def resume(self, name: str) -> Job:
         """Does not catch up, and does not revive a completed job."""

@@ -8,7 +8,13 @@ import msgspec
 
 JOB_FORMAT = 2
 """The highest format of job that this version reads. It rises with `FORMAT_OF_OPTION`."""
-FORMAT_OF_OPTION: dict[str, int] = {"tags": 2, "remove_after": 2, "env_file": 2, "on_days": 2}
+FORMAT_OF_OPTION: dict[str, int] = {
+    "tags": 2,
+    "remove_after": 2,
+    "env_file": 2,
+    "on_days": 2,
+    "pause_after": 2,
+}
 """The options that format 1 lacks, each with the format that introduced it."""
 
 

@@ -152,6 +152,11 @@ def replay(request: Request, name: str) -> Response:
     return json_response(scheduler_of(request).replay(name, slot, force=force))
 
 
+def pause(request: Request, name: str) -> Response:
+    until = Parameters(request, "until").moment("until")
+    return json_response(scheduler_of(request).pause(name, until))
+
+
 def stop(request: Request, name: str) -> Response:
     key = Parameters(request, "key").text("key")
     return json_response(scheduler_of(request).stop_run(name, key))
@@ -197,7 +202,8 @@ _JOB_OPERATIONS: dict[str, dict[str, Operation]] = {
     "history": {"GET": history},
     "preview": {"GET": preview},
     "explain": {"GET": explain},
-    "pause": {"POST": _without_parameters(Scheduler.pause)},
+    "pause": {"POST": pause},
+    "skip": {"POST": _without_parameters(Scheduler.skip)},
     "resume": {"POST": _without_parameters(Scheduler.resume)},
     "cancel": {"POST": _without_parameters(Scheduler.cancel)},
     "stop": {"POST": stop},

@@ -32,6 +32,7 @@ _SKIP_LABELS = (
     SkipReason.PAUSED,
     SkipReason.NO_CHECKIN,
     SkipReason.BY_JOB,
+    SkipReason.BY_HAND,
 )
 
 

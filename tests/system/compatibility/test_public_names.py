@@ -8,6 +8,7 @@ from whenabouts import Schedule, Scheduler
 METHODS = """absences add add_absence add_many apply cancel close doctor explain get history jobs
 pause preview remove remove_absence replay resume run start stop trigger"""
 METHODS += " backfill copy_to"
+METHODS += " skip stop_run"
 
 
 def public(thing):

@@ -16,6 +16,7 @@ COMMANDS = {
     "logs": "history:logs",
     "pause": "control:pause",
     "resume": "control:resume",
+    "skip": "control:skip",
     "stop": "control:stop",
     "cancel": "control:cancel",
     "remove": "control:remove",

@@ -61,12 +61,19 @@ def add(
 
 @command(Message("cli_help.pause"))
 @name_or_tag
+@flag("--until", about=Message("cli_help.pause_until"), metavar="WHEN")
 @with_scheduler
-def pause(scheduler: Scheduler, name: str | None, tag: str | None, json: bool) -> None:
+def pause(
+    scheduler: Scheduler, name: str | None, tag: str | None, until: str | None, json: bool
+) -> None:
+    if tag is not None and until is not None:
+        raise UsageError(Message("steer.until_with_tag"))
     if name is None or tag is not None:
         change_tagged(scheduler, "pause", name, tag, json)
         return
-    _report(scheduler.pause(name), Message("cli.paused", job=name), json)
+    job = scheduler.pause(name, until)
+    done = Message("steer.paused", job=name, until=job.message) if until else None
+    _report(job, done or Message("cli.paused", job=name), json, show_next_run=True)
 
 
 @command(Message("cli_help.resume"))
@@ -101,6 +108,14 @@ def remove(
         return
     done = Message("tags.purged" if purge else "cli.removed", job=name)
     _report(scheduler.remove(name, purge=purge), done, json)
+
+
+@command(Message("cli_help.skip"))
+@job_argument
+@with_scheduler
+def skip(scheduler: Scheduler, name: str, json: bool) -> None:
+    job = scheduler.skip(name)
+    _report(job, job.message or "", json, show_next_run=True)
 
 
 @command(Message("cli_help.stop"), more=Message("cli_help.stop_more"))

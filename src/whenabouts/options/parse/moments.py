@@ -11,7 +11,7 @@ from whenabouts.messages import Message
 from whenabouts.options.parse.ranges import read_clock
 from whenabouts.options.parse.values import UNLIMITED, is_unlimited, read_word
 from whenabouts.options.problems import refusal, shown
-from whenabouts.rules.cadences.once import weekday_named
+from whenabouts.rules.cadences.once import is_relative, resolve_relative, weekday_named
 from whenabouts.rules.durations import format_duration, parse_duration, read_duration_range
 from whenabouts.rules.instants import DAY, MINUTE, clock_time, micros, read_moment
 
@@ -46,6 +46,24 @@ def parse_since(value: str | date | timedelta, zone: tzinfo, now: int) -> int:
     if isinstance(value, timedelta):
         return max(now - parse_length(value), 0)
     return parse_moment(value, zone)
+
+
+def parse_until(value: str | date | timedelta, zone: tzinfo, now: int) -> int:
+    """A length of time after `now`, a date, or a time in any form that `once` takes."""
+    if isinstance(value, timedelta):
+        return now + parse_length(value)
+    if isinstance(value, str):
+        with suppress(ScheduleError):
+            return now + parse_length(value)
+    with suppress(ScheduleError):
+        return parse_moment(value, zone)
+    try:
+        text = read_once(value)
+    except ScheduleError as error:
+        if error.reason.key == "option.not_once":
+            raise ScheduleError(Message("steer.bad_until", value=shown(value))) from None
+        raise _with_value(value, error) from None
+    return resolve_relative(text, now, zone) if is_relative(text) else read_moment(text, zone)
 
 
 def parse_date(value: str | date) -> date:

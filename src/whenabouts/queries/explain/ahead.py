@@ -7,6 +7,7 @@ from msgspec import structs
 
 from whenabouts.messages import Message
 from whenabouts.queries.explain.question import Answer, Facts, Question, slot_after
+from whenabouts.queries.jobs import why_paused
 from whenabouts.queries.preview import PreviewJob, slots_of
 from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.cadences.base import Moment
@@ -50,11 +51,12 @@ def advice_on_day(reason: str | None, job: JobState, day: int) -> Message | None
     return advice_for(reason, job.name)
 
 
-def unless_active(job: JobState) -> Answer | None:
-    if job.status == Status.PAUSED:
+def unless_active(job: JobState, at: int) -> Answer | None:
+    if job.is_paused_at(at):
+        why = why_paused(job, at)
         return Answer(
             SkipReason.PAUSED,
-            Message("explain.paused"),
+            Message("explain.no_run", why=why) if why else Message("explain.paused"),
             advice=advice_for(SkipReason.PAUSED, job.name),
         )
     if job.status == Status.COMPLETED:
@@ -65,7 +67,8 @@ def unless_active(job: JobState) -> Answer | None:
 
 def dry_run(facts: Facts, question: Question, run: LiveRun | None) -> Answer:
     job = facts.job
-    if not question.past and (answer := unless_active(job)):
+    at = run.slot if run and question.whole_day else question.at
+    if not question.past and (answer := unless_active(job, at)):
         return answer
     if run is None:
         return _without_slot(facts, question)
@@ -76,7 +79,9 @@ def dry_run(facts: Facts, question: Question, run: LiveRun | None) -> Answer:
 def _judged(facts: Facts, question: Question, run: LiveRun) -> Answer:
     at = run.slot if question.whole_day else question.at
     # The store does not say since when a job has been paused, so the past is judged without it.
-    job = structs.replace(facts.job, status=Status.ACTIVE)
+    job = facts.job
+    if question.past or not job.paused_until:
+        job = structs.replace(job, status=Status.ACTIVE, paused_until=None)
     decision = judge(job, run, at, facts.context.absences)
     fields = {"what": slot_words(run.kind), "slot": question.text(run.slot)}
     is_ahead = run.slot > facts.context.now and decision in MAY_START

@@ -173,8 +173,8 @@ def _from_store(
     answer = what_happened(work, job.name, facts, question, run)
     if question.past or (question.whole_day and run):
         return answer or without_record(work, facts, question, run)
-    if answer and job.status == Status.PAUSED and answer.decision != Outcome.RUNNING:
-        return unless_active(job)
+    if answer and job.is_paused_at(question.at) and answer.decision != Outcome.RUNNING:
+        return unless_active(job, question.at)
     return answer
 
 

@@ -15,7 +15,7 @@ from whenabouts.rules.job.endings import attempt_entry
 from whenabouts.rules.job.judging import absence_message, day_off_message
 from whenabouts.rules.job.state import HistoryEntry, LiveRun
 from whenabouts.rules.policy import HISTORY_ALWAYS_KEPT
-from whenabouts.rules.statuses import FAILURES, Outcome, Status
+from whenabouts.rules.statuses import FAILURES, STOPPED, Outcome, Status
 
 _RECORDS_READ = 2_000
 _ATTEMPTS_SHOWN = 20
@@ -222,6 +222,8 @@ def _ended(
                 absence = facts.context.absences.covering(facts.job, day)
                 why = absence_message(absence) if absence else why
         message = Message("explain.skipped", why=why, **fields)
+    elif last.reason == STOPPED:
+        message = Message("steer.explain_stopped", **fields)
     else:
         advice = Message("explain.do_replay", job=shlex.quote(name))
         message = Message("explain.failed", attempt=last.attempt, why=why, **fields)

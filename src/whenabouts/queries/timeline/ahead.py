@@ -114,14 +114,14 @@ def background(
         else:
             closures.append(Stretch(start, end, reason, name or ""))
     bands += _jitter_bands(job, period, open_days)
-    if job.status == Status.PAUSED:
-        closures = [
-            c._replace(end=min(c.end, context.now)) for c in closures if c.start < context.now
-        ]
+    if job.is_paused_at(pause_start := max(context.now, period.start)):
+        pause_end = min(job.paused_until or period.end, period.end)
         paused = Message("picture.paused").render()
-        closures.append(
-            Stretch(max(context.now, period.start), period.end, SkipReason.PAUSED, paused)
-        )
+        closures = [
+            *(c._replace(end=min(c.end, context.now)) for c in closures if c.start < context.now),
+            Stretch(pause_start, pause_end, SkipReason.PAUSED, paused),
+            *(c._replace(start=max(c.start, pause_end)) for c in closures if c.end > pause_end),
+        ]
     return [b for b in bands if b.end > job.origin.anchor and b.start <= last], closures
 
 

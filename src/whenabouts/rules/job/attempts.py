@@ -6,7 +6,7 @@ from whenabouts.messages import Message
 from whenabouts.rules.absences import Absences
 from whenabouts.rules.instants import END_OF_TIME, SECOND, local_text
 from whenabouts.rules.job.endings import attempt_entry, end_run, plan_next, skip_run
-from whenabouts.rules.job.firing import can_fire, fire, sweep
+from whenabouts.rules.job.firing import can_fire, end_timed_pause, fire, sweep
 from whenabouts.rules.job.judging import DROPPED_BY_STOP, Refusal
 from whenabouts.rules.job.overlap import blocked_runs, is_held
 from whenabouts.rules.job.queues import refill_at
@@ -35,6 +35,8 @@ class AttemptResult(msgspec.Struct, frozen=True, gc=False):
 
 def advance(job: JobState, context: TransitionContext, backlog: int = 0) -> None:
     """Bring a job up to now: afterwards, each waiting run that is due may start."""
+    if job.paused_until:
+        end_timed_pause(job, context)
     if job.runs:
         sweep(job, context)
     fire(job, context.now, context, backlog)
@@ -95,6 +97,8 @@ def release(job: JobState, run: LiveRun, context: TransitionContext) -> None:
 
 def finish(job: JobState, run: LiveRun, result: AttemptResult, context: TransitionContext) -> None:
     outcome, started_at, finished_at, message, output = msgspec.structs.astuple(result)
+    if job.paused_until:
+        end_timed_pause(job, context)
     if outcome != Outcome.INTERRUPTED:
         # Slots that fell due while it ran overlapped it, even if no process looked at the time.
         fire(job, min(finished_at - 1, context.now), context)
@@ -149,6 +153,8 @@ def wake_at(job: JobState, max_at_once: int) -> int | None:
     soonest = runs_wake_at(job, max_at_once) if job.runs or job.queued else END_OF_TIME
     if job.next and job.next.at < soonest and can_fire(job) and not is_held(job, job.next.at):
         soonest = job.next.at
+    if job.paused_until:
+        soonest = min(soonest, job.paused_until)
     return soonest if soonest < END_OF_TIME else None
 
 
@@ -170,6 +176,6 @@ def closed_until(job: JobState, absences: Absences) -> int | None:
     if job.runs or job.queued or job.next is None:
         return None
     if job.status == Status.PAUSED:
-        return END_OF_TIME
+        return job.paused_until or END_OF_TIME
     absence = absences.covering(job, job.next.day)
     return absence and max(job.next.at, job.timetable.midnight_after(absence.last))

@@ -4,23 +4,30 @@ import shlex
 
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.rules.instants import day_of, local_text
+from whenabouts.rules.attempt import RunKind
+from whenabouts.rules.instants import END_OF_TIME, day_of, local_text
 from whenabouts.rules.job.attempts import advance
 from whenabouts.rules.job.edits import MAX_SLOTS_KEPT
 from whenabouts.rules.job.endings import plan_next, skip_run
+from whenabouts.rules.job.forecast import Forecast, Planned, forecast_context
 from whenabouts.rules.job.judging import DROPPED_BY_STOP, Refusal, absence_message, is_owed
 from whenabouts.rules.job.state import JobState, LiveRun, TransitionContext
-from whenabouts.rules.statuses import EndReason, SkipReason, Status
+from whenabouts.rules.statuses import EndReason, PauseReason, SkipReason, Status
 
 TRIGGERED = "-manual"
 """In the key of a run that stands for no slot of the schedule."""
 
 
-def pause(job: JobState, context: TransitionContext) -> list[Message]:
+def pause(job: JobState, context: TransitionContext, until: int | None = None) -> list[Message]:
     advance(job, context)
     _refuse_if_completed(job)
-    job.status = Status.PAUSED
-    checkouts = [run for run in job.runs if run.checkin]
+    if until is not None and until <= context.now:
+        at = local_text(until, job.timetable.zone)
+        raise ScheduleError(Message("steer.until_past", job=job.name, at=at))
+    if until is not None:
+        _forget_failures(job)
+    job.status, job.paused_until = Status.PAUSED, until
+    checkouts = [run for run in job.runs if run.checkin and job.is_paused_at(run.ready_at)]
     warnings = _drop(job, checkouts, Refusal(SkipReason.PAUSED, Message("skip.paused")), context)
     advance(job, context)
     return warnings
@@ -30,9 +37,27 @@ def resume(job: JobState, context: TransitionContext) -> list[Message]:
     _refuse_if_completed(job)
     if job.status == Status.PAUSED:
         advance(job, context)
-        job.status, job.reason = Status.ACTIVE, None
+        _forget_failures(job)
+        job.status, job.reason, job.paused_until = Status.ACTIVE, None, None
         advance(job, context)
     return []
+
+
+def skip(job: JobState, context: TransitionContext) -> Planned:
+    """Mark the next slot that would run, and return it. Asking again marks the same one."""
+    advance(job, context)
+    _refuse_if_completed(job)
+    job.skipped_by_hand = ()
+    ahead = iter(Forecast(job, -END_OF_TIME, forecast_context(context.now, context.absences)))
+    slot = next(ahead, None)
+    if slot is None or not slot.certain:
+        raise ScheduleError(Message("steer.no_next_slot", job=job.name))
+    job.skipped_by_hand = (slot.at,)
+    following = next(ahead, None) if slot.kind == RunKind.CHECKIN else None
+    if following and (following.kind, following.day) == (RunKind.CHECKOUT, slot.day):
+        job.skipped_by_hand = (slot.at, following.at)
+    advance(job, context)
+    return slot
 
 
 def end(job: JobState, reason: EndReason, context: TransitionContext) -> list[Message]:
@@ -42,6 +67,7 @@ def end(job: JobState, reason: EndReason, context: TransitionContext) -> list[Me
     warnings = _drop(job, list(job.runs), Refusal(SkipReason.CANCELLED, message), context)
     for run in job.runs:
         run.last_try = True
+    job.paused_until = None
     if job.status != Status.COMPLETED or job.reason == EndReason.REMOVED:
         job.status, job.reason = Status.COMPLETED, reason
     if any(not run.stopped for run in job.runs):
@@ -105,6 +131,12 @@ def _drop(
     for run in waiting:
         skip_run(job, run, refusal, context)
     return [Message("job.checkout_dropped", job=job.name, at=at) for at in owed]
+
+
+def _forget_failures(job: JobState) -> None:
+    """Give a job that `pause_after` paused its full number of tries again."""
+    if job.reason == PauseReason.FAILING:
+        job.reason, job.failed_before_resume = None, job.failed_slots
 
 
 def _refuse_if_completed(job: JobState) -> None:

@@ -22,6 +22,9 @@ _CARRIED_OVER = (
     "runs",
     "queued",
     "failed_slots",
+    "failed_before_resume",
+    "paused_until",
+    "skipped_by_hand",
 )
 _LIMITS = ("max_runs", "not_after")
 _NO_EFFECT_ON_CHECKOUT = {
@@ -74,6 +77,8 @@ def redeclare(old: JobState, new: JobState, old_action: str, context: Transition
         _start_from_now(new, context)
         if kept and not redraws and old.timetable.zone is new.timetable.zone:
             _keep_slot(old, new, kept, context.now)
+    if not same_slots and old.next and any(at >= old.next.at for at in old.skipped_by_hand):
+        _move_skip(new, old.skipped_by_hand[0])
     if new.status == Status.COMPLETED:
         _revive(old, new, context)
     if new.places_taken() > new.timetable.max_runs:
@@ -96,6 +101,16 @@ def _carry_run(old: JobState, new: JobState, run: LiveRun, old_action: str) -> N
         run.deadline = new.timetable.deadline(moment)
         if new.policy.grace != old.policy.grace and run.checkin is None:
             run.window_end = new.timetable.window_end(moment, new.policy.grace)
+
+
+def _move_skip(job: JobState, slot: int) -> None:
+    """If the edit took away the slot that was to be skipped, skip the first new one."""
+    moment = (
+        job.next if job.next and job.next.at >= slot else first_after(job, slot - 1, job.origin)
+    )
+    if moment is None or moment.at != slot:
+        moment = job.timetable.next_working(job.next, job.origin)
+    job.skipped_by_hand = tuple(filter(None, (moment.at, moment.checkout))) if moment else ()
 
 
 def _drop_beyond_cap(job: JobState, context: TransitionContext) -> None:

@@ -14,7 +14,7 @@ from whenabouts.rules.job.state import (
     Streak,
     TransitionContext,
 )
-from whenabouts.rules.statuses import Outcome, Status
+from whenabouts.rules.statuses import EndReason, Outcome, PauseReason, Status
 
 
 def attempt_entry(
@@ -78,8 +78,11 @@ def end_run(job: JobState, run: LiveRun, outcome: str) -> None:
     ran = outcome != Outcome.SKIPPED or run.failures + run.crashes > 0
     if ran and run.counts:
         job.run_count += 1
-    if outcome != Outcome.SKIPPED and not (run.stopped and outcome == Outcome.INTERRUPTED):
-        job.failed_slots = 0 if outcome == Outcome.SUCCEEDED else job.failed_slots + 1
+    if outcome == Outcome.SUCCEEDED:
+        job.failed_slots = job.failed_before_resume = 0
+    elif outcome != Outcome.SKIPPED and not (run.stopped and outcome == Outcome.INTERRUPTED):
+        job.failed_slots += 1
+        _pause_if_failing(job)
     if run.kind != RunKind.CHECKIN or run.manual:
         return
     for checkout in job.runs:
@@ -88,6 +91,17 @@ def end_run(job: JobState, run: LiveRun, outcome: str) -> None:
             checkout.checkin = Outcome.SKIPPED if run.began_at is None else started
             # A day counts once: by its check-in, or else by its check-out.
             checkout.counts = run.counts and not ran
+
+
+def _pause_if_failing(job: JobState) -> None:
+    most = job.policy.pause_after
+    if not most or job.failed_slots - job.failed_before_resume < most:
+        return
+    # A job with no slot left completes instead.
+    reason = job.timetable.end_reason(job.next, job.run_count)
+    is_yet_to_draw = reason == EndReason.EXHAUSTED and not job.timetable.cadence.known_ahead
+    if job.status == Status.ACTIVE and (reason is None or is_yet_to_draw):
+        job.status, job.reason = Status.PAUSED, PauseReason.FAILING
 
 
 def draw_after_run(job: JobState, ended_at: int, context: TransitionContext) -> None:

@@ -1,6 +1,7 @@
 """Turning due slots into runs and skips."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from whenabouts.messages import Message
@@ -55,6 +56,18 @@ def fire(job: JobState, until: int, context: TransitionContext, backlog: int = 0
             return
         slots = next(_due_ranges(job, until, context))
         _fire_ranges(job, [slots], _oldest_in_window(job, slots, context), context)
+
+
+def end_timed_pause(job: JobState, context: TransitionContext) -> None:
+    """If the pause is over, skip the slots that fell within it, however late this look is."""
+    if job.paused_until is None or job.paused_until > context.now:
+        return
+    if job.status == Status.PAUSED:
+        within = replace(context, now=job.paused_until - 1)
+        fire(job, within.now, within)
+        sweep(job, within)
+        job.status, job.reason = Status.ACTIVE, None
+    job.paused_until = None
 
 
 def sweep(job: JobState, context: TransitionContext) -> None:
@@ -190,6 +203,10 @@ def _due_ranges(job: JobState, until: int, context: TransitionContext) -> Iterat
 def _last_alike(job: JobState, first: Moment, until: int, context: TransitionContext) -> Moment:
     timetable = job.timetable
     days_differ = timetable.calendar is not None or context.absences.any_for(job)
+
+    for by_hand in job.skipped_by_hand:
+        if first.at <= by_hand:
+            until = min(until, max(first.at, by_hand - 1))  # It is a range of its own.
 
     def alike(moment: Moment) -> bool:
         return timetable.in_time(moment) and (moment.day == first.day or not days_differ)

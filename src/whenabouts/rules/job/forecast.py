@@ -112,11 +112,11 @@ class Forecast:
 
     def __iter__(self) -> Iterator[Planned]:
         job, found = self.job, self._found
-        if job.status == Status.PAUSED and not self._skipped:
+        if job.is_paused_at(END_OF_TIME) and not self._skipped:
             return
         while self._steps_without_a_run < _MAX_STEPS_WITHOUT_A_RUN:
             self._pass_earlier_slots()
-            if not found and job.timetable.cadence.known_ahead:
+            if not found and job.timetable.cadence.known_ahead and not job.paused_until:
                 yield from self._walk()
             if not self._step():
                 break
@@ -174,6 +174,8 @@ class Forecast:
                 # An absence also stops the earlier slots that are judged on its dates.
                 moves_on = min(moves_on, job.timetable.midnight_after(job.next.day))
             wake = max(wake, moves_on - 1)
+        if job.paused_until and job.timetable.cadence.merges_skips and not job.runs:
+            wake = job.paused_until  # One tick can skip all the slots of a pause.
         soonest = min(ends if wake is None else [*ends, wake], default=None)
         return None if soonest is None else max(soonest, self._context.now)
 
@@ -210,6 +212,8 @@ class Forecast:
         always_open, open_day = _is_always_open(job, absences), None
         while (moment := job.next) and moment.at <= self._until and job.status != Status.COMPLETED:
             if timetable.end_reason(moment, job.run_count + places_of_live_runs):
+                return
+            if moment.at in job.skipped_by_hand:
                 return
             if moment.at <= now:
                 # Of several overdue slots, only `catch_up = "all"` runs each.
@@ -305,12 +309,17 @@ def foreseen(job: JobState, run: LiveRun, context: TransitionContext) -> Planned
 
 def next_run(job: JobState, context: TransitionContext) -> int | None:
     """The next moment at which a scheduled attempt should start, if one is known."""
-    if job.status != Status.ACTIVE:
+    if job.status != Status.ACTIVE and not job.paused_until:
         return None
-    if job.next and not job.runs and _is_always_open(job, context.absences):
+    is_plain = not job.runs and _is_always_open(job, context.absences)
+    if job.next and is_plain and job.next.at not in job.skipped_by_hand:
         return job.next.at
     runs = job.scheduled_runs()
     retries = [run.ready_at for run in runs if run.began_at is not None and not run.claim]
+    if job.paused_until:
+        retries = [at for at in retries if at >= job.paused_until]
+        if not job.timetable.cadence.known_ahead and job.next and job.is_paused_at(job.next.at):
+            return min(retries, default=None)
     if job.timetable.cadence.known_ahead:
         until = min(retries, default=END_OF_TIME)
         for planned in Forecast(job, -END_OF_TIME, context, until=until, on_time=True):

@@ -12,7 +12,12 @@ from whenabouts.rules.statuses import Outcome, SkipReason, Status
 
 MAY_START = (Decision.RUN, Decision.RETRY)
 TOO_LATE = (Decision.SKIP_LATE, SkipReason.DEADLINE)
-CLOSED = (SkipReason.PAUSED, Decision.SKIP_ABSENT, Decision.SKIP_NON_WORKING_DAY)
+CLOSED = (
+    SkipReason.PAUSED,
+    SkipReason.BY_HAND,
+    Decision.SKIP_ABSENT,
+    Decision.SKIP_NON_WORKING_DAY,
+)
 
 
 class Refusal(NamedTuple):
@@ -79,8 +84,10 @@ def judge(job: JobState, run: LiveRun, now: int, absences: Absences) -> str:
     if run.manual:
         absent = not run.forced and absence_for(job, run, now, absences)
         return Decision.SKIP_ABSENT if absent else Decision.RUN
-    if job.status == Status.PAUSED:
+    if job.status == Status.PAUSED and job.is_paused_at(run.ready_at):
         return SkipReason.PAUSED
+    if run.slot in job.skipped_by_hand and run.began_at is None:
+        return SkipReason.BY_HAND
     owed = run.checkin is not None and is_owed(job, run)
     if not owed and absence_for(job, run, now, absences):
         return Decision.SKIP_ABSENT
@@ -105,6 +112,8 @@ def refusal(job: JobState, run: LiveRun, reason: str, context: TransitionContext
         message = Message("skip.deadline", deadline=local_text(run.deadline, job.timetable.zone))
     elif reason == SkipReason.PAUSED:
         message = Message("skip.paused")
+    elif reason == SkipReason.BY_HAND:
+        message = Message("steer.skipped")
     elif reason == SkipReason.NO_CHECKIN:
         message = Message("skip.no_checkin")
     else:

@@ -109,6 +109,11 @@ class JobState(msgspec.Struct, eq=False, gc=False):
     """The waiting runs beyond the first few of each lane: see `queues.py`."""
     failed_slots: int = 0
     """How many runs in a row have failed, up to the newest."""
+    failed_before_resume: int = 0
+    """How many of those have paused the job already, and so do not count towards `pause_after`."""
+    paused_until: int | None = None
+    skipped_by_hand: tuple[int, ...] = ()
+    """The slot that `skip` chose, and its check-out if it has one."""
 
     @property
     def days_edit(self) -> DaysEdit | None:
@@ -117,6 +122,10 @@ class JobState(msgspec.Struct, eq=False, gc=False):
     def key(self, nominal: int, kind: str | None = None) -> str:
         key = f"{self.generation}-{nominal:x}"
         return f"{key}-{kind}" if kind else key
+
+    def is_paused_at(self, instant: int) -> bool:
+        until = self.paused_until
+        return self.status == Status.PAUSED and (until is None or instant < until)
 
     def places_taken(self) -> int:
         """Runs that count towards the cap, or will."""

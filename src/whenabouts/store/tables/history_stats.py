@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from whenabouts.rules.statuses import as_enum
+from whenabouts.rules.statuses import STOPPED, as_enum
 from whenabouts.store.sql import Sql
 from whenabouts.store.tables.history import FAILED
 from whenabouts.store.tables.job_stats import LAST_RUN_FAILED
@@ -11,9 +11,10 @@ from whenabouts.store.tables.job_stats import LAST_RUN_FAILED
 _RECORDS_SEARCHED = 50_000
 _RECORDS_OF_A_JOB = 1_000
 _FAILURES_SEARCHED = 20_000
+_NOT_STOPPED = f"coalesce(reason, '') <> '{STOPPED}'"
 _FAILING = (
     "(SELECT job, count(*) AS failures, min(at) AS first_at, max(at) AS last_at FROM "
-    f"(SELECT job, at FROM whenabouts_history WHERE {FAILED} AND at >= ? "
+    f"(SELECT job, at FROM whenabouts_history WHERE {FAILED} AND {_NOT_STOPPED} AND at >= ? "
     f"ORDER BY at DESC LIMIT {_FAILURES_SEARCHED}) AS newest GROUP BY job) AS jobs "
     f"WHERE NOT EXISTS (SELECT 1 FROM whenabouts_jobs WHERE name = jobs.job AND {LAST_RUN_FAILED})"
 )
@@ -59,7 +60,7 @@ class HistoryStats:
         Those that have not succeeded since come first, and those that recovered wholly last.
         """
         # A retry or a replay has its slot's key. Keys have no index, hence the limits.
-        records = "SELECT at, key, outcome FROM whenabouts_history WHERE job = jobs.job"
+        records = "SELECT at, key, outcome, reason FROM whenabouts_history WHERE job = jobs.job"
         limit = f"LIMIT {_RECORDS_OF_A_JOB}"
         works_again = f"EXISTS ({records} AND at >= last_at AND outcome = 'succeeded')"
         is_recovered = (
@@ -68,7 +69,7 @@ class HistoryStats:
         )
         unrecovered = (
             f"SELECT at FROM ({records} AND at BETWEEN first_at AND last_at ORDER BY at DESC "
-            f"{limit}) AS failure WHERE {FAILED} AND NOT {is_recovered} LIMIT 1"
+            f"{limit}) AS failure WHERE {FAILED} AND {_NOT_STOPPED} AND NOT {is_recovered} LIMIT 1"
         )
         rows = self._sql.rows(
             "SELECT job, failures, last_at, "
