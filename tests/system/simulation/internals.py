@@ -11,6 +11,7 @@ from whenabouts.engine.callables import CallableLoader
 from whenabouts.engine.engine import Engine
 from whenabouts.engine.settings import Settings
 from whenabouts.engine.skips import record_skips
+from whenabouts.engine.stops import interrupt_stopped
 from whenabouts.messages import Message
 from whenabouts.persistence.unit_of_work import StoreHandle
 from whenabouts.store.base import Transaction
@@ -67,6 +68,12 @@ class Machine:
             "SELECT job, key, kind, slot, coalesce(last_slot, slot), outcome, started_at, manual, "
             f"output FROM whenabouts_history ORDER BY id LIMIT -1 OFFSET {after}"
         )
+
+    def reasons(self):
+        by_key = {}
+        for key, reason in self._query("SELECT key, reason FROM whenabouts_history ORDER BY id"):
+            by_key.setdefault(key, []).append(reason)
+        return by_key
 
     def _query(self, sql):
         with self._store.read() as transaction:
@@ -164,12 +171,23 @@ class Node:
     def __init__(self, machine, workers, lease, able):
         handle = machine.handle()
         self.connection, self._clock = handle.store, machine.clock
+        self._handle = handle
         self._runner = _Runner(able=able)
         settings = Settings(workers=workers, lease=lease)
         self.record_skips = lambda: record_skips(handle, settings, lambda events: None)
         self._engine = Engine(
             handle, settings, CallableLoader(self._runner, None), lambda events: None
         )
+
+    def stopped(self, running):
+        """Those of the running attempts that it finds it must end."""
+        results = [work.task.result for work in running]
+        for work in running:
+            work.task.result = None  # A simulated attempt has its result from the start.
+        interrupt_stopped(self._handle, [work.task for work in running])
+        for work, result in zip(running, results, strict=True):
+            work.task.result = result
+        return [work for work in running if work.task.stop]
 
     def deploy(self):
         """Give it the function that it lacked."""

@@ -11,6 +11,7 @@ CHUNK = 75
 EVENTS = {"crash", "stop", "stall", "lost lease", "lost answer", "rollback", "release", "decline"}
 EVENTS |= {"jump back", "jump forward", "add", "pause", "resume", "cancel", "remove", "trigger"}
 EVENTS |= {"replay", "add_absence", "remove_absence", "start"}
+EVENTS |= {"stopped an attempt", "heard a stop"}
 EVENTS |= {"skips", "rule fault", "spawn unable", "queued runs", "wait list"}
 EVENTS |= {"backfill"}
 

@@ -17,6 +17,7 @@ from tests.system.simulation.internals import (
 )
 from tests.system.simulation.jobs import MINUTE, START, ZONE, local, random_policy, random_schedule
 from tests.system.simulation.oracle import BrokenPromise, Life, Oracle, require
+from tests.system.simulation.stops import Stops
 from whenabouts import JobNotFound, ScheduleError, StoreError
 
 _STEPS = 180
@@ -25,6 +26,7 @@ _OUTCOMES = ["succeeded"] * 6 + ["failed"] * 3 + ["timed_out", "skipped"]
 _OPERATIONS = ["edit", "policy", "same", "replace", "pause", "resume", "resume", "cancel"]
 _OPERATIONS += ["remove", "trigger", "replay", "absence", "end_absence"]
 _OPERATIONS += ["backfill"]
+_OPERATIONS += ["stop_run", "stop_run"]
 _LONGEST_BACKFILL = 50
 _ROUNDS_TO_SETTLE = 2_000
 
@@ -56,6 +58,7 @@ class World:
         self.clock = self.machine.clock
         self.user, self.user_connection = self.machine.client()
         self.oracle = Oracle()
+        self.stops = Stops(self.oracle)
         self.rows = {}
         self.latest = START
         self.processes = [self.spawn() for _ in range(rng.randint(2, 3))]
@@ -155,6 +158,10 @@ class World:
         rng, process = self.rng, self.rng.choice(self.processes)
         if process.stalled_until > self.clock.monotonic():
             return
+        stopped = process.node.stopped(process.running) if rng.random() < 0.5 else ()
+        for work in stopped:
+            self.say("heard a stop", process.name, work.key)
+            self.finish(process, work, "interrupted")
         for work in list(process.running):
             if rng.random() < 0.5:
                 self.finish(process, work, rng.choice(_OUTCOMES))
@@ -209,6 +216,7 @@ class World:
             if self.rng.random() < 0.5:  # Otherwise its functions run to their end regardless.
                 self.interrupt(process)
         for work in claimed or ():
+            self.stops.claimed(work)
             process.claims[work] = self.oracle.claimed(work, self.clock.now())
             process.queued.append(work)
         return claimed is not None
@@ -231,6 +239,9 @@ class World:
             self.declare(name, operation)
         elif operation == "backfill":
             self.backfill(name)
+        elif operation == "stop_run":
+            if self.request(user.stop_run, name) and self.stops.asked(name):
+                self.say("stopped an attempt", name)
         elif operation == "absence":
             day = local(self.clock.now()).date() + timedelta(days=rng.randrange(2))
             job = rng.choice([name, name, None])
@@ -305,6 +316,7 @@ class World:
         require(not any(row.busy for row in rows.values()), "work never settled", rows)
         require(rows.keys() == self.oracle.jobs.keys(), "a removed job was left behind", rows)
         jobs = {job.name: job for job in self.user.jobs()}
+        self.stops.settled(self.machine.reasons())
         self.oracle.settled(self.machine.history(), jobs, self.clock.now())
 
     def drain(self):
