@@ -91,6 +91,8 @@ class Record:
     finished_at: datetime | None
     manual: bool
     output: str | None
+    result: Any = field(default=None, hash=False)
+    """What the function returned, if that is JSON of 64 KiB or less."""
 
 
 @dataclass(frozen=True, slots=True)

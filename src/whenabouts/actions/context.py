@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from whenabouts.messages import Message
+from whenabouts.records import Record
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.instants import to_datetime
 from whenabouts.rules.statuses import Outcome
@@ -33,6 +34,9 @@ class Attempt:
     rerun: bool = False
     series: str | None = None
     """Shared by attempts that must not overlap, and by no others on any store."""
+    root_slot: int | None = None
+    previous: Callable[[], Record] | None = None
+    """Makes the parent's record. Decoding its result is left to the worker that asks for it."""
     cancelled: bool = False
     _stop: Callable[[], object] | None = None
 
@@ -70,6 +74,16 @@ class Run:
         return to_datetime(self._attempt.slot)
 
     @property
+    def root_slot(self) -> datetime:
+        """The slot at the head of the chain; `slot` for a run that follows no other."""
+        return to_datetime(self._attempt.root_slot or self._attempt.slot)
+
+    @property
+    def previous(self) -> Record | None:
+        """The record of the parent's run that this one follows, while history holds it."""
+        return self._attempt.previous() if self._attempt.previous else None
+
+    @property
     def kind(self) -> RunKind | None:
         """Which half of a pair this is; `None` for other cadences."""
         return self._attempt.kind
@@ -100,6 +114,8 @@ class ActionResult(NamedTuple):
     outcome: Outcome
     message: Message | None = None
     output: str | None = None
+    returned: str | None = None
+    """What a function returned, as JSON."""
 
 
 SUCCEEDED = ActionResult(Outcome.SUCCEEDED)

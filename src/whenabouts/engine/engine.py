@@ -6,6 +6,7 @@ from typing import NamedTuple
 from whenabouts import log
 from whenabouts.calendars.loading import NotLoaded, is_loading, when_not_loaded
 from whenabouts.engine.callables import CallableLoader
+from whenabouts.engine.chains import Deliveries, attach_previous
 from whenabouts.engine.faults import load_readable
 from whenabouts.engine.isolation import CrashIsolation
 from whenabouts.engine.leases import LeaseStatus, ProcessLease, Rescuer
@@ -70,6 +71,7 @@ class Engine:
         self._moved = False
         self._isolation = CrashIsolation()
         self._rescuer = Rescuer()
+        self._deliveries = Deliveries()
 
     def tick(self, finished: Sequence[Task], free: int, ahead: int = 0) -> Tick:
         """Record results, fire the due slots, and claim up to `free + ahead` runs."""
@@ -99,7 +101,9 @@ class Engine:
                 self._awaited_by_results = results.calendars
                 work.flush()
                 self._rescue_if_due(work)
+                self._moved |= self._deliveries.deliver(work)
                 claimed = claim(work)
+                attach_previous(work, claimed)
                 if leave:
                     transaction.processes.end(self.lease.id)
                 self._read_next_wake(transaction)
@@ -132,6 +136,8 @@ class Engine:
         with self._handle.store.read() as transaction:
             # Jobs whose function is still being imported count too.
             if self.loader.loading or self._wait_lists.awaits_calendar:
+                return False
+            if self._wait_lists.has_events:
                 return False
             jobs, claimable = transaction.jobs, self._claim_filter()
             upcoming = jobs.next_wake(claimable)
@@ -211,6 +217,10 @@ class Engine:
             self._wait_lists.refresh(transaction, self._settings.queues)
         upcoming = transaction.jobs.next_wake(self._claim_filter())
         self.wake_at = upcoming.at if upcoming else None
+        if self._settings.only_job is None:
+            self._deliveries.note_waiting(self._wait_lists.has_events, self._handle.clock.now())
+            if (due_at := self._deliveries.due_at) is not None:
+                self.wake_at = min(due_at, self.wake_at or due_at)
         if not all(map(is_loading, self._awaited_by_results)):
             self.wake_at = self._handle.clock.now()
         if upcoming:

@@ -34,6 +34,7 @@ class Task:
         "started_at",
         "stop",
         "timeout",
+        "upstream",
     )
 
     def __init__(self, loaded: LoadedJob, run: LiveRun, claim: str) -> None:
@@ -43,6 +44,9 @@ class Task:
         )
         if loaded.job.policy.overlap != "allow":
             self.attempt.series = loaded.row.generation
+        self.upstream = run.upstream
+        if run.upstream:
+            self.attempt.root_slot = run.upstream.root_slot
         self.action = action_of(run.action or loaded.row.action)
         self.loaded = loaded
         """Spares reading the job again when the attempt ends, if its revision still stands."""
@@ -70,12 +74,12 @@ class Task:
         return True
 
     def finish(self, result: ActionResult, clock: Clock) -> None:
-        outcome, message, output = result
+        outcome, message, output, returned = result
         if (stop := self.stop) is not None:
-            outcome, message = stop.outcome, stop.message
+            outcome, message, returned = stop.outcome, stop.message, None
         started_at = self.started_at or 0
         self.result = AttemptResult(
-            outcome, started_at, max(clock.now(), started_at), message, output
+            outcome, started_at, max(clock.now(), started_at), message, output, returned
         )
 
     def overrun_event(self) -> Event:

@@ -12,7 +12,7 @@ from whenabouts.clock import Clock
 from whenabouts.engine.callables import CallableLoader
 from whenabouts.rules.instants import SECOND
 from whenabouts.store.base import Transaction
-from whenabouts.store.rows import CLOSURES, JobRow, WaitList
+from whenabouts.store.rows import CLOSURES, PARENT_EVENTS, JobRow, WaitList
 
 _CLOSURES_SOUGHT_EACH_TICK = 500
 
@@ -23,6 +23,8 @@ class WaitLists:
         self._clock = clock
         self._seek_closures_at = 0
         self.awaits_calendar = False
+        self.has_events = False
+        """Whether some child had yet to receive an event of its parent, at the last look."""
         self.served: list[WaitList] = []
         """The lists that held jobs at the last look, and that this process can serve."""
 
@@ -34,7 +36,9 @@ class WaitLists:
 
     def refresh(self, transaction: Transaction, queues: Sequence[str]) -> None:
         self.awaits_calendar = False
-        found = map(self._serving, transaction.jobs.wait_lists(queues))
+        names = transaction.jobs.wait_lists(queues)
+        self.has_events = PARENT_EVENTS in names
+        found = map(self._serving, names)
         self.served = [wait_list for wait_list in found if wait_list]
 
     def found_closures(self) -> None:

@@ -13,8 +13,10 @@ from whenabouts.jobfile.toml import BrokenTomlError, parse_toml, with_dates_as_t
 from whenabouts.messages import Message
 from whenabouts.options.declaration import Declaration, validate_job
 from whenabouts.options.definitions import OPTIONS, Defaults
+from whenabouts.options.problems import shown
 from whenabouts.options.validate import canonical_key
 from whenabouts.progress import counted
+from whenabouts.rules.job.chains import cycle_in
 from whenabouts.textfiles import printable_path, read_file_text
 
 MAX_PROBLEMS_LISTED = 100
@@ -121,7 +123,24 @@ def _declarations(settings: FileSettings, diagnostics: Diagnostics) -> list[Decl
             diagnostics.refuse(path, Message("file.job_twice"))
         elif not validator.problems:
             declared[declaration.name] = declaration
+    _check_parents(declared, settings, diagnostics)
     return list(declared.values())
+
+
+def _check_parents(
+    declared: dict[str, Declaration], settings: FileSettings, diagnostics: Diagnostics
+) -> None:
+    """A parent outside the file is only a warning: the store may have it."""
+    parent_of = {
+        name: job.schedule["follows"] for name, job in declared.items() if "follows" in job.schedule
+    }
+    for name, parent in parent_of.items():
+        if parent not in declared and parent not in settings.jobs:
+            warning = Message("chain.not_in_file", parent=shown(parent))
+            diagnostics.warn(("jobs", name, "follows"), warning)
+    if cycle := cycle_in(parent_of):
+        problem = Message("chain.cycle", jobs=" → ".join(cycle))
+        diagnostics.refuse(("jobs", cycle[0], "follows"), problem)
 
 
 def _options(

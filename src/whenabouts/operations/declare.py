@@ -10,6 +10,7 @@ from whenabouts.calendars.verdicts import Verdicts
 from whenabouts.context import SchedulerContext, loads_calendars_first
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
+from whenabouts.operations.chains import link
 from whenabouts.operations.control import end_row
 from whenabouts.options.declaration import Declaration
 from whenabouts.options.problems import shown
@@ -45,6 +46,10 @@ def add_jobs(scheduler: SchedulerContext, requests: Sequence[Request]) -> list[J
             scheduler.handle.forecast_context(), EXAMPLE_SEED, scheduler.defaults.secret, None
         )
         _refuse_if_completed(drafter.draft(requests[0].declaration, None))
+        if parent := requests[0].declaration.schedule.get("follows"):
+            problem = Message("chain.unknown_parent", parent=shown(parent))
+            name = requests[0].declaration.name
+            raise ScheduleError(Message("job.about", job=name, problem=problem))
     jobs = []
     _load_calendars(requests)
     with scheduler.writing() as work:
@@ -87,6 +92,8 @@ def apply_file(scheduler: SchedulerContext, job_file: "JobFile") -> tuple[Applie
             warnings += _warnings(declaration, draft)
         for row in work.transaction.jobs.from_source(job_file.source, lock=True):
             is_over = row.status in (Status.COMPLETED, DELETED)
+            if row.parent and row.reason == EndReason.EXHAUSTED:
+                is_over = False  # It would return with its parent.
             if row.name not in declared and not is_over and not row.is_newer:
                 warnings += end_row(work, row, EndReason.REMOVED)
                 removed.append(row.name)
@@ -136,8 +143,12 @@ def _store(
     jobs = work.transaction.jobs
     drafter = Drafter(work.context, work.secret, secret, source, work.take_queued)
     work.transaction.sql.lock_declarations()
-    if source is not None or len(requests) > _BATCH:
-        jobs.lock_together([request.declaration.name for request in requests], source)
+    parents = {request.declaration.schedule.get("follows") for request in requests} - {None}
+    if source is not None or len(requests) > _BATCH or parents:
+        names = [request.declaration.name for request in requests]
+        jobs.lock_together([*names, *map(str, parents)], source)
+    written: list[str] = []
+    new_links: dict[str, str] = {}
     for start in range(0, len(requests), _BATCH):
         batch = requests[start : start + _BATCH]
         names = [request.declaration.name for request in batch]
@@ -160,6 +171,9 @@ def _store(
                 (updates if old else inserts).append(row)
                 if old or draft.job.tags:
                     tags[row.name] = draft.job.tags
+                written.append(row.name)
+                if row.parent and row.parent_seen is None:
+                    new_links[row.name] = row.parent
             elif draft.row != old:
                 updates.append(draft.row)  # Only its source differs.
             yield declaration, draft
@@ -169,6 +183,7 @@ def _store(
             jobs.save_whole(updates)
         if tags:
             work.transaction.tags.replace(tags)
+    link(work, written, new_links)
 
 
 def _warnings(declaration: Declaration, draft: Draft | None) -> list[Message]:

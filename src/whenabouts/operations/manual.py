@@ -14,6 +14,7 @@ from whenabouts.operations.control import change_job
 from whenabouts.options.parse.moments import parse_moment
 from whenabouts.options.parse.values import read_word
 from whenabouts.options.problems import shown
+from whenabouts.persistence.history import row_entry
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.records import Job
 from whenabouts.rules.attempt import RunKind
@@ -51,6 +52,7 @@ def replay(scheduler: SchedulerContext, name: str, slot: str | datetime | None, 
             raise ScheduleError(Message("job.slot_succeeded", job=job.name, slot=chosen))
         made = [record.attempt for record in earlier if record.started_at is not None]
         run = LiveRun(row.key, row.slot, 0, work.context.now, kind=row.kind)
+        run.upstream = row_entry(row).upstream
         run.attempt += max(made, default=0)
         controls.run_by_hand(job, run, force, work.context)
         return []

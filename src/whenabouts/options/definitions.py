@@ -55,6 +55,18 @@ class ScheduleOptions(TypedDict, total=False):
     ]
     session: Annotated[_Length | Mapping[str, _Length], kinds.SESSION, Usage(PAIR, default="9h")]
     extra: Annotated[_Length, kinds.MINUTES, Usage(PAIR, default="10m")]
+    follows: Annotated[_Text, kinds.JOB_NAME, Usage("follows")]
+    follows_outcome: Annotated[
+        _Text,
+        choice("succeeded", "failed", "any"),
+        Usage(only_with=("follows",), default="succeeded"),
+    ]
+    delay: Annotated[
+        _Length | tuple[str | timedelta, str | timedelta],
+        kinds.DELAY,
+        Usage(only_with=("follows",), default="0s"),
+    ]
+    manual: Annotated[bool | None, kinds.SWITCH, Usage("manual")]
     on_days: Annotated[_Text, kinds.DAY_RULE, Usage(only_with=("daily", PAIR))]
     roll: Annotated[_Text, choice("next", "previous"), Usage(only_with=("daily", PAIR))]
     times: Annotated[int | None, kinds.COUNT, Usage(only_with=_DAILY, default=1)]

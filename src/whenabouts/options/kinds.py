@@ -1,5 +1,6 @@
 """The kinds of value: how each is read, written back, and taken as a flag."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum, auto
@@ -17,6 +18,8 @@ from whenabouts.rules.days import parse_day_rule
 from whenabouts.rules.durations import format_duration
 from whenabouts.rules.instants import MINUTE, SECOND
 from whenabouts.secrets import mask_receiver, mask_url, mask_value
+
+_RANGE_SIGN = re.compile(r"\.\.|\w\s*[-–—…]| to ")
 
 
 class FlagStyle(StrEnum):
@@ -90,6 +93,12 @@ def _read_session(value: object) -> int | str:
     return ANY_SESSION if is_any else _session_length(value)
 
 
+def _read_delay(value: object) -> list[int]:
+    if isinstance(value, list | tuple) or (isinstance(value, str) and _RANGE_SIGN.search(value)):
+        return moments.read_length_range(value)
+    return [length_of(0)(value)] * 2
+
+
 def _masked_urls(urls: list[str]) -> list[str]:
     return [mask_receiver(url) for url in urls]
 
@@ -135,6 +144,13 @@ LENGTH_RANGE = Kind(
     lambda ends: "..".join(map(format_duration, ends)),
     json_types=_ONE_OR_MORE,
 )
+DELAY = Kind(
+    _read_delay,
+    "DURATION|MIN..MAX",
+    lambda ends: "..".join(map(format_duration, sorted(set(ends)))),
+    json_types=_ONE_OR_MORE,
+)
+JOB_NAME = Kind(values.read_name, "NAME")
 LENGTH = _length(length_of(0))
 INTERVAL = _length(length_of(SECOND))
 SECONDS = _length(length_of(0, SECOND))

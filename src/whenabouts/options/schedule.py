@@ -36,6 +36,8 @@ def normalise_schedule(
     defaults = defaults or Defaults()
     validator = Validator(None, options, SCHEDULE_OPTIONS, defaults.options)
     schedule = normalise_cadence(validator, defaults)
+    for option in schedule.keys() & {"follows", "manual"}:
+        validator.refuse(option, Message("chain.needs_job"))
     if validator.problems:
         raise validator.problems[0].error()
     seed = schedule.pop("seed", None)

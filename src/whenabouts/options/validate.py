@@ -121,7 +121,8 @@ class Validator:
         others = {key: raw for key, raw in self.given.items() if raw is not None}
         for key in [key for key in others if key != "when" and key in SCHEDULE_OPTIONS]:
             # A phrase always says which days, even when it stands for no `on_days`.
-            if key in options or key == "on_days" or OPTIONS[key].selects:
+            selects = OPTIONS[key].selects and not (key == "manual" and _is_off(others[key]))
+            if key in options or key == "on_days" or selects:
                 self.refuse(key, Message("when.said_twice", option=key))
                 del others[key]
         self.given, self.from_phrase = options | others, options
@@ -133,7 +134,7 @@ class Validator:
             if option is None:
                 self._refuse_unknown(key, known)
                 continue
-            if raw is None or key == "when":
+            if raw is None or key == "when" or (key == "manual" and _is_off(raw)):
                 continue
             selects = option.selects
             if selects and self.chosen.setdefault(option.group, selects) != selects:
@@ -209,6 +210,14 @@ class Validator:
             return None
         value = self.given.get(key)
         return mask_invalid_url(value) if key == "http" and isinstance(value, str) else value
+
+
+def _is_off(switch: object) -> bool:
+    """`manual = false` chooses no cadence."""
+    try:
+        return not OPTIONS["manual"].kind.read(switch)
+    except ScheduleError:
+        return False
 
 
 def _display_name(choice: str) -> str:

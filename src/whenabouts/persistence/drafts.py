@@ -111,6 +111,7 @@ class Drafter:
             advance(was, self._context)
             was.status, was.reason = Status.ACTIVE, None
         job = blank_state(row, self._secret)
+        job.has_children = was.has_children
         edits.redeclare(was, job, old.action, self._context)
         if job.next is None:
             refuse_if_no_day(job)
@@ -133,6 +134,8 @@ class Drafter:
             queue=declaration.policy.get("queue", "default"),
             need=required_callables(name, declaration.action),
             source=self._source,
+            parent=(parent := schedule.get("follows")),
+            parent_seen=old.parent_seen if old and old.parent == parent else None,
             schedule=to_text(schedule),
             policy=to_text(declaration.policy) if declaration.policy else "{}",
             action=to_text(declaration.action),

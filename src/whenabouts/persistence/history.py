@@ -4,7 +4,9 @@ import json
 from collections.abc import Sequence
 from datetime import datetime
 from operator import attrgetter
+from typing import Any
 
+import msgspec
 from msgspec.structs import asdict
 
 from whenabouts.messages import Message, message_data, message_from
@@ -12,7 +14,7 @@ from whenabouts.persistence.jobs import to_text
 from whenabouts.records import Record
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.instants import to_datetime
-from whenabouts.rules.job.state import HistoryEntry, PendingRecord
+from whenabouts.rules.job.state import HistoryEntry, PendingRecord, Upstream
 from whenabouts.rules.statuses import Outcome, as_enum
 from whenabouts.store.rows import HistoryRow
 from whenabouts.store.tables.history import HistoryTable, SkipExtension
@@ -25,6 +27,8 @@ def entry_row(entry: HistoryEntry) -> HistoryRow:
     row.manual = int(entry.manual)
     if entry.message is not None:
         row.message = to_text(message_data(entry.message))
+    if entry.upstream is not None:
+        row.upstream = to_text(entry.upstream)
     return row
 
 
@@ -32,7 +36,16 @@ def row_entry(row: HistoryRow) -> HistoryEntry:
     fields = asdict(row)
     fields["manual"] = bool(row.manual)
     fields["message"] = _read_message(row.message) if row.message else None
+    fields["upstream"] = _read_json(row.upstream, Upstream) if row.upstream else None
     return HistoryEntry(**fields)
+
+
+def _read_json(text: str, kind: Any) -> Any:
+    """None if the text is damaged, so that the rest of the record can still be read."""
+    try:
+        return msgspec.json.decode(text, type=kind)
+    except (msgspec.DecodeError, TypeError):
+        return None
 
 
 def _read_message(text: str) -> Message:
@@ -58,6 +71,7 @@ def entry_record(entry: HistoryEntry, language: str | None = None) -> Record:
         finished_at=_moment(entry.finished_at),
         manual=entry.manual,
         output=entry.output,
+        result=_read_json(entry.result, Any) if entry.result else None,
     )
 
 

@@ -48,6 +48,7 @@ class _State(msgspec.Struct, array_like=True, gc=False):
     failed_before_resume: int = 0
     paused_until: int | None = None
     skipped_by_hand: tuple[int, ...] = ()
+    parent_is_over: bool = False
 
 
 # Each firing reads a state and writes two. msgspec is quicker at that, and checks the types.
@@ -142,6 +143,7 @@ def read_state(row: JobRow, secret: bytes) -> JobState:
     job.queued, job.failed_slots = state.queued, int(row.failed_slots or 0)
     job.failed_before_resume = state.failed_before_resume
     job.paused_until, job.skipped_by_hand = state.paused_until, state.skipped_by_hand
+    job.has_children, job.parent_is_over = bool(row.has_children), state.parent_is_over
     if state.days_edit:
         job.origin = Origin(job.origin.seed, job.origin.anchor, state.days_edit)
     return job

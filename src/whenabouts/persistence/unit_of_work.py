@@ -12,6 +12,7 @@ from msgspec import structs
 from whenabouts.clock import Clock, FakeClock
 from whenabouts.errors import StoreError
 from whenabouts.messages import Message
+from whenabouts.persistence.chains import events_of_endings, is_over, write_events
 from whenabouts.persistence.history import entry_row, row_entry, write_history
 from whenabouts.persistence.jobs import (
     CORRUPT_ROW_ERRORS,
@@ -28,6 +29,7 @@ from whenabouts.rules.draws import random_unit
 from whenabouts.rules.instants import END_OF_TIME, MINUTE
 from whenabouts.rules.job import queues
 from whenabouts.rules.job.attempts import closed_until, wake_at
+from whenabouts.rules.job.chains import ParentEvent
 from whenabouts.rules.job.forecast import forecast_context
 from whenabouts.rules.job.removal import removal_at
 from whenabouts.rules.job.state import HistoryEntry, JobState, RunLane, TransitionContext
@@ -113,6 +115,8 @@ class UnitOfWork:
         )
         self.events: list[Event] = []
         self.max_at_once = max_at_once
+        self.has_told_children = False
+        self._for_children: list[tuple[str, ParentEvent]] = []
         self._needs: dict[str, str] = {}
         self._processes: list[Process] | None = None
         self._progress: list[Progress] = []
@@ -217,6 +221,8 @@ class UnitOfWork:
 
     def save(self, loaded: LoadedJob) -> None:
         new, old = self._progress_of(loaded), loaded.saved
+        if loaded.row.has_children and is_over(new) != is_over(old):
+            self.tell_children(loaded.row.name, is_over(new))
         # A removal marks only the row that is handed in, so it is always written.
         if loaded.row.status == DELETED:
             if not loaded.job.runs:
@@ -236,14 +242,22 @@ class UnitOfWork:
         loaded.revision += 1
 
     def delete(self, row: JobRow) -> None:
+        if row.has_children:
+            self.tell_children(row.name, True)
         self._deleted.append(row)
 
     def keep_history(self, name: str, length: int | None) -> None:
         """For a job that is being removed. None is the default length."""
         self._retentions[name] = length
 
+    def tell_children(self, parent: str, is_over: bool) -> None:
+        """That the parent has completed or is gone, or that it has returned."""
+        self._for_children.append((parent, ParentEvent(is_over=is_over)))
+
     def set_aside(self, row: JobRow, status: str, reason: str | None) -> None:
         """Give an unreadable job a status, and never wake it. Its state stays as it is."""
+        if row.has_children and status != Status.PAUSED:
+            self.tell_children(row.name, True)
         self._progress.append(Progress(row.id, status, reason, None, Activity.IDLE, row.state))
 
     def put_off(self, row: JobRow, wake_at: int | None, wait_list: str | None = None) -> None:
@@ -295,6 +309,9 @@ class UnitOfWork:
 
     def flush(self) -> None:
         jobs, history, context = self.transaction.jobs, self.transaction.history, self.context
+        if for_children := [*events_of_endings(context), *self._for_children]:
+            write_events(self.transaction, for_children)
+            self.has_told_children, self._for_children = True, []
         if self._progress:
             jobs.save_progress(self._progress)
         if self._runs:

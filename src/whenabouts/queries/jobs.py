@@ -19,6 +19,7 @@ from whenabouts.records import Job
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.draws import job_seed
 from whenabouts.rules.instants import local_text, to_datetime
+from whenabouts.rules.job.chains import waits_for
 from whenabouts.rules.job.forecast import forecast_context, next_run
 from whenabouts.rules.job.state import JobState, RunLane
 from whenabouts.rules.presence import why_unrunnable
@@ -133,6 +134,12 @@ class JobPresenter:
             message = Message(f"job.ended_{job.reason}").render(self._language)
         elif job.reason == PauseReason.CORRUPT:
             message = Message("job.was_corrupt").render(self._language)
+        elif job.reason == PauseReason.MANUAL:
+            message = Message("chain.is_manual").render(self._language)
+        elif row.parent and job.status == Status.ACTIVE and not job.runs:
+            waits = waits_for(job)
+            waits = Message("explain.but", message=waits, why=obstacle) if obstacle else waits
+            message = waits.render(self._language)
         elif job.status == Status.PAUSED and (why := why_paused(job, self._context.now)):
             message = why.render(self._language)
         # A pause that has run out is over, even if no process has looked at the job since.

@@ -1,7 +1,7 @@
 """The slots ahead, of stored jobs or of a job file that may not be applied yet."""
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, takewhile
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec import structs
 
 from whenabouts.context import SchedulerContext, find_row, job_name, load, not_among
-from whenabouts.errors import ScheduleError, StoreError
+from whenabouts.errors import JobNotFound, ScheduleError, StoreError
 from whenabouts.messages import Message
 from whenabouts.options.parse.moments import parse_moment
 from whenabouts.persistence.drafts import ADDED, CHANGED, Drafter
@@ -21,6 +21,7 @@ from whenabouts.queries.arguments import When, read_count, zone_for
 from whenabouts.records import Slot
 from whenabouts.rules.absences import Absences
 from whenabouts.rules.job import edits
+from whenabouts.rules.job.chain_forecast import chain_forecast
 from whenabouts.rules.job.forecast import EXAMPLE_SEED, Forecast, fast_forward, forecast_context
 from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.rules.statuses import EndReason, Status
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from whenabouts.jobfile.load import JobFile
 
 _MAX_SLOTS = 1_000_000
+_MAX_ANCESTORS = 50
 
 
 class PreviewJob(NamedTuple):
@@ -38,6 +40,8 @@ class PreviewJob(NamedTuple):
 
     job: JobState
     exact: bool = True
+    ancestors: tuple[JobState, ...] = ()
+    """The job that it follows, the one that that follows, and so on."""
 
 
 def preview(
@@ -55,6 +59,22 @@ def file_preview_jobs(
     scheduler: SchedulerContext, job_file: "JobFile", name: str | None, start: int | None
 ) -> tuple[list[PreviewJob], TransitionContext]:
     """The jobs as they would be if the file were applied now. It needs no store."""
+    jobs, context = _as_applied(scheduler, job_file, name, start)
+    if not any(each.job.timetable.cadence.parent for each in jobs):
+        return jobs, context
+
+    def find(parent: str) -> JobState | None:
+        with suppress(JobNotFound, ScheduleError):
+            return _as_applied(scheduler, job_file, parent, start)[0][0].job
+        return None
+
+    among_all = {each.job.name: each.job for each in jobs}.get
+    return _with_ancestors(jobs, among_all if name is None else find), context
+
+
+def _as_applied(
+    scheduler: SchedulerContext, job_file: "JobFile", name: str | None, start: int | None
+) -> tuple[list[PreviewJob], TransitionContext]:
     name = name if name is None else job_name(name)
     declared = {d.name: d for d in job_file.declarations if name in (None, d.name)}
     context, secret = forecast_context(scheduler.handle.clock.now(), Absences()), None
@@ -93,8 +113,34 @@ def stored_preview_jobs(
     with scheduler.reading() as work:
         context = forecast_context(work.context.now, work.context.absences)
         if name is None:
-            return _readable(work, _all_rows(work)), context
-        return [PreviewJob(load(work, find_row(work, name)).job)], context
+            jobs = _readable(work, _all_rows(work))
+            return _with_ancestors(jobs, {each.job.name: each.job for each in jobs}.get), context
+        job = load(work, find_row(work, name)).job
+        return [PreviewJob(job, ancestors=stored_ancestors(work, job))], context
+
+
+def stored_ancestors(work: UnitOfWork, job: JobState) -> tuple[JobState, ...]:
+    def find(name: str) -> JobState | None:
+        return next(
+            (each.job for each in _readable(work, work.transaction.jobs.named([name]))), None
+        )
+
+    return _ancestors(job, find)
+
+
+def _with_ancestors(
+    jobs: list[PreviewJob], find: Callable[[str], JobState | None]
+) -> list[PreviewJob]:
+    return [each._replace(ancestors=_ancestors(each.job, find)) for each in jobs]
+
+
+def _ancestors(job: JobState, find: Callable[[str], JobState | None]) -> tuple[JobState, ...]:
+    found: list[JobState] = []
+    while (name := job.timetable.cadence.parent) and len(found) < _MAX_ANCESTORS:
+        if (parent := find(name)) is None:
+            break
+        found.append(job := parent)
+    return tuple(found)
 
 
 def slots_of(
@@ -107,7 +153,11 @@ def dated_slots(
     previewed: PreviewJob, after: int, context: TransitionContext, skipped: bool
 ) -> Iterator[tuple[int, Slot]]:
     """Each slot with the date it belongs to, which for a night range may be the one before."""
-    job, exact = previewed
+    job, exact, ancestors = previewed
+    if ancestors:
+        for slot in chain_forecast(job, ancestors, after, context, skipped):
+            yield slot.day, public_slot(job, slot, exact)
+        return
     if job.last and after < job.last.at <= context.now and job.timetable.cadence.known_ahead:
         past = Forecast(_rewound(job, context), after, context, skipped, on_time=True)
         for slot in takewhile(lambda slot: slot.at <= context.now, past):

@@ -9,7 +9,7 @@ from math import factorial
 
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.rules.instants import MINUTE, clock_time, day_text, micros
+from whenabouts.rules.instants import MINUTE, SECOND, clock_time, day_text, micros
 
 _UNIT_BITS = 53  # all that a float holds, so no unit rounds up to 1
 
@@ -60,6 +60,14 @@ def seeded_below(seed: bytes, label: str, bound: int) -> int:
     for block in range(1, (bound.bit_length() + 127) // 256 + 1):
         digest += hmac.digest(seed, f"{label}:{block}".encode(), "sha256")
     return int.from_bytes(digest) % bound
+
+
+def drawn_delay(seed: bytes, root_slot: int, shortest: int, longest: int) -> int:
+    """A child's `delay`: the shortest, and whole seconds more. Both ends are included."""
+    if shortest == longest:
+        return shortest
+    seconds = (longest - shortest) // SECOND
+    return shortest + seeded_below(seed, f"delay:{root_slot}", seconds + 1) * SECOND
 
 
 def shuffled_days(seed: bytes, period: range) -> Iterator[int]:

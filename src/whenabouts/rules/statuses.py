@@ -20,6 +20,7 @@ class PauseReason(_Word):
 
     CORRUPT = auto()
     FAILING = auto()
+    MANUAL = auto()
 
 
 class EndReason(_Word):
@@ -51,6 +52,7 @@ class SkipReason(_Word):
     DEADLINE = "skip_deadline"
     PAUSED = "skip_paused"
     NO_CHECKIN = "skip_no_checkin"
+    UPSTREAM = "skip_upstream"
     BY_JOB = "skip_by_job"
     BY_HAND = "skip_by_hand"
     CANCELLED = "skip_cancelled"

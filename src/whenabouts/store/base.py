@@ -10,6 +10,7 @@ from whenabouts.messages import Message
 from whenabouts.store.rows import PURGE
 from whenabouts.store.sql import Sql
 from whenabouts.store.tables.absences import AbsenceTable
+from whenabouts.store.tables.chains import ChainTable
 from whenabouts.store.tables.history import HistoryTable
 from whenabouts.store.tables.jobs import JobTable
 from whenabouts.store.tables.processes import ProcessTable
@@ -29,6 +30,7 @@ class Transaction:
         self.sql = sql
         self.jobs = JobTable(sql)
         self.queued_runs = QueuedRunTable(sql)
+        self.chains = ChainTable(sql)
         self.history = HistoryTable(sql)
         self.processes = ProcessTable(sql)
         self.tags = TagTable(sql)

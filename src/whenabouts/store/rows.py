@@ -14,6 +14,8 @@ FORMAT_OF_OPTION: dict[str, int] = {
     "env_file": 2,
     "on_days": 2,
     "pause_after": 2,
+    "follows": 2,
+    "manual": 2,
 }
 """The options that format 1 lacks, each with the format that introduced it."""
 
@@ -49,6 +51,10 @@ class JobRow(msgspec.Struct, gc=False):
     skips_at: int | None = None
     wait_list: str | None = None
     failed_slots: int | None = None
+    parent: str | None = None
+    parent_seen: int | None = None
+    """The number of the last event of its parent that the job has received."""
+    has_children: int | None = None
 
     @property
     def is_newer(self) -> bool:
@@ -107,10 +113,16 @@ class HistoryRow(msgspec.Struct, gc=False):
     finished_at: int | None
     manual: int
     output: str | None
+    result: str | None = None
+    upstream: str | None = None
 
 
 CLOSURES = "closures"
 """The wait list of the jobs whose function no import can find."""
+
+
+PARENT_EVENTS = "parent_events"
+"""Named among the wait lists while some child has yet to receive an event of its parent."""
 
 
 class WaitList(NamedTuple):

@@ -89,6 +89,8 @@ ALTER TABLE whenabouts_jobs ADD COLUMN wait_list {text};
 ALTER TABLE whenabouts_jobs ADD COLUMN failed_slots {int};
 ALTER TABLE whenabouts_jobs ADD COLUMN group_name {text};
 ALTER TABLE whenabouts_jobs ADD COLUMN parent {text};
+ALTER TABLE whenabouts_jobs ADD COLUMN parent_seen {int};
+ALTER TABLE whenabouts_jobs ADD COLUMN has_children {int};
 DROP INDEX whenabouts_jobs_waking;
 CREATE INDEX whenabouts_jobs_waking ON whenabouts_jobs (queue, wake_at)
     WHERE wake_at IS NOT NULL AND wait_list IS NULL;
@@ -97,7 +99,15 @@ CREATE INDEX whenabouts_jobs_waiting ON whenabouts_jobs (wait_list, queue, wake_
 CREATE INDEX whenabouts_jobs_skipping ON whenabouts_jobs (queue, skips_at)
     WHERE skips_at IS NOT NULL;
 CREATE INDEX whenabouts_jobs_failing ON whenabouts_jobs (name) WHERE failed_slots IS NOT NULL;
-CREATE INDEX whenabouts_jobs_parent ON whenabouts_jobs (parent) WHERE parent IS NOT NULL;
+CREATE INDEX whenabouts_jobs_parent ON whenabouts_jobs (parent, parent_seen)
+    WHERE parent IS NOT NULL;
+CREATE TABLE whenabouts_parent_events (
+    id {serial},
+    parent {text} NOT NULL,
+    number {int} NOT NULL,
+    event TEXT NOT NULL
+);
+CREATE INDEX whenabouts_parent_events_next ON whenabouts_parent_events (parent, number);
 CREATE TABLE whenabouts_queued_runs (
     id {serial},
     generation {text} NOT NULL,
@@ -128,6 +138,7 @@ CREATE TABLE whenabouts_alerts (
 );
 CREATE INDEX whenabouts_alerts_due ON whenabouts_alerts (send_at);
 ALTER TABLE whenabouts_history ADD COLUMN result TEXT;
+ALTER TABLE whenabouts_history ADD COLUMN upstream TEXT;
 ALTER TABLE whenabouts_history ADD COLUMN process TEXT
 """
 

@@ -31,6 +31,7 @@ _SKIP_LABELS = (
     SkipReason.DEADLINE,
     SkipReason.PAUSED,
     SkipReason.NO_CHECKIN,
+    SkipReason.UPSTREAM,
     SkipReason.BY_JOB,
     SkipReason.BY_HAND,
 )

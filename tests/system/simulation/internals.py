@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from whenabouts import Scheduler, StoreError
+from whenabouts.actions.context import ActionResult
 from whenabouts.clock import FakeClock
 from whenabouts.engine.callables import CallableLoader
 from whenabouts.engine.engine import Engine
@@ -156,7 +157,7 @@ class Work:
 
     def start(self, outcome, output):
         """False if the task declined to start."""
-        self.task.perform(_Runner((outcome, None, output)), self._clock)
+        self.task.perform(_Runner(ActionResult(outcome, None, output)), self._clock)
         return self.task.result is not None
 
     def finish(self, outcome):

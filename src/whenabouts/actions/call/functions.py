@@ -11,8 +11,9 @@ from types import AsyncGeneratorType, GeneratorType
 from typing import Any, NamedTuple
 
 from whenabouts.actions.call.references import parse_callables, reference_of
+from whenabouts.actions.call.results import result_text
 from whenabouts.actions.call.signatures import RunParameters, run_parameters
-from whenabouts.actions.context import SUCCEEDED, ActionResult, Attempt, Run
+from whenabouts.actions.context import ActionResult, Attempt, Run
 from whenabouts.actions.output import as_field, error_text
 from whenabouts.messages import Message
 from whenabouts.rules.statuses import Outcome
@@ -44,7 +45,7 @@ class JobFunction:
         if isinstance(returned, GeneratorType | AsyncGeneratorType):
             reference = reference_of(self.function)[0]
             return ActionResult(Outcome.FAILED, Message("action.generator", reference=reference))
-        return SUCCEEDED
+        return ActionResult(Outcome.SUCCEEDED, returned=result_text(returned))
 
 
 def _copy_json(value: Any) -> Any:

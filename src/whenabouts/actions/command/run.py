@@ -70,6 +70,7 @@ def _environment(action: Mapping[str, Any], attempt: Attempt) -> dict[bytes, byt
         **action.get("env", {}),
         "WHENABOUTS_JOB": attempt.job,
         "WHENABOUTS_SLOT": utc_text(to_datetime(attempt.slot)),
+        "WHENABOUTS_ROOT_SLOT": utc_text(to_datetime(attempt.root_slot or attempt.slot)),
         "WHENABOUTS_KIND": attempt.kind or "",
         "WHENABOUTS_ATTEMPT": str(attempt.attempt),
         "WHENABOUTS_KEY": attempt.key,

@@ -49,7 +49,7 @@ def _dry_run(
     facade, exact = Facade(scheduler), True
     if path:
         jobs, context = facade.file_preview_jobs(load_job_file(path), name, None)
-        job, exact = jobs[0]
+        job, exact = jobs[0].job, jobs[0].exact
         half = todays_pair_run(job, kind, context)
     else:
         job, half = facade.stored_pair_run(name, kind)

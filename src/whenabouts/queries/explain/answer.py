@@ -13,6 +13,7 @@ from whenabouts.persistence.history import entry_record
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.queries.arguments import When, zone_for
 from whenabouts.queries.explain.ahead import dry_run, unless_active
+from whenabouts.queries.explain.chains import in_chain
 from whenabouts.queries.explain.details import Detail, evidence
 from whenabouts.queries.explain.past import (
     manual_run_under_way,
@@ -28,7 +29,7 @@ from whenabouts.queries.explain.question import (
     read_question,
     run_in_question,
 )
-from whenabouts.queries.preview import file_preview_jobs
+from whenabouts.queries.preview import file_preview_jobs, stored_ancestors
 from whenabouts.records import Explanation
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.instants import END_OF_TIME, day_text, to_datetime
@@ -79,6 +80,7 @@ def explain_file(
             scheduler, job_file, name, question.midnight() - 1
         )
     facts = Facts(previewed.job, context, Message("explain.not_stored"), False, previewed.exact)
+    facts.ancestors = previewed.ancestors
     return _explain(None, facts, question)
 
 
@@ -95,6 +97,7 @@ def _stored_facts(work: UnitOfWork, row: JobRow) -> Facts:
         job,
         forecast_context(work.context.now, work.context.absences),
         obstacle,
+        ancestors=stored_ancestors(work, job),
     )
 
 
@@ -120,7 +123,7 @@ def _explain(
 ) -> Explanation:
     job, run = facts.job, run_in_question(facts, question)
     answer = _from_store(work, facts, question, run) if work else None
-    answer = answer or _foreseen(facts, question, run)
+    answer = in_chain(facts, question, answer) or _foreseen(facts, question, run)
     was_early = run and not question.whole_day and question.at < run.slot <= facts.context.now
     if work and run and was_early:
         answer = with_later_result(work, facts, question, run, answer)
@@ -174,7 +177,7 @@ def _from_store(
     if question.past or (question.whole_day and run):
         return answer or without_record(work, facts, question, run)
     if answer and job.is_paused_at(question.at) and answer.decision != Outcome.RUNNING:
-        return unless_active(job, question.at)
+        return answer if job.timetable.cadence.is_manual else unless_active(job, question.at)
     return answer
 
 

@@ -54,6 +54,7 @@ class Facts:
     """Why no live process can run the job."""
     stored: bool = True
     exact: bool = True
+    ancestors: tuple[JobState, ...] = ()
     edited: bool = False
     """The job file's version, which is the one judged, differs from the store's."""
 

@@ -2,6 +2,7 @@
 
 from whenabouts.rules.cadences.base import Cadence, Values
 from whenabouts.rules.cadences.daily import Daily
+from whenabouts.rules.cadences.follows import Follows, Manual
 from whenabouts.rules.cadences.gap import RandomGap
 from whenabouts.rules.cadences.once import Once
 from whenabouts.rules.cadences.pair import Pair
@@ -14,6 +15,8 @@ CADENCES: dict[str, type[Cadence]] = {
     "random": RandomGap,
     "daily": Daily,
     "checkin": Pair,
+    "follows": Follows,
+    "manual": Manual,
 }
 
 

@@ -101,6 +101,11 @@ class Cadence(ABC):
     """0 unless each date has a fixed number of slots."""
     known_ahead = True
     """False when a slot is drawn only once the run before it has ended."""
+    has_own_slots = True
+    """False when slots come from outside, so that having no next one does not end the job."""
+    parent: str | None = None
+    """The job whose runs give this one its slots."""
+    is_manual = False
     merges_skips = False
     """Whether slots in a row that are skipped for one reason share a history record."""
     can_backfill = False

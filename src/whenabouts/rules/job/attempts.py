@@ -31,6 +31,7 @@ class AttemptResult(msgspec.Struct, frozen=True, gc=False):
     finished_at: int
     message: Message | None = None
     output: str | None = None
+    returned: str | None = None
 
 
 def advance(job: JobState, context: TransitionContext, backlog: int = 0) -> None:
@@ -96,7 +97,7 @@ def release(job: JobState, run: LiveRun, context: TransitionContext) -> None:
 
 
 def finish(job: JobState, run: LiveRun, result: AttemptResult, context: TransitionContext) -> None:
-    outcome, started_at, finished_at, message, output = msgspec.structs.astuple(result)
+    outcome, started_at, finished_at, message, output, returned = msgspec.structs.astuple(result)
     if job.paused_until:
         end_timed_pause(job, context)
     if outcome != Outcome.INTERRUPTED:
@@ -110,7 +111,9 @@ def finish(job: JobState, run: LiveRun, result: AttemptResult, context: Transiti
     reason: str | None = SkipReason.BY_JOB if outcome == Outcome.SKIPPED else None
     if run.stopped and outcome == Outcome.INTERRUPTED:
         reason = STOPPED
-    entry = attempt_entry(job, run, outcome, started_at, finished_at, reason, message, output)
+    entry = attempt_entry(
+        job, run, outcome, started_at, finished_at, reason, message, output, returned
+    )
     context.records.append(PendingRecord(job, run, entry, again_at is None))
     if again_at is None:
         end_run(job, run, outcome)

@@ -21,6 +21,8 @@ TRIGGERED = "-manual"
 def pause(job: JobState, context: TransitionContext, until: int | None = None) -> list[Message]:
     advance(job, context)
     _refuse_if_completed(job)
+    if until is not None:
+        _refuse_if_manual(job)
     if until is not None and until <= context.now:
         at = local_text(until, job.timetable.zone)
         raise ScheduleError(Message("steer.until_past", job=job.name, at=at))
@@ -35,6 +37,7 @@ def pause(job: JobState, context: TransitionContext, until: int | None = None) -
 
 def resume(job: JobState, context: TransitionContext) -> list[Message]:
     _refuse_if_completed(job)
+    _refuse_if_manual(job)
     if job.status == Status.PAUSED:
         advance(job, context)
         _forget_failures(job)
@@ -68,7 +71,8 @@ def end(job: JobState, reason: EndReason, context: TransitionContext) -> list[Me
     for run in job.runs:
         run.last_try = True
     job.paused_until = None
-    if job.status != Status.COMPLETED or job.reason == EndReason.REMOVED:
+    returns_with_parent = job.timetable.cadence.parent and job.reason == EndReason.EXHAUSTED
+    if job.status != Status.COMPLETED or job.reason == EndReason.REMOVED or returns_with_parent:
         job.status, job.reason = Status.COMPLETED, reason
     if any(not run.stopped for run in job.runs):
         warnings.append(Message("steer.still_running", job=job.name, word=shlex.quote(job.name)))
@@ -145,3 +149,8 @@ def _refuse_if_completed(job: JobState) -> None:
         raise ScheduleError(
             Message("job.is_completed", job=job.name, why=why, word=shlex.quote(job.name))
         )
+
+
+def _refuse_if_manual(job: JobState) -> None:
+    if job.reason == PauseReason.MANUAL:
+        raise ScheduleError(Message("chain.no_resume", job=job.name, word=shlex.quote(job.name)))

@@ -5,10 +5,16 @@ from whenabouts.rules.cadences.base import SHORT_GRACE, Moment, Origin
 from whenabouts.rules.instants import local_text
 from whenabouts.rules.job.attempts import advance
 from whenabouts.rules.job.day_edits import carry_days
-from whenabouts.rules.job.endings import draw_after_run, plan_next, record_skip, skip_run
+from whenabouts.rules.job.endings import (
+    draw_after_run,
+    end_reason,
+    plan_next,
+    record_skip,
+    skip_run,
+)
 from whenabouts.rules.job.judging import Refusal, is_owed, run_for
 from whenabouts.rules.job.state import JobState, LiveRun, TransitionContext
-from whenabouts.rules.statuses import EndReason, Outcome, SkipReason, Status
+from whenabouts.rules.statuses import EndReason, Outcome, PauseReason, SkipReason, Status
 
 # Due slots of the old schedule are kept as waiting runs, which are stored with the job.
 MAX_SLOTS_KEPT = 1_000
@@ -53,6 +59,7 @@ def redeclare(old: JobState, new: JobState, old_action: str, context: Transition
     same_slots = not redraws and _slot_values(old) == _slot_values(new)
     for name in _CARRIED_OVER:
         setattr(new, name, getattr(old, name))
+    _carry_chain(old, new)
     new.last_draw = old.last if old.last and old.last.is_draw_of_day else old.last_draw
     for run in new.scheduled_runs():
         _carry_run(old, new, run, old_action)
@@ -84,6 +91,15 @@ def redeclare(old: JobState, new: JobState, old_action: str, context: Transition
     if new.places_taken() > new.timetable.max_runs:
         _drop_beyond_cap(new, context)
     plan_next(new, context.now, context)
+
+
+def _carry_chain(old: JobState, new: JobState) -> None:
+    cadence = new.timetable.cadence
+    new.parent_is_over = old.parent_is_over and cadence.parent == old.timetable.cadence.parent
+    if cadence.is_manual and new.status != Status.COMPLETED:
+        new.status, new.reason, new.paused_until = Status.PAUSED, PauseReason.MANUAL, None
+    elif new.reason == PauseReason.MANUAL:
+        new.status, new.reason = Status.ACTIVE, None
 
 
 def _slot_values(job: JobState) -> dict[str, object]:
@@ -133,7 +149,7 @@ def _revive(old: JobState, new: JobState, context: TransitionContext) -> None:
     # Drawing again until a gap fits before the deadline would bias it.
     if same_deadline and new.timetable.cadence.would_redraw(before):
         return
-    lifted = not new.timetable.end_reason(new.next, new.run_count)
+    lifted = not end_reason(new, new.run_count)
     if lifted or old.reason == EndReason.REMOVED:
         new.status, new.reason = Status.ACTIVE, None
 
@@ -208,7 +224,7 @@ def reason_after_last_run(job: JobState) -> EndReason | None:
         return None
     if any(run.claim is None for run in runs):
         return None
-    reason = job.timetable.end_reason(job.next, job.places_taken())
+    reason = end_reason(job, job.places_taken())
     is_yet_to_draw = reason == EndReason.EXHAUSTED and not job.timetable.cadence.known_ahead
     return None if is_yet_to_draw else reason
 

@@ -26,6 +26,7 @@ def attempt_entry(
     reason: str | None = None,
     message: Message | None = None,
     output: str | None = None,
+    result: str | None = None,
 ) -> HistoryEntry:
     return HistoryEntry(
         job.name,
@@ -43,6 +44,8 @@ def attempt_entry(
         finished_at,
         run.manual,
         output,
+        result,
+        run.upstream,
     )
 
 
@@ -126,7 +129,20 @@ def plan_next(job: JobState, ended_at: int, context: TransitionContext) -> None:
         return
     if job.next is None:
         draw_after_run(job, ended_at, context)
-    if job.status == Status.ACTIVE and (
-        reason := job.timetable.end_reason(job.next, job.run_count)
-    ):
+    if job.status != Status.ACTIVE:
+        return
+    if reason := end_reason(job, job.run_count):
         job.status, job.reason = Status.COMPLETED, reason
+    elif job.timetable.cadence.is_manual:
+        job.status, job.reason = Status.PAUSED, PauseReason.MANUAL
+
+
+def end_reason(job: JobState, run_count: int) -> EndReason | None:
+    """Why the job has no further slot after `run_count` runs; None if it may have one."""
+    timetable = job.timetable
+    reason = timetable.end_reason(job.next, run_count)
+    if timetable.cadence.has_own_slots or reason != EndReason.EXHAUSTED:
+        return reason
+    if timetable.cadence.parent and job.last and not timetable.in_time(job.last):
+        return EndReason.DEADLINE
+    return reason if job.parent_is_over else None

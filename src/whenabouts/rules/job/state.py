@@ -20,6 +20,17 @@ from whenabouts.rules.timetable import Timetable
 CHECKIN_LIVE = "live"
 
 
+class Upstream(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """The parent's run that gave a child its slot: enough to find its record in history."""
+
+    job: str
+    key: str
+    at: int
+    attempt: int
+    ended_at: int
+    root_slot: int
+
+
 class LiveRun(msgspec.Struct, array_like=True, omit_defaults=True, eq=False, gc=False):
     """A slot that has fired and not ended. The order of these fields is the stored format."""
 
@@ -51,6 +62,7 @@ class LiveRun(msgspec.Struct, array_like=True, omit_defaults=True, eq=False, gc=
     """Its process is asked to end the attempt, and none follows."""
     backfill: bool = False
     """A manual run of a past slot. These go one at a time, and after the job's other runs."""
+    upstream: Upstream | None = None
 
 
 class Streak(NamedTuple):
@@ -114,6 +126,9 @@ class JobState(msgspec.Struct, eq=False, gc=False):
     paused_until: int | None = None
     skipped_by_hand: tuple[int, ...] = ()
     """The slot that `skip` chose, and its check-out if it has one."""
+    has_children: bool = False
+    parent_is_over: bool = False
+    """The job that this one follows has completed or was removed, and has no run left."""
 
     @property
     def days_edit(self) -> DaysEdit | None:
@@ -174,6 +189,9 @@ class HistoryEntry(NamedTuple):
     finished_at: int | None
     manual: bool
     output: str | None
+    result: str | None = None
+    """What the function returned, as JSON."""
+    upstream: Upstream | None = None
 
 
 class PendingRecord(msgspec.Struct, frozen=True, gc=False):

@@ -14,7 +14,7 @@ _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM whenabouts_history"
 # An old SQLite takes 999 parameters at most.
 _KEYS_A_STATEMENT = 333
 _NEWEST_FIRST = "ORDER BY at DESC, id DESC"
-_WITHOUT_OUTPUT = ", ".join("NULL" if name == "output" else name for name in _COLUMNS)
+_WITHOUT_OUTPUT = ", ".join("NULL" if name in ("output", "result") else name for name in _COLUMNS)
 FAILED = "outcome IN ('failed', 'timed_out', 'interrupted')"
 
 

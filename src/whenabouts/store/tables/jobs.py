@@ -9,6 +9,7 @@ from whenabouts.rules.statuses import Status, as_enum
 from whenabouts.store.rows import (
     DELETED,
     JOB_FORMAT,
+    PARENT_EVENTS,
     Activity,
     ClaimFilter,
     JobRow,
@@ -163,7 +164,10 @@ class JobTable:
             f"WITH RECURSIVE lists (found) AS ({first} IS NOT NULL UNION ALL "
             f"SELECT ({first} > found) FROM lists WHERE found IS NOT NULL) "
             "SELECT found FROM lists WHERE EXISTS (SELECT 1 FROM whenabouts_jobs "
-            f"WHERE wait_list = found AND queue {self._sql.in_list})",
+            f"WHERE wait_list = found AND queue {self._sql.in_list}) "
+            # Asked here to spare each tick a statement.
+            f"UNION ALL SELECT '{PARENT_EVENTS}' "
+            "WHERE EXISTS (SELECT 1 FROM whenabouts_parent_events)",
             [self._sql.listed(queues)],
         )
 
