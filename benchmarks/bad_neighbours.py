@@ -21,6 +21,7 @@ from whenabouts.testing import FakeScheduler
 BACKLOG = TRIGGERS = RETRIES = sized(1_000)
 MISSING, CLOSURES, COROUTINES = sized(100_000), sized(16_000), sized(5_000)
 PAUSED, ABSENT = sized(400), sized(300)
+GROUPED = sized(100_000)
 EVENTS = sized(50_000)
 
 _calls = []
@@ -177,6 +178,10 @@ def _coroutines(store):
     _add(store, COROUTINES, ago=stores.HOUR, call=f"{__name__}:sleep", every="1h")
 
 
+def _one_group(store):
+    _add(store, GROUPED, ago=stores.HOUR, call=f"{__name__}:work", every="1h", group="one")
+
+
 def _background_children(store):
     _add(store, 20, command="sleep 25 &", every="1s")
 
@@ -226,6 +231,7 @@ NEIGHBOURS = {
         lambda scheduler: len(_calls) >= COROUTINES,
         workers=COROUTINES + 32,
     ),
+    "group": Neighbour(f"{GROUPED:,} jobs waiting for one group", _one_group, _was_called),
     "children": Neighbour(
         "20 commands a second that each leave a child", _background_children, _has_history
     ),

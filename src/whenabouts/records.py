@@ -93,6 +93,8 @@ class Record:
     output: str | None
     result: Any = field(default=None, hash=False)
     """What the function returned, if that is JSON of 64 KiB or less."""
+    group_wait: float | None = None
+    """The seconds for which it waited for its group, if it had to."""
 
 
 @dataclass(frozen=True, slots=True)

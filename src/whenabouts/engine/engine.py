@@ -8,6 +8,7 @@ from whenabouts.calendars.loading import NotLoaded, is_loading, when_not_loaded
 from whenabouts.engine.callables import CallableLoader
 from whenabouts.engine.chains import Deliveries, attach_previous
 from whenabouts.engine.faults import load_readable
+from whenabouts.engine.groups import GroupTurns, wake_groups
 from whenabouts.engine.isolation import CrashIsolation
 from whenabouts.engine.leases import LeaseStatus, ProcessLease, Rescuer
 from whenabouts.engine.settings import Settings
@@ -18,11 +19,12 @@ from whenabouts.messages import Message
 from whenabouts.persistence.unit_of_work import Event, StoreHandle, UnitOfWork
 from whenabouts.rules.instants import SECOND
 from whenabouts.store.base import Transaction
-from whenabouts.store.rows import CLOSURES, ClaimFilter, JobRow
+from whenabouts.store.rows import CLOSURES, GROUPS, ClaimFilter, JobRow, WaitList
 
 _SWEEP_SIZE = 256
 _SKIP_BATCH = 384
 _WAIT_LIST_BATCH = 1_000
+_GROUP_BATCH = 500
 _SHORTEST_PAUSE = SECOND // 20
 
 
@@ -59,6 +61,7 @@ class Engine:
         self._report = report
         self.loader = loader
         self.lease = ProcessLease(settings.lease, settings.queues, loader, settings.tags)
+        self.lease.only_job = settings.only_job
         self.unrecorded: list[Task] = []
         self.wake_at: int | None = None
         """When the next job needs a tick, by the wall clock."""
@@ -68,6 +71,7 @@ class Engine:
         self._lost_lease = False
         self._sweep_offset = 0
         self._wait_lists = WaitLists(loader, handle.clock)
+        self._groups_wake_at: int | None = None
         self._moved = False
         self._isolation = CrashIsolation()
         self._rescuer = Rescuer()
@@ -106,7 +110,7 @@ class Engine:
                 attach_previous(work, claimed)
                 if leave:
                     transaction.processes.end(self.lease.id)
-                self._read_next_wake(transaction)
+                self._read_next_wake(transaction, work.woke_groups)
                 commit = Commit(len(self.unrecorded), work.events, claimed, results)
                 self._in_doubt = commit
         except BaseException:
@@ -144,6 +148,9 @@ class Engine:
             moments = [upcoming and upcoming.at, jobs.next_skip(claimable.queues, claimable.tags)]
             due = any(at is not None and at <= self._handle.clock.now() for at in moments)
             unable = claimable._replace(unmet_needs=list(self.loader.unable))
+            if self._wait_lists.awaits_group and not due:
+                waiting = jobs.next_wake(unable._replace(wait_lists=[WaitList(GROUPS)]))
+                due = waiting is not None and waiting.at <= self._handle.clock.now()
             return not (due or jobs.any_under_way(unable))
 
     def _resolve_last_commit(self, status: LeaseStatus) -> None:
@@ -170,6 +177,8 @@ class Engine:
 
     def _claim(self, work: UnitOfWork, free: int, ahead: int) -> list[Task]:
         jobs, now = work.transaction.jobs, work.context.now
+        if work.woke_groups or self._groups_wake_at is not None:
+            self._moved |= wake_groups(work)
         if free + ahead > 0:
             self._sweep_offset = 0
             rows = jobs.lock_due(self._claim_filter(), now, free + ahead)
@@ -186,20 +195,30 @@ class Engine:
         claims = Claims(
             work, self.lease.claim, free, ahead, self._settings.only_key, self._isolation
         )
-        self._take(work, claims, rows)
-        if 2 * len(claims.tasks) < len(rows) == free + ahead:
+        turns = self._take(work, claims, rows)
+        if turns and turns.crowded:
+            # As above: the group's other jobs go in bulk, and the newest due jobs go first.
+            turns.move_to_wait_list(jobs.lock_due(self._claim_filter(), now, _GROUP_BATCH))
+            if (room := free - len(claims.tasks)) > 0:
+                newest = jobs.lock_due(self._claim_filter(), now, room, newest=True)
+                self._take(work, claims, newest)
+        elif 2 * len(claims.tasks) < len(rows) == free + ahead:
             # Most were skipped, as when a holiday begins, so a larger batch will take few workers.
             self._take(work, claims, jobs.lock_due(self._claim_filter(), now, _SKIP_BATCH))
         self._moved |= claims.any_put_off and self._settings.only_job is None
         return claims.tasks
 
-    def _take(self, work: UnitOfWork, claims: Claims, rows: list[JobRow]) -> None:
+    def _take(self, work: UnitOfWork, claims: Claims, rows: list[JobRow]) -> GroupTurns | None:
         runnable = [row for row in rows if self.loader.is_met(row.need)]
+        grouped = [row for row in runnable if row.group_name]
+        turns = GroupTurns(work, grouped) if grouped else None
+        has_turn = turns.may_start if turns else ()
         for loaded in load_readable(work, runnable):
             if loaded.row.wait_list == CLOSURES:
                 self._wait_lists.found_closures()
-            claims.take(loaded)
+            claims.take(loaded, has_turn)
         work.flush()
+        return turns
 
     def _move_to_wait_lists(self, work: UnitOfWork, rows: list[JobRow]) -> bool:
         """True if any had to move."""
@@ -212,7 +231,7 @@ class Engine:
             work.flush()
         return moved
 
-    def _read_next_wake(self, transaction: Transaction) -> None:
+    def _read_next_wake(self, transaction: Transaction, woke_groups: bool = False) -> None:
         if self._settings.only_job is None:
             self._wait_lists.refresh(transaction, self._settings.queues)
         upcoming = transaction.jobs.next_wake(self._claim_filter())
@@ -221,6 +240,10 @@ class Engine:
             self._deliveries.note_waiting(self._wait_lists.has_events, self._handle.clock.now())
             if (due_at := self._deliveries.due_at) is not None:
                 self.wake_at = min(due_at, self.wake_at or due_at)
+        if woke_groups or self._wait_lists.awaits_group or self._groups_wake_at is not None:
+            at = self._groups_wake_at = transaction.groups.next_wake()
+            if at is not None and (self.wake_at is None or at < self.wake_at):
+                self.wake_at = at
         if not all(map(is_loading, self._awaited_by_results)):
             self.wake_at = self._handle.clock.now()
         if upcoming:

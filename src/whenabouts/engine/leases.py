@@ -48,6 +48,7 @@ class ProcessLease:
         self._published: tuple[int, Sequence[Message]] | None = None
         self.troubles: Sequence[Message] = ()
         """Published by the next tick."""
+        self.only_job: str | None = None
         self.id = os.urandom(8).hex()
         self.stopped_at: int | None = None
         """When it stopped taking work. Later slots were not late for want of a worker."""
@@ -94,6 +95,7 @@ class ProcessLease:
             unable=self._loader.unable,
             able_since=self._loader.able_since,
             troubles=self.troubles,
+            only_job=self.only_job,
         )
         if not self._joined:
             processes.add(process)

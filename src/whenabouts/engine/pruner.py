@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, policy_of
 from whenabouts.persistence.unit_of_work import StoreHandle
+from whenabouts.rules.groups import LONGEST_PERIOD
 from whenabouts.rules.instants import DAY
 from whenabouts.rules.policy import HISTORY_ALWAYS_KEPT, Policy
 from whenabouts.store.rows import JOB_FORMAT
@@ -36,3 +37,7 @@ def prune(handle: StoreHandle, should_continue: Callable[[], bool] = lambda: Tru
                 deleted = transaction.history.prune(name, before, HISTORY_ALWAYS_KEPT, _BATCH)
     with store.write() as transaction:
         transaction.processes.forget(now - _PROCESSES_KEPT)
+        deleted = transaction.groups.forget_starts(now - LONGEST_PERIOD, _BATCH)
+    while deleted == _BATCH and should_continue():
+        with store.write() as transaction:
+            deleted = transaction.groups.forget_starts(now - LONGEST_PERIOD, _BATCH)

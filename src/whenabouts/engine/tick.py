@@ -1,6 +1,6 @@
 """The work of one transaction: record what finished, fire what is due, claim."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from whenabouts.calendars.loading import CalendarNotReady, load_in_background
@@ -11,6 +11,7 @@ from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, LoadedJob
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.rules.job import attempts
 from whenabouts.rules.job.endings import plan_next
+from whenabouts.rules.job.grouping import begin_waiting
 from whenabouts.rules.job.state import JobState, LiveRun
 from whenabouts.rules.statuses import PauseReason, Status
 
@@ -113,11 +114,15 @@ class Claims:
         self.tasks: list[Task] = []
         self.any_put_off = False
 
-    def take(self, loaded: LoadedJob) -> None:
+    def take(self, loaded: LoadedJob, has_turn: Container[int] = ()) -> None:
+        """`has_turn` holds the ids of the jobs whose group lets them start a run."""
         work, claimed = self._work, len(self.tasks)
         job, now = loaded.job, work.context.now
         try:
             attempts.advance(job, work.context)
+            if loaded.row.group_name:
+                self._take_in_group(loaded, loaded.row.id in has_turn)
+                return
             while (
                 run := attempts.startable(job, now, work.max_at_once, self._only_key)
             ) and self._fits(job, run):
@@ -131,6 +136,21 @@ class Claims:
             del self.tasks[claimed:]
             self.any_put_off = True
             try_later(work, loaded.row, error)
+
+    def _take_in_group(self, loaded: LoadedJob, has_turn: bool) -> None:
+        """One run at most, since the job's next run may be younger than another job's."""
+        work, job, now = self._work, loaded.job, self._work.context.now
+        run = attempts.startable(job, now, work.max_at_once, self._only_key)
+        if run and not has_turn:
+            begin_waiting(run, now)
+        # Never ahead of a worker: the run would hold a place that another process could use.
+        elif run and len(self.tasks) < self._free:
+            is_suspect = run.crashes and loaded.row.need
+            if not is_suspect or self._isolation.admit(run, now):
+                attempts.claim(run, self._claim, now)
+                work.take_place(job, run)
+                self.tasks.append(Task(loaded, run, self._claim))
+        work.save(loaded, waits_for_group=run is not None and not has_turn)
 
     def _fits(self, job: JobState, run: LiveRun) -> bool:
         if len(self.tasks) < self._free:

@@ -12,7 +12,7 @@ from whenabouts.clock import Clock
 from whenabouts.engine.callables import CallableLoader
 from whenabouts.rules.instants import SECOND
 from whenabouts.store.base import Transaction
-from whenabouts.store.rows import CLOSURES, PARENT_EVENTS, JobRow, WaitList
+from whenabouts.store.rows import CLOSURES, GROUPS, PARENT_EVENTS, JobRow, WaitList
 
 _CLOSURES_SOUGHT_EACH_TICK = 500
 
@@ -25,6 +25,7 @@ class WaitLists:
         self.awaits_calendar = False
         self.has_events = False
         """Whether some child had yet to receive an event of its parent, at the last look."""
+        self.awaits_group = False
         self.served: list[WaitList] = []
         """The lists that held jobs at the last look, and that this process can serve."""
 
@@ -38,6 +39,7 @@ class WaitLists:
         self.awaits_calendar = False
         names = transaction.jobs.wait_lists(queues)
         self.has_events = PARENT_EVENTS in names
+        self.awaits_group = GROUPS in names
         found = map(self._serving, names)
         self.served = [wait_list for wait_list in found if wait_list]
 

@@ -51,6 +51,8 @@ def _fits(key: str, options: Mapping[str, Any]) -> bool:
     """Some options go with only one form of their cadence or action."""
     if key == "shell":
         return isinstance(options["command"], str)
+    if key in ("group_limit", "group_rate"):
+        return "group" in options
     if key == "spread" and "times" not in options:
         return False
     if key in ("times", "min_gap", "spread"):

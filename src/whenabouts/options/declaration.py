@@ -78,6 +78,9 @@ def validate_job(
         validator.problems.insert(0, Problem(None, message, error.reason))
     schedule = normalise_cadence(validator, defaults)
     policy = validator.groups["policy"]
+    if policy and "group" not in policy and "group" not in validator.invalid:
+        for key in sorted(policy.keys() & {"group_limit", "group_rate"}):
+            validator.refuse(key, Message("group.needs_group"))
     seed = None
     has_env_file = "env_file" in policy
     with (

@@ -7,7 +7,7 @@ from enum import StrEnum, auto
 from functools import lru_cache
 from typing import Any
 
-from whenabouts.options.parse import actions, moments, ranges, values
+from whenabouts.options.parse import actions, moments, ranges, rates, values
 from whenabouts.options.parse.moments import length_of, or_unlimited
 from whenabouts.options.parse.week_tables import or_table, or_table_text
 from whenabouts.options.parse.when import read_when
@@ -118,6 +118,8 @@ _EVENTS = ("failure", "missed", "output", "success")
 TEXT = Kind(values.read_text, "TEXT")
 QUEUE = Kind(values.read_queue, "NAME")
 TAGS = Kind(values.read_tags, "TAG", list, FlagStyle.REPEATED, _ONE_OR_MORE)
+GROUP = Kind(values.read_name, "NAME")
+RATE = Kind(rates.read_rate, "N/PERIOD", rates.rate_text)
 PATH = Kind(actions.read_path, "PATH")
 SWITCH = Kind(values.read_switch, "", flag=FlagStyle.SWITCH, json_types=("boolean", "string"))
 COUNT = Kind(values.read_count, "N", json_types=_INTEGER)

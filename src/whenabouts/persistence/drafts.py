@@ -132,6 +132,7 @@ class Drafter:
             name=name,
             min_format=format_needed(declaration),
             queue=declaration.policy.get("queue", "default"),
+            group_name=declaration.policy.get("group"),
             need=required_callables(name, declaration.action),
             source=self._source,
             parent=(parent := schedule.get("follows")),

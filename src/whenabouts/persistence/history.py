@@ -13,7 +13,7 @@ from whenabouts.messages import Message, message_data, message_from
 from whenabouts.persistence.jobs import to_text
 from whenabouts.records import Record
 from whenabouts.rules.attempt import RunKind
-from whenabouts.rules.instants import to_datetime
+from whenabouts.rules.instants import SECOND, to_datetime
 from whenabouts.rules.job.state import HistoryEntry, PendingRecord, Upstream
 from whenabouts.rules.statuses import Outcome, as_enum
 from whenabouts.store.rows import HistoryRow
@@ -72,6 +72,7 @@ def entry_record(entry: HistoryEntry, language: str | None = None) -> Record:
         manual=entry.manual,
         output=entry.output,
         result=_read_json(entry.result, Any) if entry.result else None,
+        group_wait=None if entry.group_wait is None else entry.group_wait / SECOND,
     )
 
 

@@ -27,18 +27,19 @@ from whenabouts.persistence.jobs import (
 from whenabouts.rules.absences import Absences
 from whenabouts.rules.draws import random_unit
 from whenabouts.rules.instants import END_OF_TIME, MINUTE
-from whenabouts.rules.job import queues
+from whenabouts.rules.job import grouping, queues
 from whenabouts.rules.job.attempts import closed_until, wake_at
 from whenabouts.rules.job.chains import ParentEvent
 from whenabouts.rules.job.forecast import forecast_context
 from whenabouts.rules.job.removal import removal_at
-from whenabouts.rules.job.state import HistoryEntry, JobState, RunLane, TransitionContext
+from whenabouts.rules.job.state import HistoryEntry, JobState, LiveRun, RunLane, TransitionContext
 from whenabouts.rules.policy import Policy
 from whenabouts.rules.presence import Process, why_late
 from whenabouts.rules.statuses import Outcome, PauseReason, SkipReason, Status, is_failure
 from whenabouts.store.base import Store, Transaction
 from whenabouts.store.rows import (
     DELETED,
+    GROUPS,
     PURGE,
     Activity,
     HistoryRow,
@@ -47,6 +48,7 @@ from whenabouts.store.rows import (
     QueuedRunRow,
 )
 from whenabouts.store.tables.absences import AbsencesVersion
+from whenabouts.store.tables.groups import Start, Wake
 
 UNLIMITED = 1 << 30
 _indexed = attrgetter("wake_at", "status", "reason", "skips_at", "wait_list", "failed_slots")
@@ -127,6 +129,11 @@ class UnitOfWork:
         self._corruptions: list[HistoryRow] = []
         self._queued: list[QueuedRunRow] = []
         self._unqueued: list[int] = []
+        self._starts: list[Start] = []
+        self._groups_to_wake: set[str] = set()
+        self._last_in_group: dict[str, str | None] = {}
+        self.woke_groups = False
+        self.on_group_wait_list: set[str] = set()
 
     def load(self, row: JobRow) -> LoadedJob:
         self.note_need(row)
@@ -219,10 +226,22 @@ class UnitOfWork:
                 is_waiting = True
         return Activity.WAITING if is_waiting else Activity.IDLE
 
-    def save(self, loaded: LoadedJob) -> None:
+    def take_place(self, job: JobState, run: LiveRun) -> None:
+        """Count a run that has just been claimed as running in its job's group."""
+        run.group = group = job.policy.group or ""
+        self._starts.append(Start(group, job.name, run.key, self.context.now, run.claim or ""))
+
+    def save(self, loaded: LoadedJob, waits_for_group: bool = False) -> None:
         new, old = self._progress_of(loaded), loaded.saved
         if loaded.row.has_children and is_over(new) != is_over(old):
             self.tell_children(loaded.row.name, is_over(new))
+        if group := loaded.row.group_name:
+            now = self.context.now
+            if waits_for_group:
+                new.wait_list, new.skips_at = GROUPS, grouping.next_change(loaded.job, now)
+            if old.wake_at is not None and old.wake_at <= now:
+                # The job was among its group's due jobs, so another's turn may have come.
+                self._groups_to_wake.add(group)
         # A removal marks only the row that is handed in, so it is always written.
         if loaded.row.status == DELETED:
             if not loaded.job.runs:
@@ -260,12 +279,20 @@ class UnitOfWork:
             self.tell_children(row.name, True)
         self._progress.append(Progress(row.id, status, reason, None, Activity.IDLE, row.state))
 
-    def put_off(self, row: JobRow, wake_at: int | None, wait_list: str | None = None) -> None:
+    def put_off(
+        self,
+        row: JobRow,
+        wake_at: int | None,
+        wait_list: str | None = None,
+        skips_at: int | None = None,
+    ) -> None:
         """Leave the job as it was read, to be looked at later or from a wait list."""
         self.discard(row.name)
+        if row.group_name:
+            self._groups_to_wake.add(row.group_name)
         unchanged = Progress(*attrgetter(*Progress.__struct_fields__)(row))
         self._progress.append(
-            structs.replace(unchanged, wake_at=wake_at, wait_list=wait_list, skips_at=None)
+            structs.replace(unchanged, wake_at=wake_at, wait_list=wait_list, skips_at=skips_at)
         )
 
     def discard(self, name: str) -> None:
@@ -273,6 +300,8 @@ class UnitOfWork:
         context = self.context
         context.records[:] = [record for record in context.records if record.job.name != name]
         context.abandoned[:] = [(job, run) for job, run in context.abandoned if job.name != name]
+        context.left_places[:] = [place for place in context.left_places if place.job != name]
+        self._starts = [start for start in self._starts if start.job != name]
 
     def quarantine(self, row: JobRow, error: Exception) -> None:
         """Pause a job that cannot be read, leaving all of it in place for a repair."""
@@ -324,6 +353,8 @@ class UnitOfWork:
             self.transaction.queued_runs.add(self._queued)
         if self._corruptions:
             history.add(self._corruptions)
+        if self._groups_to_wake or self._starts or context.left_places:
+            self._flush_groups()
         write_history(history, context.records)
         if self._retentions or self._deleted:
             self._settle_removed_history()
@@ -353,6 +384,17 @@ class UnitOfWork:
             self.transaction.history.erase(purged)
         self.transaction.finish_purges([str(row.name) for row in self._deleted])
 
+    def _flush_groups(self) -> None:
+        groups, context = self.transaction.groups, self.context
+        if context.left_places:
+            groups.end_starts(context.left_places)
+        if self._starts:
+            groups.add_starts(self._starts)
+        names = self._groups_to_wake | {place.group for place in context.left_places}
+        groups.add_wakes([Wake(name, context.now) for name in names])
+        self._starts, self._groups_to_wake, context.left_places = [], set(), []
+        self.woke_groups = True
+
     def _report_abandoned(self) -> None:
         """A run whose retry came too late ends with the record of its last attempt."""
         abandoned = self.context.abandoned
@@ -378,8 +420,25 @@ class UnitOfWork:
         self._paused_as_failing.clear()
 
     def _why_late(self, job: JobState, slot: int) -> Message:
+        group = job.policy.group
+        # In a crowded group, a job goes on the wait list before its slot has fired.
+        if group and (
+            job.name in self.on_group_wait_list
+            or any(run.slot == slot and run.waiting_since for run in job.runs)
+        ):
+            return self._late_in_group(group)
         if self._processes is None:
             self._processes = self.transaction.processes.all()
         return why_late(
             self._processes, job.policy.queue, self._needs.get(job.name, ""), slot, job.tags
         )
+
+    def _late_in_group(self, group: str) -> Message:
+        if group not in self._last_in_group:
+            table = self.transaction.groups
+            running = table.running_jobs(group, 1)
+            last = running[0] if running else table.last_started(group, self.context.now)
+            self._last_in_group[group] = last
+        if holder := self._last_in_group[group]:
+            return Message("group.late", group=group, job=holder)
+        return Message("group.late_in_turn", group=group)

@@ -30,12 +30,20 @@ class Policy:
     keep_history: int = 90 * DAY
     remove_after: int | None = None
     env_file: str | None = None
+    group: str | None = None
+    group_limit: int | None = None
+    group_rate: tuple[int, int] | None = None
 
     @classmethod
     def from_values(cls, values: Mapping[str, Any]) -> "Policy":
         lengths = ("grace", "checkout_grace", "keep_history")
         unlimited = {name: END_OF_TIME for name in lengths if values.get(name) == "unlimited"}
         return cls(**{**values, **unlimited})
+
+    @property
+    def places(self) -> int | None:
+        """The job starts only while fewer attempts of its group than this are running."""
+        return self.group_limit or (None if self.group_rate else 1)
 
     def retry_delay(self, failures: int) -> int:
         """The wait after this many failed attempts."""

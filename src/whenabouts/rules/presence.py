@@ -27,6 +27,8 @@ class Process(NamedTuple):
     """What keeps it from doing its work now, such as workers that hang."""
     tags: Sequence[str] = ()
     """If there are any, it runs only the jobs that have one of them."""
+    only_job: str | None = None
+    """Set for a process that a system timer started for one job."""
 
     def takes(self, tags: Sequence[str]) -> bool:
         """Whether its tags let it run a job that has these."""

@@ -11,6 +11,7 @@ from whenabouts.store.rows import PURGE
 from whenabouts.store.sql import Sql
 from whenabouts.store.tables.absences import AbsenceTable
 from whenabouts.store.tables.chains import ChainTable
+from whenabouts.store.tables.groups import GroupTable
 from whenabouts.store.tables.history import HistoryTable
 from whenabouts.store.tables.jobs import JobTable
 from whenabouts.store.tables.processes import ProcessTable
@@ -35,6 +36,7 @@ class Transaction:
         self.processes = ProcessTable(sql)
         self.tags = TagTable(sql)
         self.absences = AbsenceTable(sql)
+        self.groups = GroupTable(sql)
 
     def secret(self) -> bytes:
         """Made with the store; jobs without a seed derive theirs from it."""

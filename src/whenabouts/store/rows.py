@@ -12,6 +12,7 @@ FORMAT_OF_OPTION: dict[str, int] = {
     "tags": 2,
     "remove_after": 2,
     "env_file": 2,
+    "group": 2,
     "on_days": 2,
     "pause_after": 2,
     "follows": 2,
@@ -55,6 +56,7 @@ class JobRow(msgspec.Struct, gc=False):
     parent_seen: int | None = None
     """The number of the last event of its parent that the job has received."""
     has_children: int | None = None
+    group_name: str | None = None
 
     @property
     def is_newer(self) -> bool:
@@ -115,10 +117,13 @@ class HistoryRow(msgspec.Struct, gc=False):
     output: str | None
     result: str | None = None
     upstream: str | None = None
+    group_wait: int | None = None
 
 
 CLOSURES = "closures"
 """The wait list of the jobs whose function no import can find."""
+GROUPS = "groups"
+"""The wait list of the jobs that wait for their turn in a group."""
 
 
 PARENT_EVENTS = "parent_events"

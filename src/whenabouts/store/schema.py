@@ -121,7 +121,26 @@ CREATE INDEX whenabouts_queued_runs_next
 CREATE TABLE whenabouts_tags (tag {text} NOT NULL, job {text} NOT NULL, PRIMARY KEY (tag, job));
 CREATE INDEX whenabouts_tags_job ON whenabouts_tags (job);
 ALTER TABLE whenabouts_absences ADD COLUMN tags TEXT;
-CREATE TABLE whenabouts_groups (name {text} PRIMARY KEY, state TEXT NOT NULL);
+CREATE INDEX whenabouts_jobs_group_due ON whenabouts_jobs (group_name, queue, wake_at, id)
+    WHERE group_name IS NOT NULL AND wake_at IS NOT NULL;
+CREATE INDEX whenabouts_jobs_group_waiting ON whenabouts_jobs (group_name, wait_list)
+    WHERE group_name IS NOT NULL AND wait_list IS NOT NULL;
+CREATE TABLE whenabouts_group_starts (
+    id {serial},
+    name {text} NOT NULL,
+    job {text} NOT NULL,
+    key TEXT NOT NULL,
+    at {int} NOT NULL,
+    claim TEXT
+);
+CREATE INDEX whenabouts_group_starts_recent ON whenabouts_group_starts (name, at);
+CREATE INDEX whenabouts_group_starts_at ON whenabouts_group_starts (at);
+CREATE INDEX whenabouts_group_starts_running ON whenabouts_group_starts (name, claim)
+    WHERE claim IS NOT NULL;
+CREATE TABLE whenabouts_group_wakes (id {serial}, name {text} NOT NULL, at {int} NOT NULL);
+CREATE INDEX whenabouts_group_wakes_name ON whenabouts_group_wakes (name);
+CREATE INDEX whenabouts_group_wakes_due ON whenabouts_group_wakes (at);
+ALTER TABLE whenabouts_history ADD COLUMN group_wait {int};
 CREATE TABLE whenabouts_live_output (
     key {text} PRIMARY KEY,
     job {text} NOT NULL,

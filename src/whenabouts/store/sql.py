@@ -56,6 +56,10 @@ class Sql(ABC):
     def lock_name(self, name: str) -> None:
         """Wait for other transactions that locked this name, and hold it until this one ends."""
 
+    @abstractmethod
+    def try_lock_names(self, names: Sequence[str]) -> list[str]:
+        """`lock_name` for those that no other transaction holds, which it returns."""
+
     def column(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         """The results of a query that selects one column."""
         return [value for (value,) in self.rows(sql, parameters)]

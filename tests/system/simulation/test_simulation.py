@@ -14,6 +14,7 @@ EVENTS |= {"replay", "add_absence", "remove_absence", "start"}
 EVENTS |= {"stopped an attempt", "heard a stop"}
 EVENTS |= {"skips", "rule fault", "spawn unable", "queued runs", "wait list"}
 EVENTS |= {"backfill"}
+EVENTS |= {"group filled", "rate used up"}
 
 
 @pytest.mark.parametrize("first", range(0, 225, CHUNK))
@@ -62,3 +63,15 @@ def test_it_catches_an_engine_without_the_revision_check_and_says_how_to_replay(
 def test_it_catches_a_backfill_that_runs_its_slots_side_by_side(monkeypatch):
     monkeypatch.setattr("whenabouts.rules.job.overlap._backfill_behind_first", lambda job: set())
     assert "at once" in first_failure("at once")[1]
+
+
+@pytest.mark.parametrize(
+    ("promise", "method", "forgetful"),
+    [
+        ("limit", "count_running", lambda self, names: {}),
+        ("rate", "recent_starts", lambda self, wanted, now: [[] for _ in wanted]),
+    ],
+)
+def test_it_catches_a_group_that_loses_count(monkeypatch, promise, method, forgetful):
+    monkeypatch.setattr(f"whenabouts.store.tables.groups.GroupTable.{method}", forgetful)
+    assert f"{promise} was exceeded" in first_failure(f"{promise} was exceeded")[1]

@@ -7,6 +7,7 @@ from datetime import timedelta
 from random import Random
 from unittest.mock import patch
 
+from tests.system.simulation.groups import Groups
 from tests.system.simulation.internals import (
     AFTER_COMMIT,
     BEFORE_COMMIT,
@@ -59,6 +60,7 @@ class World:
         self.user, self.user_connection = self.machine.client()
         self.oracle = Oracle()
         self.stops = Stops(self.oracle)
+        self.groups = Groups(seed, self.beat, self.oracle, self.say)
         self.rows = {}
         self.latest = START
         self.processes = [self.spawn() for _ in range(rng.randint(2, 3))]
@@ -117,6 +119,7 @@ class World:
         self.latest = max(self.latest, self.clock.now())
         self.say("jump forward" if length > 0 else "jump back", length)
         self.clock.jump(length)
+        self.groups.clock_was_set()
         self.note_lapses()
 
     def note_lapses(self):
@@ -218,8 +221,12 @@ class World:
         for work in claimed or ():
             self.stops.claimed(work)
             process.claims[work] = self.oracle.claimed(work, self.clock.now())
+            self.groups.claimed(process.claims[work], self.waiting_claims(), self.clock.now())
             process.queued.append(work)
         return claimed is not None
+
+    def waiting_claims(self):
+        return [process.claims[work] for process in self.processes for work in process.queued]
 
     def request(self, method, *arguments, **options):
         """Whether it took effect, which only the store knows when the answer is lost."""
@@ -282,6 +289,7 @@ class World:
             schedule = random_schedule(self.rng, now, self.pace)
         if life is None or operation in ("policy", "replace"):
             policy = random_policy(self.rng, self.pace)
+            policy |= self.groups.random_options()
         options = {**schedule, **policy, "timezone": ZONE.key}
         options |= {"call": "app:work"} if name in _NAMES[:2] else {"command": "true"}
         if_exists = "replace" if operation == "replace" else "update"
@@ -307,6 +315,12 @@ class World:
         for _ in range(6):
             self.drain()
             self.wait(self.lease * 2 // 3)
+        for name, life in self.oracle.jobs.items():
+            # Slots may fall due faster than a rate allows, and then a backlog would never end.
+            schedule, policy = life.declared[-1]
+            if "group_rate" in policy:
+                life.declared.append((schedule, policy | {"group_rate": "1000/1m"}))
+                self.declare(name, "same")
         for _ in range(_ROUNDS_TO_SETTLE):
             self.drain()
             rows = self.machine.rows()

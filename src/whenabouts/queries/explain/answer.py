@@ -15,9 +15,11 @@ from whenabouts.queries.arguments import When, zone_for
 from whenabouts.queries.explain.ahead import dry_run, unless_active
 from whenabouts.queries.explain.chains import in_chain
 from whenabouts.queries.explain.details import Detail, evidence
+from whenabouts.queries.explain.groups import why_waiting
 from whenabouts.queries.explain.past import (
     manual_run_under_way,
     recorded,
+    waiting_for_group,
     what_happened,
     with_later_result,
     without_record,
@@ -93,11 +95,13 @@ def _stored_facts(work: UnitOfWork, row: JobRow) -> Facts:
     obstacle = why_unrunnable(
         work.transaction.processes.live(), row.queue, row.need, row.min_format, job.tags
     )
+    job = load(work, row, whole=True).job
     return Facts(
         job,
         forecast_context(work.context.now, work.context.absences),
         obstacle,
         ancestors=stored_ancestors(work, job),
+        group_wait=None if obstacle else why_waiting(work, row, job),
     )
 
 
@@ -169,6 +173,8 @@ def _from_store(
     job = facts.job
     if running := manual_run_under_way(facts, question):
         return running
+    if waiting := waiting_for_group(work, facts, question):
+        return waiting
     if _is_ahead(facts, question, run):
         if run and job.status == Status.ACTIVE and _was_dropped(work, job.name, run):
             return what_happened(work, job.name, facts, question._replace(at=run.slot), run)

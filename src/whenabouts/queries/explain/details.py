@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from whenabouts.messages import Message, current_language
+from whenabouts.queries.explain.groups import group_rules
 from whenabouts.queries.explain.question import Facts, Question, runs_of, slots_of_day
 from whenabouts.rules.instants import END_OF_TIME, day_text, to_datetime
 from whenabouts.rules.job.backfill import progress_of
@@ -40,6 +41,8 @@ def evidence(facts: Facts, question: Question, run: LiveRun | None) -> Iterator[
     absence = facts.context.absences.covering(job, day)
     yield "absence", absence_message(absence) if absence else Message("explain.none")
     yield "limits", _limits(job)
+    if job.policy.group:
+        yield "group", group_rules(job.policy)
     yield "process", facts.obstacle or Message("explain.process_ready")
 
 

@@ -5,13 +5,15 @@ from collections import Counter
 
 from whenabouts.messages import Message
 from whenabouts.persistence.history import row_entry
-from whenabouts.persistence.unit_of_work import UnitOfWork
+from whenabouts.persistence.unit_of_work import UNLIMITED, UnitOfWork
 from whenabouts.queries.explain.ahead import advice_on_day, slot_words
 from whenabouts.queries.explain.question import Answer, Facts, Question, day_start, slot_after
 from whenabouts.rules.attempt import Decision
 from whenabouts.rules.instants import day_of, day_text
+from whenabouts.rules.job.attempts import startable
 from whenabouts.rules.job.controls import TRIGGERED
 from whenabouts.rules.job.endings import attempt_entry
+from whenabouts.rules.job.forecast import caught_up
 from whenabouts.rules.job.judging import absence_message, day_off_message
 from whenabouts.rules.job.state import HistoryEntry, LiveRun
 from whenabouts.rules.policy import HISTORY_ALWAYS_KEPT
@@ -69,6 +71,23 @@ def manual_run_under_way(facts: Facts, question: Question) -> Answer | None:
     return None
 
 
+def waiting_for_group(work: UnitOfWork, facts: Facts, question: Question) -> Answer | None:
+    """For a question about now. The run may be from an earlier day, or a manual one."""
+    job, now, why = facts.job, facts.context.now, facts.group_wait
+    if why is None or question.whole_day or question.at != now:
+        return None
+    run = startable(caught_up(job, facts.context), now, UNLIMITED)
+    if run is None:
+        return None
+    if run.manual:
+        message = Message("group.manual_waits", at=question.text(run.ready_at), why=why)
+    else:
+        slot = question.text(run.slot)
+        message = Message("explain.due", what=slot_words(run.kind), slot=slot, why=why)
+    attempts = recorded(work, job.name, run.slot, run.slot, _ATTEMPTS_SHOWN)
+    return Answer("waiting", message, run.slot, run.kind, tuple(attempts))
+
+
 def with_later_result(
     work: UnitOfWork, facts: Facts, question: Question, run: LiveRun, judged: Answer
 ) -> Answer:
@@ -105,7 +124,7 @@ def without_record(
     job, end = facts.job, question.midnight(1) - 1 if question.whole_day else question.at
     due = run if run and (question.whole_day or run.slot <= end) else None
     if due and is_unfired(facts, due):
-        why = facts.obstacle or Message("explain.not_taken")
+        why = facts.obstacle or facts.group_wait or Message("explain.not_taken")
         message = Message(
             "explain.due", what=slot_words(due.kind), slot=question.text(due.slot), why=why
         )
@@ -188,7 +207,7 @@ def _live(facts: Facts, question: Question, run: LiveRun, attempts: list[History
         at = question.text(run.ready_at)
         decision, message = Decision.RETRY.value, Message("explain.retry", at=at, **fields)
     else:
-        why = facts.obstacle or Message("explain.not_taken")
+        why = facts.obstacle or facts.group_wait or Message("explain.not_taken")
         decision, message = "waiting", Message("explain.due", why=why, **fields)
     return Answer(decision, message, run.slot, run.kind, tuple(attempts))
 

@@ -57,6 +57,8 @@ class Facts:
     ancestors: tuple[JobState, ...] = ()
     edited: bool = False
     """The job file's version, which is the one judged, differs from the store's."""
+    group_wait: Message | None = None
+    """Why its group holds the job up now."""
 
 
 def read_question(at: When | None, zone: ZoneInfo, now: int) -> Question:

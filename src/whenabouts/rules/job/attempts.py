@@ -7,6 +7,7 @@ from whenabouts.rules.absences import Absences
 from whenabouts.rules.instants import END_OF_TIME, SECOND, local_text
 from whenabouts.rules.job.endings import attempt_entry, end_run, plan_next, skip_run
 from whenabouts.rules.job.firing import can_fire, end_timed_pause, fire, sweep
+from whenabouts.rules.job.grouping import leave_place
 from whenabouts.rules.job.judging import DROPPED_BY_STOP, Refusal
 from whenabouts.rules.job.overlap import blocked_runs, is_held
 from whenabouts.rules.job.queues import refill_at
@@ -87,6 +88,8 @@ def claimed_run(job: JobState, key: str, token: str) -> LiveRun | None:
 
 def release(job: JobState, run: LiveRun, context: TransitionContext) -> None:
     """Give back a claim whose attempt never started."""
+    if run.group:
+        leave_place(run, None, job.name, context)
     run.claim = run.claimed_at = None
     if run.failures + run.crashes == 0:
         run.began_at = None
@@ -100,6 +103,8 @@ def finish(job: JobState, run: LiveRun, result: AttemptResult, context: Transiti
     outcome, started_at, finished_at, message, output, returned = msgspec.structs.astuple(result)
     if job.paused_until:
         end_timed_pause(job, context)
+    if run.group:
+        leave_place(run, started_at, job.name, context)
     if outcome != Outcome.INTERRUPTED:
         # Slots that fell due while it ran overlapped it, even if no process looked at the time.
         fire(job, min(finished_at - 1, context.now), context)
@@ -119,7 +124,7 @@ def finish(job: JobState, run: LiveRun, result: AttemptResult, context: Transiti
         end_run(job, run, outcome)
         plan_next(job, finished_at, context)
         return
-    run.claim = run.claimed_at = None
+    run.claim = run.claimed_at = run.waiting_since = None
     run.ready_at = again_at
     if outcome == Outcome.INTERRUPTED:
         run.crashes += 1

@@ -46,7 +46,13 @@ def attempt_entry(
         output,
         result,
         run.upstream,
+        group_wait=None if run.waiting_since is None else _group_wait(run, finished_at),
     )
+
+
+def _group_wait(run: LiveRun, finished_at: int | None) -> int:
+    since = run.waiting_since or 0
+    return max(0, (run.claimed_at or min(finished_at or since, run.window_end)) - since)
 
 
 def record_skip(

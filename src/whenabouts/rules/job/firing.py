@@ -81,7 +81,11 @@ def sweep(job: JobState, context: TransitionContext) -> None:
         if run.began_at is not None and reason in (*TOO_LATE, Decision.GIVE_UP):
             context.abandoned.append((job, run))
             end_run(job, run, Outcome.FAILED)
-        elif reason == Decision.SKIP_LATE and any(other.claim for other in job.runs):
+        elif (
+            reason == Decision.SKIP_LATE
+            and run.waiting_since is None
+            and any(other.claim for other in job.runs)
+        ):
             skip_run(job, run, Refusal(str(reason), Message("skip.late_behind_own_run")), context)
         else:
             skip_run(job, run, refusal(job, run, reason, context), context)

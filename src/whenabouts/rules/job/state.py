@@ -63,6 +63,10 @@ class LiveRun(msgspec.Struct, array_like=True, omit_defaults=True, eq=False, gc=
     backfill: bool = False
     """A manual run of a past slot. These go one at a time, and after the job's other runs."""
     upstream: Upstream | None = None
+    waiting_since: int | None = None
+    """When its next attempt began to wait for the job's group."""
+    group: str | None = None
+    """The group in which its claim holds a place. An edit of the job does not move it."""
 
 
 class Streak(NamedTuple):
@@ -192,6 +196,7 @@ class HistoryEntry(NamedTuple):
     result: str | None = None
     """What the function returned, as JSON."""
     upstream: Upstream | None = None
+    group_wait: int | None = None
 
 
 class PendingRecord(msgspec.Struct, frozen=True, gc=False):
@@ -206,6 +211,15 @@ class PendingRecord(msgspec.Struct, frozen=True, gc=False):
     """The place in history of the skip record that this one replaces."""
 
 
+class LeftPlace(NamedTuple):
+    """A place in a group that an attempt no longer holds."""
+
+    group: str
+    job: str
+    key: str
+    started_at: int | None
+
+
 @dataclass(slots=True)
 class TransitionContext:
     now: int
@@ -215,3 +229,4 @@ class TransitionContext:
     records: list[PendingRecord] = field(default_factory=list)
     abandoned: list[tuple[JobState, LiveRun]] = field(default_factory=list)
     """Runs whose retry came too late: their last failure is now their result."""
+    left_places: list[LeftPlace] = field(default_factory=list)

@@ -112,8 +112,16 @@ class PostgresSql(Sql):
         return None if found.ticks is None else Lease(found.ticks, found.expires_at, found.ended)
 
     def lock_name(self, name: str) -> None:
-        key = (zlib.crc32(f"whenabouts {name}".encode()) >> 1) << 32 | self._schema_id
-        self.rows("SELECT pg_advisory_xact_lock(?::bigint)", [key])
+        self.rows("SELECT pg_advisory_xact_lock(?::bigint)", [self._lock_key(name)])
+
+    def try_lock_names(self, names: Sequence[str]) -> list[str]:
+        keys = list(map(self._lock_key, names))
+        query = "SELECT key FROM unnest(?::bigint[]) AS key WHERE pg_try_advisory_xact_lock(key)"
+        locked = set(self.column(query, [_integers(keys)])) if keys else ()
+        return [name for name, key in zip(names, keys, strict=True) if key in locked]
+
+    def _lock_key(self, name: str) -> int:
+        return (zlib.crc32(f"whenabouts {name}".encode()) >> 1) << 32 | self._schema_id
 
     def _run_batch(self, table: str, sql: str, columns: Sequence[str], rows: Sequence[Any]) -> None:
         if rows:

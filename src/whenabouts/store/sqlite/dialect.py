@@ -90,6 +90,9 @@ class SqliteSql(Sql):
     def lock_name(self, name: str) -> None:
         pass
 
+    def try_lock_names(self, names: Sequence[str]) -> list[str]:
+        return list(names)
+
 
 def _is_always_null(column: str, rows: Sequence[Any]) -> bool:
     value_of = attrgetter(column)

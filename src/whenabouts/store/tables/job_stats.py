@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from whenabouts.rules.instants import MINUTE
-from whenabouts.store.rows import JOB_FORMAT, Activity
+from whenabouts.store.rows import GROUPS, JOB_FORMAT, Activity
 from whenabouts.store.sql import Sql
 
 OVERDUE_AFTER = MINUTE
 """How long a due job may wait before that is reported as a problem."""
 _LIVE = "FROM whenabouts_jobs WHERE status IN ('active', 'paused')"
+# Waiting for a group is planned, however long it takes.
+_NOT_WAITING_FOR_GROUP = f"coalesce(wait_list, '') <> '{GROUPS}'"
 LAST_RUN_FAILED = (
     "failed_slots IS NOT NULL AND status <> 'deleted' "
     "AND coalesce(reason, '') NOT IN ('cancelled', 'removed')"
@@ -84,7 +86,7 @@ class JobStats:
     def due(self, now: int) -> Backlog:
         """How many await a scheduler, and since when the first has."""
         query = "SELECT count(*), min(wake_at) FROM whenabouts_jobs WHERE wake_at <= ?"
-        return Backlog._make(self._sql.rows(query, [now])[0])
+        return Backlog._make(self._sql.rows(f"{query} AND {_NOT_WAITING_FOR_GROUP}", [now])[0])
 
     def possibly_stuck(
         self, served: Sequence[str], unmet: Sequence[str], due_before: int
@@ -95,7 +97,8 @@ class JobStats:
             ["queue", "need", "min_format", "corrupt", "overdue"],
             "FROM ("
             "SELECT name, queue, need, min_format, coalesce(reason, '') = 'corrupt' AS corrupt, "
-            "status = 'active' AND coalesce(wake_at, ?) < ? AS overdue "
+            f"status = 'active' AND {_NOT_WAITING_FOR_GROUP} "
+            "AND coalesce(wake_at, ?) < ? AS overdue "
             "FROM whenabouts_jobs WHERE status = 'active' OR reason = 'corrupt') AS jobs "
             f"WHERE corrupt OR overdue OR min_format > {JOB_FORMAT} "
             f"OR NOT (queue {sql.in_list}) OR need {sql.in_list}",

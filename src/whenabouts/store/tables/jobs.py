@@ -198,7 +198,7 @@ class JobTable:
         self._sql.run(
             "UPDATE whenabouts_jobs SET wake_at = skips_at WHERE id IN (SELECT id FROM "
             "whenabouts_jobs WHERE skips_at IS NOT NULL AND status = 'active' "
-            f"ORDER BY id + 0 {self._sql.lock})"
+            f"AND wait_list IS NULL ORDER BY id + 0 {self._sql.lock})"
         )
 
     def needs(self, queues: Sequence[str], limit: int) -> list[str]:

@@ -85,6 +85,7 @@ def _abilities(process: Process) -> str:
             "queues": process.queues,
             "tags": process.tags,
             "unable": unable,
+            "only_job": process.only_job,
             "since": process.able_since,
             "troubles": [message_data(trouble) for trouble in process.troubles],
         }
@@ -100,6 +101,7 @@ def _process(row: dict[str, Any]) -> Process:
         queues=abilities["queues"],
         tags=tuple(abilities.get("tags", ())),
         unable=unable,
+        only_job=abilities.get("only_job"),
         able_since=abilities["since"],
         troubles=tuple(message_from(data) for data in abilities.get("troubles", ())),
     )

@@ -1,0 +1,77 @@
+"""Letting the jobs of a group start in turn.
+
+A due job whose turn has not come goes on one wait list that all groups share. Whatever may change
+a group's turns leaves a wake-up, on which a tick takes the next jobs off that list.
+"""
+
+from collections.abc import Sequence
+
+from whenabouts.persistence.groups import read_groups
+from whenabouts.persistence.unit_of_work import UnitOfWork
+from whenabouts.rules.groups import MAX_TURNS, Waiter, turns
+from whenabouts.rules.instants import SECOND
+from whenabouts.store.rows import GROUPS, JobRow
+from whenabouts.store.tables.groups import Wake
+
+_WAKES_A_TICK = 100
+# Some changes leave no wake-up, such as the death of the only process that could run a job.
+_LOOK_AGAIN_AFTER = 10 * SECOND
+_ROW_HELD_PAUSE = SECOND // 10
+
+
+def wake_groups(work: UnitOfWork) -> bool:
+    """Take the jobs whose turn has come off the wait list. True if any group was looked at."""
+    table, now = work.transaction.groups, work.context.now
+    names = table.lock_available(table.due_wakes(now, _WAKES_A_TICK))
+    if not names:
+        return False
+    # Before reading, so that a change that the reading misses keeps its wake-up.
+    table.delete_wakes(names)
+    waiting = list(table.with_waiting_jobs(names))
+    if not waiting:
+        return True
+    groups = read_groups(work.transaction, waiting, now)
+    decided = {name: turns(group, now) for name, group in groups.items()}
+    ids = [waiter.id for found in decided.values() for waiter in found.may_start]
+    held = table.stop_waiting(ids) if ids else set()
+    wakes = []
+    for name, found in decided.items():
+        at = now + _LOOK_AGAIN_AFTER
+        if any(waiter.id in held for waiter in found.may_start):
+            at = now + _ROW_HELD_PAUSE
+        elif found.until:
+            at = min(at, found.until) if found.may_start else found.until
+        wakes.append(Wake(name, at))
+    table.add_wakes(wakes)
+    return True
+
+
+class GroupTurns:
+    """Which jobs of a batch may start a run. Their groups stay locked until the commit."""
+
+    def __init__(self, work: UnitOfWork, rows: Sequence[JobRow]) -> None:
+        self._work, now = work, work.context.now
+        names = work.transaction.groups.lock_available(
+            {row.group_name for row in rows if row.group_name}
+        )
+        groups = read_groups(work.transaction, names, now, rows) if names else {}
+        self.may_start = {
+            waiter.id for group in groups.values() for waiter in turns(group, now).may_start
+        }
+        self.crowded: dict[str, Waiter] = {
+            name: group.waiters[-1]
+            for name, group in groups.items()
+            if len(group.waiters) == MAX_TURNS
+        }
+        """The groups with more due jobs than one tick can start, each with the last that it can."""
+
+    def move_to_wait_list(self, rows: Sequence[JobRow]) -> None:
+        """Move those that are far back in a crowded group, without the cost of firing them.
+
+        The thread that records skips does that later.
+        """
+        for row in rows:
+            last = self.crowded.get(row.group_name or "")
+            if last and (row.wake_at or 0, row.id) > (last.due_at, last.id):
+                self._work.put_off(row, row.wake_at, GROUPS, skips_at=row.wake_at)
+        self._work.flush()
