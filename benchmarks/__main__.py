@@ -17,6 +17,7 @@ CASES = (
     "wake",
     "idle",
     "adding",
+    "tags",
     "cron",
     "startup",
     "commands",

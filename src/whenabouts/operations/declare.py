@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from whenabouts.actions.call.references import required_callables
 from whenabouts.actions.context import calling_run_key
 from whenabouts.calendars.loading import NotLoaded, when_not_loaded
 from whenabouts.calendars.verdicts import Verdicts
@@ -12,6 +13,7 @@ from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.operations.chains import link
 from whenabouts.operations.control import end_row
+from whenabouts.operations.refusals import Refusals
 from whenabouts.options.declaration import Declaration
 from whenabouts.options.problems import shown
 from whenabouts.persistence.drafts import ADDED, CHANGED, UNCHANGED, Draft, Drafter
@@ -27,19 +29,19 @@ from whenabouts.store.rows import DELETED, JobRow
 if TYPE_CHECKING:
     from whenabouts.jobfile.load import JobFile
 
-IF_EXISTS = ("update", "replace", "error")
 _BATCH = 2_000
 
 
 class Request(NamedTuple):
     declaration: Declaration
     if_exists: str = "update"
+    kept_source: str | None = None
+    """For an edit: the file that the job goes on belonging to."""
 
 
 @loads_calendars_first
 def add_jobs(scheduler: SchedulerContext, requests: Sequence[Request]) -> list[Job]:
     """All or nothing. A job that would be left completed is refused."""
-    _check(requests)
     if len(requests) == 1 and not scheduler.handle.store.exists():
         # A mistyped `add` must not leave an empty store behind.
         drafter = Drafter(
@@ -50,19 +52,53 @@ def add_jobs(scheduler: SchedulerContext, requests: Sequence[Request]) -> list[J
             problem = Message("chain.unknown_parent", parent=shown(parent))
             name = requests[0].declaration.name
             raise ScheduleError(Message("job.about", job=name, problem=problem))
-    jobs = []
+    refusals = Refusals()
     _load_calendars(requests)
     with scheduler.writing() as work:
         presenter = JobPresenter(work, scheduler.defaults.secret)
-        for declaration, draft in _store(work, scheduler.defaults.secret, None, requests):
-            if draft is None:
-                raise ScheduleError(_newer(declaration.name))
-            _refuse_if_completed(draft)
-            warnings = (*declaration.warnings, *draft.warnings, *_check_last_run(draft))
-            jobs.append(presenter.of_state(draft.row, draft.job, warnings, declaration.action))
+        kept = _kept_rows(work, requests)
+        jobs = {name: presenter.of_row(row) for name, row in kept.items()}
+        places = {request.declaration.name: index for index, request in enumerate(requests)}
+        drafts = store_requests(
+            work,
+            scheduler.defaults.secret,
+            None,
+            [request for request in requests if request.declaration.name not in kept],
+            lambda name, error: refusals.add(places[name], error),
+        )
+        for declaration, draft in drafts:
+            try:
+                jobs[declaration.name] = _added(presenter, declaration, draft)
+            except ScheduleError as error:
+                refusals.add(places[declaration.name], error)
+        refusals.raise_any()
         # Before the commit, so that this process never finds a job without its function.
-        register(scheduler, [request.declaration for request in requests])
-    return jobs
+        declarations = (request.declaration for request in requests)
+        register(scheduler, [each for each in declarations if _is_stored(each, kept)])
+    return [jobs[name] for name in places]
+
+
+def _kept_rows(work: UnitOfWork, requests: Sequence[Request]) -> dict[str, JobRow]:
+    """The jobs that `if_exists="keep"` leaves as they are."""
+    names = [request.declaration.name for request in requests if request.if_exists == "keep"]
+    if not names:
+        return {}
+    work.transaction.sql.lock_declarations()
+    return {row.name: row for row in work.transaction.jobs.named(names) if row.status != DELETED}
+
+
+def _is_stored(declaration: Declaration, kept: dict[str, JobRow]) -> bool:
+    """Whether the job calls the declared functions, which a kept one needs after a restart."""
+    row = kept.get(declaration.name)
+    return row is None or row.need == required_callables(row.name, declaration.action)
+
+
+def _added(presenter: JobPresenter, declaration: Declaration, draft: Draft | None) -> Job:
+    if draft is None:
+        raise ScheduleError(_newer(declaration.name))
+    _refuse_if_completed(draft)
+    warnings = (*declaration.warnings, *draft.warnings, *_check_last_run(draft))
+    return presenter.of_state(draft.row, draft.job, warnings, declaration.action)
 
 
 @loads_calendars_first
@@ -73,7 +109,7 @@ def declare_decorated(
     warnings = [warning for declaration in declarations for warning in declaration.warnings]
     _load_calendars(requests)
     with scheduler.writing() as work:
-        for declaration, draft in _store(work, scheduler.defaults.secret, None, requests):
+        for declaration, draft in store_requests(work, scheduler.defaults.secret, None, requests):
             warnings += _warnings(declaration, draft)
     return warnings
 
@@ -86,7 +122,7 @@ def apply_file(scheduler: SchedulerContext, job_file: "JobFile") -> tuple[Applie
     declared, removed = {declaration.name for declaration in job_file.declarations}, []
     _load_calendars(requests)
     with scheduler.writing() as work:
-        drafts = _store(work, secret, job_file.source, requests)
+        drafts = store_requests(work, secret, job_file.source, requests)
         for declaration, draft in counted_of(drafts, len(requests), Message("progress.storing")):
             names[draft.change if draft else UNCHANGED].append(declaration.name)
             warnings += _warnings(declaration, draft)
@@ -125,19 +161,16 @@ def _load_calendars(requests: Sequence[Request]) -> None:
             Verdicts(calendar, log_problems=False)(datetime.now(UTC).date())
 
 
-def _check(requests: Sequence[Request]) -> None:
-    seen = set()
-    for declaration, if_exists in requests:
-        if if_exists not in IF_EXISTS:
-            value = shown(if_exists)
-            raise ScheduleError(Message("job.bad_if_exists", job=declaration.name, value=value))
-        if declaration.name in seen:
-            raise ScheduleError(Message("job.twice", job=declaration.name))
-        seen.add(declaration.name)
+def _raise(name: str, error: ScheduleError) -> None:
+    raise error
 
 
-def _store(
-    work: UnitOfWork, secret: bytes | None, source: str | None, requests: Sequence[Request]
+def store_requests(
+    work: UnitOfWork,
+    secret: bytes | None,
+    source: str | None,
+    requests: Sequence[Request],
+    refuse: Callable[[str, ScheduleError], None] = _raise,
 ) -> Iterator[tuple[Declaration, Draft | None]]:
     """No draft means that a newer version wrote the job, and it was left alone."""
     jobs = work.transaction.jobs
@@ -156,16 +189,22 @@ def _store(
         inserts: list[JobRow] = []
         updates: list[JobRow] = []
         tags: dict[str, Sequence[str]] = {}
-        for declaration, if_exists in batch:
+        for declaration, if_exists, kept_source in batch:
             old = existing.get(declaration.name)
             if old and old.is_newer:
                 yield declaration, None
                 continue
             if old and if_exists == "error" and old.status != DELETED:
-                raise ScheduleError(Message("job.exists", job=declaration.name))
+                refuse(old.name, ScheduleError(Message("job.exists", job=declaration.name)))
+                continue
             if old:
                 work.note_need(old)
-            draft = drafter.draft(declaration, old, replace=if_exists == "replace")
+            try:
+                draft = drafter.draft(declaration, old, replace=if_exists == "replace")
+            except ScheduleError as error:
+                refuse(declaration.name, error)
+                continue
+            draft.row.source = source or kept_source
             if draft.change != UNCHANGED:
                 row = work.with_progress(draft.row, draft.job)
                 (updates if old else inserts).append(row)
@@ -190,13 +229,13 @@ def _warnings(declaration: Declaration, draft: Draft | None) -> list[Message]:
     if draft is None:
         return [_newer(declaration.name)]
     if draft.job.status == Status.COMPLETED:
-        return [*draft.warnings, _left_completed(draft)]
+        return [*draft.warnings, left_completed(draft)]
     return draft.warnings
 
 
 def _refuse_if_completed(draft: Draft) -> None:
     if draft.job.status == Status.COMPLETED:
-        raise ScheduleError(_left_completed(draft))
+        raise ScheduleError(left_completed(draft))
 
 
 def _check_last_run(draft: Draft) -> list[Message]:
@@ -219,6 +258,6 @@ def _newer(name: str) -> Message:
     return Message("job.about", job=name, problem=Message("job.needs_newer"))
 
 
-def _left_completed(draft: Draft) -> Message:
+def left_completed(draft: Draft) -> Message:
     job = draft.job
     return Message("job.about", job=job.name, problem=Message(f"job.stays_{job.reason}"))

@@ -11,11 +11,13 @@ from whenabouts.errors import ScheduleError
 from whenabouts.forks import register_after_fork
 from whenabouts.messages import Message
 from whenabouts.operations.declare import Request, declare_decorated
+from whenabouts.operations.refusals import Refusals
 from whenabouts.options.declaration import Declaration, declare, declare_like
 from whenabouts.options.definitions import Defaults
 from whenabouts.options.problems import about, shown
 from whenabouts.schedule import Schedule
 
+_IF_EXISTS = ("update", "replace", "keep", "error")
 _PLAIN = frozenset((str, int, NoneType, FunctionType, Schedule))
 
 
@@ -26,27 +28,38 @@ def request_of(
     options: Mapping[str, Any],
     defaults: Defaults,
 ) -> Request:
-    return Request(_declare(name, schedule, options, defaults), if_exists)
+    return _request(_declare(name, schedule, options, defaults), if_exists)
 
 
 def requests_from(jobs: Iterable[Mapping[str, Any]], defaults: Defaults) -> list[Request]:
     """Jobs in a row that differ only in name and arguments have their options checked once."""
-    requests: list[Request] = []
-    before = None
-    for job in jobs:
-        if not isinstance(job, dict | Mapping) or "name" not in job:
-            raise ScheduleError(Message("job.needs_name"))
-        options = dict(job)
-        name, if_exists = options.pop("name"), options.pop("if_exists", "update")
-        declaration, shared = None, _without_arguments(options)
-        if shared is not None and shared == before:
-            declaration = declare_like(requests[-1].declaration, name, options["kwargs"])
-        declaration = declaration or _declare(
-            name, options.pop("schedule", None), options, defaults
-        )
-        requests.append(Request(declaration, if_exists))
-        before = shared
-    return requests
+    requests: dict[str, Request] = {}
+    refusals, before, model = Refusals(), None, None
+    for index, job in enumerate(jobs):
+        try:
+            if not isinstance(job, dict | Mapping) or "name" not in job:
+                raise ScheduleError(Message("job.needs_name"))
+            options = dict(job)
+            name, if_exists = options.pop("name"), options.pop("if_exists", "update")
+            declaration, shared = None, _without_arguments(options)
+            if model and shared is not None and shared == before:
+                declaration = declare_like(model, name, options["kwargs"])
+            model = declaration or _declare(name, options.pop("schedule", None), options, defaults)
+            before = shared
+            if model.name in requests:
+                raise ScheduleError(Message("job.twice", job=model.name))
+            requests[model.name] = _request(model, if_exists)
+        except ScheduleError as error:
+            refusals.add(index, error)
+    refusals.raise_any()
+    return list(requests.values())
+
+
+def _request(declaration: Declaration, if_exists: str) -> Request:
+    if if_exists not in _IF_EXISTS:
+        value = shown(if_exists)
+        raise ScheduleError(Message("job.bad_if_exists", job=declaration.name, value=value))
+    return Request(declaration, if_exists)
 
 
 def _without_arguments(options: dict[str, Any]) -> dict[str, Any] | None:

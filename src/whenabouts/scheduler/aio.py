@@ -41,6 +41,7 @@ class AsyncScheduler:
     def __init__(self, scheduler: "Scheduler") -> None:
         self.add = _in_thread(scheduler.add)
         self.add_many = _in_thread(scheduler.add_many)
+        self.update = _in_thread(scheduler.update)
         self.apply = _in_thread(scheduler.apply)
         self.get = _in_thread(scheduler.get)
         self.jobs = _in_thread(scheduler.jobs)

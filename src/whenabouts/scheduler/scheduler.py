@@ -21,6 +21,7 @@ from whenabouts.operations.requests import (
     request_of,
     requests_from,
 )
+from whenabouts.operations.update import update_job
 from whenabouts.options.definitions import JobOptions, ScheduleOptions
 from whenabouts.options.parse.zones import default_zone
 from whenabouts.persistence.unit_of_work import StoreHandle
@@ -108,7 +109,7 @@ class Scheduler:
         name: str,
         *,
         schedule: Schedule | None = None,
-        if_exists: Literal["update", "replace", "error"] = "update",
+        if_exists: Literal["update", "replace", "keep", "error"] = "update",
         **options: Unpack[JobOptions],
     ) -> Job:
         request = request_of(name, schedule, if_exists, options, self._context.defaults)
@@ -118,6 +119,10 @@ class Scheduler:
         """One transaction. Each mapping holds `name` and what `add` takes."""
         requests = requests_from(jobs, self._context.defaults)
         return declare.add_jobs(self._ready(), requests)
+
+    def update(self, name: str, **changes: Unpack[JobOptions]) -> Job:
+        """Change only the named options. None removes one."""
+        return update_job(self._ready(), name, changes)
 
     def schedule(self, /, **options: Unpack[ScheduleOptions]) -> Schedule:
         """A `Schedule` in this scheduler's zone, unless it names its own."""

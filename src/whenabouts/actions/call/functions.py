@@ -89,6 +89,9 @@ class FunctionRegistry:
             if not registered.local:
                 self._declared[registered.reference] = registered.call
 
+    def of_job(self, job: str) -> dict[str, Callable[..., Any]]:
+        return {role: own.call.function for role, own in self._registered.get(job, {}).items()}
+
     def forget(self, job: str) -> None:
         self._registered.pop(job, None)
 

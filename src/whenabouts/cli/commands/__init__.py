@@ -8,6 +8,7 @@ COMMANDS = {
     "run": "run:run",
     "web": "run:web",
     "add": "control:add",
+    "edit": "control:edit",
     "preview": "preview:preview",
     "explain": "explain:explain",
     "list": "jobs:list_jobs",

@@ -1,6 +1,8 @@
 """The commands that add a job, or do one thing to a stored one."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -13,14 +15,16 @@ from whenabouts.cli.output import formats, terminal
 from whenabouts.cli.parsing.base import UsageError, command, flag
 from whenabouts.cli.parsing.flags import OneOf, common_flags, job_argument, with_scheduler
 from whenabouts.cli.parsing.job_flags import given_options, job_flags
+from whenabouts.cli.parsing.suggestions import one_of
 from whenabouts.messages import Message
 from whenabouts.options.definitions import OPTIONS, Defaults
+from whenabouts.options.validate import canonical_key
 from whenabouts.records import Job
 from whenabouts.rules.attempt import RunKind
 from whenabouts.scheduler import Scheduler
 from whenabouts.scheduler.facade import Facade
 
-IF_EXISTS = ("update", "replace", "error")
+IF_EXISTS = ("update", "replace", "keep", "error")
 
 
 @command(Message("cli_help.add"), more=Message("cli_help.add_more"), trailing="words")
@@ -43,20 +47,64 @@ def add(
     json: bool,
     **flags: Any,
 ) -> None:
-    from whenabouts.jobfile.load import load_job_file
+    options = _options(flags, words)
+    with _open_with_defaults(file, store, create=True) as scheduler:
+        job = scheduler.add(name, if_exists=if_exists, **options)
+    stored = Message("cli.stored", job=job.name, schedule=job.schedule)
+    _report(job, stored, json, show_next_run=True)
 
+
+@command(Message("edit.help"), more=Message("edit.help_more"), trailing="words")
+@job_argument
+@flag(
+    "--unset",
+    about=Message("edit.help_unset"),
+    metavar="OPTION",
+    multiple=True,
+    shell_complete=one_of(tuple(OPTIONS)),
+)
+@job_flags(OPTIONS.values())
+@common_flags
+def edit(
+    name: str,
+    words: list[str],
+    unset: tuple[str, ...],
+    file: str | None,
+    store: str | None,
+    json: bool,
+    **flags: Any,
+) -> None:
+    changes = _options(flags, words)
+    for option in map(canonical_key, unset):
+        if option in ("name", "self"):
+            raise UsageError(Message("edit.not_an_option", option=option))
+        option = "tags" if option == "tag" else option
+        if changes.setdefault(option, None) is not None:
+            raise UsageError(Message("edit.set_and_unset", option=option))
+    with _open_with_defaults(file, store, create=False) as scheduler:
+        job = scheduler.update(name, **changes)
+    stored = Message("cli.stored", job=job.name, schedule=job.schedule)
+    _report(job, stored, json, show_next_run=True)
+
+
+def _options(flags: dict[str, Any], words: list[str]) -> dict[str, Any]:
     options = given_options(flags)
     if words and "command" in options:
         raise UsageError(Message("cli.two_commands"))
     if words:
         options["command"] = words
+    return options
+
+
+@contextmanager
+def _open_with_defaults(file: str | None, store: str | None, create: bool) -> Iterator[Scheduler]:
+    from whenabouts.jobfile.load import load_job_file
+
     path = find_file(file)
     defaults = load_job_file(path).defaults if path else Defaults()
-    with open_scheduler(path, store, create=True) as scheduler:
+    with open_scheduler(path, store, create=create) as scheduler:
         Facade(scheduler).use_defaults(replace(defaults, folder=os.getcwd()))
-        job = scheduler.add(name, if_exists=if_exists, **options)
-    stored = Message("cli.stored", job=job.name, schedule=job.schedule)
-    _report(job, stored, json, show_next_run=True)
+        yield scheduler
 
 
 @command(Message("cli_help.pause"))
