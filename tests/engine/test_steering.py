@@ -196,3 +196,11 @@ def test_only_a_job_with_slots_left_is_paused(s, cadence, wanted):
     s.add("job", **cadence, pause_after=1, call=broken)
     s.advance("1d")
     assert standing(s)[1:] == (wanted, 1)
+
+
+def test_pausing_a_tag_takes_away_the_end_of_a_pause(s):
+    s.add("job", every="1h", tags=["night"], call=idle)
+    s.pause("job", until="2h")
+    assert s.tagged("night").pause() == 1
+    s.advance("5h")
+    assert starts(s) == []

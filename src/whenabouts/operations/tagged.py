@@ -24,11 +24,11 @@ class Changed(NamedTuple):
 
 
 def pause(scheduler: SchedulerContext, tag: str) -> Changed:
-    return _change_each(scheduler, tag, _transition(controls.pause, Status.ACTIVE))
+    return _change_each(scheduler, tag, _transition(controls.pause, _may_run_again))
 
 
 def resume(scheduler: SchedulerContext, tag: str) -> Changed:
-    return _change_each(scheduler, tag, _transition(controls.resume, Status.PAUSED))
+    return _change_each(scheduler, tag, _transition(controls.resume, _is_paused))
 
 
 def cancel(scheduler: SchedulerContext, tag: str) -> Changed:
@@ -44,11 +44,23 @@ def remove(scheduler: SchedulerContext, tag: str, purge: bool) -> Changed:
     return _change_each(scheduler, tag, lambda work, row: remove_row(work, row, purge)[1])
 
 
+def _is_paused(work: UnitOfWork, row: JobRow) -> bool:
+    return row.status == Status.PAUSED
+
+
+def _may_run_again(work: UnitOfWork, row: JobRow) -> bool:
+    """Whether the job is active, or in a pause that would end by itself."""
+    if row.status == Status.PAUSED and row.wake_at is not None:
+        return load(work, row).job.paused_until is not None
+    return row.status == Status.ACTIVE
+
+
 def _transition(
-    transition: Callable[[JobState, TransitionContext], list[Message]], needs: Status
+    transition: Callable[[JobState, TransitionContext], list[Message]],
+    applies: Callable[[UnitOfWork, JobRow], bool],
 ) -> _RowChange:
     def change(work: UnitOfWork, row: JobRow) -> list[Message] | None:
-        if row.status != needs:
+        if not applies(work, row):
             return None
         loaded = load(work, row, whole=True)
         warnings = transition(loaded.job, work.context)

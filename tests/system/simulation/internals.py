@@ -20,6 +20,7 @@ from whenabouts.store.rows import Activity
 from whenabouts.store.sqlite.store import MemoryStore
 
 FENCE = "whenabouts.rules.job.attempts.claimed_run"
+STOP = "whenabouts.rules.job.controls.stop"
 REVISION_CHECK = "whenabouts.engine.tick.is_unchanged"
 
 KEPT_A_LANE = "whenabouts.rules.job.queues.KEPT_A_LANE"

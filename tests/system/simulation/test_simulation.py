@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from tests.system.simulation.__main__ import main
-from tests.system.simulation.internals import FENCE, REVISION_CHECK
+from tests.system.simulation.internals import FENCE, REVISION_CHECK, STOP
 from tests.system.simulation.oracle import BrokenPromise
 from tests.system.simulation.world import simulate
 
@@ -75,3 +75,8 @@ def test_it_catches_a_backfill_that_runs_its_slots_side_by_side(monkeypatch):
 def test_it_catches_a_group_that_loses_count(monkeypatch, promise, method, forgetful):
     monkeypatch.setattr(f"whenabouts.store.tables.groups.GroupTable.{method}", forgetful)
     assert f"{promise} was exceeded" in first_failure(f"{promise} was exceeded")[1]
+
+
+def test_it_catches_an_engine_that_forgets_a_stop(monkeypatch):
+    monkeypatch.setattr(STOP, lambda job, key, context: [])
+    assert "stop" in first_failure("stop")[1]
