@@ -5,7 +5,7 @@ def test_a_stopped_run_alerts_nobody(receiver):
     with fake() as s:
         s.add("job", every="1h", call=scripted(s, lambda: s.stop_run("job")), notify=receiver.url)
         assert [record.reason for record in s.advance("1h")] == ["stopped"]
-        assert [check.status for check in s.doctor() if check.name == "jobs"] == ["ok"]
+        assert [check.status for check in s.doctor() if check.check == "jobs"] == ["ok"]
     assert receiver.got == []
 
 

@@ -34,7 +34,8 @@ def test_pausing_drops_an_owed_check_out_with_a_warning():
 def test_ending_a_job_drops_what_waits_and_lets_the_attempt_finish(reason):
     job, now = begun(**PAIR, attempts=2), turn(at("08:03"))
     run = started(job, at("08:02"))
-    assert end(job, reason, now) == DROPPED
+    running = Message("steer.still_running", job="job", word="job")
+    assert end(job, reason, now) == [*DROPPED, running]
     assert (told(now), said(now)) == (["04 17:00 skip_cancelled"], [Message(f"skip.{reason}")])
     assert finished(job, run, "failed", at("08:04")).records[0].final
     assert (job.status, job.reason) == ("completed", reason)
