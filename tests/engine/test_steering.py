@@ -204,3 +204,39 @@ def test_pausing_a_tag_takes_away_the_end_of_a_pause(s):
     assert s.tagged("night").pause() == 1
     s.advance("5h")
     assert starts(s) == []
+
+
+def test_a_child_is_paused_for_failing_and_for_a_time(s):
+    s.add("parent", every="1h", call=idle)
+    s.add("job", follows="parent", pause_after=2, call=broken)
+    s.advance("150m")
+    assert standing(s) == ("paused", "failing", 2)
+    s.pause("job", until="1h")
+    s.advance("100m")
+    assert story(s)[2:] == ["03:00 skip_paused", "04:00 failed"]
+    assert standing(s) == ("active", None, 3)
+
+
+def test_a_child_can_skip_only_a_slot_that_it_has(s):
+    s.add("parent", every="1h", call=idle)
+    s.add("job", follows="parent", delay="10m", call=idle)
+    with pytest.raises(ScheduleError, match="no next slot"):
+        s.skip("job")
+    s.advance("65m")
+    s.skip("job")
+    s.advance("70m")
+    assert story(s) == ["01:10 skip_by_hand", "02:10 succeeded"]
+
+
+def test_a_run_that_waits_for_its_group_can_be_skipped_or_dropped(s):
+    steps = (
+        "10m",
+        lambda: s.skip("job"),
+        lambda: s.trigger("job"),
+        "1m",
+        lambda: s.stop_run("job"),
+    )
+    s.add("holder", once="in 55m", group="disk", call=scripted(s, steps))
+    s.add("job", every="1h", group="disk", call=idle)
+    s.advance("2h")
+    assert story(s) == ["01:00 skip_by_hand", "01:05 skip_cancelled", "02:00 succeeded"]
