@@ -15,6 +15,7 @@ CASES = (
     "lateness",
     "neighbours",
     "wake",
+    "chains",
     "idle",
     "adding",
     "tags",

@@ -4,8 +4,11 @@ import argparse
 import sys
 import traceback
 
+from tests.system.simulation.chains import simulate_chains
 from tests.system.simulation.oracle import BrokenPromise
 from tests.system.simulation.world import simulate
+
+_CHAINS_EVERY = 5
 
 
 def main(arguments=None):
@@ -21,6 +24,8 @@ def main(arguments=None):
         trace, report = [], ""
         try:
             simulate(seed, trace)
+            if seed % _CHAINS_EVERY == 0:
+                simulate_chains(seed, trace)
         except BrokenPromise as error:
             report = "".join(traceback.format_exception_only(error))
         except Exception:

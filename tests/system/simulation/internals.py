@@ -77,6 +77,13 @@ class Machine:
             by_key.setdefault(key, []).append(reason)
         return by_key
 
+    def links(self, job):
+        """The job's records in the order written, each with the parent's run that it follows."""
+        return self._query(
+            "SELECT key, outcome, reason, upstream FROM whenabouts_history "
+            f"WHERE job = '{job}' ORDER BY id"
+        )
+
     def _query(self, sql):
         with self._store.read() as transaction:
             return transaction.sql.rows(sql)
