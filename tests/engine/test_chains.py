@@ -8,6 +8,7 @@ from tests.engine.support import at, broken, fake, idle, records, scripted
 from whenabouts import Run, Schedule, ScheduleError
 from whenabouts.engine.chains import CHILDREN_A_TICK
 from whenabouts.rules.draws import drawn_delay
+from whenabouts.scheduler.facade import Facade
 
 
 @pytest.fixture
@@ -286,3 +287,27 @@ def test_the_delay_vectors():
     roots = [1799028000_000000 + day * 86400_000000 for day in range(3)]
     drawn = [drawn_delay(b"example", root, 300_000000, 1800_000000) / 1e6 for root in roots]
     assert drawn == [925, 1206, 1651]
+
+
+def test_repairing_the_clock_leaves_a_delay_alone(s):
+    s.add("a", cron="0 2 * * *", call=idle)
+    s.add("b", follows="a", delay="5h", call=idle)
+    s.advance("3h")
+    s.stop()
+    assert Facade(s).repair_clock().jobs == 0
+    assert s.get("b").next_run == at("07:00")
+
+
+def test_chains_work_with_groups_updates_and_copies(s, tmp_path):
+    s.add("a", every="1h", group="disk", call=idle)
+    s.add("other", every="1d", call=idle)
+    s.add("b", follows="other", group="disk", call=idle)
+    s.update("b", follows="a", delay="1m")
+    s.advance("62m")
+    with pytest.raises(ScheduleError, match="cycle"):
+        s.update("a", follows="b")
+    s.stop()
+    s.copy_to(tmp_path / "copy.db")
+    with fake(tmp_path / "copy.db", now=s.now) as copy:
+        copy.advance("1h")
+        assert endings(copy, "b") == RAN * 2

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
@@ -13,10 +14,11 @@ from whenabouts.records import Record, as_json
 from whenabouts.rules.statuses import Outcome
 from whenabouts.timezones import load_zone
 
-COLUMNS = (
-    *(field.name for field in fields(Record)),
-    *("slot_local", "started_local", "finished_local", "late_seconds"),
-)
+_FIELDS = [field.name for field in fields(Record)]
+_COMPUTED = ("slot_local", "started_local", "finished_local", "late_seconds")
+# Newer fields come last, so that no column moves under a spreadsheet that reads it.
+_FIRST_NEWER = _FIELDS.index("output") + 1
+COLUMNS = (*_FIELDS[:_FIRST_NEWER], *_COMPUTED, *_FIELDS[_FIRST_NEWER:])
 # Some spreadsheets drop leading blanks, or read the full-width signs as the plain ones.
 _FORMULA = re.compile(r"[\s\x00-\x1f\ufeff]*[=+\-@＝＋－＠\t\r]")
 
@@ -26,11 +28,14 @@ def history_lines(records: Iterable[Record]) -> Iterator[str]:
     yield ",".join(COLUMNS)
     for record in records:
         moments = (record.slot, record.started_at, record.finished_at)
-        values = [*as_json(record).values(), *(_local(at, record.timezone) for at in moments)]
+        computed = [*(_local(at, record.timezone) for at in moments), _lateness(record)]
+        values = as_json(record) | dict(zip(_COMPUTED, computed, strict=True))
+        if record.result is not None:
+            values["result"] = json.dumps(record.result, ensure_ascii=False)
         row = io.StringIO()
         # Quoted text stays one cell where a spreadsheet also splits at semicolons.
         writer = csv.writer(row, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(_cell(value, on_terminal) for value in (*values, _lateness(record)))
+        writer.writerow(_cell(values[column], on_terminal) for column in COLUMNS)
         yield row.getvalue().removesuffix("\r\n")
 
 

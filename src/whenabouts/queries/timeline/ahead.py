@@ -19,6 +19,7 @@ from whenabouts.queries.timeline.parts import (
     Stretch,
 )
 from whenabouts.rules.instants import DAY, END_OF_TIME, day_of, to_instant, wall_minute
+from whenabouts.rules.job.endings import end_reason
 from whenabouts.rules.job.forecast import Forecast
 from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.rules.statuses import SkipReason, Status
@@ -57,7 +58,7 @@ def look_ahead(previewed: PreviewJob, context: TransitionContext, start: int, en
     if len(planned) == limit:
         return Ahead(marks, planned[-1].at + 1)
     rest = forecast.job
-    if rest.runs or not rest.timetable.end_reason(rest.next, rest.run_count):
+    if rest.runs or not end_reason(rest, rest.run_count):
         return Ahead(marks, end)
     return Ahead(
         marks, end, max([after, *(slot.at for slot in planned), rest.last.at if rest.last else 0])

@@ -141,7 +141,7 @@ def receive(job: JobState, event: ParentEvent, context: TransitionContext) -> No
 
 def _in_order(job: JobState, at: int, now: int) -> int:
     """A short delay must not put a slot ahead of an earlier one that drew a long delay."""
-    if job.last is None or not job.timetable.in_time(job.last):
+    if not (job.runs or job.queued) or job.last is None or not job.timetable.in_time(job.last):
         return at
     return max(at, job.last.at + (job.last.at > now))
 
@@ -154,7 +154,7 @@ def _new_run(job: JobState, upstream: Upstream, at: int) -> LiveRun | None:
     moment = Moment(at, nominal, day_of(at, timetable.zone))
     if at < timetable.not_before or moment.day < timetable.first_day:
         return None
-    is_behind = last and last.at > at and timetable.in_time(last)
+    is_behind = (job.runs or job.queued) and last and last.at > at and timetable.in_time(last)
     job.last = Moment(last.at, nominal, last.day) if last and is_behind else moment
     if not timetable.in_time(moment):
         return None

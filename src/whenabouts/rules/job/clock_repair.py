@@ -18,6 +18,8 @@ CLOCK_TOLERANCE = 5 * MINUTE
 
 
 def _fired_early(job: JobState, now: int) -> bool:
+    if not job.timetable.cadence.has_own_slots:
+        return False  # A child's slot is ahead during its delay, and would never fire again.
     return job.last is not None and job.last.at > now + CLOCK_TOLERANCE
 
 
@@ -89,6 +91,8 @@ def _drop_early_runs(job: JobState, now: int) -> None:
 def _move_run(job: JobState, run: LiveRun, now: int) -> bool:
     """Make a run that waits for the wrong clock's time due by the right one."""
     limit, today = now + CLOCK_TOLERANCE, day_of(now, job.timetable.zone)
+    if run.upstream and run.upstream.ended_at <= limit and run.began_at is None:
+        return False  # It only waits for its `delay`.
     if run.kind == RunKind.CHECKOUT and not run.manual and run.began_at is None:
         if run.day <= today:
             return False
