@@ -36,13 +36,13 @@ def group_in(folder):
 
 
 def test_both_streams_and_the_status_are_reported(run):
-    outcome, message, output = run("echo out; echo err >&2; exit 3")
+    outcome, message, output, _ = run("echo out; echo err >&2; exit 3")
     assert (outcome, output) == ("failed", "out\nerr\n")
     assert str(message) == "the command exited with status 3"
 
 
 def test_a_list_meets_no_shell(run):
-    assert run(["echo", "$HOME; *"]) == ("succeeded", None, "$HOME; *\n")
+    assert run(["echo", "$HOME; *"]) == ("succeeded", None, "$HOME; *\n", None)
 
 
 def test_a_command_is_told_about_its_run(run, tmp_path):
@@ -60,7 +60,7 @@ def test_a_command_leads_its_own_session(run):
 
 def test_input_never_blocks(run):
     large = "x" * 3_000_000
-    assert run("cat") == ("succeeded", None, None)
+    assert run("cat") == ("succeeded", None, None, None)
     assert run("wc -c", stdin=large).output.strip() == "3000000"
     assert run("cat", stdin=large).output == large[:OUTPUT_LIMIT]
     assert run("true", stdin=large).outcome == "succeeded"
@@ -94,7 +94,7 @@ def test_binary_output_becomes_text_within_the_limit(run):
     ],
 )
 def test_each_failure_says_what_went_wrong(run, command, options, text):
-    outcome, message, _ = run(command, **options)
+    outcome, message, _, _ = run(command, **options)
     assert outcome == "failed" and text in str(message)
 
 
@@ -213,7 +213,7 @@ def test_a_fork_of_the_host_keeps_no_command_from_being_cancelled(run, tmp_path)
 def test_no_command_starts_while_its_status_would_be_lost(run, tmp_path):
     before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     try:
-        outcome, message, _ = run("touch started")
+        outcome, message, _, _ = run("touch started")
     finally:
         signal.signal(signal.SIGCHLD, before)
     assert (outcome, "SIGCHLD" in str(message)) == ("failed", True)

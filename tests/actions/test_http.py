@@ -85,7 +85,7 @@ def send(runner):
 
 
 def test_a_request_is_a_post_with_the_runs_key(send, server):
-    outcome, message, output = send(server.url + "/201", body='{"имя": 1}')
+    outcome, message, output, _ = send(server.url + "/201", body='{"имя": 1}')
     assert (outcome, str(message), output) == ("succeeded", "HTTP 201 Created", '{"имя": 1}')
     [seen] = server.seen
     assert (seen.command, seen.headers["Idempotency-Key"]) == ("POST", "key-1")
@@ -102,7 +102,7 @@ def test_the_jobs_own_method_and_headers_win(send, server):
 
 @pytest.mark.parametrize("path", ["302", "307", "404", "429", "503", "drop", "short"])
 def test_anything_but_a_whole_2xx_fails_after_one_request(send, server, path):
-    outcome, message, _ = send(f"{server.url}/{path}", method="GET")
+    outcome, message, _, _ = send(f"{server.url}/{path}", method="GET")
     assert outcome == "failed" and path in str(message)
     assert len(server.seen) == 1
 

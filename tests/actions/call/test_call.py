@@ -121,21 +121,21 @@ def test_each_attempt_gets_its_own_copy_of_the_arguments(runner):
     ],
 )
 def test_any_exception_is_a_failure_with_only_the_jobs_own_frames(runner, make, error, text):
-    outcome, message, output = call(runner, make(error.with_traceback(None)))
+    outcome, message, output, _ = call(runner, make(error.with_traceback(None)))
     assert (outcome, str(message)) == ("failed", text)
     assert "raise error" in output and output.count('File "') == 1
     assert b"\0" not in output.encode()
 
 
 def test_a_huge_exception_is_cut(runner):
-    _, message, output = call(runner, throw(ValueError("я" * 1_000_000)))
+    _, message, output, _ = call(runner, throw(ValueError("я" * 1_000_000)))
     assert len(str(message)) == MESSAGE_LIMIT
     assert OUTPUT_LIMIT - 2 < len(output.encode()) <= OUTPUT_LIMIT
 
 
 @pytest.mark.parametrize("make", [throw, throw_later])
 def test_skip_records_a_skip(runner, make):
-    outcome, message, output = call(runner, make(Skip("nothing new")))
+    outcome, message, output, _ = call(runner, make(Skip("nothing new")))
     assert (outcome, str(message), output) == ("skipped", "nothing new", None)
 
 
@@ -148,7 +148,7 @@ def test_a_generator_is_refused_and_fails(runner):
 
     for job in (plain, asynchronous):
         assert signature_problem(job, {}).key == "action.generator"
-        outcome, message, _ = call(runner, job)
+        outcome, message, _, _ = call(runner, job)
         assert (outcome, message.key) == ("failed", "action.generator")
 
 

@@ -45,4 +45,4 @@ def test_a_triggered_chain_runs_until_idle_and_keeps_its_result(say):
 
 def test_check_refuses_a_cycle(say, tmp_path):
     (tmp_path / "whenabouts.toml").write_text(JOBS.replace("manual = true", 'follows = "report"'))
-    assert "count → report → count" in say("check", status=1)
+    assert "count → report → count" in say("check", status=2)

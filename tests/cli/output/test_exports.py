@@ -107,7 +107,8 @@ def test_the_export_is_whole_unless_a_limit_is_given(cli, past):
 def test_a_row_has_the_json_fields_then_local_times_and_lateness(cli, past):
     record = cli(*past, "--json", "--limit", 0).json[-1]
     row = table(in_ascii_locale(*past, "--csv").stdout.decode())[-1]
-    assert list(row)[: len(record)] == list(record)
+    assert [column for column in row if column in record] == list(record)
+    assert list(row).index("slot_local") == list(row).index("output") + 1
     assert (row["job"], row["slot"], row["manual"]) == ("опрос", record["slot"], "false")
     assert (row["slot_local"], row["started_local"], float(row["late_seconds"])) == (
         "2025-01-06 09:01:00",
