@@ -12,6 +12,7 @@ class Groups:
         self._beat, self._oracle, self._say = beat, oracle, say
         self._group_of = {}
         self._claimed_at = {}
+        self._batch = {}
 
     def random_options(self):
         rng = self._rng
@@ -26,12 +27,18 @@ class Groups:
         """A period has no meaning across a jump."""
         self._claimed_at.clear()
 
+    def new_tick(self):
+        self._batch.clear()
+
     def claimed(self, claim, unstarted, now):
         _, policy = self._oracle.jobs[claim.job].declared[-1]
         if "group" not in policy:
             return
         made = [*self._oracle.executions.values(), *unstarted]
         others = [other for other in made if self._group_of.get(other) == policy["group"]]
+        # The claims of one tick come in no order, which matters only between unlike rules.
+        rules = self._batch[claim] = (policy.get("group_limit"), policy.get("group_rate"))
+        others = [other for other in others if self._batch.get(other, rules) == rules]
         if limit := policy.get("group_limit", "group_rate" not in policy):
             going = [c for c in others if len(self._oracle.records[c.key]) <= c.place]
             require(len(going) < limit, "a group's limit was exceeded", claim, going)

@@ -218,6 +218,7 @@ class World:
             self.say("lost lease", process.name)
             if self.rng.random() < 0.5:  # Otherwise its functions run to their end regardless.
                 self.interrupt(process)
+        self.groups.new_tick()
         for work in claimed or ():
             self.stops.claimed(work)
             process.claims[work] = self.oracle.claimed(work, self.clock.now())
