@@ -56,6 +56,46 @@ def test_a_change_counts_the_jobs_that_it_changed(scheduler):
     assert scheduler.history("a")
 
 
+def test_a_tag_is_paused_for_a_time_or_for_good(scheduler):
+    for bad in ("soon", "2020-01-01"):
+        with pytest.raises(ScheduleError):
+            scheduler.tagged("c:1").pause(bad)
+    assert scheduler.tagged("c:1").pause("90m") == 2
+    assert scheduler.tagged("mail").pause() == 1
+    assert ran(scheduler.advance("1h")) == {"c", "d"}
+    assert ran(scheduler.advance("1h")) == {"b", "c", "d"}
+
+
+def test_a_tag_may_hold_a_chain_and_a_manual_job(scheduler):
+    scheduler.add("child", follows="a", call=nothing, tags="mail")
+    scheduler.add("by hand", manual=True, call=nothing, tags="mail")
+    scheduler.add("outside", follows="a", call=nothing, remove_after="1h")
+    tagged = scheduler.tagged("mail")
+    assert (tagged.pause(), tagged.resume(), tagged.remove(purge=True)) == (2, 2, 3)
+    scheduler.advance("2h")
+    assert names(scheduler.jobs()) == ["b", "c", "d"]
+
+
+def test_reading_a_tag_costs_the_same_among_many_other_jobs(tmp_path):
+    def steps(scheduler):
+        counted = []
+        with scheduler._context.reading() as work:
+            connection = work.transaction.sql._connection
+        connection.set_progress_handler(lambda: counted.append(1), 1)
+        assert len(scheduler.tagged("t").jobs()) == len(scheduler.tagged("t").history()) == 1
+        connection.set_progress_handler(None, 1)
+        return len(counted)
+
+    with FakeScheduler(tmp_path / "jobs.db", now=NOW) as scheduler:
+        scheduler.add("x", once="in 1m", call=nothing, tags="t")
+        scheduler.advance("2m")
+        alone = steps(scheduler)
+        job = {"once": "in 1m", "call": nothing, "tags": "other"}
+        scheduler.add_many({"name": f"job {n}", **job} for n in range(1_000))
+        scheduler.advance("2m")
+        assert 0 < steps(scheduler) < 1.5 * alone
+
+
 def test_a_job_that_refuses_is_passed_over(scheduler):
     with scheduler._context.handle.store.write() as transaction:
         transaction.sql.run("UPDATE whenabouts_jobs SET min_format = 99 WHERE name = 'a'")

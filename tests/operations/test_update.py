@@ -90,6 +90,22 @@ def test_another_action_takes_the_old_ones_options_with_it(scheduler):
     assert scheduler.get("x").run_count == 2
 
 
+def test_a_job_moves_between_a_schedule_a_chain_and_manual(scheduler):
+    scheduler.add("parent", every="1h", call=nothing)
+    scheduler.add("x", every="1d", call=nothing, group="disk")
+    scheduler.update("x", follows="parent", delay="1m..2m")
+    scheduler.advance("60m")
+    scheduler.update("x", attempts=2)
+    scheduler.advance("10m")
+    assert scheduler.get("x").run_count == 1
+    with pytest.raises(ScheduleError, match=r"parent → x|x → parent"):
+        scheduler.update("parent", follows="x")
+    assert scheduler.update("x", manual=True).reason == "manual"
+    assert scheduler.update("x", attempts=3).reason == "manual"
+    job = scheduler.update("x", every="1h")
+    assert (job.status, job.options["group"]) == ("active", "disk")
+
+
 def test_changing_one_function_of_a_pair_keeps_the_other(scheduler):
     calls = []
     scheduler.add("x", session="8h", call=lambda: calls.append("in"), on_checkout=nothing)

@@ -15,7 +15,7 @@ def api(store_url, serve, connect):
 def test_a_tag_is_read_and_changed(api):
     assert [job["name"] for job in api.get("/api/jobs?tag=<c>/1").json()] == ["a", "b"]
     assert [record["job"] for record in api.get("/api/history?tag=other").json()] == ["c"]
-    for change in ("pause", "resume", "cancel", "remove?purge"):
+    for change in ("pause?until=1h", "pause", "resume", "cancel", "remove?purge"):
         assert api.post(f"/api/tags/%3Cc%3E%2F1/{change}").json() == {"changed": 2}
     assert api.delete("/api/jobs/c?purge").status_code == 200
     assert api.get("/api/history").json() == []

@@ -1,13 +1,17 @@
 """Changing all the jobs that have one tag, in one transaction."""
 
 from collections.abc import Callable
+from datetime import date, timedelta
 from typing import NamedTuple
 
 from whenabouts.context import SchedulerContext, load, loads_calendars_first
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.operations.control import end_row, remove_row
+from whenabouts.options.parse.moments import parse_until
+from whenabouts.options.problems import shown
 from whenabouts.persistence.unit_of_work import UnitOfWork
+from whenabouts.queries.arguments import zone_for
 from whenabouts.rules.job import controls
 from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.rules.statuses import EndReason, Status
@@ -23,12 +27,24 @@ class Changed(NamedTuple):
     warnings: list[Message]
 
 
-def pause(scheduler: SchedulerContext, tag: str) -> Changed:
-    return _change_each(scheduler, tag, _transition(controls.pause, _may_run_again))
+def pause(
+    scheduler: SchedulerContext, tag: str, until: str | date | timedelta | None = None
+) -> Changed:
+    """A time with no zone is read in each job's own."""
+    now = scheduler.handle.clock.now()
+    # Checked first, or each job would refuse it and be passed over without a word.
+    if until is not None and parse_until(until, zone_for(scheduler, None), now) <= now:
+        raise ScheduleError(Message("tags.until_past", until=shown(until)))
+
+    def transition(job: JobState, context: TransitionContext) -> list[Message]:
+        end = None if until is None else parse_until(until, job.timetable.zone, context.now)
+        return controls.pause(job, context, end)
+
+    return _change_each(scheduler, tag, _change_of_pause(transition))
 
 
 def resume(scheduler: SchedulerContext, tag: str) -> Changed:
-    return _change_each(scheduler, tag, _transition(controls.resume, _is_paused))
+    return _change_each(scheduler, tag, _change_of_pause(controls.resume))
 
 
 def cancel(scheduler: SchedulerContext, tag: str) -> Changed:
@@ -44,28 +60,18 @@ def remove(scheduler: SchedulerContext, tag: str, purge: bool) -> Changed:
     return _change_each(scheduler, tag, lambda work, row: remove_row(work, row, purge)[1])
 
 
-def _is_paused(work: UnitOfWork, row: JobRow) -> bool:
-    return row.status == Status.PAUSED
-
-
-def _may_run_again(work: UnitOfWork, row: JobRow) -> bool:
-    """Whether the job is active, or in a pause that would end by itself."""
-    if row.status == Status.PAUSED and row.wake_at is not None:
-        return load(work, row).job.paused_until is not None
-    return row.status == Status.ACTIVE
-
-
-def _transition(
+def _change_of_pause(
     transition: Callable[[JobState, TransitionContext], list[Message]],
-    applies: Callable[[UnitOfWork, JobRow], bool],
 ) -> _RowChange:
     def change(work: UnitOfWork, row: JobRow) -> list[Message] | None:
-        if not applies(work, row):
+        if row.status == Status.COMPLETED:
             return None
         loaded = load(work, row, whole=True)
-        warnings = transition(loaded.job, work.context)
+        job = loaded.job
+        before = job.status, job.paused_until
+        warnings = transition(job, work.context)
         work.save(loaded)
-        return warnings
+        return None if (job.status, job.paused_until) == before else warnings
 
     return change
 

@@ -39,8 +39,8 @@ class Tagged:
     ) -> list[Record]:
         return read_history(self._ready(), None, failed, since, limit, self._tag)
 
-    def pause(self) -> int:
-        return _count(tagged.pause(self._ready(), self._tag))
+    def pause(self, until: When | Length | None = None) -> int:
+        return _count(tagged.pause(self._ready(), self._tag, until))
 
     def resume(self) -> int:
         return _count(tagged.resume(self._ready(), self._tag))

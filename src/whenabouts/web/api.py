@@ -179,10 +179,15 @@ def change_tagged(request: Request) -> Response:
     known = ["pause", "resume", "cancel", "remove"]
     if change not in known:
         raise HttpError(404, Message("api.no_such_operation", known=known))
-    options = ["purge"] if change == "remove" else []
-    given = Parameters(request, *options)
+    options: dict[str, object] = {}
+    if change == "pause":
+        options["until"] = Parameters(request, "until").moment("until")
+    elif change == "remove":
+        options["purge"] = Parameters(request, "purge").switch("purge")
+    else:
+        Parameters(request)
     method = getattr(scheduler_of(request).tagged(request.path_params["tag"]), change)
-    return json_response({"changed": method(**{name: given.switch(name) for name in options})})
+    return json_response({"changed": method(**options)})
 
 
 def _without_parameters(method: Callable[[Scheduler, str], object]) -> Operation:

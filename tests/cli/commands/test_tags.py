@@ -23,7 +23,7 @@ def test_commands_act_on_a_tag(cli):
         "Jobs paused with the tag 'c:1': 1.",
         "Left as they were: 1.",
     ]
-    for command in (["resume"], ["cancel"], ["remove", "--purge"]):
+    for command in (["pause", "--until", "1h"], ["resume"], ["cancel"], ["remove", "--purge"]):
         assert cli(*command, "--tag", "c:1", "--json").json == {"changed": 2}
     assert cli("history", "--json").json == []
     assert "No job has" in cli("remove", "--tag", "c:1").out

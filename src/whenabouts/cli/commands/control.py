@@ -114,10 +114,8 @@ def _open_with_defaults(file: str | None, store: str | None, create: bool) -> It
 def pause(
     scheduler: Scheduler, name: str | None, tag: str | None, until: str | None, json: bool
 ) -> None:
-    if tag is not None and until is not None:
-        raise UsageError(Message("steer.until_with_tag"))
     if name is None or tag is not None:
-        change_tagged(scheduler, "pause", name, tag, json)
+        change_tagged(scheduler, "pause", name, tag, json, until=until)
         return
     job = scheduler.pause(name, until)
     done = Message("steer.paused", job=name, until=job.message) if until else None
