@@ -12,6 +12,8 @@ class Sql(ABC):
 
     in_list: str
     """Follows a column; tests it against the one parameter that `listed` makes."""
+    in_query = "IN ({})"
+    """Follows a column; tests it against the query that fills the braces, which is run first."""
     lock = ""
     """Follows a query; holds its rows until the transaction ends."""
     skip_locked = ""

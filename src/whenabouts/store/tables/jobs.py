@@ -281,7 +281,9 @@ class JobTable:
             return "queue = ?", []
         # The concatenation makes the database start from the tags, not scan the whole queue.
         tagged = f"SELECT job FROM whenabouts_tags WHERE tag {self._sql.in_list}"
-        return f"queue || '' = ? AND name IN ({tagged})", [self._sql.listed(tags)]
+        return f"queue || '' = ? AND name {self._sql.in_query.format(tagged)}", [
+            self._sql.listed(tags)
+        ]
 
     def _where(self, condition: str, parameter: Any, lock: bool) -> list[JobRow]:
         # One order for every locker, so that two cannot wait for each other.
