@@ -4,7 +4,7 @@ import json
 import logging
 from collections import Counter
 from random import Random
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 from tests.system.simulation.internals import KEPT_A_LANE
 from tests.system.simulation.jobs import ZONE, random_policy
@@ -33,7 +33,7 @@ class _ChainsOnly(Oracle):
 
 class ChainWorld(World):
     def run(self):
-        self.oracle = _ChainsOnly()
+        self.oracle, self.groups = _ChainsOnly(), Mock()  # No job here has a group.
         policy = random_policy(self.rng, self.pace)
         self.user.add("a", every=f"{self.pace}m", command="true", timezone=ZONE.key, **policy)
         for name in _CHILDREN:
