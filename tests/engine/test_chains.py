@@ -234,6 +234,7 @@ def test_explain_names_the_job_that_it_waits_for(s):
     answer = s.explain("b")
     assert (answer.decision, answer.next_run) == ("skip_early", at("02:10"))
     assert "dump" in answer.message
+    assert s.explain("b", at="2027-01-09").decision == "waiting"
     s.advance("1h")
     assert s.explain("b").decision == "succeeded"
 

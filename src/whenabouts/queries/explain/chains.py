@@ -26,7 +26,8 @@ def in_chain(facts: Facts, question: Question, recorded: Answer | None) -> Answe
     if question.past:
         message = Message("chain.no_slot", date=day_text(question.day), parent=parent)
         return recorded or Answer("no_slot", message, advice=ask_parent)
-    if live := job.scheduled_runs():
+    live = job.scheduled_runs()
+    if live and question.at <= max(facts.context.now, *(run.slot for run in live)):
         if all(run.slot > facts.context.now for run in live):
             message = Message("chain.in_delay", parent=parent, slot=question.text(live[0].slot))
             return Answer(Decision.SKIP_EARLY.value, message, live[0].slot)
