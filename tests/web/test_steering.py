@@ -18,3 +18,13 @@ def test_the_api_steers_a_job_and_the_pages_show_it(serve, connect):
             assert api.get(page).status_code == 200
     reasons = [record.reason for record in s.history("job")]
     assert reasons == [None, "skip_by_hand", "skip_paused", "skip_cancelled"]
+
+
+def test_the_page_of_a_manual_job_offers_no_resume(serve, connect):
+    s = fake()
+    s.add("manual", manual=True, call=idle)
+    s.add("paused", every="1h", call=idle)
+    s.pause("paused")
+    api = connect(*serve(s))
+    assert "Resume" in api.get("/jobs/paused").text
+    assert "Resume" not in api.get("/jobs/manual").text
