@@ -312,3 +312,24 @@ def test_chains_work_with_groups_updates_and_copies(s, tmp_path):
     with fake(tmp_path / "copy.db", now=s.now) as copy:
         copy.advance("1h")
         assert endings(copy, "b") == RAN * 2
+
+
+def test_a_finished_chain_is_declared_again_for_a_later_time(s):
+    s.add("a", once=at("01:00"), call=idle)
+    s.add("b", follows="a", call=idle)
+    s.advance("2h")
+    s.add("a", once=at("03:00"), call=idle)
+    (warning,) = s.add("b", follows="a", call=idle).warnings
+    assert "until a is active again" in warning
+    s.advance("2h")
+    assert endings(s, "b") == ["succeeded", "succeeded"]
+
+
+def test_a_completed_child_returns_when_it_is_given_another_parent(s):
+    s.add("a", once=at("01:00"), call=idle)
+    s.add("other", cron="0 3 * * *", call=idle)
+    s.add("b", follows="a", call=idle)
+    s.advance("2h")
+    assert s.update("b", follows="other").status == "active"
+    s.advance("2h")
+    assert endings(s, "b") == ["succeeded", "succeeded"]

@@ -97,7 +97,7 @@ def _added(presenter: JobPresenter, declaration: Declaration, draft: Draft | Non
     if draft is None:
         raise ScheduleError(_newer(declaration.name))
     _refuse_if_completed(draft)
-    warnings = (*declaration.warnings, *draft.warnings, *_check_last_run(draft))
+    warnings = (*declaration.warnings, *_warnings(declaration, draft), *_check_last_run(draft))
     return presenter.of_state(draft.row, draft.job, warnings, declaration.action)
 
 
@@ -234,8 +234,13 @@ def _warnings(declaration: Declaration, draft: Draft | None) -> list[Message]:
 
 
 def _refuse_if_completed(draft: Draft) -> None:
-    if draft.job.status == Status.COMPLETED:
+    if draft.job.status == Status.COMPLETED and not _returns_with_parent(draft):
         raise ScheduleError(left_completed(draft))
+
+
+def _returns_with_parent(draft: Draft) -> bool:
+    """The parent may be back already: a child learns of that only in a scheduler's next tick."""
+    return draft.row.parent is not None and draft.job.reason == EndReason.EXHAUSTED
 
 
 def _check_last_run(draft: Draft) -> list[Message]:
@@ -260,4 +265,8 @@ def _newer(name: str) -> Message:
 
 def left_completed(draft: Draft) -> Message:
     job = draft.job
-    return Message("job.about", job=job.name, problem=Message(f"job.stays_{job.reason}"))
+    if _returns_with_parent(draft):
+        problem = Message("chain.parent_over", parent=draft.row.parent)
+    else:
+        problem = Message(f"job.stays_{job.reason}")
+    return Message("job.about", job=job.name, problem=problem)
