@@ -13,7 +13,7 @@ def copy_of(tmp_path, monkeypatch):
     """Make a copy of an example the current folder, so that it writes nothing in the project."""
 
     def copy(name):
-        leftovers = shutil.ignore_patterns("*.db*", "*.log", "__pycache__")
+        leftovers = shutil.ignore_patterns("*.db*", "*.log", "__pycache__", "dumps", "offsite")
         folder = shutil.copytree(EXAMPLES / name, tmp_path / name, ignore=leftovers)
         monkeypatch.chdir(folder)
         monkeypatch.delenv("WHENABOUTS_STORE", raising=False)
