@@ -1,8 +1,9 @@
 """The jobs' functions. They talk to the test through files in the current folder."""
 
+import fcntl
 import os
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from whenabouts import Run
 
@@ -33,3 +34,25 @@ def paced(run: Run):
             time.sleep(1)
     while os.path.getsize("effects") > os.path.getsize("allowance"):
         time.sleep(0.01)
+
+
+@contextmanager
+def _lock(group):
+    """The system frees a killed process's lock, so only a real overlap finds it held."""
+    with open(f"lock-{group}", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        time.sleep(0.02)
+        yield
+
+
+def alone(group):
+    """Fail if another attempt of the group is running."""
+    with _lock(group):
+        pass
+
+
+def paced_alone(run: Run, group):
+    """A rerun does not wait to be killed, so that no job uses up its reruns."""
+    with _lock(group), suppress(FileExistsError):
+        open(f"began-{run.job}", "x").close()
+        paced(run)
