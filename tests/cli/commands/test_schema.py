@@ -80,7 +80,7 @@ def test_every_key_is_described_in_the_readers_language(cli, language):
     job, calendar = (
         top[key]["additionalProperties"]["properties"] for key in ("jobs", "calendars")
     )
-    assert list(job) == list(OPTIONS)
+    assert list(job) == [name for name in OPTIONS if name != "remove_after"]
     for key in [*top.values(), *job.values(), *calendar.values()]:
         assert " " in key["description"]
         assert key["description"].isascii() == (language == "en")

@@ -5,10 +5,9 @@ import whenabouts.testing
 import whenabouts.web
 from whenabouts import Schedule, Scheduler
 
-METHODS = """absences add add_absence add_many apply cancel close doctor explain get history jobs
-pause preview remove remove_absence replay resume run start stop trigger"""
-METHODS += " backfill copy_to"
-METHODS += " skip stop_run"
+METHODS = """absences add add_absence add_many apply backfill cancel close copy_to doctor explain
+get history jobs pause preview remove remove_absence replay resume run skip start stop stop_run
+tagged trigger update"""
 
 
 def public(thing):
