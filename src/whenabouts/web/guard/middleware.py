@@ -1,6 +1,7 @@
 """What every request goes through before a handler sees it."""
 
 from contextlib import ExitStack, suppress
+from functools import partial
 
 import anyio
 from starlette.datastructures import MutableHeaders
@@ -15,6 +16,7 @@ from whenabouts.scheduler.facade import Facade
 from whenabouts.web.errors import HttpError, error_response
 from whenabouts.web.guard.body import read_body
 from whenabouts.web.guard.language import language_cookie, language_of
+from whenabouts.web.guard.repeats import SentForms
 from whenabouts.web.guard.token import Authenticator, ask_for_token
 from whenabouts.web.monitoring import HealthCheck
 from whenabouts.web.requests import (
@@ -52,6 +54,7 @@ class Guard:
         self._auth = Authenticator(token)
         self._health = HealthCheck(Facade(scheduler))
         self._language = current_language()
+        self._forms = SentForms()
         self._permits = anyio.Semaphore(MAX_AT_ONCE)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -71,7 +74,7 @@ class Guard:
             try:
                 response = await self._intercept(request)
                 if response is None:
-                    return await self._handle(request, send)
+                    return await self._forms.answer(request, partial(self._handle, request), send)
             except HttpError as error:
                 response = error_response(request, error)
             await response(request.scope, receive, send)

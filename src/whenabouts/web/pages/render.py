@@ -1,6 +1,7 @@
 """Templates into responses, and the notices that outlast a redirect."""
 
 import json
+import secrets
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Iterable
 from datetime import datetime
@@ -29,6 +30,7 @@ templates = Environment(
     lstrip_blocks=True,
 )
 templates.globals.update(t=lambda key, /, **fields: Message(key, **fields).render(), fmt=formats)
+templates.globals.update(new_form_id=partial(secrets.token_urlsafe, 9))
 
 
 def url(request: Request, path: str, /, **query: object) -> str:

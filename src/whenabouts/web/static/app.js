@@ -1,8 +1,10 @@
-// The theme, countdowns, and refreshing of [data-live]. Every page also works without this.
+// The theme, countdowns, double clicks, and refreshing of [data-live]. Every page also works without this.
 (() => {
   "use strict";
   const REFRESH_MS = 3000;
   const TIMEOUT_MS = 10000;
+  const DOUBLE_CLICK_MS = 700;
+  const DOUBLE_CLICK_PIXELS = 5;
   const root = document.documentElement;
   const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
   const isDark = () => (root.dataset.theme ? root.dataset.theme === "dark" : systemIsDark.matches);
@@ -80,7 +82,8 @@
 
   // Changes as little as it can, and leaves alone whatever the reader is using.
   function update(old, fresh) {
-    if (old.isEqualNode(fresh)) return;
+    // A form keeps its id, so that the server knows it if it is sent again.
+    if (old.isEqualNode(fresh) || (old.name === "form_id" && fresh.name === "form_id")) return;
     if (old instanceof Element && isSame(old, fresh) && !old.matches("a, button, input, textarea, select")) {
       const [oldChildren, freshChildren] = [[...old.childNodes], [...fresh.childNodes]];
       const alike = oldChildren.length === freshChildren.length && oldChildren.every((each, at) => isSame(each, freshChildren[at]));
@@ -118,6 +121,19 @@
     for (const row of leaving.values()) if (!isInUse(row)) row.remove();
   }
 
+  // The next page can arrive between the two clicks, and put another button under the pointer.
+  function ignoreSecondClick(event) {
+    const isByPointer = event.detail > 0;
+    if (!isByPointer || !event.target.closest("form[method=post] button")) return;
+    const click = { at: Date.now(), x: event.clientX, y: event.clientY };
+    try {
+      const last = JSON.parse(sessionStorage.whenaboutsClick ?? "{}");
+      const isNear = Math.hypot(click.x - last.x, click.y - last.y) <= DOUBLE_CLICK_PIXELS;
+      if (isNear && Math.abs(click.at - last.at) < DOUBLE_CLICK_MS) event.preventDefault();
+      else sessionStorage.whenaboutsClick = JSON.stringify(click);
+    } catch {}
+  }
+
   async function refresh() {
     const address = location.href;
     let problem = "unreachable";
@@ -150,6 +166,7 @@
     setTimeout(keepRefreshing, REFRESH_MS);
   }
 
+  document.addEventListener("click", ignoreSecondClick);
   document.addEventListener("DOMContentLoaded", () => {
     setUpThemeButton(document.getElementById("theme"));
     setClock(document);
