@@ -53,7 +53,6 @@ def test_the_parts_of_a_secret_url_are_hidden_too(monkeypatch):
 
 
 def test_a_cut_or_an_overlap_leaves_no_part_of_a_secret():
-    assert hide("..secret..", ["secret"], start=4) == ".."
     assert hide("abcdef!", ["abcd", "cdef"]) == "***!"
 
 

@@ -95,6 +95,9 @@ class Record:
     """What the function returned, if that is JSON of 64 KiB or less."""
     group_wait: float | None = None
     """The seconds for which it waited for its group, if it had to."""
+    host: str | None = None
+    pid: int | None = None
+    """The machine and the process id of the scheduler that made the attempt."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ import html
 import json
 import logging
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
@@ -39,6 +39,8 @@ _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+]{0,19}://")
 _MIN_PIECE_LENGTH = 8
 # Escapes that `html.escape` and `json.dumps` do not write.
 _OTHER_ESCAPES = {" ": ["+"], "'": ["&apos;", "\\'"], "/": ["\\/"]}
+# In characters for each byte, as in `\u00e9`.
+_LONGEST_ESCAPE = 6
 
 # Names that mark the value after them as a secret.
 _KEY_KINDS = "api|access|private|secret|signing|encryption|master|auth|app|account|licen[cs]e"
@@ -199,15 +201,50 @@ def secrets_in(templates: Iterable[str]) -> set[str]:
     return found - {""}
 
 
-def hide(text: str, secrets: Iterable[str], start: int = 0) -> str:
-    """`text[start:]` with each secret masked, even one that `start` would cut in two."""
-    spans = sorted(match.span() for s in secrets if s for match in _spellings(s).finditer(text))
-    kept = []
-    for first, end in spans:
-        if first >= start:
-            kept += [text[start:first], MASK]
-        start = max(start, end)
-    return "".join(kept) + text[start:]
+def secret_values(variables: Mapping[str, str]) -> set[str]:
+    """The values whose variable's name marks them as secret, unless they could be plain words."""
+    values = {value.strip() for name, value in variables.items() if _SECRET_NAME.search(name)}
+    return {value for value in values if len(value) >= _MIN_PIECE_LENGTH}
+
+
+def hide(text: str, secrets: Iterable[str]) -> str:
+    """The text with each secret masked."""
+    return StreamMask(secrets).add(text, is_last=True)
+
+
+class StreamMask:
+    """Masks a text that comes in parts, holding back the end that may be the start of a secret."""
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        self._secrets = [secret for secret in secrets if secret]
+        self._held = ""
+        self._masked = 0
+        """How many of the held characters belong to a secret whose mask was already given."""
+
+    def add(self, part: str, is_last: bool = False) -> str:
+        """The next of the text that is safe to show."""
+        if not self._secrets:
+            return part
+        text = self._held + part
+        cut = len(text) if is_last else self._safe_length(text)
+        spans = sorted(m.span() for s in self._secrets for m in _spellings(s).finditer(text))
+        kept, start = [], self._masked
+        for first, end in spans:
+            if first >= cut:
+                break
+            if first >= start:
+                kept += [text[start:first], MASK]
+            start = max(start, end)
+        self._held, self._masked = text[cut:], max(0, start - cut)
+        return "".join(kept) + text[start:cut]
+
+    def _safe_length(self, text: str) -> int:
+        """No secret that is still incomplete starts before this."""
+        longest = max(len(secret.encode("utf-8", "surrogateescape")) for secret in self._secrets)
+        line_end = len(text)
+        for _ in range(1 + max(secret.count("\n") for secret in self._secrets)):
+            line_end = text.rfind("\n", 0, max(0, line_end))
+        return max(line_end + 1, len(text) - longest * _LONGEST_ESCAPE)
 
 
 def _pieces(value: str) -> set[str]:

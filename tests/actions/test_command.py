@@ -12,8 +12,8 @@ import pytest
 from tests.actions.support import TIMEOUT, attempt, eventually
 from whenabouts.actions.command.groups import members
 from whenabouts.actions.command.orphans import create_marker
-from whenabouts.actions.output import OUTPUT_LIMIT
 from whenabouts.rules.attempt import RunKind
+from whenabouts.rules.output import FIRST_BYTES, LAST_BYTES, OUTPUT_LIMIT
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 
@@ -62,7 +62,11 @@ def test_input_never_blocks(run):
     large = "x" * 3_000_000
     assert run("cat") == ("succeeded", None, None, None)
     assert run("wc -c", stdin=large).output.strip() == "3000000"
-    assert run("cat", stdin=large).output == large[:OUTPUT_LIMIT]
+    assert run("cat", stdin=large).output.split("\n") == [
+        large[:FIRST_BYTES],
+        "[… bytes dropped: 2934464 …]",
+        large[:LAST_BYTES],
+    ]
     assert run("true", stdin=large).outcome == "succeeded"
 
 
@@ -72,13 +76,13 @@ def test_a_gigabyte_of_output_takes_little_memory(runner):
     output = runner.perform({"command": "yes | head -c 1073741824; echo end"}, attempt()).output
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert len(output) == OUTPUT_LIMIT and output.endswith("y\nend\n")
+    assert f"dropped: {2**30 + 4 - OUTPUT_LIMIT} " in output and output.endswith("y\nend\n")
     assert peak < 4_000_000
 
 
 def test_binary_output_becomes_text_within_the_limit(run):
     assert run(r"printf 'a\000b\377'").output == "a\ufffdb\ufffd"
-    assert len(run("head -c 100000 /dev/zero").output.encode()) <= OUTPUT_LIMIT
+    assert len(run("head -c 100000 /dev/zero").output.encode()) < OUTPUT_LIMIT + 50
 
 
 @pytest.mark.parametrize(

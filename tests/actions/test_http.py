@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from tests.actions.support import TIMEOUT, attempt, eventually
-from whenabouts.actions.output import OUTPUT_LIMIT
+from whenabouts.rules.output import FIRST_BYTES, LAST_BYTES, OUTPUT_LIMIT
 
 SECRET = "s3cr3t/t0k+n ю"
 
@@ -161,8 +161,9 @@ def test_nothing_is_sent_when_a_slow_lookup_ends_after_the_limit(send, runner, s
     assert server.seen == []
 
 
-def test_the_end_of_a_huge_answer_is_kept(send, server):
-    assert send(server.url + "/huge").output == "x" * (OUTPUT_LIMIT - 3) + "end"
+def test_both_ends_of_a_huge_answer_are_kept(send, server):
+    first, _, last = send(server.url + "/huge").output.split("\n")
+    assert (first, last) == ("x" * FIRST_BYTES, "x" * (LAST_BYTES - 3) + "end")
 
 
 @pytest.mark.parametrize("path", ["200", "302", "garbled", "drop"])
@@ -181,8 +182,10 @@ def test_secrets_are_sent_but_never_shown(send, server, monkeypatch, caplog, pat
 
 def test_a_secret_at_the_edge_of_the_kept_output_is_not_half_shown(send, server, monkeypatch):
     monkeypatch.setenv("TOKEN", SECRET)
-    rest = "." * (OUTPUT_LIMIT - 9)
-    assert send(server.url, headers={"X-Token": "${TOKEN}"}, body=SECRET + rest).output == rest
+    first, last = "." * (FIRST_BYTES - 9), "." * (LAST_BYTES - 9)
+    body = first + SECRET + "-" * OUTPUT_LIMIT + SECRET + last
+    lines = send(server.url, headers={"X-Token": "${TOKEN}"}, body=body).output.split("\n")
+    assert lines[::2] == [first + "***------", "------***" + last]
 
 
 @pytest.mark.parametrize(

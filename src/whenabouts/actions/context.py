@@ -5,13 +5,16 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from whenabouts.messages import Message
 from whenabouts.records import Record
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.instants import to_datetime
 from whenabouts.rules.statuses import Outcome
+
+if TYPE_CHECKING:
+    from whenabouts.actions.live import LiveOutput
 
 RUN_KEY: ContextVar[str | None] = ContextVar("run_key", default=None)
 """Set for a job's function or coroutine."""
@@ -37,6 +40,10 @@ class Attempt:
     root_slot: int | None = None
     previous: Callable[[], Record] | None = None
     """Makes the parent's record. Decoding its result is left to the worker that asks for it."""
+    output: "LiveOutput | None" = None
+    """Set by an action that can print, as it starts."""
+    shows_output: bool = False
+    """Whether its output is copied to the scheduler's log."""
     cancelled: bool = False
     _stop: Callable[[], object] | None = None
 

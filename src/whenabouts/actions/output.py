@@ -9,31 +9,12 @@ from contextlib import suppress
 from whenabouts.actions.context import SUCCEEDED, ActionResult
 from whenabouts.errors import Skip
 from whenabouts.messages import Message
+from whenabouts.rules.output import KeptOutput
 from whenabouts.rules.statuses import Outcome
 
-OUTPUT_LIMIT = 64 * 1024
 MESSAGE_LIMIT = 500
 
 _ACTIONS_FOLDER = os.path.dirname(__file__) + os.sep
-_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
-
-
-class OutputTail:
-    """The last bytes of a stream."""
-
-    def __init__(self, limit: int = OUTPUT_LIMIT) -> None:
-        self._limit = limit
-        self._data = bytearray()
-
-    def add(self, chunk: bytes) -> None:
-        self._data += chunk
-        del self._data[: -self._limit]
-
-    def text(self) -> str:
-        data = bytes(self._data)
-        if len(data) == self._limit:  # Drop what is left of a character that the limit cut.
-            data = data[:3].lstrip(_CONTINUATION_BYTES) + data[3:]
-        return data.decode("utf-8", "replace")
 
 
 def flush_prints_by_line() -> None:
@@ -44,19 +25,22 @@ def flush_prints_by_line() -> None:
             stream.reconfigure(line_buffering=True)
 
 
-def _storable(text: str) -> bytes:
+def storable(text: str) -> str:
     """PostgreSQL takes neither NUL nor lone surrogates."""
-    return text.replace("\0", "\ufffd").encode("utf-8", "backslashreplace")
+    text = text.replace("\0", "\ufffd")
+    return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
 
 
 def as_output(text: str) -> str | None:
-    """The last `OUTPUT_LIMIT` bytes of the text, or None if it is empty."""
-    return _storable(text[-OUTPUT_LIMIT:])[-OUTPUT_LIMIT:].decode("utf-8", "ignore") or None
+    """The part of the text that is kept, or None if it is empty."""
+    kept = KeptOutput()
+    kept.add(storable(text))
+    return kept.text() or None
 
 
 def as_field(text: str) -> str:
     """One short line for a message."""
-    line = " ".join(_storable(text[:MESSAGE_LIMIT]).decode().split())
+    line = " ".join(storable(text[:MESSAGE_LIMIT]).split())
     if max(len(text), len(line)) > MESSAGE_LIMIT:
         return line[: MESSAGE_LIMIT - 1] + "…"
     return line

@@ -8,7 +8,9 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from whenabouts.actions.call.functions import FunctionRegistry
+from whenabouts.actions.call.logs import capture_logs
 from whenabouts.actions.context import CANCELLED, RUN_KEY, SUCCEEDED, ActionResult, Attempt
+from whenabouts.actions.live import LiveOutput
 from whenabouts.actions.output import flush_prints_by_line, result_of
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
@@ -45,6 +47,8 @@ class Runner:
     def __init__(self) -> None:
         self.loop: AbstractEventLoop | None = None
         """The host's loop. Without one, coroutines run on a private loop."""
+        self.shows_output = False
+        """Whether attempts' output is copied to the log."""
         self.functions = FunctionRegistry()
         self._loops: EventLoops | None = None
         self._lock = threading.Lock()
@@ -60,6 +64,13 @@ class Runner:
         self, action: Mapping[str, Any], attempt: Attempt, has_timeout: bool
     ) -> ActionResult | Pending:
         """As `perform`, but a coroutine is returned, for the caller to pass to `submit`."""
+        attempt.shows_output = self.shows_output
+        result = self._begin(action, attempt, has_timeout)
+        return result if isinstance(result, Pending) else _with_output(result, attempt)
+
+    def _begin(
+        self, action: Mapping[str, Any], attempt: Attempt, has_timeout: bool
+    ) -> ActionResult | Pending:
         if attempt.cancelled:
             return CANCELLED
         try:
@@ -77,6 +88,7 @@ class Runner:
                 return ActionResult(Outcome.FAILED, call)
             flush_prints_by_line()
             RUN_KEY.set(attempt.key)
+            capture_logs(LiveOutput(attempt) if action.get("capture_logs") else None)
             returned = call.start(action.get("kwargs"), attempt)
             if returned is None:
                 return SUCCEEDED
@@ -92,7 +104,7 @@ class Runner:
 
         def end(result: ActionResult) -> None:
             waiting.clear()  # A task that the coroutine left behind is not waited for.
-            on_end(result)
+            on_end(_with_output(result, pending.attempt))
 
         try:
             from whenabouts.actions.call.coroutines import CoroutineRun
@@ -173,6 +185,15 @@ class Runner:
         results: SimpleQueue[ActionResult] = SimpleQueue()
         self.submit(pending, results.put)
         return results.get()
+
+
+def _with_output(result: ActionResult, attempt: Attempt) -> ActionResult:
+    """The result with all that the attempt wrote. A traceback comes after the rest."""
+    if attempt.output is None and not (result.output and attempt.shows_output):
+        return result
+    output = attempt.output or LiveOutput(attempt)
+    output.add(result.output or "")
+    return result._replace(output=output.close())
 
 
 def _part_for(action: Mapping[str, Any], attempt: Attempt) -> tuple[str, Mapping[str, Any]]:

@@ -7,10 +7,12 @@ from typing import NamedTuple
 from whenabouts.engine.callables import CallableLoader
 from whenabouts.engine.faults import load_readable, try_later
 from whenabouts.messages import Message
-from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, LoadedJob
+from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS
+from whenabouts.persistence.live_output import SoFar, attempt_id, read_so_far
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.rules.job.attempts import AttemptResult, finish
-from whenabouts.rules.presence import Process
+from whenabouts.rules.job.state import LiveRun
+from whenabouts.rules.presence import Process, claimant
 from whenabouts.rules.statuses import Outcome
 from whenabouts.store.base import Transaction
 from whenabouts.store.rows import JOB_FORMAT, JobRow
@@ -26,10 +28,6 @@ class LeaseStatus(NamedTuple):
     """The lease had run out. Unless `lost`, nobody acted on that."""
     lost: bool
     """Another process took this one for dead, and has its runs."""
-
-
-def claimant(claim: str) -> str:
-    return claim.partition("/")[0]
 
 
 class ProcessLease:
@@ -134,11 +132,8 @@ class Rescuer:
         if not is_unchanged:
             is_large = len(claimed) > _CLAIMS_ALWAYS_READ
             self._ended_when_all_was_well = ended if is_large and not dead else None
-        for loaded in load_readable(work, jobs.lock_available(list(dead)) if dead else ()):
-            try:
-                _interrupt(work, loaded, dead[loaded.row.id])
-            except Exception as error:
-                try_later(work, loaded.row, error)
+        if dead:
+            _interrupt_all(work, dead)
         return min((expires_at - store_now for expires_at in living.values()), default=None)
 
 
@@ -149,13 +144,36 @@ def _claimants(work: UnitOfWork, row: JobRow) -> set[str]:
         return _UNREADABLE
 
 
-def _interrupt(work: UnitOfWork, loaded: LoadedJob, dead: set[str]) -> None:
-    now = work.context.now
-    for run in list(loaded.job.runs):
-        if run.claim and claimant(run.claim) in dead:
-            started_at = run.claimed_at or now
-            result = AttemptResult(
-                Outcome.INTERRUPTED, started_at, max(now, started_at), Message("run.crashed")
-            )
-            finish(loaded.job, run, result, work.context)
-    work.save(loaded)
+def _interrupt_all(work: UnitOfWork, dead: dict[int, set[str]]) -> None:
+    """`dead` has, by job, the processes whose claims are taken back."""
+    transaction = work.transaction
+    jobs = list(load_readable(work, transaction.jobs.lock_available(list(dead))))
+    runs = [
+        run
+        for loaded in jobs
+        for run in loaded.job.runs
+        if run.claim and claimant(run.claim) in dead[loaded.row.id]
+    ]
+    attempts = {run: attempt_id(run.key, run.claim) for run in runs}
+    so_far = dict(zip(runs, read_so_far(transaction, runs), strict=True))
+    if printed := [attempts[run] for run in runs if so_far[run].output]:
+        transaction.live_output.delete(printed)
+    for loaded in jobs:
+        try:
+            for run in [run for run in loaded.job.runs if run in so_far]:
+                finish(loaded.job, run, _crashed(run, so_far[run], work.context.now), work.context)
+            work.save(loaded)
+        except Exception as error:
+            try_later(work, loaded.row, error)
+
+
+def _crashed(run: LiveRun, so_far: SoFar, now: int) -> AttemptResult:
+    started_at = run.claimed_at or now
+    return AttemptResult(
+        Outcome.INTERRUPTED,
+        started_at,
+        max(now, started_at),
+        Message("run.crashed"),
+        so_far.output,
+        process=so_far.process,
+    )

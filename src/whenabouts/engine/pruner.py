@@ -36,6 +36,7 @@ def prune(handle: StoreHandle, should_continue: Callable[[], bool] = lambda: Tru
             with store.write() as transaction:
                 deleted = transaction.history.prune(name, before, HISTORY_ALWAYS_KEPT, _BATCH)
     with store.write() as transaction:
+        transaction.live_output.delete_abandoned()
         transaction.processes.forget(now - _PROCESSES_KEPT)
         deleted = transaction.groups.forget_starts(now - LONGEST_PERIOD, _BATCH)
     while deleted == _BATCH and should_continue():

@@ -1,5 +1,6 @@
 """A claimed attempt, on its way from the tick to a worker and back."""
 
+import os
 from typing import NamedTuple
 
 from whenabouts import log
@@ -13,12 +14,17 @@ from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.durations import format_duration
 from whenabouts.rules.job.attempts import AttemptResult
 from whenabouts.rules.job.state import HistoryEntry, LiveRun
+from whenabouts.rules.presence import process_label
 from whenabouts.rules.statuses import Outcome
 
 
 class _Stop(NamedTuple):
     outcome: Outcome
     message: Message
+
+
+def _this_process() -> str:
+    return process_label(os.uname().nodename, os.getpid())
 
 
 class Task:
@@ -79,7 +85,13 @@ class Task:
             outcome, message, returned = stop.outcome, stop.message, None
         started_at = self.started_at or 0
         self.result = AttemptResult(
-            outcome, started_at, max(clock.now(), started_at), message, output, returned
+            outcome,
+            started_at,
+            max(clock.now(), started_at),
+            message,
+            output,
+            returned,
+            _this_process(),
         )
 
     def overrun_event(self) -> Event:
@@ -117,7 +129,16 @@ class Task:
     def give_up(self, now: int) -> None:
         """Count a stopped attempt as ended though its function has not returned."""
         if self.result is None and self.started_at is not None and self.stop is not None:
-            self.result = AttemptResult(self.stop.outcome, self.started_at, now, self.stop.message)
+            output = self.attempt.output.close() if self.attempt.output else None
+            self.result = AttemptResult(
+                self.stop.outcome,
+                self.started_at,
+                now,
+                self.stop.message,
+                output,
+                None,
+                _this_process(),
+            )
 
     def _end(self, outcome: Outcome, why: Message) -> None:
         if self.stop is None:

@@ -117,6 +117,7 @@ class ActionOptions(TypedDict, total=False):
     kwargs: Annotated[
         Mapping[str, Any] | None, kinds.KWARGS, Usage(only_with=("call",), default={})
     ]
+    capture_logs: Annotated[bool | None, kinds.SWITCH, Usage(only_with=("call",), default=False)]
     command: Annotated[_Path | Sequence[_Path] | None, kinds.COMMAND, Usage("command")]
     cwd: Annotated[_Path | None, kinds.PATH, Usage(only_with=_COMMAND)]
     env: Annotated[Mapping[str, str] | None, kinds.ENV, Usage(only_with=_COMMAND, default={})]

@@ -15,6 +15,7 @@ from whenabouts.records import Record
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.instants import SECOND, to_datetime
 from whenabouts.rules.job.state import HistoryEntry, PendingRecord, Upstream
+from whenabouts.rules.presence import host_and_pid
 from whenabouts.rules.statuses import Outcome, as_enum
 from whenabouts.store.rows import HistoryRow
 from whenabouts.store.tables.history import HistoryTable, SkipExtension
@@ -56,6 +57,7 @@ def _read_message(text: str) -> Message:
 
 
 def entry_record(entry: HistoryEntry, language: str | None = None) -> Record:
+    host, pid = host_and_pid(entry.process)
     return Record(
         job=entry.job,
         slot=to_datetime(entry.slot),
@@ -73,6 +75,8 @@ def entry_record(entry: HistoryEntry, language: str | None = None) -> Record:
         output=entry.output,
         result=_read_json(entry.result, Any) if entry.result else None,
         group_wait=None if entry.group_wait is None else entry.group_wait / SECOND,
+        host=host,
+        pid=pid,
     )
 
 

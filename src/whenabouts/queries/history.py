@@ -12,12 +12,13 @@ from whenabouts.messages import Message, current_language
 from whenabouts.options.parse.moments import parse_since
 from whenabouts.persistence.history import entry_record, row_entry
 from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, tags_of
+from whenabouts.persistence.live_output import read_so_far
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.progress import counted_of
 from whenabouts.queries.arguments import When, read_count, zone_for
 from whenabouts.records import Record
 from whenabouts.rules.job.endings import attempt_entry
-from whenabouts.rules.job.state import HistoryEntry
+from whenabouts.rules.job.state import HistoryEntry, JobState, LiveRun
 from whenabouts.rules.statuses import Outcome
 from whenabouts.store.rows import HistoryRow, JobRow
 from whenabouts.store.tables.history import Cursor
@@ -65,7 +66,8 @@ def stream_history(
         if since is not None:
             zone = zone_for(scheduler, rows[0] if name and rows else None)
             start = parse_since(since, zone, work.context.now)
-        running = [] if failed else [e for e in running_entries(work, rows) if e.at >= (start or 0)]
+        running = [] if failed else running_entries(work, rows, with_output=True)
+        running = [entry for entry in running if entry.at >= (start or 0)]
         first = history.page(name, failed, start, None, size, tag)
         has_more = len(first) == size and size != limit
         total = len(running) + (
@@ -95,14 +97,19 @@ def _has_tag(row: JobRow, tag: str) -> bool:
         return False
 
 
-def running_entries(work: UnitOfWork, rows: list[JobRow]) -> list[HistoryEntry]:
-    entries = []
+def running_entries(
+    work: UnitOfWork, rows: list[JobRow], with_output: bool = False
+) -> list[HistoryEntry]:
+    """`with_output` adds each one's process, and what it has printed so far."""
+    claimed: list[tuple[JobState, LiveRun]] = []
     for row in rows:
         with suppress(*CORRUPT_ROW_ERRORS):
             job = work.load(row).job
-            entries += [
-                attempt_entry(job, r, Outcome.RUNNING, r.claimed_at) for r in job.runs if r.claim
-            ]
+            claimed += [(job, run) for run in job.runs if run.claim]
+    entries = [attempt_entry(job, run, Outcome.RUNNING, run.claimed_at) for job, run in claimed]
+    if with_output:
+        so_far = read_so_far(work.transaction, [run for _, run in claimed])
+        return [e._replace(**each._asdict()) for e, each in zip(entries, so_far, strict=True)]
     return entries
 
 

@@ -75,3 +75,18 @@ def why_unrunnable(
     if all(need in p.unable for p in able):
         return Message("job.cannot_load", problem=able[0].unable[need])
     return None
+
+
+def claimant(claim: str) -> str:
+    """The id of the process that made the claim."""
+    return claim.partition("/")[0]
+
+
+def process_label(host: str, pid: int) -> str:
+    """How history names a process, since it outlasts the process's row."""
+    return f"{pid}@{host}"
+
+
+def host_and_pid(label: str | None) -> tuple[str | None, int | None]:
+    pid, _, host = str(label).partition("@")
+    return (host, int(pid)) if pid.isdecimal() else (None, None)

@@ -89,6 +89,10 @@ class Facade:
         """Override what `Scheduler(...)` was given. A value of None keeps the setting."""
         self._scheduler._configure(store, **settings)
 
+    def show_output(self) -> None:
+        """Copy what attempts print to the log."""
+        self._context.runner.shows_output = True
+
     def use_defaults(self, defaults: Defaults) -> None:
         """Give the jobs that are added from now on a job file's defaults."""
         self._context.defaults = defaults

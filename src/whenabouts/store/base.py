@@ -14,6 +14,7 @@ from whenabouts.store.tables.chains import ChainTable
 from whenabouts.store.tables.groups import GroupTable
 from whenabouts.store.tables.history import HistoryTable
 from whenabouts.store.tables.jobs import JobTable
+from whenabouts.store.tables.live_output import LiveOutputTable
 from whenabouts.store.tables.processes import ProcessTable
 from whenabouts.store.tables.queued_runs import QueuedRunTable
 from whenabouts.store.tables.tags import TagTable
@@ -33,6 +34,7 @@ class Transaction:
         self.queued_runs = QueuedRunTable(sql)
         self.chains = ChainTable(sql)
         self.history = HistoryTable(sql)
+        self.live_output = LiveOutputTable(sql)
         self.processes = ProcessTable(sql)
         self.tags = TagTable(sql)
         self.absences = AbsenceTable(sql)

@@ -17,6 +17,7 @@ FORMAT_OF_OPTION: dict[str, int] = {
     "pause_after": 2,
     "follows": 2,
     "manual": 2,
+    "capture_logs": 2,
 }
 """The options that format 1 lacks, each with the format that introduced it."""
 
@@ -118,6 +119,7 @@ class HistoryRow(msgspec.Struct, gc=False):
     result: str | None = None
     upstream: str | None = None
     group_wait: int | None = None
+    process: str | None = None
 
 
 CLOSURES = "closures"

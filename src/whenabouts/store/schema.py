@@ -142,12 +142,12 @@ CREATE INDEX whenabouts_group_wakes_name ON whenabouts_group_wakes (name);
 CREATE INDEX whenabouts_group_wakes_due ON whenabouts_group_wakes (at);
 ALTER TABLE whenabouts_history ADD COLUMN group_wait {int};
 CREATE TABLE whenabouts_live_output (
-    key {text} PRIMARY KEY,
+    id {serial},
+    attempt {text} NOT NULL,
     job {text} NOT NULL,
-    attempt {int} NOT NULL,
-    written_at {int} NOT NULL,
     output TEXT NOT NULL
 );
+CREATE INDEX whenabouts_live_output_attempt ON whenabouts_live_output (attempt);
 CREATE TABLE whenabouts_alerts (
     id {serial},
     receiver TEXT NOT NULL,

@@ -8,9 +8,10 @@ import pytest
 from tests.actions.support import SLOT, attempt, call, registered
 from whenabouts.actions.call.signatures import signature_problem
 from whenabouts.actions.context import Run
-from whenabouts.actions.output import MESSAGE_LIMIT, OUTPUT_LIMIT
+from whenabouts.actions.output import MESSAGE_LIMIT
 from whenabouts.errors import Skip
 from whenabouts.rules.attempt import RunKind
+from whenabouts.rules.output import OUTPUT_LIMIT
 
 Alias = Run
 
@@ -130,7 +131,9 @@ def test_any_exception_is_a_failure_with_only_the_jobs_own_frames(runner, make, 
 def test_a_huge_exception_is_cut(runner):
     _, message, output, _ = call(runner, throw(ValueError("я" * 1_000_000)))
     assert len(str(message)) == MESSAGE_LIMIT
-    assert OUTPUT_LIMIT - 2 < len(output.encode()) <= OUTPUT_LIMIT
+    assert (
+        output.startswith("Traceback") and OUTPUT_LIMIT < len(output.encode()) < OUTPUT_LIMIT + 50
+    )
 
 
 @pytest.mark.parametrize("make", [throw, throw_later])

@@ -13,11 +13,14 @@ from typing import Any
 
 from whenabouts.actions.command.groups import end_session, exit_descriptor
 from whenabouts.actions.command.orphans import create_marker, end_orphans, remove_marker
-from whenabouts.actions.context import CANCELLED, ActionResult, Attempt
-from whenabouts.actions.output import OUTPUT_LIMIT, OutputTail, as_field, as_output
+from whenabouts.actions.context import CANCELLED, SUCCEEDED, ActionResult, Attempt
+from whenabouts.actions.live import LiveOutput
+from whenabouts.actions.output import as_field
 from whenabouts.messages import Message
 from whenabouts.rules.instants import to_datetime, utc_text
+from whenabouts.rules.output import OUTPUT_LIMIT
 from whenabouts.rules.statuses import Outcome
+from whenabouts.secrets import secret_values
 from whenabouts.variables import job_variables
 
 DEFAULT_SHELL = "/bin/sh"
@@ -53,15 +56,15 @@ def run_command(action: Mapping[str, Any], attempt: Attempt, kill_delay: float) 
     except (OSError, ValueError) as error:
         return ActionResult(Outcome.FAILED, _start_problem(error, arguments[0], action.get("cwd")))
     marker = create_marker(attempt, child.pid)
-    process = CommandProcess(child, stdin)
+    printed = LiveOutput(attempt, secret_values({**job_variables(), **action.get("env", {})}))
+    process = CommandProcess(child, stdin, printed)
     try:
         status = process.wait(attempt, kill_delay)
     finally:
         remove_marker(marker)
-    output = as_output(process.tail.text())
     if status == 0:
-        return ActionResult(Outcome.SUCCEEDED, None, output)
-    return ActionResult(Outcome.FAILED, _exit_problem(status, by_shell), output)
+        return SUCCEEDED
+    return ActionResult(Outcome.FAILED, _exit_problem(status, by_shell))
 
 
 def _environment(action: Mapping[str, Any], attempt: Attempt) -> dict[bytes, bytes]:
@@ -103,9 +106,9 @@ def _exit_problem(status: int, by_shell: bool) -> Message:
 class CommandProcess:
     """One thread waits for output, room for input, the exit and a cancellation, all at once."""
 
-    def __init__(self, child: "subprocess.Popen[bytes]", stdin: bytes) -> None:
+    def __init__(self, child: "subprocess.Popen[bytes]", stdin: bytes, printed: LiveOutput) -> None:
         assert child.stdout is not None
-        self.tail = OutputTail()
+        self._printed = printed
         self._child = child
         self._stdout = child.stdout
         self._output = child.stdout.fileno()
@@ -193,7 +196,7 @@ class CommandProcess:
         except BlockingIOError:
             return
         if chunk:
-            self.tail.add(chunk)
+            self._printed.add_bytes(chunk)
         else:
             self._poller.unregister(self._output)
             self._stdout.close()

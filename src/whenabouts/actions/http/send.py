@@ -15,9 +15,11 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 
 from whenabouts.actions.context import CANCELLED, ActionResult, Attempt
 from whenabouts.actions.http.request import PreparedRequest, build_request, shown_url
-from whenabouts.actions.output import OUTPUT_LIMIT, OutputTail, as_field, as_output, error_text
+from whenabouts.actions.live import LiveOutput
+from whenabouts.actions.output import as_field, error_text
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
+from whenabouts.rules.output import OUTPUT_LIMIT
 from whenabouts.rules.statuses import Outcome
 from whenabouts.secrets import capture_library_logs, hide
 
@@ -30,7 +32,8 @@ def send_request(
         request = build_request(action, attempt.key)
     except ScheduleError as error:
         return ActionResult(Outcome.FAILED, error.reason)
-    thread = RequestThread(request, seconds)
+    output = LiveOutput(attempt, request.secrets)
+    thread = RequestThread(request, seconds, output)
     attempt.on_cancel(thread.disconnect)
     try:
         thread.start()
@@ -42,34 +45,28 @@ def send_request(
     if thread.complete:
         return _response_result(thread, request.secrets)
     # A body that broke off may end in half a secret, which nothing could recognise.
-    output = None if request.secrets else _output(thread, set())
+    output.drop_unfinished()
     url = shown_url(action)
     if not in_time:
         message = Message("action.http_timeout", url=url, seconds=f"{seconds:g}")
-        return ActionResult(Outcome.TIMED_OUT, message, output)
+        return ActionResult(Outcome.TIMED_OUT, message)
     if thread.error is None:
-        return CANCELLED._replace(output=output)
+        return CANCELLED
     cause = as_field(hide(error_text(_root_cause(thread.error)), request.secrets))
-    return ActionResult(Outcome.FAILED, Message("action.http_failed", url=url, error=cause), output)
+    return ActionResult(Outcome.FAILED, Message("action.http_failed", url=url, error=cause))
 
 
 def _response_result(thread: "RequestThread", secrets: set[str]) -> ActionResult:
-    code, output = thread.status, _output(thread, secrets)
+    code = thread.status
     status = f"{code} {http.client.responses.get(code, '')}".strip()
     if 200 <= code < 300:
-        return ActionResult(Outcome.SUCCEEDED, Message("action.http_ok", status=status), output)
+        return ActionResult(Outcome.SUCCEEDED, Message("action.http_ok", status=status))
     if 300 <= code < 400 and thread.location:
         location = as_field(hide(thread.location, secrets))
         message = Message("action.http_redirect", status=status, location=location)
     else:
         message = Message("action.http_status", status=status)
-    return ActionResult(Outcome.FAILED, message, output)
-
-
-def _output(thread: "RequestThread", secrets: set[str]) -> str | None:
-    text = thread.tail.text()
-    kept = text.encode()[-OUTPUT_LIMIT:].decode("utf-8", "ignore")
-    return as_output(hide(text, secrets, start=len(text) - len(kept)))
+    return ActionResult(Outcome.FAILED, message)
 
 
 def _root_cause(error: BaseException) -> BaseException:
@@ -86,12 +83,11 @@ class RequestThread(threading.Thread):
     Socket timeouts limit each read and not the whole, and nothing can interrupt a name look-up.
     """
 
-    def __init__(self, request: PreparedRequest, seconds: float | None) -> None:
+    def __init__(self, request: PreparedRequest, seconds: float | None, output: LiveOutput) -> None:
         super().__init__(name="whenabouts-http", daemon=True)
         self.status = 0
         self.location: str | None = None
-        # More than is kept, so that a secret which straddles the cut can still be recognised.
-        self.tail = OutputTail(2 * OUTPUT_LIMIT)
+        self._output = output
         self.error: BaseException | None = None
         self.complete = False
         self.finished = threading.Event()
@@ -151,7 +147,7 @@ class RequestThread(threading.Thread):
                 while not self.finished.is_set() and (
                     chunk := response.read1(OUTPUT_LIMIT, decode_content=True)
                 ):
-                    self.tail.add(chunk)
+                    self._output.add_bytes(chunk)
 
 
 class _FinalResponse(http.client.HTTPResponse):

@@ -14,7 +14,7 @@ COMMANDS = {
     "list": "jobs:list_jobs",
     "show": "jobs:show",
     "history": "history:history",
-    "logs": "history:logs",
+    "logs": "logs:logs",
     "pause": "control:pause",
     "resume": "control:resume",
     "skip": "control:skip",

@@ -1,4 +1,4 @@
-"""`history` and `logs`."""
+"""`history`."""
 
 from collections.abc import Iterable
 from itertools import chain, islice
@@ -11,15 +11,12 @@ from whenabouts.cli.parsing.base import command, flag
 from whenabouts.cli.parsing.flags import (
     Number,
     common_flags,
-    job_argument,
     require_one_format,
-    with_scheduler,
 )
 from whenabouts.cli.parsing.times import read_since, zone_for_input
 from whenabouts.messages import Message
 from whenabouts.progress import REPORTER
 from whenabouts.records import Record
-from whenabouts.scheduler import Scheduler
 from whenabouts.scheduler.facade import Facade
 
 DEFAULT_LIMIT = 50
@@ -81,28 +78,3 @@ def print_records(records: Iterable[Record], *, with_job: bool) -> None:
         return [slot, record.job if with_job else "", *rest]
 
     print_long_table(HEADINGS, map(cells, records))
-
-
-@command(Message("cli_help.logs"), more=Message("cli_help.logs_more"))
-@job_argument
-@flag("--failed", about=Message("cli_help.failed"), is_flag=True)
-@flag("--limit", about=Message("cli_help.logs_limit"), metavar="N", type=Number(0), default=10)
-@with_scheduler
-def logs(scheduler: Scheduler, name: str, failed: bool, limit: int, json: bool) -> None:
-    records = scheduler.history(name, failed=failed, limit=limit)
-    if json:
-        terminal.write_json(records)
-    elif not records:
-        terminal.print_line(Message("cli.no_matching_history" if failed else "cli.no_history"))
-    else:
-        for record in reversed(records):
-            _print_output(record)
-
-
-def _print_output(record: Record) -> None:
-    outcome, style = formats.coloured(record.outcome)
-    slot = formats.local_timestamp(record.slot, record.timezone)
-    heading = filter(None, ["--", slot, outcome, formats.duration(record), formats.details(record)])
-    terminal.print_line(" ".join(heading), style)
-    if record.output:
-        terminal.write(terminal.escape_lines(record.output))

@@ -121,6 +121,7 @@ run_flags = combined(
     ),
     flag("--lease", about=Message("cli_help.lease"), metavar="DURATION"),
     flag("--shutdown-timeout", about=Message("cli_help.shutdown_timeout"), metavar="DURATION"),
+    flag("--show-output", about=Message("output.help_show"), is_flag=True),
     flag("--web", about=Message("api.help_run_web"), metavar="[HOST:]PORT", type=read_address),
     shared_flags,
 )
@@ -130,6 +131,7 @@ run_flags = combined(
 @run_flags
 def run(
     until_idle: bool,
+    show_output: bool,
     app: str | None,
     web: Address | None,
     log_format: str,
@@ -144,5 +146,7 @@ def run(
         closing(load_app(app)) if app else open_scheduler(path, store, create=True) as scheduler,
     ):
         Facade(scheduler).configure(store=store if app else None, **settings)
+        if show_output:
+            Facade(scheduler).show_output()
         with dashboard(scheduler, web) if web else nullcontext():
             scheduler.run(until_idle=until_idle, file=path)

@@ -42,6 +42,7 @@ FLUSH_SECONDS = 45
 def service(
     user: bool,
     until_idle: bool,
+    show_output: bool,
     app: str | None,
     web: Address | None,
     log_format: str,
@@ -84,6 +85,8 @@ def service(
     words = [sys.executable, "-P", "-m", "whenabouts", "run"]
     if until_idle:
         words.append("--until-idle")
+    if show_output:
+        words.append("--show-output")
     for name, value in options:
         if value:
             words += [name, str(value)]

@@ -19,10 +19,14 @@ _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _printed_warnings: list[str] = []
 
 
-def escape_lines(text: str) -> list[str]:
+def escape_output(text: str) -> str:
     """A program's output: lines and tabs are kept, and its colours dropped."""
-    lines = re.split(r"\r\n|\r|\n", _COLOUR_CODE.sub("", text).rstrip("\r\n"))
-    return ["\t".join(map(escape, line.split("\t"))) for line in lines]
+    lines = re.split(r"\r\n|\r|\n", _COLOUR_CODE.sub("", text))
+    return "\n".join("\t".join(map(escape, line.split("\t"))) for line in lines)
+
+
+def escape_lines(text: str) -> list[str]:
+    return escape_output(text).rstrip("\n").split("\n")
 
 
 def width(*, error: bool = False) -> int | None:
@@ -54,11 +58,11 @@ def styled(text: str, style: str | None, *, error: bool = False) -> str:
     return apply_style(text, style) if has_colour(error=error) else text
 
 
-def write(lines: Iterable[str], *, error: bool = False, end: str = "\n") -> None:
-    """Print lines that are already safe. A closed pipe does not change the exit status."""
+def write(lines: Iterable[str], *, error: bool = False, end: str = "\n") -> bool:
+    """Print lines that are already safe. A closed pipe gives False, and is no error."""
     stream = sys.stderr if error else sys.stdout
     if stream is None:
-        return
+        return False
     try:
         stream.writelines(line + end for line in lines)
         stream.flush()
@@ -68,6 +72,8 @@ def write(lines: Iterable[str], *, error: bool = False, end: str = "\n") -> None
             os.dup2(nowhere.fileno(), stream.fileno())
         if not error and not isinstance(failure, BrokenPipeError):
             raise
+        return False
+    return True
 
 
 def print_line(text: Message | str, style: str | None = None) -> None:

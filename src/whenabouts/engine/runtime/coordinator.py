@@ -83,6 +83,11 @@ class Coordinator:
     def is_stuck(self) -> bool:
         return is_stuck(self._workers.troubles())
 
+    @property
+    def assigned(self) -> set[Task]:
+        """A copy, for other threads."""
+        return self._workers.assigned.copy()
+
     def functions_changed(self) -> None:
         if self._loader.unable:
             self._retry_imports_at = 0

@@ -19,6 +19,7 @@ from whenabouts.context import SchedulerContext
 from whenabouts.engine.calendars_ahead import LOOK_EVERY, load_calendars_ahead
 from whenabouts.engine.closures import free_closures
 from whenabouts.engine.engine import Engine
+from whenabouts.engine.live_output import WRITE_EVERY, LiveOutputWriter
 from whenabouts.engine.pruner import prune
 from whenabouts.engine.runtime.coordinator import Coordinator
 from whenabouts.engine.settings import Settings
@@ -104,6 +105,7 @@ class SchedulerThreads:
             self._repeat("skips", self._record_skips, _SKIPS_EVERY)
             load_ahead = partial(load_calendars_ahead, self._scheduler.handle, self._settings)
             self._repeat("calendars", load_ahead, LOOK_EVERY)
+        self._periodic_threads.append(self._spawn("output", self._write_output))
         self._repeat("closures", self._free_closures, _FREE_CLOSURES_EVERY)
         if self.pid == 1:
             self._repeat("reaper", reap_adopted, _REAP_EVERY)
@@ -215,6 +217,17 @@ class SchedulerThreads:
         finally:
             started.set()
             self._over.set()
+
+    def _write_output(self) -> None:
+        """The last round, after the coordinator has ended, deletes what is still stored."""
+        writer, is_over = LiveOutputWriter(self._scheduler.handle), False
+        while not is_over:
+            is_over = self._over.wait(WRITE_EVERY)
+            try:
+                with suppress(StoreError):  # The coordinator reports a store that is down.
+                    writer.write(self.coordinator.assigned)
+            except Exception as error:
+                log.error(Message("log.chore_failed", chore="output"), exc_info=error)
 
     def _record_skips(self) -> None:
         handle = self._scheduler.handle

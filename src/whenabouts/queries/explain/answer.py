@@ -171,7 +171,7 @@ def _from_store(
     work: UnitOfWork, facts: Facts, question: Question, run: LiveRun | None
 ) -> Answer | None:
     job = facts.job
-    if running := manual_run_under_way(facts, question):
+    if running := manual_run_under_way(work, facts, question):
         return running
     if waiting := waiting_for_group(work, facts, question):
         return waiting

@@ -5,6 +5,7 @@ from collections import Counter
 
 from whenabouts.messages import Message
 from whenabouts.persistence.history import row_entry
+from whenabouts.persistence.live_output import read_so_far
 from whenabouts.persistence.unit_of_work import UNLIMITED, UnitOfWork
 from whenabouts.queries.explain.ahead import advice_on_day, slot_words
 from whenabouts.queries.explain.question import Answer, Facts, Question, day_start, slot_after
@@ -54,7 +55,7 @@ def what_happened(
         return None
     attempts = recorded(work, name, slot, slot, _ATTEMPTS_SHOWN)
     if facts and slot in under_way:
-        answer = _live(facts, question, under_way[slot], attempts)
+        answer = _live(work, facts, question, under_way[slot], attempts)
     else:
         answer = _ended(name, facts, question, slot, attempts or [slots[slot]])
     if question.whole_day and len(slots) > 1:
@@ -62,12 +63,12 @@ def what_happened(
     return answer
 
 
-def manual_run_under_way(facts: Facts, question: Question) -> Answer | None:
+def manual_run_under_way(work: UnitOfWork, facts: Facts, question: Question) -> Answer | None:
     """For a question about now. A scheduled run that is also under way comes first."""
     running = [run for run in facts.job.runs if run.claim is not None]
     is_now = not question.whole_day and question.at == facts.context.now
     if is_now and running and all(run.manual for run in running):
-        return _live(facts, question, running[0], [])
+        return _live(work, facts, question, running[0], [])
     return None
 
 
@@ -193,10 +194,14 @@ def _tally(slots: dict[int, HistoryEntry], records: int) -> Message:
     return Message("explain.tally_cut", tally=tally, most=_RECORDS_READ)
 
 
-def _live(facts: Facts, question: Question, run: LiveRun, attempts: list[HistoryEntry]) -> Answer:
+def _live(
+    work: UnitOfWork, facts: Facts, question: Question, run: LiveRun, attempts: list[HistoryEntry]
+) -> Answer:
     fields = {"what": slot_words(run.kind), "slot": question.text(run.slot), "attempt": run.attempt}
     if run.claim is not None:
-        attempts.append(attempt_entry(facts.job, run, Outcome.RUNNING, run.claimed_at))
+        [so_far] = read_so_far(work.transaction, [run])
+        entry = attempt_entry(facts.job, run, Outcome.RUNNING, run.claimed_at)
+        attempts.append(entry._replace(**so_far._asdict()))
         since = question.text(run.claimed_at or run.slot)
         decision: str = Outcome.RUNNING
         key = "explain.running_manual" if run.manual else "explain.running"

@@ -33,6 +33,7 @@ class AttemptResult(msgspec.Struct, frozen=True, gc=False):
     message: Message | None = None
     output: str | None = None
     returned: str | None = None
+    process: str | None = None
 
 
 def advance(job: JobState, context: TransitionContext, backlog: int = 0) -> None:
@@ -100,7 +101,9 @@ def release(job: JobState, run: LiveRun, context: TransitionContext) -> None:
 
 
 def finish(job: JobState, run: LiveRun, result: AttemptResult, context: TransitionContext) -> None:
-    outcome, started_at, finished_at, message, output, returned = msgspec.structs.astuple(result)
+    outcome, started_at, finished_at, message, output, returned, process = msgspec.structs.astuple(
+        result
+    )
     if job.paused_until:
         end_timed_pause(job, context)
     if run.group:
@@ -117,7 +120,7 @@ def finish(job: JobState, run: LiveRun, result: AttemptResult, context: Transiti
     if run.stopped and outcome == Outcome.INTERRUPTED:
         reason = STOPPED
     entry = attempt_entry(
-        job, run, outcome, started_at, finished_at, reason, message, output, returned
+        job, run, outcome, started_at, finished_at, reason, message, output, returned, process
     )
     context.records.append(PendingRecord(job, run, entry, again_at is None))
     if again_at is None:

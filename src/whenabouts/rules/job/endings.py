@@ -27,6 +27,7 @@ def attempt_entry(
     message: Message | None = None,
     output: str | None = None,
     result: str | None = None,
+    process: str | None = None,
 ) -> HistoryEntry:
     return HistoryEntry(
         job.name,
@@ -47,6 +48,7 @@ def attempt_entry(
         result,
         run.upstream,
         group_wait=None if run.waiting_since is None else _group_wait(run, finished_at),
+        process=process,
     )
 
 

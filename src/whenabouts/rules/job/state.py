@@ -197,6 +197,8 @@ class HistoryEntry(NamedTuple):
     """What the function returned, as JSON."""
     upstream: Upstream | None = None
     group_wait: int | None = None
+    process: str | None = None
+    """The scheduler that made the attempt, as `process_label` gives it."""
 
 
 class PendingRecord(msgspec.Struct, frozen=True, gc=False):

@@ -65,6 +65,9 @@ class ProcessTable:
     def live(self) -> list[Process]:
         return self._select("ended = 0 AND expires_at >= ?", [self._sql.now()])
 
+    def with_ids(self, ids: Sequence[str]) -> list[Process]:
+        return self._select(f"id {self._sql.in_list}", [self._sql.listed(ids)])
+
     def all(self) -> list[Process]:
         return self._select("1 = 1")
 
