@@ -28,6 +28,8 @@ class SchedulerContext:
     def __init__(self, handle: StoreHandle, defaults: Defaults) -> None:
         self.handle = handle
         self.defaults = defaults
+        self.job_file: str | None = None
+        """The path of the job file that was applied last."""
         self.runner = Runner()
         self.reports = Reports(self.runner.await_result)
         self.on_new_functions: Callable[[], None] = lambda: None

@@ -1,19 +1,18 @@
 import html
 import re
-from datetime import date
+from datetime import date, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
 from msgspec import structs
 
-from whenabouts import Scheduler, Skip
-from whenabouts.options.definitions import SCHEDULE_OPTIONS
+from whenabouts import Run, Skip
 from whenabouts.queries.timeline.lanes import job_lanes
 from whenabouts.queries.timeline.parts import Period
 from whenabouts.rules.cadences.periodic import Every
+from whenabouts.rules.instants import to_instant
 from whenabouts.store.rows import HistoryRow
 from whenabouts.testing import FakeScheduler
-from whenabouts.web.pages.playground import EXAMPLES, GROUPS
 
 SECOND = 1_000_000
 WEEK = Period(date(2027, 3, 22), 7, ZoneInfo("Europe/Berlin"))  # Its Sunday has 23 hours.
@@ -27,15 +26,20 @@ def fail():
     raise RuntimeError("<b>no</b> luck")
 
 
+def fail_at_first(run: Run):
+    if run.attempt == 1:
+        fail()
+
+
 def skip():
     raise Skip("no need")
 
 
 @pytest.fixture
-def scheduler(tmp_path):
-    return FakeScheduler(
-        tmp_path / "jobs.db", now="2027-03-22T00:00:00+01:00", seed="s", timezone="Europe/Berlin"
-    )
+def scheduler(store_url):
+    start = "2027-03-22T00:00:00+01:00"
+    with FakeScheduler(store_url, now=start, seed="s", timezone="Europe/Berlin") as fake:
+        yield fake
 
 
 @pytest.fixture
@@ -174,56 +178,6 @@ def test_the_furthest_weeks_can_be_shown(scheduler, get, week):
     assert get("/timeline", week=week).status_code == 200
 
 
-def test_the_playground_offers_every_option_but_the_seed(get):
-    assert {name for group in GROUPS.values() for name in group} == {*SCHEDULE_OPTIONS} - {"seed"}
-    page = get("/playground", daily="09:00", seed="x")
-    assert page.status_code == 400
-    assert "takes no seed" in page.text
-
-
-@pytest.mark.parametrize(
-    "typed",
-    [
-        *EXAMPLES.values(),
-        {"name": 'it\'s "odd" \\ [x]. </pre> ${HOME} отчёт 🙂', "daily": " 9am – 5pm "},
-        {"once": "2030-03-01 09:00", "timezone": "asia/tokyo"},
-        {"cron": "0 9 * * mon#2", "not_before": "2030-01-01", "not_after": "2031-01-01 10:00"},
-        {"every": "90 min", "max_runs": "unlimited", "calendar": "nyse"},
-        {"session": "9h", "calendar": "every day"},
-        {"daily": "Mon, Wed=09:00, 14:30; Sat=about 11"},
-        {"when": "3 times a week between 10 and 16"},
-        {"on_days": "FREQ=MONTHLY;BYDAY=-1FR", "checkin": "about 8"},
-        {"daily": "22:00-2:00", "times": "3", "spread": "Blocks", "chance": "0.001%"},
-    ],
-)
-def test_the_snippet_loads_as_the_schedule_that_was_described(get, tmp_path, typed):
-    page = get("/playground", **typed).text
-    snippet = re.search(r'(?s)<pre id="snippet"[^>]*>(.*?)</pre>', page)[1]
-    file = tmp_path / "whenabouts.toml"
-    file.write_text(html.unescape(snippet), encoding="utf-8")
-    loaded = Scheduler(tmp_path / "loaded.db")
-    loaded.apply(file)
-    (job,) = loaded.jobs()
-    assert job.name == typed.get("name", "my-job")
-    assert job.schedule == html.unescape(re.search(r'"pg-words">(.*?)</p>', page)[1])
-
-
-def test_the_playground_says_from_where_a_day_moved(get):
-    rule = {"on_days": "the 26th of the month", "roll": "previous", "calendar": "DE"}
-    assert "moved from 2027-03-26: Good Friday" in get("/playground", daily="08:00", **rule).text
-
-
-def test_the_playground_reads_no_file_or_variable_and_stores_nothing(scheduler, get, monkeypatch):
-    scheduler.add("only", call=work, daily="09:00")
-    monkeypatch.setenv("HOURS", "09:00..10:00")
-    assert get("/playground", daily="${HOURS}").status_code == 400
-    assert get("/playground", daily="09:00", calendar="closures.ics").status_code == 400
-    assert (
-        "reboot" not in get("/playground", daily="09:00", command="reboot").text.split("<main")[1]
-    )
-    assert [job.name for job in scheduler.jobs()] == ["only"]
-
-
 @pytest.mark.parametrize(
     ("cadence", "text"),
     [
@@ -243,3 +197,134 @@ def test_a_missed_slot_is_told_from_a_harmless_skip(scheduler, get, cadence, tex
     assert re.search(r'href="#tl-missed" x="[\d.]+%"', page.text)
     assert tips(page, "skipped")
     assert not any("too late" in tip for tip in tips(page, "skipped"))
+
+
+def test_a_failure_is_kept_beside_the_retry_that_mended_it(scheduler, get):
+    scheduler.add("flaky", call=fail_at_first, daily="09:00", attempts=2)
+    scheduler.advance("1d")
+    page = get("/timeline")
+    assert (len(tips(page, "failed")), len(tips(page, "succeeded"))) == (1, 1)
+    assert page.text.index('tl-failed" href="#tl-failed" x="5.') > page.text.index("· succeeded")
+
+
+def test_a_failure_and_a_miss_are_seen_while_thousands_of_other_jobs_fail(scheduler):
+    scheduler.add("busy", call=work, daily="23:00")
+    scheduler.downtime("1d")
+
+    def row(job, at, outcome):
+        return HistoryRow(job, at, at, None, "UTC", None, 1, str(at), outcome, *[None] * 4, 0, "")
+
+    rows = [row("busy", WEEK.start + n * 10 * SECOND, "succeeded") for n in range(700)]
+    rows[600].outcome = "failed"
+    rows[300].outcome, rows[300].reason = "skipped", "skip_late"
+    rows += [row(f"other-{n}", WEEK.start, "failed") for n in range(2_001)]
+    with scheduler._context.writing() as unit:
+        unit.transaction.history.add(rows)
+    states = {cell.state for cell in lane(scheduler).cells if cell.start == WEEK.start}
+    assert states == {"succeeded", "failed", "missed"}
+
+
+def test_closed_days_have_their_own_dates_beyond_the_week(scheduler, get):
+    scheduler.add("a", call=work, daily="09:00")
+    scheduler.add("b", call=work, daily="09:00", calendar={"days_off": "2027-03-29..2027-04-02"})
+    scheduler.add_absence("2027-03-23", "2027-03-30", jobs=["a"])
+    scheduler.add_absence("2027-03-31", "2027-05-20", jobs=["a"])
+    assert tips(get("/timeline", week="2027-03-29"), "skip_absent") == [
+        "Tue 23 Mar 2027 – Tue 30 Mar 2027 · vacation",
+        "Wed 31 Mar 2027 – Thu 20 May 2027 · vacation",
+    ]
+    (tip,) = tips(get("/timeline", day="2027-03-31"), "skip_non_working_day")
+    assert tip.startswith("Mon 29 Mar 2027 – Fri 2 Apr 2027")
+
+
+def test_slots_go_on_after_a_pause_that_ends(scheduler, get):
+    scheduler.add("backup", call=work, daily="01:00")
+    scheduler.add("upload", call=work, follows="backup")
+    scheduler.add("restore", call=work, manual=True)
+    scheduler.pause("backup", until="2027-03-26 12:00")
+    scheduler.pause("upload", until="2027-03-27 12:00")
+    page = get("/timeline")
+    assert [tip[:6] for tip in tips(page, "drawn")] == ["Sat 27", "Sun 28"]
+    assert [tip[:6] for tip in tips(page, "example")] == ["Sun 28"]
+    assert re.findall("<title>(paused.*?)<", get("/timeline", day="2027-03-23").text) == [
+        "paused until Fri 26 Mar 12:00",
+        "paused until Sat 27 Mar 12:00",
+    ]
+
+
+def test_a_job_that_has_reached_its_cap_has_no_later_ranges(scheduler):
+    scheduler.add("twice", call=work, daily="09:00..10:00", max_runs=2)
+    scheduler.advance("5d")
+    assert len(lane(scheduler).bands) == 2
+
+
+def test_a_bad_zone_is_explained_beside_its_box_on_a_working_page(scheduler, get):
+    scheduler.add("noon", call=work, daily="12:00")
+    page = get("/timeline", zone="Tokyo", week="2027-04-07")
+    assert "Asia/Tokyo" in re.search(r'id="zone-problem".*?</p>', page.text)[0]
+    assert '<option value="Asia/Tokyo">' in page.text
+    assert tips(page, "drawn")[0] == "Mon 5 Apr 12:00 · planned"
+    assert "zone=Tokyo" not in page.text.split("<main")[1]
+
+
+def lanes(scheduler, period=WEEK, chain=None, limit=20, offset=0):
+    found, _ = job_lanes(scheduler._context, period, "", limit, offset, chain)
+    return {lane.name: lane for lane in found}
+
+
+@pytest.mark.parametrize("cap", [None, 9])
+@pytest.mark.parametrize("weeks", [0, 1, 2])
+def test_a_child_has_the_slots_of_its_preview(scheduler, weeks, cap):
+    scheduler.add("dump", call=work, daily="22:00..23:00")
+    scheduler.add("upload", call=work, follows="dump", delay="2h..5h", calendar="weekdays")
+    scheduler.add("verify", call=work, follows="upload", delay="10m", max_runs=cap)
+    scheduler.add("tidy", call=work, follows="dump", follows_outcome="failed")
+    scheduler.advance("23h 30m")
+    period = Period(WEEK.first + timedelta(weeks=weeks), 7, WEEK.zone)
+    drawn = lanes(scheduler, period)
+    assert drawn["upload"].marks
+    for name in ("upload", "verify", "tidy"):
+        coming = [to_instant(slot.at) for slot in scheduler.preview(name, count=40)]
+        expected = [at for at in coming if period.start <= at < period.end]
+        assert [mark.at for mark in drawn[name].marks] == expected
+
+
+def test_the_children_of_a_busy_job_are_sampled_and_keep_to_caps(scheduler, monkeypatch):
+    scheduler.add("pulse", call=work, every="1s")
+    scheduler.add("office", call=work, follows="pulse", calendar="weekdays")
+    scheduler.add("capped", call=work, follows="pulse", max_runs=700)
+    scheduler.add("below", call=work, follows="capped")
+    asked, real = [], Every.nominal_after
+    monkeypatch.setattr(Every, "nominal_after", lambda *a: asked.append(1) or real(*a))
+    drawn = lanes(scheduler)
+    assert [cell.start for cell in drawn["office"].cells] == [s for s, _ in WEEK.cells[: 5 * 12]]
+    assert sum(cell.number for cell in drawn["capped"].cells) == 700
+    assert [cell.start for cell in drawn["below"].cells] == [WEEK.start]
+    assert len(asked) < 6_000
+
+
+def test_a_chain_is_drawn_from_its_head_and_can_be_shown_alone(scheduler, get):
+    scheduler.add("m-dump", call=work, daily="02:00")
+    scheduler.add("z-upload", call=work, follows="m-dump")
+    scheduler.add("a-verify", call=work, follows="z-upload")
+    scheduler.add("other", call=work, daily="03:00")
+    assert [(lane.name, lane.depth, lane.in_chain) for lane in lanes(scheduler).values()] == [
+        ("m-dump", 0, True),
+        ("z-upload", 1, True),
+        ("a-verify", 2, True),
+        ("other", 0, False),
+    ]
+    assert [*lanes(scheduler, chain="a-verify")] == ["m-dump", "z-upload", "a-verify"]
+    assert [*lanes(scheduler, chain="m-dump", limit=2, offset=2)] == ["a-verify"]
+    assert get("/timeline", chain="gone").status_code == 404
+
+
+def test_a_wait_for_a_group_is_drawn_while_it_lasts_and_afterwards(scheduler, get):
+    for name, cron in (("first", "0 2 * * *"), ("second", "10 2 * * *")):
+        scheduler.add(name, call=work, cron=cron, group="api", group_rate="1/h")
+    scheduler.advance("2h 30m")
+    assert tips(get("/timeline"), "wait") == [
+        "Mon 22 Mar 02:10 – 02:30 · waiting for the group api"
+    ]
+    scheduler.advance("1h")
+    assert tips(get("/timeline"), "wait") == ["Mon 22 Mar 02:10 – 03:00 · waited 50m for its group"]

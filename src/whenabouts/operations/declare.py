@@ -133,6 +133,7 @@ def apply_file(scheduler: SchedulerContext, job_file: "JobFile") -> tuple[Applie
             if row.name not in declared and not is_over and not row.is_newer:
                 warnings += end_row(work, row, EndReason.REMOVED)
                 removed.append(row.name)
+    scheduler.job_file = job_file.path
     added, changed, unchanged = (tuple(names[change]) for change in (ADDED, CHANGED, UNCHANGED))
     texts = tuple(warning.render() for warning in warnings)
     return Applied(added, changed, unchanged, tuple(removed), texts), warnings

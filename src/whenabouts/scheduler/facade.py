@@ -182,12 +182,23 @@ class Facade:
         return usual_zone(self._context)
 
     def job_lanes(
-        self, period: Period, search: str, limit: int, offset: int
+        self, period: Period, search: str, limit: int, offset: int, chain: str | None = None
     ) -> tuple[list[Lane], bool]:
         """A page of the timeline, and whether more jobs follow."""
         from whenabouts.queries.timeline.lanes import job_lanes
 
-        return job_lanes(self._context, period, search, limit, offset)
+        return job_lanes(self._context, period, search, limit, offset, chain)
+
+    def use_calendars_of(self, job_file: str | os.PathLike[str] | None) -> None:
+        """Name the job file for `file_calendars`, without applying it."""
+        self._context.job_file = os.path.abspath(job_file) if job_file else None
+
+    def file_calendars(self) -> Defaults:
+        """The calendars that the scheduler's job file has now, if there is one."""
+        from whenabouts.jobfile.calendars import read_calendars
+
+        path = self._context.job_file
+        return read_calendars(path) if path else Defaults()
 
     # Monitoring
 

@@ -90,6 +90,7 @@ def web(
     stops: SimpleQueue[None] = SimpleQueue()
     with logging_to_stderr(log_format), open_scheduler(file, store) as scheduler:
         scheduler.jobs(limit=1)  # A missing store is reported now, not on each page.
+        Facade(scheduler).use_calendars_of(find_file(file))
         with (
             stopping_on_signals(lambda: stops.put(None)),
             dashboard(scheduler, address or flag_address or Address(None, DEFAULT_PORT)),

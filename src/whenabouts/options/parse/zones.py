@@ -43,6 +43,11 @@ def find_zone(value: object) -> str:
     return _find(value)
 
 
+def zone_names() -> list[str]:
+    """Those that name a place, and UTC."""
+    return ["UTC", *sorted(name for name in _index().values() if "/" in name)]
+
+
 def default_zone() -> str:
     chosen = os.environ.get("WHENABOUTS_TIMEZONE", "").strip()
     if not chosen:

@@ -1,7 +1,7 @@
 """What a job's schedule puts on a timeline: ranges, closed days and coming moments."""
 
 from collections.abc import Iterator
-from itertools import islice
+from datetime import date
 from typing import NamedTuple
 
 from msgspec import structs
@@ -18,15 +18,13 @@ from whenabouts.queries.timeline.parts import (
     Period,
     Stretch,
 )
+from whenabouts.queries.timeline.slots import SlotFinder
+from whenabouts.rules.attempt import Decision
 from whenabouts.rules.instants import DAY, END_OF_TIME, day_of, to_instant, wall_minute
-from whenabouts.rules.job.endings import end_reason
-from whenabouts.rules.job.forecast import Forecast
 from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.rules.statuses import SkipReason, Status
 
-_MAX_WALKED = 400
-_MAX_RUNS_COUNTED = 10_000
-"""A cap that is further off is not looked for: the dense part of the lane is an example."""
+_MAX_DAYS_OFF_FOLLOWED = 366
 _MAX_JITTER_BANDS = 60
 
 
@@ -38,31 +36,20 @@ class Ahead(NamedTuple):
     """When the job has its last slot, if that is in sight."""
 
 
-def look_ahead(previewed: PreviewJob, context: TransitionContext, start: int, end: int) -> Ahead:
-    job = previewed.job
-    if job.status != Status.ACTIVE:
-        return Ahead([], end, context.now)
-    if end <= context.now:
+def look_ahead(previewed: PreviewJob, finder: SlotFinder, start: int, end: int) -> Ahead:
+    job, now = previewed.job, finder.context.now
+    if job.status == Status.COMPLETED and job.last:
+        return Ahead([], end, min(now, job.last.checkout or job.last.at))
+    if job.status != Status.ACTIVE and not job.paused_until:
+        return Ahead([], end, now)
+    if end <= now:
         return Ahead([], end)
-    after = max(context.now, start - 1)
-    marks = _waiting(job, context.now)
-    # To know where a cap ends the job, every run up to it must be counted.
-    counts = job.timetable.max_runs - job.run_count <= _MAX_RUNS_COUNTED
-    limit = 2 * _MAX_RUNS_COUNTED + 2 if counts else _MAX_WALKED
-    forecast = Forecast(job, after, context, until=end, count_earlier=counts)
-    planned = list(islice(forecast, limit))
-    for slot in planned:
-        marks.append(
-            Mark(slot.at, DRAWN if previewed.exact and slot.certain else EXAMPLE, slot.kind)
-        )
-    if len(planned) == limit:
-        return Ahead(marks, planned[-1].at + 1)
-    rest = forecast.job
-    if rest.runs or not end_reason(rest, rest.run_count):
-        return Ahead(marks, end)
-    return Ahead(
-        marks, end, max([after, *(slot.at for slot in planned), rest.last.at if rest.last else 0])
-    )
+    slots, known_until, last = finder.walk(previewed, max(now, start - 1), end)
+    marks = _waiting(job, now) if job.status == Status.ACTIVE else []
+    for slot in slots:
+        state = DRAWN if previewed.exact and slot.certain else EXAMPLE
+        marks.append(Mark(slot.at, state, slot.kind))
+    return Ahead(marks, known_until, last)
 
 
 def _waiting(job: JobState, now: int) -> list[Mark]:
@@ -75,17 +62,16 @@ def _waiting(job: JobState, now: int) -> list[Mark]:
 
 
 def sampled_cells(
-    previewed: PreviewJob, context: TransitionContext, period: Period, since: int
+    previewed: PreviewJob, finder: SlotFinder, period: Period, since: int, last: int
 ) -> Iterator[Cell]:
     """The density of slots from `since`, from the first few in each cell."""
-    job, timetable = previewed.job, previewed.job.timetable
+    timetable = previewed.job.timetable
     certain = previewed.exact and timetable.cadence.known_ahead and not timetable.has_cap
     for start, end in period.cells:
-        if end <= since:
+        if end <= since or start > last:
             continue
         start = max(start, since)
-        forecast = Forecast(job, start - 1, context, until=end - 1, count_earlier=False)
-        if number := len(list(islice(forecast, MAX_COUNTED))):
+        if number := len(finder.sample(previewed, start, end)):
             yield Cell(start, end, DRAWN if certain else EXAMPLE, number, number < MAX_COUNTED)
 
 
@@ -110,20 +96,40 @@ def background(
                 Stretch(to_instant(band.opens), to_instant(band.closes))
                 for band in bands_of(timetable, day)
             ]
-        elif closures and closures[-1][1:] == (start, reason, name):
+            continue
+        absence = context.absences.covering(job, day)
+        dates = absence and (date.fromordinal(absence.first), date.fromordinal(absence.last))
+        if closures and closures[-1][1:] == (start, reason, name, dates):
             closures[-1] = closures[-1]._replace(end=end)
         else:
-            closures.append(Stretch(start, end, reason, name or ""))
+            closures.append(Stretch(start, end, reason, name or "", dates))
     bands += _jitter_bands(job, period, open_days)
-    if job.is_paused_at(pause_start := max(context.now, period.start)):
-        pause_end = min(job.paused_until or period.end, period.end)
+    closures = [_whole(closure, unpaused, context) for closure in closures]
+    if job.is_paused_at(max(context.now, period.start)) and not timetable.cadence.is_manual:
+        pause_end = job.paused_until or END_OF_TIME
         paused = Message("picture.paused").render()
         closures = [
             *(c._replace(end=min(c.end, context.now)) for c in closures if c.start < context.now),
-            Stretch(pause_start, pause_end, SkipReason.PAUSED, paused),
+            Stretch(context.now, pause_end, SkipReason.PAUSED, paused),
             *(c._replace(start=max(c.start, pause_end)) for c in closures if c.end > pause_end),
         ]
     return [b for b in bands if b.end > job.origin.anchor and b.start <= last], closures
+
+
+def _whole(closure: Stretch, job: JobState, context: TransitionContext) -> Stretch:
+    """Days off with the dates of their whole run, which may go on outside the period."""
+    if closure.reason != Decision.SKIP_NON_WORKING_DAY:
+        return closure
+
+    def furthest(day: int, step: int) -> date:
+        for _ in range(_MAX_DAYS_OFF_FOLLOWED):
+            if closure_of(job, day + step, context) != (closure.reason, closure.name):
+                break
+            day += step
+        return date.fromordinal(day)
+
+    first, last = (day_of(at, job.timetable.zone) for at in (closure.start, closure.end - 1))
+    return closure._replace(dates=(furthest(first, -1), furthest(last, 1)))
 
 
 def _jitter_bands(job: JobState, period: Period, open_days: set[int]) -> list[Stretch]:

@@ -7,19 +7,30 @@ from zoneinfo import ZoneInfo
 
 from whenabouts.context import SchedulerContext, load
 from whenabouts.errors import ScheduleError
-from whenabouts.messages import current_language
+from whenabouts.messages import Message, current_language
 from whenabouts.options.parse.values import read_text
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.queries.arguments import zone_for
-from whenabouts.queries.preview import PreviewJob
+from whenabouts.queries.preview import PreviewJob, stored_ancestors
 from whenabouts.queries.timeline.ahead import background, look_ahead, sampled_cells
-from whenabouts.queries.timeline.parts import MISSED, Cell, Lane, Mark, Period, Stretch
+from whenabouts.queries.timeline.chains import chain_rows, depths_in_order
+from whenabouts.queries.timeline.parts import (
+    MISSED,
+    WAITED,
+    WAITING,
+    Cell,
+    Lane,
+    Mark,
+    Period,
+    Stretch,
+)
 from whenabouts.queries.timeline.past import HistoryReader, Past
+from whenabouts.queries.timeline.slots import SlotFinder
 from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.instants import DAY, day_of
 from whenabouts.rules.job.forecast import forecast_context
-from whenabouts.rules.job.state import JobState, TransitionContext
-from whenabouts.rules.statuses import FAILURES
+from whenabouts.rules.job.state import JobState
+from whenabouts.rules.statuses import FAILURES, Status
 from whenabouts.rules.wording.schedule import describe_values
 from whenabouts.schedule import Schedule
 from whenabouts.store.rows import JobRow
@@ -40,30 +51,50 @@ def usual_zone(scheduler: SchedulerContext) -> ZoneInfo:
 
 
 def job_lanes(
-    scheduler: SchedulerContext, period: Period, search: str, limit: int, offset: int
+    scheduler: SchedulerContext,
+    period: Period,
+    search: str,
+    limit: int,
+    offset: int,
+    chain: str | None = None,
 ) -> tuple[list[Lane], bool]:
-    """A page of lanes in order of name, and whether more follow."""
+    """A page of lanes by name, with children under their parents, and whether more follow.
+
+    With `chain`, the jobs are those of that job's chain, whatever the search.
+    """
     with scheduler.reading() as work:
-        rows = work.transaction.jobs.page(None, search and read_text(search), limit + 1, offset)
+        if chain:
+            rows = chain_rows(work, chain, limit + 1, offset)
+        else:
+            rows = work.transaction.jobs.page(None, search and read_text(search), limit + 1, offset)
         history = HistoryReader(work, period)
-        return [_job_lane(work, row, history, period) for row in rows[:limit]], len(rows) > limit
+        finder = SlotFinder(forecast_context(work.context.now, work.context.absences))
+        shown = {row.name: row for row in rows[:limit]}
+        parents = work.transaction.chains.with_children([r.name for r in rows if r.has_children])
+        lanes = []
+        for name, depth in depths_in_order({r.name: r.parent for r in shown.values()}).items():
+            lane = _job_lane(work, shown[name], history, finder, period)
+            lane.depth, lane.in_chain = depth, bool(shown[name].parent) or name in parents
+            lanes.append(lane)
+        return lanes, len(rows) > limit
 
 
 def schedule_lane(schedule: Schedule, period: Period, now: int) -> Lane:
     job, exact, context = schedule._fast_forwarded(now)
-    return _lane(
-        PreviewJob(job, exact), forecast_context(now, context.absences), period, Past([], [])
-    )
+    finder = SlotFinder(forecast_context(now, context.absences))
+    return _lane(PreviewJob(job, exact), finder, period, Past([], [], []))
 
 
-def _job_lane(work: UnitOfWork, row: JobRow, history: HistoryReader, period: Period) -> Lane:
+def _job_lane(
+    work: UnitOfWork, row: JobRow, history: HistoryReader, finder: SlotFinder, period: Period
+) -> Lane:
     try:
         job = load(work, row).job
     except ScheduleError as error:
         return Lane(str(row.name), error.reason.render(), str(row.status))
     past = history.past(row, *_with_margin(period, job))
-    context = forecast_context(work.context.now, work.context.absences)
-    return _lane(PreviewJob(job), context, period, past, history.sample(row.name))
+    previewed = PreviewJob(job, ancestors=stored_ancestors(work, job))
+    return _lane(previewed, finder, period, past, history.sample(row.name))
 
 
 def _with_margin(period: Period, job: JobState) -> tuple[int, int]:
@@ -74,23 +105,30 @@ def _with_margin(period: Period, job: JobState) -> tuple[int, int]:
 
 def _lane(
     previewed: PreviewJob,
-    context: TransitionContext,
+    finder: SlotFinder,
     period: Period,
     past: Past,
     sample: Iterable[Cell | Stretch] = (),
 ) -> Lane:
-    job, timetable = previewed.job, previewed.job.timetable
+    job, timetable, context = previewed.job, previewed.job.timetable, finder.context
     words = describe_values(timetable.values, current_language())
-    lane = Lane(job.name, words, job.status, timetable.zone)
-    ahead = look_ahead(previewed, context, *_with_margin(period, job))
+    # A manual job is stored as paused, but nobody has paused it.
+    is_manual = timetable.cadence.is_manual and job.status == Status.PAUSED
+    status = Status.ACTIVE if is_manual else job.status
+    lane = Lane(job.name, words, status, timetable.zone, group=job.policy.group)
+    lane.waits = _present_waits(job, context.now)
+    ahead = look_ahead(previewed, finder, *_with_margin(period, job))
     lane.bands, lane.closures = background(job, context, period, ahead.last)
     marks, skips = list(ahead.marks), list(past.skips)
     if past.is_whole:
         marks += [mark for mark in past.marks if not _is_shaded(mark, lane)]
+        lane.waits += past.waits
     else:
         for part in sample:
             if isinstance(part, Cell):
                 lane.cells.append(part)
+            elif part.reason == WAITED:
+                lane.waits.append(part)
             elif part not in skips:
                 skips.append(part)
     lane.skips = [s for s in skips if not (s.reason in _CLOSED and _covers(lane, s.start))]
@@ -101,10 +139,16 @@ def _lane(
         # The cell in which the walk stopped is sampled whole, so that it is not drawn in halves.
         since = max(period.cell_of(max(ahead.known_until, period.start))[0], context.now)
         lane.marks = [mark for mark in lane.marks if mark.at < since]
-        lane.cells += sampled_cells(previewed, context, period, since)
+        lane.cells += sampled_cells(previewed, finder, period, since, ahead.last)
     if lane.cells or len(lane.marks) > _MAX_MARKS:
         lane.cells, lane.marks = sorted(lane.cells + _counted(lane.marks, period, context.now)), []
     return lane
+
+
+def _present_waits(job: JobState, now: int) -> list[Stretch]:
+    words = Message("timeline.waiting", group=job.policy.group).render()
+    starts = [run.waiting_since for run in job.runs if run.waiting_since and not run.claim]
+    return [Stretch(min(starts), now, WAITING, words)] if starts and job.policy.group else []
 
 
 def _is_shaded(mark: Mark, lane: Lane) -> bool:

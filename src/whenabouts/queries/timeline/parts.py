@@ -12,6 +12,7 @@ from whenabouts.rules.instants import MINUTES_A_DAY, wall_minute
 from whenabouts.rules.statuses import MISSES
 
 DRAWN, EXAMPLE, MISSED = "drawn", "example", "missed"
+WAITED, WAITING = "waited", "waiting"
 MAX_COUNTED = 12
 """A cell's moments are counted up to this, so a busy job costs no more than a calm one."""
 
@@ -66,6 +67,8 @@ class Stretch(NamedTuple):
     end: int
     reason: str = ""
     name: str = ""
+    dates: tuple[date, date] | None = None
+    """The first and last of some closed days, which may reach beyond what is drawn of them."""
 
 
 class Cell(NamedTuple):
@@ -84,6 +87,12 @@ class Lane:
     """The schedule in words, or why the job cannot be read."""
     status: str
     zone: ZoneInfo | None = None
+    in_chain: bool = False
+    depth: int = 0
+    """How many of the job's ancestors are drawn above it."""
+    group: str | None = None
+    waits: list[Stretch] = field(default_factory=list)
+    """Time spent waiting for a group."""
     bands: list[Stretch] = field(default_factory=list)
     closures: list[Stretch] = field(default_factory=list)
     sessions: list[Stretch] = field(default_factory=list)

@@ -24,7 +24,7 @@ def describe_values(schedule: Values, language: str = "en") -> str:
 
 def _days(schedule: Values) -> Message | None:
     calendar = _calendar(schedule.get("calendar"))
-    if "on_days" not in schedule:
+    if schedule.get("on_days", "every day") == "every day":
         return calendar
     return describe_day_rule(parse_day_rule(schedule["on_days"]), schedule.get("roll"), calendar)
 

@@ -88,6 +88,23 @@ class HistoryStats:
         )
         return dict(self._sql.rows(query, [start, end, limit]))
 
+    def has_failure(self, job: str, start: int, end: int) -> bool:
+        query = (
+            f"SELECT 1 FROM whenabouts_history WHERE job = ? AND at >= ? AND at < ? AND {FAILED}"
+        )
+        return bool(self._sql.value(f"{query} LIMIT 1", [job, start, end]))
+
+    def count_skips(
+        self, job: str, start: int, end: int, reasons: Sequence[str], limit: int
+    ) -> int:
+        """Among the job's first `limit` records from `start` until `end`."""
+        query = (
+            "SELECT count(*) FROM (SELECT reason FROM whenabouts_history "
+            "WHERE job = ? AND at >= ? AND at < ? ORDER BY at LIMIT ?) AS records "
+            f"WHERE reason {self._sql.in_list}"
+        )
+        return int(self._sql.value(query, [job, start, end, limit, self._sql.listed(reasons)]))
+
     def misses(self, since: int, reasons: Sequence[str]) -> list[Miss]:
         """Each job with such a skip among the newest records, and its last; the latest first."""
         rows = self._sql.rows(

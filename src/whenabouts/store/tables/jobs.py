@@ -104,6 +104,14 @@ class JobTable:
         clauses = f"WHERE {condition} ORDER BY name LIMIT ? OFFSET ?"
         return self._select(clauses, [*parameters, limit or 1 << 62, offset])
 
+    def parents_by_child(self, parents: Sequence[str], limit: int) -> dict[str, str]:
+        """The first jobs, by name, that follow any of `parents`."""
+        query = (
+            f"SELECT name, parent FROM whenabouts_jobs WHERE parent {self._sql.in_list} "
+            "AND status <> ? ORDER BY name LIMIT ?"
+        )
+        return dict(self._sql.rows(query, [self._sql.listed(parents), DELETED, limit]))
+
     def names_starting(self, prefix: str) -> list[str]:
         query = "SELECT name FROM whenabouts_jobs WHERE name BETWEEN ? AND ? ORDER BY name"
         return self._sql.column(query, [prefix, prefix + "\U0010ffff"])

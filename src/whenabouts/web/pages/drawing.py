@@ -6,12 +6,13 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from whenabouts.messages import Message
-from whenabouts.rules.instants import DAY, MINUTES_A_DAY, to_datetime
-from whenabouts.rules.statuses import Outcome
+from whenabouts.rules.instants import DAY, END_OF_TIME, MINUTES_A_DAY, to_datetime
+from whenabouts.rules.statuses import FAILURES, Outcome, SkipReason
 from whenabouts.scheduler.facade import (
     DRAWN,
     EXAMPLE,
     MAX_COUNTED,
+    MISSED,
     Cell,
     Lane,
     Mark,
@@ -52,14 +53,20 @@ class Row(NamedTuple):
     closures: list[Shape]
     bands: list[Shape]
     sessions: list[Shape]
+    waits: list[Shape]
     skips: list[Shape]
     cells: list[Shape]
     marks: list[Shape]
 
     @property
     def in_words(self) -> list[str]:
-        shapes = [*self.closures, *self.bands, *self.skips, *self.cells, *self.marks]
+        shapes = [*self.closures, *self.bands, *self.waits, *self.skips, *self.cells, *self.marks]
         return [shape.tip for shape in sorted(shapes)]
+
+
+def _is_trouble(mark: Mark) -> bool:
+    """These are drawn last, so that no other mark covers them."""
+    return mark.state in (*FAILURES, MISSED)
 
 
 @dataclass
@@ -118,9 +125,10 @@ class Drawing:
             self._stretches(lane.closures),
             self._stretches(band._replace(name=in_range) for band in lane.bands),
             self._stretches(lane.sessions),
+            self._stretches(lane.waits),
             self._stretches(map(self._labelled_skips, lane.skips)),
             [self._cell(cell) for cell in lane.cells],
-            [self._mark(mark, lane) for mark in lane.marks],
+            [self._mark(mark, lane) for mark in sorted(lane.marks, key=_is_trouble)],
         )
 
     def state_name(self, state: str) -> str:
@@ -134,16 +142,26 @@ class Drawing:
     def _stretches(self, stretches: Iterable[Stretch]) -> list[Shape]:
         return [
             Shape(
-                start,
-                self._x(start),
-                self._width(start, end),
-                reason,
-                f"{self._between(start, end)} · {name}",
-                name,
+                each.start,
+                self._x(each.start),
+                self._width(each.start, each.end),
+                each.reason,
+                self._tip(each),
+                each.name,
             )
-            for start, end, reason, name in stretches
-            if start < end and start < self.period.end and end > self.period.start
+            for each in stretches
+            if max(each.start, self.period.start) < min(each.end, self.period.end)
         ]
+
+    def _tip(self, stretch: Stretch) -> str:
+        if stretch.reason == SkipReason.PAUSED:
+            if stretch.end == END_OF_TIME:
+                return Message("timeline.paused_until_resumed").render()
+            return Message("timeline.paused_until", until=self._moment(stretch.end)).render()
+        if stretch.dates:
+            days = (f"{weekday_name(d)} {date_name(d)} {d.year}" for d in sorted({*stretch.dates}))
+            return " \N{EN DASH} ".join(days) + f" · {stretch.name}"
+        return f"{self._between(stretch.start, stretch.end)} · {stretch.name}"
 
     def _cell(self, cell: Cell) -> Shape:
         start, end, state, number, is_whole = cell

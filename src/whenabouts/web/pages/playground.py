@@ -1,6 +1,7 @@
 """The playground: a typed schedule in words, as moments, on a timeline and as a job file."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -8,24 +9,26 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from whenabouts.errors import ScheduleError
-from whenabouts.jobfile.toml import toml_key, toml_value
 from whenabouts.messages import Message, current_language
+from whenabouts.options.definitions import OPTIONS, Defaults
 from whenabouts.options.parse.values import read_name
+from whenabouts.options.parse.zones import zone_names
 from whenabouts.options.problems import read_named
 from whenabouts.rules.instants import to_datetime
 from whenabouts.rules.wording.until import humanize_until
 from whenabouts.schedule import Schedule
-from whenabouts.scheduler.facade import Period, schedule_lane, schedule_options
+from whenabouts.scheduler.facade import Period, schedule_lane
 from whenabouts.timezones import load_zone
 from whenabouts.web.pages import render
 from whenabouts.web.pages.drawing import Drawing
 from whenabouts.web.pages.formats import clock, date_name, weekday_name
+from whenabouts.web.pages.snippet import snippet
 from whenabouts.web.requests import facade_of
 
 # Each option with a sample of how it is written. The seed is a secret, and is not asked for.
+# The options of chains are left out too: they need other jobs. `when` has a box of its own.
 GROUPS = {
     "cadence": {
-        "when": "every weekday at about 9",
         "daily": "9am..5pm",
         "cron": "0 9 * * MON",
         "every": "15m",
@@ -74,7 +77,13 @@ EXAMPLES = {
     "nudge": {"random": "3h..1d", "between": "9am..6pm", "max_runs": "10"},
     "drill": {"daily": "10:00..16:00", "chance": "50%", "calendar": "weekdays"},
 }
-_FIELDS = ("name", *(name for group in GROUPS.values() for name in group))
+_FIELDS = ("name", "when", *(name for group in GROUPS.values() for name in group))
+_SELECTS = {name: OPTIONS[name].selects for name in _FIELDS[1:] if OPTIONS[name].selects}
+# The cadences that each field belongs to. A field that is not here goes with all.
+_BELONGS_TO = {
+    **{name: OPTIONS[name].only_with for name in _FIELDS[1:] if OPTIONS[name].only_with},
+    **{name: (cadence,) for name, cadence in _SELECTS.items()},
+}
 _MOMENTS_LISTED = 8
 _DAYS_DRAWN = 7
 
@@ -82,23 +91,50 @@ _DAYS_DRAWN = 7
 def playground_page(request: Request) -> Response:
     query = request.query_params
     typed = {name: query[name] for name in _FIELDS if query.get(name, "").strip()}
-    if not any(name in query for name in _FIELDS):
-        typed = EXAMPLES["survey"]
-    form = {"groups": GROUPS, "examples": EXAMPLES, "typed": typed}
+    typed = _with_one_cadence(typed, query.get("cadence"))
+    try:
+        defaults, file_is_broken = facade_of(request).file_calendars(), False
+    except ScheduleError:
+        defaults, file_is_broken = Defaults(), True
+    form = {
+        "groups": GROUPS,
+        "examples": EXAMPLES,
+        "typed": typed,
+        "selects": _SELECTS,
+        "belongs_to": _BELONGS_TO,
+        "cadence": next((_SELECTS[name] for name in typed if name in _SELECTS), ""),
+        "choices": {"calendar": [*defaults.calendars, "weekdays"], "timezone": zone_names()},
+        "file_is_broken": file_is_broken,
+    }
     try:
         if "seed" in query:
             raise ScheduleError(Message("timeline.no_seed"))
-        result = _result(request, typed) if typed else {}
+        result = _result(request, typed, defaults) if typed else {}
     except ScheduleError as error:
         return render.page(request, "playground.html", 400, problem=error.render(), **form)
     return render.page(request, "playground.html", 200, **form, **result)
 
 
-def _result(request: Request, typed: Mapping[str, str]) -> dict[str, Any]:
+def _with_one_cadence(typed: dict[str, str], before: str | None) -> dict[str, str]:
+    """Drops the fields of the cadence that the form had before, once another is filled in."""
+    new = {_SELECTS[name] for name in typed if name in _SELECTS} - {before}
+    if not before or len(new) != 1:
+        return typed
+    return {name: text for name, text in typed.items() if new <= {*_BELONGS_TO.get(name, new)}}
+
+
+def _result(request: Request, typed: Mapping[str, str], defaults: Defaults) -> dict[str, Any]:
     facade = facade_of(request)
     options: dict[str, Any] = dict(typed)
     name = read_named("name", options.pop("name", "my-job"), read_name)
     options["timezone"] = options.get("timezone") or facade.usual_zone().key
+    if "when" in options and "cron" not in options:
+        with suppress(ScheduleError):  # The first box also takes a cron expression.
+            OPTIONS["cron"].kind.read(options["when"])
+            options["cron"] = options.pop("when")
+    if "calendar" in options:
+        calendar = read_named("calendar", options["calendar"], defaults.calendar)
+        options["calendar"] = calendar or "every day"
     schedule = Schedule(**options)
     now, zone = facade.now(), load_zone(schedule.timezone)
     moment = to_datetime(now, zone)
@@ -121,11 +157,5 @@ def _result(request: Request, typed: Mapping[str, str]) -> dict[str, Any]:
         ],
         "drawing": drawing,
         "rows": [drawing.row(schedule_lane(schedule, period, now))],
-        "snippet": _snippet(name, schedule),
+        "snippet": snippet(name, schedule, options.get("when")),
     }
-
-
-def _snippet(name: str, schedule: Schedule) -> str:
-    options = schedule_options(schedule) | {"command": "echo hello"}
-    lines = [f"{key} = {toml_value(value)}" for key, value in options.items() if value is not None]
-    return "\n".join([f"[jobs.{toml_key(name)}]", *lines, ""])

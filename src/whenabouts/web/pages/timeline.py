@@ -1,13 +1,13 @@
 """The timeline page: a week, or one day, with a row for each job."""
 
-from datetime import date, timedelta
-from zoneinfo import ZoneInfo
+from datetime import timedelta
 
 from starlette.requests import Request
 from starlette.responses import Response
 
+from whenabouts.errors import ScheduleError
 from whenabouts.options.parse.moments import parse_date
-from whenabouts.options.parse.zones import find_zone
+from whenabouts.options.parse.zones import find_zone, zone_names
 from whenabouts.options.problems import read_named
 from whenabouts.rules.instants import to_datetime
 from whenabouts.scheduler.facade import Period
@@ -24,29 +24,51 @@ def timeline_page(request: Request) -> Response:
     facade = facade_of(request)
     asked = {
         name: text
-        for name in ("week", "day", "zone", "q", "page")
+        for name in ("week", "day", "zone", "q", "chain", "page")
         if (text := request.query_params.get(name, "").strip())
     }
     page = whole_number("page", asked.pop("page", 1))
-    if "zone" in asked:
-        zone = load_zone(read_named("zone", asked["zone"], find_zone))
+    typed_zone, unit = asked.get("zone", ""), "day" if "day" in asked else "week"
+    # A bad zone or date gets a message beside its box, and the usual one is shown meanwhile.
+    problems = {}
+    try:
+        zone = load_zone(read_named("zone", typed_zone, find_zone)) if typed_zone else None
+    except ScheduleError as error:
+        problems["zone"], zone = error.render(), None
+        del asked["zone"]
+    zone, now = zone or facade.usual_zone(), facade.now()
+    day = to_datetime(now, zone).date()
+    try:
+        day = parse_date(asked[unit]) if unit in asked else day
+    except ScheduleError as error:
+        problems["date"] = error.render()
+        del asked[unit]
+    if unit == "day":
+        period = Period(day, 1, zone)
     else:
-        zone = facade.usual_zone()
-    now = facade.now()
-    period = _period(asked, to_datetime(now, zone).date(), zone)
+        period = Period(day - timedelta(day.weekday()), WEEK, zone)
+    if "q" in asked:
+        asked.pop("chain", None)  # A search is of all jobs.
     offset = (page - 1) * PAGE_SIZE
-    lanes, more = facade.job_lanes(period, asked.get("q", ""), PAGE_SIZE, offset)
+    lanes, more = facade.job_lanes(
+        period, asked.get("q", ""), PAGE_SIZE, offset, asked.get("chain")
+    )
     drawing, step = Drawing(period, now), timedelta(period.days)
     # The parameters that links to other days and weeks carry along.
-    kept: dict[str, str] = {name: asked[name] for name in ("q", "zone") if name in asked}
+    kept: dict[str, str] = {name: asked[name] for name in ("q", "zone", "chain") if name in asked}
     if page > 1:
         kept["page"] = str(page)
     return render.page(
         request,
         "timeline.html",
+        400 if problems else 200,
+        problems=problems,
+        typed_zone=typed_zone,
+        zones=zone_names(),
+        day=day,
         drawing=drawing,
         rows=[drawing.row(lane) for lane in lanes],
-        unit="week" if period.days == WEEK else "day",
+        unit=unit,
         earlier=period.first - step,
         later=period.first + step,
         asked=asked,
@@ -54,10 +76,3 @@ def timeline_page(request: Request) -> Response:
         page_number=page,
         more=more,
     )
-
-
-def _period(asked: dict[str, str], today: date, zone: ZoneInfo) -> Period:
-    if "day" in asked:
-        return Period(parse_date(asked["day"]), 1, zone)
-    day = parse_date(asked["week"]) if "week" in asked else today
-    return Period(day - timedelta(day.weekday()), WEEK, zone)

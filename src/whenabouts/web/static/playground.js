@@ -5,10 +5,17 @@
   const DEBOUNCE_MS = 200;
   let timer, request;
 
-  function query() {
-    const filled = [...new FormData(form)].filter(([, value]) => value.trim());
-    // With no field at all the page would show its first example.
-    return new URLSearchParams(filled.length ? filled : { name: "" });
+  const query = () => new URLSearchParams([...new FormData(form)].filter(([name, value]) => name !== "cadence" && value.trim()));
+
+  // Filling in another cadence clears the fields that do not go with it.
+  function chooseCadence(field) {
+    const [chosen, before] = [field.dataset.selects, form.elements.cadence.value];
+    if (!chosen || chosen === before || !field.value.trim()) return;
+    form.elements.cadence.value = chosen;
+    if (!before) return;
+    for (const other of form.querySelectorAll("[data-belongs-to]")) {
+      if (!other.dataset.belongsTo.split(" ").includes(chosen)) other.value = "";
+    }
   }
 
   function showProblem(id) {
@@ -33,7 +40,8 @@
     }
   }
 
-  form.addEventListener("input", () => {
+  form.addEventListener("input", (event) => {
+    chooseCadence(event.target);
     language.href = `?${query()}&lang=${language.hreflang}`;
     clearTimeout(timer);
     timer = setTimeout(update, DEBOUNCE_MS);
