@@ -4,7 +4,7 @@ from datetime import date, timedelta
 import pytest
 from playwright.sync_api import expect
 
-from whenabouts import Schedule, Scheduler
+from whenabouts import Scheduler
 from whenabouts.web.pages.playground import EXAMPLES
 
 expect.set_options(timeout=30_000)
@@ -63,7 +63,7 @@ def test_weeks_and_days_can_be_stepped_through(visit):
 
 def test_jobs_can_be_paged_searched_and_opened(visit):
     page = visit("/timeline")
-    names = page.locator(".tl-job a")
+    names = page.locator(".tl-name")
     follow(page, "More jobs")
     expect(names).to_have_count(5)
     follow(page, "Previous jobs")
@@ -95,8 +95,8 @@ def test_a_phone_needs_no_sideways_scrolling(visit, path):
 
 def test_the_playground_answers_as_you_type(visit):
     page = visit("/playground")
-    follow(page, "Clear")
-    expect(page.locator("#verdict")).to_contain_text("Fill in a field")
+    expect(page.locator("#verdict")).to_contain_text("Type when")
+    page.get_by_text("Or another cadence").click()
     field = page.get_by_label("random", exact=True)
     field.press_sequentially("90")
     expect(page.locator("#verdict .bad")).to_contain_text('"90"')
@@ -114,17 +114,39 @@ def test_the_playground_and_its_examples_work_without_javascript(visit):
     page = visit("/playground", java_script_enabled=False)
     for number, options in enumerate(EXAMPLES.values()):
         page.locator(".pg-examples a").nth(number).click()
-        # The snippet shows a phrase as the options that it stands for.
-        for name in Schedule(**options).options if "when" in options else options:
+        for name in options:
             expect(page.locator("#snippet")).to_contain_text(f"{name} = ")
     follow(page, "Clear")
+    page.get_by_text("Or another cadence").click()
     page.get_by_label("once", exact=True).fill(f"{date.today() + timedelta(30)} 09:00")
     page.get_by_role("button", name="Show").click()
     expect(page.locator(".tl-track .tl-drawn")).to_have_count(1)
 
 
+def test_another_cadence_clears_the_last_one_as_it_is_typed(visit):
+    page = visit("/playground?daily=09:00..21:00&times=4&max_runs=3")
+    page.get_by_label("cron", exact=True).press_sequentially("0 9 * * *")
+    expect(page.locator("#snippet")).to_contain_text('cron = "0 9 * * *"')
+    for name, value in (("daily", ""), ("times", ""), ("max_runs", "3")):
+        expect(page.get_by_label(name, exact=True)).to_have_value(value)
+
+
+def test_a_zone_a_date_and_a_chain_can_be_chosen_by_keyboard(visit, scheduler):
+    scheduler.add("a-child", call=work, follows="job-24")
+    page = visit("/timeline")
+    page.get_by_label("Date", exact=True).press_sequentially("01042040")
+    page.get_by_label("Time zone").fill("Tokyo")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert").filter(has_text="Asia/Tokyo")).to_be_visible()
+    expect(page.get_by_label("Time zone")).to_be_focused()
+    expect(page.locator("h1")).to_have_text("2–8 Jan 2040")
+    page.get_by_label("Show the chain of a-child").press("Enter")
+    expect(page.locator(".tl-name")).to_have_text(["job-24", "a-child"])
+    expect(page.locator("h1")).to_have_text("2–8 Jan 2040")
+
+
 def test_the_language_link_keeps_what_was_typed(visit):
-    page = visit("/playground?name=")
+    page = visit("/playground?every=1h")
     for link, typed in (("Русский", "15m"), ("English", "2h & more")):
         page.get_by_label("every", exact=True).fill(typed)
         with page.expect_navigation(url=re.compile("lang=")):
@@ -137,7 +159,7 @@ def test_the_playground_tells_being_signed_out_from_a_lost_server(browser, serve
     site = serve(scheduler)
     with browser.new_context() as context:
         page = context.new_page()
-        page.goto(f"{site.url}/playground?name=&token={site.token}")
+        page.goto(f"{site.url}/playground?every=1h&token={site.token}")
         field = page.get_by_label("every", exact=True)
         context.set_offline(True)
         field.fill("5m")

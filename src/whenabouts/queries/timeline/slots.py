@@ -1,5 +1,6 @@
 """The coming slots of a page's jobs, found with a bounded amount of work."""
 
+from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
@@ -44,16 +45,14 @@ class SlotFinder:
         """The first few slots from `start` to `end`, whatever the cap."""
         job, key = previewed.job, (previewed.job.name, start, end)
         if key not in self._samples:
+            slots: Iterable[Planned]
             if previewed.ancestors:
                 parent, (shortest, longest) = _parent_of(previewed), delay_of(job)
                 runs = self.sample(parent, start - shortest, end - shortest)
                 given = slots_following(job, parent.job, runs, start - 1, self.context)
                 slots = (slot for slot in given if slot.at < end + longest - shortest)
             else:
-                forecast = Forecast(
-                    job, start - 1, self.context, until=end - 1, count_earlier=False
-                )
-                slots = (slot for slot in forecast)
+                slots = Forecast(job, start - 1, self.context, until=end - 1, count_earlier=False)
             self._samples[key] = list(islice(slots, MAX_COUNTED))
         return self._samples[key]
 
