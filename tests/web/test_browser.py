@@ -129,7 +129,8 @@ def test_each_half_of_a_pair_has_a_button_and_older_records_can_be_shown(open_pa
         press(page, button)
         expect(page.locator("#history")).to_contain_text(f"{kind} · manual")
     press(page, "Show older", "link")
-    expect(page.locator("#history tbody tr", has_text="manual")).to_have_count(18)
+    expect(page.locator("#history tbody tr", has_text="manual")).to_have_count(3)
+    expect(page.locator("#history tbody tr").first).to_be_in_viewport()
 
 
 def test_jobs_are_paged_searched_and_filtered_by_keyboard(open_page, scheduler):

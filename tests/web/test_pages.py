@@ -235,7 +235,7 @@ def test_a_removed_job_keeps_its_history_and_loses_its_buttons(company, visit):
     company.remove("invoice-export")
     response = visit(company).get("/jobs/invoice-export")
     assert "permission denied" in response.text
-    assert "<form" not in response.text
+    assert 'method="post" action="/jobs/' not in response.text
 
 
 def test_a_refused_absence_keeps_what_was_typed(company, visit):
@@ -284,7 +284,9 @@ def test_no_page_shows_a_message_key(company, visit, language):
     client = visit(company)
     for path in ("/", "/absences", *(f"/jobs/{quote(job.name)}" for job in company.jobs())):
         html = client.get(path, params={"lang": language}).raise_for_status().text
-        assert re.findall(r"(?<![\w.])(?:web|words|cli|cli_words|skip|job)\.\w+", html) == []
+        assert (
+            re.findall(r"(?<![\w./])(?:web|words|cli|cli_words|skip|job|job_page)\.\w+", html) == []
+        )
 
 
 def test_each_key_that_a_template_spells_out_has_an_entry():
@@ -316,16 +318,6 @@ def test_russian_has_one_word_for_a_job_and_one_for_a_pause():
     for area in ("web", "timeline", "api", "picture"):
         assert "задач" not in str(entries("ru", area)).lower()
     assert Message("picture.paused").render("ru") == Message("cli_words.paused").render("ru")
-
-
-@pytest.mark.parametrize(("silent", "is_shown"), [(999, True), (1_000, False)])
-def test_the_last_output_does_not_depend_on_the_page_size(blank, visit, silent, is_shown):
-    blank.add("quiet", every="1d", command="true")
-    outputs = ["older", "last words", *[""] * silent]
-    add_history(blank, "quiet", *[(str(n), "succeeded", text) for n, text in enumerate(outputs)])
-    client = visit(blank)
-    for query in ("", "?limit=1", "?limit=500", "?failed=1"):
-        assert ("Last output last words" in words(client.get(f"/jobs/quiet{query}"))) == is_shown
 
 
 def test_failures_are_found_without_reading_all_of_history(company, monkeypatch):

@@ -5,12 +5,11 @@ from collections.abc import Callable
 from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, policy_of
 from whenabouts.persistence.unit_of_work import StoreHandle
 from whenabouts.rules.groups import LONGEST_PERIOD
-from whenabouts.rules.instants import DAY
 from whenabouts.rules.policy import HISTORY_ALWAYS_KEPT, Policy
+from whenabouts.rules.presence import PROCESSES_KEPT
 from whenabouts.store.rows import JOB_FORMAT
 
 _BATCH = 1_000
-_PROCESSES_KEPT = 30 * DAY
 
 
 def prune(handle: StoreHandle, should_continue: Callable[[], bool] = lambda: True) -> None:
@@ -37,7 +36,7 @@ def prune(handle: StoreHandle, should_continue: Callable[[], bool] = lambda: Tru
                 deleted = transaction.history.prune(name, before, HISTORY_ALWAYS_KEPT, _BATCH)
     with store.write() as transaction:
         transaction.live_output.delete_abandoned()
-        transaction.processes.forget(now - _PROCESSES_KEPT)
+        transaction.processes.forget(now - PROCESSES_KEPT)
         deleted = transaction.groups.forget_starts(now - LONGEST_PERIOD, _BATCH)
     while deleted == _BATCH and should_continue():
         with store.write() as transaction:

@@ -45,13 +45,13 @@ def backfill(
             _refuse_if_pruned(work, job, slots[0].at)
         read_at = work.context.now
     if slots and not dry_run:
-        slots = _queue(scheduler, name, slots, read_at, force)
+        slots = queue_owed(scheduler, name, slots, read_at, force)
     moments = [(to_datetime(slot.at), slot.kind) for slot in slots]
     return [Slot(at, at.astimezone(job.timetable.zone), kind, job=job.name) for at, kind in moments]
 
 
 @loads_calendars_first
-def _queue(
+def queue_owed(
     scheduler: SchedulerContext, name: str, slots: list[PastSlot], read_at: int, force: bool
 ) -> list[PastSlot]:
     with scheduler.writing() as work:

@@ -49,6 +49,7 @@ class _State(msgspec.Struct, array_like=True, gc=False):
     paused_until: int | None = None
     skipped_by_hand: tuple[int, ...] = ()
     parent_is_over: bool = False
+    cancelled_at: int | None = None
 
 
 # Each firing reads a state and writes two. msgspec is quicker at that, and checks the types.
@@ -144,6 +145,7 @@ def read_state(row: JobRow, secret: bytes) -> JobState:
     job.failed_before_resume = state.failed_before_resume
     job.paused_until, job.skipped_by_hand = state.paused_until, state.skipped_by_hand
     job.has_children, job.parent_is_over = bool(row.has_children), state.parent_is_over
+    job.cancelled_at = state.cancelled_at
     if state.days_edit:
         job.origin = Origin(job.origin.seed, job.origin.anchor, state.days_edit)
     return job

@@ -25,7 +25,6 @@ from whenabouts.store.tables.history import Cursor
 
 PAGE_SIZE = 1_000
 _EVERYTHING = 1 << 62
-_SEARCHED_FOR_OUTPUT = 1_000
 
 
 def read_history(
@@ -111,10 +110,3 @@ def running_entries(
         so_far = read_so_far(work.transaction, [run for _, run in claimed])
         return [e._replace(**each._asdict()) for e, each in zip(entries, so_far, strict=True)]
     return entries
-
-
-def last_output(scheduler: SchedulerContext, name: str) -> Record | None:
-    """The newest of the job's recent records that has any output."""
-    with scheduler.reading() as work:
-        row = work.transaction.history.last_with_output(name, _SEARCHED_FOR_OUTPUT)
-    return entry_record(row_entry(row)) if row else None

@@ -16,7 +16,6 @@ from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.progress import counted
 from whenabouts.queries.arguments import check_status, read_count
 from whenabouts.records import Job
-from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.draws import job_seed
 from whenabouts.rules.instants import local_text, to_datetime
 from whenabouts.rules.job.chains import waits_for
@@ -33,15 +32,6 @@ from whenabouts.store.tables.job_stats import OVERDUE_AFTER
 def get_job(scheduler: SchedulerContext, name: str) -> Job:
     with scheduler.reading() as work:
         return JobPresenter(work, scheduler.defaults.secret).of_row(find_row(work, name))
-
-
-def run_kinds(scheduler: SchedulerContext, name: str) -> tuple[RunKind | None, ...]:
-    with scheduler.reading() as work:
-        row = find_row(work, name)
-    try:
-        return timetable_of(row.schedule).cadence.kinds
-    except CORRUPT_ROW_ERRORS:
-        return (None,)
 
 
 def list_jobs(

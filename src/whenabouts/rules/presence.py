@@ -4,8 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from whenabouts.messages import Message
+from whenabouts.rules.instants import DAY
 
 ALL_WORKERS_HUNG = "process.all_hung"
+
+PROCESSES_KEPT = 30 * DAY
+"""How long an ended process is remembered, to tell why a slot was late."""
 
 
 class Process(NamedTuple):

@@ -25,7 +25,9 @@ from whenabouts.persistence.jobs import to_text
 from whenabouts.queries.arguments import When, zone_for
 from whenabouts.queries.days import LEFT_OUT, Day, days_of, draws_by_day, opening_day  # noqa: F401
 from whenabouts.queries.doctor.findings import DEGRADED, FAILED, OK, Check, Finding, report  # noqa: F401
-from whenabouts.queries.history import last_output, stream_history
+from whenabouts.queries.history import stream_history
+from whenabouts.queries.job_page.history import NEWEST, HistoryChoice  # noqa: F401
+from whenabouts.queries.job_page.report import JobReport, job_report
 from whenabouts.queries.metrics import Gauges, Histogram, HistoryCounter, read_gauges  # noqa: F401
 from whenabouts.queries.overview import PAGE_SIZE, PROBLEMS_A_PAGE, Overview, overview  # noqa: F401
 from whenabouts.queries.preview import (  # noqa: F401
@@ -58,6 +60,7 @@ from whenabouts.scheduler import Scheduler
 from whenabouts.scheduler.configuring import with_settings
 from whenabouts.store.opening import store_at
 from whenabouts.store.sqlite.store import MemoryStore, SqliteStore
+from whenabouts.store.tables.history import Cursor
 
 if TYPE_CHECKING:
     from whenabouts.jobfile.load import JobFile
@@ -165,15 +168,22 @@ class Facade:
         """`Scheduler.history`, in bounded memory."""
         return stream_history(self._scheduler._ready(), name, failed, since, limit, tag=tag)
 
-    def last_output(self, name: str) -> Record | None:
-        """The newest of the job's recent records that has any output."""
-        return last_output(self._context, name)
+    def job_report(self, name: str, choice: HistoryChoice, output_of: Cursor | None) -> JobReport:
+        """What the job's page shows."""
+        return job_report(self._scheduler._ready(), name, choice, output_of)
 
-    def run_kinds(self, name: str) -> tuple[RunKind | None, ...]:
-        """The values of `kind` that `trigger` takes for this job."""
-        from whenabouts.queries.jobs import run_kinds
+    def replay_skips(
+        self,
+        name: str,
+        key: str,
+        only_newest: bool = False,
+        dry_run: bool = False,
+        force: bool = False,
+    ) -> int:
+        """Queue the slots that are left of a record of several skips, and return how many."""
+        from whenabouts.operations.replay_skips import replay_skips
 
-        return run_kinds(self._context, name)
+        return replay_skips(self._context, name, key, only_newest, dry_run, force)
 
     def usual_zone(self) -> ZoneInfo:
         """The scheduler's zone, or else the commonest among its jobs."""

@@ -70,6 +70,13 @@ def still_owed(
     job: JobState, slots: Iterable[PastSlot], attempts: Iterable[PastAttempt]
 ) -> list[PastSlot]:
     """Without the slots that succeeded, are live, or that the schedule has yet to fire."""
+    return list(each_owed(job, slots, attempts))
+
+
+def each_owed(
+    job: JobState, slots: Iterable[PastSlot], attempts: Iterable[PastAttempt]
+) -> Iterator[PastSlot]:
+    """`still_owed`, taking no more of `slots` than the caller reads."""
     # A slot is known by its key, which outlasts a new draw, or by its time, which outlasts a new
     # cadence. The generation is left out, so that the work of a replaced job counts.
     done: set[object] = {_without_generation(run.key) for run in job.runs}
@@ -80,12 +87,10 @@ def still_owed(
         if attempt.succeeded:
             done |= {key, (attempt.slot, attempt.kind)}
     unfired_from = job.next.at if job.next and can_fire(job) else END_OF_TIME
-    owed = []
     for slot in slots:
         key = _without_generation(job.key(slot.nominal, slot.kind))
         if slot.at < unfired_from and key not in done and (slot.at, slot.kind) not in done:
-            owed.append(slot._replace(attempt=made[key] + 1) if key in made else slot)
-    return owed
+            yield slot._replace(attempt=made[key] + 1) if key in made else slot
 
 
 def _without_generation(key: str) -> str:

@@ -74,6 +74,7 @@ def end(job: JobState, reason: EndReason, context: TransitionContext) -> list[Me
     returns_with_parent = job.timetable.cadence.parent and job.reason == EndReason.EXHAUSTED
     if job.status != Status.COMPLETED or job.reason == EndReason.REMOVED or returns_with_parent:
         job.status, job.reason = Status.COMPLETED, reason
+        job.cancelled_at = context.now if reason is EndReason.CANCELLED else None
     if any(not run.stopped for run in job.runs):
         warnings.append(Message("steer.still_running", job=job.name, word=shlex.quote(job.name)))
     return warnings

@@ -133,6 +133,7 @@ class JobState(msgspec.Struct, eq=False, gc=False):
     has_children: bool = False
     parent_is_over: bool = False
     """The job that this one follows has completed or was removed, and has no run left."""
+    cancelled_at: int | None = None
 
     @property
     def days_edit(self) -> DaysEdit | None:

@@ -82,6 +82,10 @@ class ChainTable:
             [self._sql.listed(names)],
         )
 
+    def children(self, parent: str, limit: int) -> list[str]:
+        query = "SELECT name FROM whenabouts_jobs WHERE parent = ? ORDER BY name LIMIT ?"
+        return self._sql.column(query, [parent, limit])
+
     def mark_parents(self, names: Sequence[str]) -> None:
         """The new revision makes a running attempt's tick read the row again, and see the mark."""
         self._sql.run(

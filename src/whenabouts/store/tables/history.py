@@ -14,7 +14,7 @@ _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM whenabouts_history"
 # An old SQLite takes 999 parameters at most.
 _KEYS_A_STATEMENT = 333
 _NEWEST_FIRST = "ORDER BY at DESC, id DESC"
-_WITHOUT_OUTPUT = ", ".join("NULL" if name in ("output", "result") else name for name in _COLUMNS)
+WITHOUT_OUTPUT = ", ".join("NULL" if name in ("output", "result") else name for name in _COLUMNS)
 FAILED = "outcome IN ('failed', 'timed_out', 'interrupted')"
 
 
@@ -58,7 +58,7 @@ class HistoryTable:
                 "ORDER BY at, id",
                 list(chain(*some)),
             )
-            found.update({record_id: _row(*columns) for record_id, *columns in rows})
+            found.update({record_id: history_row(*columns) for record_id, *columns in rows})
         return found
 
     def newest(
@@ -86,7 +86,7 @@ class HistoryTable:
             f"WHERE {condition} {_NEWEST_FIRST} LIMIT ?",
             [*parameters, limit],
         )
-        return {Cursor(at, record_id): _row(*columns) for at, record_id, *columns in rows}
+        return {Cursor(at, record_id): history_row(*columns) for at, record_id, *columns in rows}
 
     def count(
         self, job: str | None, failed: bool, since: int | None, limit: int, tag: str | None = None
@@ -99,21 +99,15 @@ class HistoryTable:
     def oldest(self, job: str, start: int, end: int, limit: int) -> list[HistoryRow]:
         """The job's first records from `start` until `end`, without their output."""
         query = (
-            f"SELECT {_WITHOUT_OUTPUT} FROM whenabouts_history "
+            f"SELECT {WITHOUT_OUTPUT} FROM whenabouts_history "
             "WHERE job = ? AND at >= ? AND at < ? ORDER BY at, id LIMIT ?"
         )
         return self._rows(query, [job, start, end, limit])
 
     def results(self, job: str, limit: int) -> list[HistoryRow]:
         """The job's newest records, without their output."""
-        query = f"SELECT {_WITHOUT_OUTPUT} FROM whenabouts_history WHERE job = ?"
+        query = f"SELECT {WITHOUT_OUTPUT} FROM whenabouts_history WHERE job = ?"
         return self._rows(f"{query} {_NEWEST_FIRST} LIMIT ?", [job, limit])
-
-    def last_with_output(self, job: str, newest: int) -> HistoryRow | None:
-        """Looks only at the job's `newest` latest records."""
-        since = self.nth_newest_at(job, newest) or 0
-        rows = self._select("job = ? AND at >= ? AND output <> ''", [job, since], 1)
-        return rows[0] if rows else None
 
     def failures_at(self, job: str, at: int) -> list[HistoryRow]:
         return self._select(f"job = ? AND at = ? AND {FAILED}", [job, at], 1)
@@ -167,7 +161,7 @@ class HistoryTable:
         return self._rows(query, [*parameters, limit or 1 << 62])
 
     def _rows(self, query: str, parameters: list[Any]) -> list[HistoryRow]:
-        return list(starmap(_row, self._sql.rows(query, parameters)))
+        return list(starmap(history_row, self._sql.rows(query, parameters)))
 
 
 def _matching(
@@ -178,7 +172,7 @@ def _matching(
     return " AND ".join([*given, FAILED if failed else "1 = 1"]), list(given.values())
 
 
-def _row(*columns: Any) -> HistoryRow:
+def history_row(*columns: Any) -> HistoryRow:
     row = HistoryRow(*columns)
     row.outcome, row.reason = as_enum(row.outcome), as_enum(row.reason)
     return row

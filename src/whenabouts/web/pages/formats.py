@@ -1,7 +1,7 @@
 """Days, times and numbers as pages write them. Templates know this module as `fmt`."""
 
 import re
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from whenabouts.messages import Message
 from whenabouts.records import Record
@@ -61,10 +61,24 @@ def sentence(text: str) -> str:
 def took(record: Record) -> str:
     if record.outcome == Outcome.SKIPPED or not (record.started_at and record.finished_at):
         return ""
-    length = max((record.finished_at - record.started_at).total_seconds(), 0)
-    if length < 1:
-        return Message("web.milliseconds", number=int(length * 1000)).render()
-    minutes, seconds = divmod(int(length), 60)
+    return length(record.finished_at - record.started_at)
+
+
+def start(record: Record, now: datetime) -> str:
+    """When an attempt started. The day is left out when it is the slot's."""
+    at = record.started_at or record.slot
+    there = local(at, record.timezone)
+    if there.date() == local(record.slot, record.timezone).date():
+        return f"{there:%H:%M:%S}"
+    return moment(at, record.timezone, now)
+
+
+def length(span: timedelta, whole: bool = False) -> str:
+    """With `whole`, never in milliseconds."""
+    total = max(span.total_seconds(), 0)
+    if total < 1 and not whole:
+        return Message("web.milliseconds", number=int(total * 1000)).render()
+    minutes, seconds = divmod(int(total), 60)
     if minutes >= 60:
         parts = [amount(minutes // 60, "h"), amount(minutes % 60, "m")]
     elif minutes:
@@ -87,7 +101,7 @@ def details(record: Record) -> str:
         word(record.kind) if record.kind else "",
         word("manual") if record.manual else "",
         Message("cli.attempt", number=record.attempt).render() if record.attempt > 1 else "",
-        Message("web.took", length=length).render() if (length := took(record)) else "",
+        Message("web.took", length=text).render() if (text := took(record)) else "",
     ]
     return " · ".join(filter(None, parts))
 
