@@ -98,7 +98,7 @@ def test_an_absence_is_added_overridden_and_removed(open_page, scheduler, langua
     page.get_by_label(say("first_day")).fill(str(today))
     page.get_by_label(say("last_day")).fill(str(today - timedelta(1)))
     page.get_by_label(say("kind"), exact=True).select_option("freeze")
-    page.get_by_label(say("jobs"), exact=True).fill(NAME)
+    page.get_by_role("checkbox", name=NAME).check()
     page.get_by_label(say("note")).fill(OUTPUT)
     page.get_by_role("button", name=say("add")).click()
     expect(page.get_by_role("alert")).to_contain_text(str(today))
@@ -116,7 +116,7 @@ def test_an_absence_is_added_overridden_and_removed(open_page, scheduler, langua
 
     page.goto("/absences")
     page.get_by_role("button", name=say("remove")).click()
-    expect(page.locator("#absences")).to_contain_text(say("no_absences"))
+    expect(page.locator("#absences")).to_contain_text(say("absence_removed"))
     assert scheduler.absences() == []
 
 

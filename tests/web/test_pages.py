@@ -111,40 +111,34 @@ def test_each_kind_of_stuck_job_is_named_once(blank, visit):
     assert client.post("/jobs/broken", data={"action": "cancel", "confirmed": 1}).is_success
 
 
-def test_a_broken_job_comes_before_flaky_ones_and_a_mended_one_comes_last(company, visit):
-    for name in ("flaky-1", "flaky-2", "flaky-3"):
-        company.add(name, every="1d", command="true")
-        add_history(
-            company, name, *[(str(n), "failed", "") for n in range(9)], ("9", "succeeded", "")
-        )
+def test_a_broken_job_comes_before_a_miss_and_one_that_works_again_comes_last(company, visit):
     response = visit(company).get("/")
     assert concerns(response) == [
         ("failed", "invoice-export"),
-        *[("failed", f"flaky-{n}") for n in (1, 2, 3)],
         ("missed", "survey"),
         ("succeeded", "crm-sync"),
     ]
-    assert "5 jobs need a look" in words(response)
-    assert "2 failed attempts in the last 24 hours ConnectionError: the CRM" in words(response)
+    assert "No slot is left to replay. ConnectionError: the CRM" in words(response)
     assert "tried again" not in words(response)
 
 
 @pytest.mark.parametrize(
-    ("records", "sign"),
+    ("records", "sign", "said"),
     [
-        ("a:failed a:timed_out a:succeeded", "succeeded"),
-        ("a:interrupted b:succeeded a:succeeded", "succeeded"),
-        ("a:failed b:succeeded", "failed"),
-        ("a:failed b:failed b:succeeded", "failed"),
-        ("a:failed a:skipped", "failed"),
+        ("a:failed a:timed_out a:succeeded", "succeeded", "No slot is left"),
+        ("a:interrupted b:succeeded a:succeeded", "succeeded", "No slot is left"),
+        ("a:failed a:failed b:succeeded", "succeeded", "1 slot is left"),
+        ("a:failed b:failed c:failed b:succeeded", "succeeded", "2 slots are left"),
+        ("a:failed a:skipped", "failed", "1 failed attempt"),
     ],
 )
-def test_only_a_success_of_the_same_slot_mends_a_failure(blank, visit, records, sign):
+def test_a_success_settles_a_job_and_its_other_slots_are_left(blank, visit, records, sign, said):
     blank.add("job", every="1d", command="true")
     blank.advance("1h")
     add_history(blank, "job", *[(*record.split(":"), "") for record in records.split()])
     response = visit(blank).get("/")
     assert concerns(response) == [(sign, "job")]
+    assert said in words(response)
     assert ("1 job needs a look" if sign == "failed" else "All is well") in words(response)
     assert ('<dd class="bad">' in response.text) == (sign == "failed")
 

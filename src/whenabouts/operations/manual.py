@@ -16,6 +16,7 @@ from whenabouts.options.parse.values import read_word
 from whenabouts.options.problems import shown
 from whenabouts.persistence.history import row_entry
 from whenabouts.persistence.unit_of_work import UnitOfWork
+from whenabouts.queries.slots_left import fired_until
 from whenabouts.records import Job
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.cadences.base import last_until
@@ -51,16 +52,22 @@ def replay(scheduler: SchedulerContext, name: str, slot: str | datetime | None, 
         if any(record.outcome == Outcome.SUCCEEDED for record in earlier):
             raise ScheduleError(Message("job.slot_succeeded", job=job.name, slot=chosen))
         made = [record.attempt for record in earlier if record.started_at is not None]
-        run = LiveRun(row.key, row.slot, 0, work.context.now, kind=row.kind)
-        run.upstream = row_entry(row).upstream
-        run.attempt += max(made, default=0)
-        controls.run_by_hand(job, run, force, work.context)
+        queue_again(job, work, row, max(made, default=0), force)
         return []
 
     job = change_job(scheduler, name, change)
     if slot is not None:
         return job
     return replace_fields(job, message=Message("job.replaying", job=job.name, slot=chosen).render())
+
+
+def queue_again(
+    job: JobState, work: UnitOfWork, row: HistoryRow, attempts_made: int, force: bool
+) -> None:
+    run = LiveRun(row.key, row.slot, 0, work.context.now, kind=row.kind)
+    run.upstream = row_entry(row).upstream
+    run.attempt += attempts_made
+    controls.run_by_hand(job, run, force, work.context)
 
 
 def _newest_missed(job: JobState, work: UnitOfWork) -> HistoryRow:
@@ -78,18 +85,13 @@ def _newest_missed(job: JobState, work: UnitOfWork) -> HistoryRow:
 def _slots_of(job: JobState, row: HistoryRow) -> Iterator[HistoryRow]:
     """Newest first, the slots that a record stands for: a run of skips shares one."""
     after = partial(job.timetable.after, origin=job.origin)
-    limit = min(row.last_slot or row.slot, _fired_until(job))
+    limit = min(row.last_slot or row.slot, fired_until(job))
     second = after(row.slot) if row.last_slot else None
     while second and second.at <= limit:
         moment = last_until(after, second, limit)
         yield replace(row, slot=moment.at, key=job.key(moment.nominal))
         limit = moment.at - 1
     yield row
-
-
-def _fired_until(job: JobState) -> int:
-    """An earlier job's skips may span slots that this one has yet to fire, and would run twice."""
-    return job.last.at if job.last else 0
 
 
 def _asked_for(job: JobState, work: UnitOfWork, slot: str | datetime) -> HistoryRow:
@@ -104,7 +106,7 @@ def _asked_for(job: JobState, work: UnitOfWork, slot: str | datetime) -> History
             return row
         moment = job.timetable.after(first - 1, job.origin)
         # One of a run of skips that share a record.
-        if moment and moment.at < first + SECOND and moment.at <= _fired_until(job):
+        if moment and moment.at < first + SECOND and moment.at <= fired_until(job):
             return replace(row, slot=moment.at, key=job.key(moment.nominal))
     at = local_text(first, job.timetable.zone)
     raise ScheduleError(Message("job.no_such_slot", job=job.name, slot=at))

@@ -17,6 +17,7 @@ from whenabouts.store.tables.job_stats import JobStats
 PAGE_SIZE = 25
 PROBLEMS_A_PAGE = 6
 _RESULTS_SHOWN = 10
+_TAGS_LISTED = 200
 
 
 class Attention(NamedTuple):
@@ -25,7 +26,7 @@ class Attention(NamedTuple):
     page: int
     total: int
     jobs: int
-    """How many need a look. One whose failures all succeeded later does not."""
+    """How many need a look. One that works again, or was ended by hand, does not."""
     is_exact: bool
     """False when there may be more than `jobs`."""
     is_scheduler_troubled: bool
@@ -48,9 +49,14 @@ class Overview(NamedTuple):
     """Failed attempts in the last day."""
     all_recovered: bool
     matches: dict[str, int]
-    """Jobs by status, among those that the search finds."""
+    """Jobs by status, among those that the search and the tag leave."""
+    failing: int
+    """How many of those failed their last run."""
+    tags: list[str]
+    tagged: int
+    """How many jobs have the chosen tag, whatever the other filters."""
     listed: int
-    """How many the search and the status leave, on all pages."""
+    """How many the filters leave, on all pages."""
     page: int
     jobs: list[tuple[Job, list[RecentResult]]]
     """Each with its latest results, oldest first."""
@@ -62,6 +68,8 @@ def overview(
     search: str | None,
     page: int,
     problems_page: int,
+    tag: str | None = None,
+    failing: bool = False,
 ) -> Overview:
     """A page past the end gives the last one, since jobs can go while it is being read."""
     check_status(status)
@@ -69,14 +77,24 @@ def overview(
         transaction, presenter = work.transaction, JobPresenter(work)
         stats, live = JobStats(transaction.sql), transaction.processes.live()
         totals = transaction.jobs.count_by_status(None)
-        matches = transaction.jobs.count_by_status(search) if search else totals
+        problems = Problems(work, live)
+        matches, failing_matches = totals, problems.failing
+        if search or tag:
+            matches = transaction.jobs.count_by_status(search, tag)
+            failing_matches = transaction.jobs.count(None, search, tag, failing=True)
+        tagged = sum(matches.values()) if tag else 0
+        if tag and search:
+            tagged = transaction.jobs.count(None, None, tag, failing=False)
         listed = matches[status] if status else sum(matches.values())
+        if failing:
+            listed = (
+                transaction.jobs.count(status, search, tag, True) if status else failing_matches
+            )
         page = _clamp_page(page, listed, PAGE_SIZE)
         offset = (page - 1) * PAGE_SIZE
         wanted = min(PAGE_SIZE, listed - offset)
-        rows = transaction.jobs.page(status, search, wanted, offset) if wanted else []
+        rows = transaction.jobs.page(status, search, wanted, offset, tag, failing) if wanted else []
         jobs = [(presenter.of_row(row), _results(work, row.name)) for row in rows]
-        problems = Problems(work, live)
         return Overview(
             _attention(problems, problems_page),
             len(live),
@@ -85,10 +103,19 @@ def overview(
             HistoryStats(transaction.sql).count_failures(work.context.now - DAY),
             not problems.has_failures,
             matches,
+            failing_matches,
+            transaction.tags.first(_TAGS_LISTED),
+            tagged,
             listed,
             page,
             jobs,
         )
+
+
+def job_names_and_tags(scheduler: SchedulerContext, limit: int) -> tuple[list[str], list[str]]:
+    with scheduler.reading() as work:
+        rows = work.transaction.jobs.page(None, None, limit, 0)
+        return [row.name for row in rows], work.transaction.tags.first(limit)
 
 
 def _clamp_page(page: int, total: int, size: int) -> int:

@@ -1,18 +1,21 @@
 """What is wrong with a store's jobs and processes: the one list for `doctor` and the overview."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from whenabouts.messages import Message
 from whenabouts.persistence.history import row_entry
+from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.queries.doctor.findings import DEGRADED, FAILED, OK
+from whenabouts.queries.slots_left import slots_left
 from whenabouts.queries.timeline.parts import MISSED
 from whenabouts.rules.instants import DAY, local_text
 from whenabouts.rules.job.clock_repair import CLOCK_TOLERANCE
 from whenabouts.rules.presence import Process, why_unrunnable
-from whenabouts.rules.statuses import MISSES, Outcome
-from whenabouts.store.rows import HistoryRow
+from whenabouts.rules.statuses import MISSES, EndReason, Outcome
+from whenabouts.store.rows import DELETED, HistoryRow
 from whenabouts.store.tables.future_dates import FutureDates
 from whenabouts.store.tables.history_stats import FailingJob, HistoryStats, Miss
 from whenabouts.store.tables.job_stats import OVERDUE_AFTER, JobStats
@@ -30,39 +33,47 @@ class Problem(NamedTuple):
     """How many more jobs have the same problem."""
     cause: Message | None = None
     sign: str = Outcome.FAILED
+    slots_left: int | None = None
+    """Given when the trouble is over: how many slots failed or were missed, and stay so."""
+    can_replay: bool = False
 
 
 class Problems:
     """The gravest first. There may be one for each job, so they are read a page at a time."""
 
     def __init__(self, work: UnitOfWork, live: Sequence[Process]) -> None:
-        self._history = work.transaction.history
+        self._work, self._history = work, work.transaction.history
         self._stats = JobStats(work.transaction.sql)
         history, since = HistoryStats(work.transaction.sql), work.context.now - DAY
         self.obstacles = list(_obstacles(work, self._stats, live))
         """What keeps jobs from running. These come first, and are few."""
-        self._failing = self._stats.count_failing()
-        failed = history.failing_jobs(since)
-        self._unrecovered = [job for job in failed if job.unrecovered_at is not None]
-        self._misses = history.misses(since, MISSES)
-        self._recent: list[FailingJob | Miss] = [
-            *self._unrecovered,
-            *self._misses,
-            *(job for job in failed if job.unrecovered_at is None),
+        self.failing = self._stats.count_failing()
+        found: list[FailingJob | Miss] = [
+            *history.failing_jobs(since),
+            *history.misses(since, MISSES),
         ]
-        self.total = len(self.obstacles) + self._failing + len(self._recent)
+        self._unsettled = [each for each in found if not each.is_settled]
+        # A job is listed as settled once, and only if it has no failure or miss that is not.
+        settled = {each.job: each for each in found if each.is_settled}
+        troubled = [each.job for each in self._unsettled]
+        if self.failing and settled:
+            troubled += self._stats.failing_among(list(settled))
+        for job in troubled:
+            settled.pop(job, None)
+        self._recent = [*self._unsettled, *settled.values()]
+        self.total = len(self.obstacles) + self.failing + len(self._recent)
 
     @property
     def has_failures(self) -> bool:
         """Whether any failure has not been followed by a success."""
-        return bool(self._failing or self._unrecovered)
+        return bool(self.failing) or any(isinstance(each, FailingJob) for each in self._unsettled)
 
     def count_jobs(self) -> tuple[int, bool]:
         """How many jobs need a look, and whether that is exact or a lower bound."""
         stuck = {problem.job for problem in self.obstacles if problem.job}
-        named = stuck | {job.job for job in self._unrecovered} | {m.job for m in self._misses}
-        failing_too = self._stats.count_failing(list(named)) if self._failing and named else 0
-        others = self._failing + len(named) - failing_too - len(stuck)
+        named = stuck | {each.job for each in self._unsettled}
+        failing_too = len(self._stats.failing_among(list(named))) if self.failing and named else 0
+        others = self.failing + len(named) - failing_too - len(stuck)
         # The jobs that an obstacle leaves unnamed may be among those that failed or missed.
         unnamed = sum(problem.others for problem in self.obstacles)
         return len(stuck) + max(unnamed, others), not (unnamed and others)
@@ -70,10 +81,10 @@ class Problems:
     def page(self, offset: int, limit: int) -> list[Problem]:
         found = self.obstacles[offset : offset + limit]
         offset = max(offset - len(self.obstacles), 0)
-        if offset < self._failing:
+        if offset < self.failing:
             failing = self._stats.failing(limit - len(found), offset)
             found += [self._last_run_failed(name, runs) for name, runs in failing]
-        offset = max(offset - self._failing, 0)
+        offset = max(offset - self.failing, 0)
         return found + list(map(self._of_history, self._recent[offset:][: limit - len(found)]))
 
     def _last_run_failed(self, job: str, runs: int) -> Problem:
@@ -90,15 +101,30 @@ class Problems:
     def _of_history(self, found: FailingJob | Miss) -> Problem:
         job = found.job
         if isinstance(found, Miss):
-            cause = _cause(self._history.skips_at(job, found.at, MISSES))
+            cause = _cause(self._history.skips_at(job, found.last_at, MISSES))
+            if found.is_settled:
+                return self._settled(job, Message("overview.was_replayed"), cause)
             message, fix = Message("web.misses"), Message("doctor.fix_misses")
             return Problem("jobs", DEGRADED, message, fix, job, cause=cause, sign=MISSED)
-        cause = _cause(self._history.failures_at(job, found.unrecovered_at or found.last_at))
-        if found.unrecovered_at is None:
-            message = Message("web.mended", count=found.failures)
-            return Problem("jobs", OK, message, None, job, cause=cause, sign=Outcome.SUCCEEDED)
+        cause = _cause(self._history.failures_at(job, found.last_at))
+        if found.is_settled:
+            return self._settled(job, Message("overview.works_again"), cause)
         message = Message("web.failures", count=found.failures)
         return Problem("jobs", DEGRADED, message, Message("doctor.fix_failures"), job, cause=cause)
+
+    def _settled(self, name: str, message: Message, cause: Message | None) -> Problem:
+        row = next(iter(self._work.transaction.jobs.named([name])), None)
+        job, sign = None, Outcome.SUCCEEDED
+        if row is None or row.status == DELETED:
+            message, sign = Message("overview.was_removed"), Outcome.SKIPPED
+        elif not row.is_newer:
+            if row.reason == EndReason.CANCELLED:
+                message, sign = Message("overview.was_cancelled"), Outcome.SKIPPED
+            with suppress(*CORRUPT_ROW_ERRORS):
+                job = self._work.load_whole(row).job
+        left = len(slots_left(self._work, name, job))
+        problem = Problem("jobs", OK, message, None, name, cause=cause, sign=sign)
+        return problem._replace(slots_left=left, can_replay=bool(job and left))
 
 
 def wrong_clock(work: UnitOfWork, scan_jobs: bool = True) -> Message | None:

@@ -37,6 +37,7 @@ from whenabouts.queries.preview import (  # noqa: F401
     slots_of,
     stored_preview_jobs,
 )
+from whenabouts.queries.slots_left import MAX_SLOTS_LEFT  # noqa: F401
 from whenabouts.queries.timeline.parts import (  # noqa: F401
     DRAWN,
     EXAMPLE,
@@ -153,9 +154,29 @@ class Facade:
 
     # The dashboard
 
-    def overview(self, status: str | None, search: str, page: int, problems_page: int) -> Overview:
+    def overview(
+        self,
+        status: str | None,
+        search: str,
+        page: int,
+        problems_page: int,
+        tag: str | None = None,
+        failing: bool = False,
+    ) -> Overview:
         """A page of jobs, and a page of those that need attention."""
-        return overview(self._scheduler._ready(), status, search, page, problems_page)
+        return overview(self._scheduler._ready(), status, search, page, problems_page, tag, failing)
+
+    def replay_left(self, name: str) -> int:
+        """Queue the slots that the overview says are left, and return how many."""
+        from whenabouts.operations.replay_left import replay_left
+
+        return replay_left(self._scheduler._ready(), name)
+
+    def job_names_and_tags(self, limit: int) -> tuple[list[str], list[str]]:
+        """The first of each, in order."""
+        from whenabouts.queries.overview import job_names_and_tags
+
+        return job_names_and_tags(self._scheduler._ready(), limit)
 
     def stream_history(
         self,

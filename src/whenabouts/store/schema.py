@@ -98,7 +98,8 @@ CREATE INDEX whenabouts_jobs_waiting ON whenabouts_jobs (wait_list, queue, wake_
     WHERE wait_list IS NOT NULL;
 CREATE INDEX whenabouts_jobs_skipping ON whenabouts_jobs (queue, skips_at)
     WHERE skips_at IS NOT NULL;
-CREATE INDEX whenabouts_jobs_failing ON whenabouts_jobs (name) WHERE failed_slots IS NOT NULL;
+CREATE INDEX whenabouts_jobs_failing ON whenabouts_jobs (name, status, reason, failed_slots)
+    WHERE failed_slots IS NOT NULL;
 CREATE INDEX whenabouts_jobs_parent ON whenabouts_jobs (parent, parent_seen)
     WHERE parent IS NOT NULL;
 CREATE TABLE whenabouts_parent_events (

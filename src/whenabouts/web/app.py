@@ -28,7 +28,7 @@ def build_app(scheduler: Scheduler, token: str) -> ASGIApp:
         routes=[
             *api.ROUTES,
             Route("/metrics", StoreCollector(Facade(scheduler)).response),
-            Route("/", overview_page),
+            Route("/", overview_page, methods=["GET", "POST"]),
             # A form is sent to its own page, so an error is shown at an address that reloads.
             Route("/jobs/{name:path}", job_page, methods=["GET", "POST"]),
             Route("/absences", absences_page, methods=["GET", "POST"]),

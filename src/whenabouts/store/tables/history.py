@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import chain, starmap
 from typing import Any, NamedTuple
 
-from whenabouts.rules.statuses import as_enum
+from whenabouts.rules.statuses import MISSES, STOPPED, as_enum
 from whenabouts.store.rows import HistoryRow
 from whenabouts.store.sql import Sql
 from whenabouts.store.tables.tags import WITH_TAG
@@ -16,6 +16,7 @@ _KEYS_A_STATEMENT = 333
 _NEWEST_FIRST = "ORDER BY at DESC, id DESC"
 WITHOUT_OUTPUT = ", ".join("NULL" if name in ("output", "result") else name for name in _COLUMNS)
 FAILED = "outcome IN ('failed', 'timed_out', 'interrupted')"
+NOT_STOPPED = f"coalesce(reason, '') <> '{STOPPED}'"
 
 
 class SkipExtension(NamedTuple):
@@ -108,6 +109,22 @@ class HistoryTable:
         """The job's newest records, without their output."""
         query = f"SELECT {WITHOUT_OUTPUT} FROM whenabouts_history WHERE job = ?"
         return self._rows(f"{query} {_NEWEST_FIRST} LIMIT ?", [job, limit])
+
+    def failed_or_missed(self, job: str, since: int, limit: int) -> list[HistoryRow]:
+        """The newest first, without their output."""
+        query = (
+            f"SELECT {WITHOUT_OUTPUT} FROM whenabouts_history WHERE job = ? AND at >= ? "
+            f"AND ({FAILED} AND {NOT_STOPPED} OR reason {self._sql.in_list}) "
+            f"{_NEWEST_FIRST} LIMIT ?"
+        )
+        return self._rows(query, [job, since, self._sql.listed(MISSES), limit])
+
+    def succeeded_keys(self, job: str, since: int, among: Sequence[str]) -> list[str]:
+        return self._sql.column(
+            "SELECT key FROM whenabouts_history WHERE job = ? AND at >= ? "
+            f"AND outcome = 'succeeded' AND key {self._sql.in_list}",
+            [job, since, self._sql.listed(among)],
+        )
 
     def failures_at(self, job: str, at: int) -> list[HistoryRow]:
         return self._select(f"job = ? AND at = ? AND {FAILED}", [job, at], 1)

@@ -3,20 +3,19 @@
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from whenabouts.rules.statuses import STOPPED, as_enum
+from whenabouts.rules.statuses import as_enum
 from whenabouts.store.sql import Sql
-from whenabouts.store.tables.history import FAILED
-from whenabouts.store.tables.job_stats import LAST_RUN_FAILED
+from whenabouts.store.tables.history import FAILED, NOT_STOPPED
+from whenabouts.store.tables.job_stats import LAST_RUN_FAILED, NOT_ENDED_BY_HAND
 
 _RECORDS_SEARCHED = 50_000
-_RECORDS_OF_A_JOB = 1_000
 _FAILURES_SEARCHED = 20_000
-_NOT_STOPPED = f"coalesce(reason, '') <> '{STOPPED}'"
-_FAILING = (
-    "(SELECT job, count(*) AS failures, min(at) AS first_at, max(at) AS last_at FROM "
-    f"(SELECT job, at FROM whenabouts_history WHERE {FAILED} AND {_NOT_STOPPED} AND at >= ? "
-    f"ORDER BY at DESC LIMIT {_FAILURES_SEARCHED}) AS newest GROUP BY job) AS jobs "
-    f"WHERE NOT EXISTS (SELECT 1 FROM whenabouts_jobs WHERE name = jobs.job AND {LAST_RUN_FAILED})"
+_IS_ENDED = (
+    f"NOT EXISTS (SELECT 1 FROM whenabouts_jobs WHERE name = jobs.job AND {NOT_ENDED_BY_HAND})"
+)
+_SUCCESS_SINCE = (
+    "SELECT 1 FROM whenabouts_history WHERE job = jobs.job AND at >= last_at "
+    "AND outcome = 'succeeded'"
 )
 _MEASURES = {
     # A retry, a rerun and a manual run are not meant to start at the slot.
@@ -29,15 +28,15 @@ class FailingJob(NamedTuple):
     job: str
     failures: int
     last_at: int
-    unrecovered_at: int | None
-    """The newest failure whose slot has not succeeded since, if there is one."""
-    works_again: bool
-    """Whether any attempt has succeeded since the last failure."""
+    is_settled: bool
+    """Whether an attempt has succeeded since, or the job has been cancelled or removed."""
 
 
 class Miss(NamedTuple):
     job: str
-    at: int
+    last_at: int
+    is_settled: bool
+    """Whether a replay has succeeded since, or the job has been cancelled or removed."""
 
 
 class OutcomeCount(NamedTuple):
@@ -51,34 +50,22 @@ class HistoryStats:
         self._sql = sql
 
     def count_failures(self, since: int) -> int:
-        query = f"SELECT count(*) FROM whenabouts_history WHERE {FAILED} AND at >= ?"
-        return int(self._sql.value(query, [since]))
+        query = f"SELECT count(*) FROM whenabouts_history WHERE {FAILED} AND {NOT_STOPPED}"
+        return int(self._sql.value(f"{query} AND at >= ?", [since]))
 
     def failing_jobs(self, since: int) -> list[FailingJob]:
-        """The jobs among the newest failures, but for those that `JobStats.failing` lists.
-
-        Those that have not succeeded since come first, and those that recovered wholly last.
-        """
-        # A retry or a replay has its slot's key. Keys have no index, hence the limits.
-        records = "SELECT at, key, outcome, reason FROM whenabouts_history WHERE job = jobs.job"
-        limit = f"LIMIT {_RECORDS_OF_A_JOB}"
-        works_again = f"EXISTS ({records} AND at >= last_at AND outcome = 'succeeded')"
-        is_recovered = (
-            f"EXISTS (SELECT 1 FROM ({records} AND at >= failure.at ORDER BY at {limit}) AS later "
-            "WHERE key = failure.key AND outcome = 'succeeded')"
-        )
-        unrecovered = (
-            f"SELECT at FROM ({records} AND at BETWEEN first_at AND last_at ORDER BY at DESC "
-            f"{limit}) AS failure WHERE {FAILED} AND {_NOT_STOPPED} AND NOT {is_recovered} LIMIT 1"
-        )
+        """The jobs among the newest failures, but for those that `JobStats.failing` lists."""
         rows = self._sql.rows(
-            "SELECT job, failures, last_at, "
-            f"CASE WHEN {works_again} THEN ({unrecovered}) ELSE last_at END, {works_again} "
-            f"FROM {_FAILING} ORDER BY failures DESC, job",
+            f"SELECT job, failures, last_at, EXISTS ({_SUCCESS_SINCE}) OR {_IS_ENDED} FROM "
+            "(SELECT job, count(*) AS failures, max(at) AS last_at FROM "
+            f"(SELECT job, at FROM whenabouts_history WHERE {FAILED} AND {NOT_STOPPED} "
+            f"AND at >= ? ORDER BY at DESC LIMIT {_FAILURES_SEARCHED}) AS newest GROUP BY job) "
+            "AS jobs WHERE NOT EXISTS "
+            f"(SELECT 1 FROM whenabouts_jobs WHERE name = jobs.job AND {LAST_RUN_FAILED}) "
+            "ORDER BY failures DESC, job",
             [since],
         )
-        jobs = map(FailingJob._make, rows)
-        return sorted(jobs, key=lambda job: (job.works_again, job.unrecovered_at is None))
+        return list(map(FailingJob._make, rows))
 
     def first_failures(self, start: int, end: int, limit: int) -> dict[str, int]:
         """By job, among the first `limit` failures of all jobs, which have their own index."""
@@ -107,10 +94,14 @@ class HistoryStats:
 
     def misses(self, since: int, reasons: Sequence[str]) -> list[Miss]:
         """Each job with such a skip among the newest records, and its last; the latest first."""
+        # Unlike a replay, a triggered run has the time of the request as its slot.
+        is_replayed = f"EXISTS ({_SUCCESS_SINCE} AND manual = 1 AND slot <= last_slot_missed)"
         rows = self._sql.rows(
-            "SELECT job, max(at) FROM (SELECT job, at, reason FROM whenabouts_history "
+            f"SELECT job, last_at, {is_replayed} OR {_IS_ENDED} FROM "
+            "(SELECT job, max(at) AS last_at, max(slot) AS last_slot_missed FROM "
+            "(SELECT job, at, reason, coalesce(last_slot, slot) AS slot FROM whenabouts_history "
             f"WHERE at >= ? ORDER BY at DESC LIMIT {_RECORDS_SEARCHED}) AS newest "
-            f"WHERE reason {self._sql.in_list} GROUP BY job ORDER BY max(at) DESC, job",
+            f"WHERE reason {self._sql.in_list} GROUP BY job) AS jobs ORDER BY last_at DESC, job",
             [since, self._sql.listed(reasons)],
         )
         return list(map(Miss._make, rows))

@@ -12,10 +12,8 @@ OVERDUE_AFTER = MINUTE
 _LIVE = "FROM whenabouts_jobs WHERE status IN ('active', 'paused')"
 # Waiting for a group is planned, however long it takes.
 _NOT_WAITING_FOR_GROUP = f"coalesce(wait_list, '') <> '{GROUPS}'"
-LAST_RUN_FAILED = (
-    "failed_slots IS NOT NULL AND status <> 'deleted' "
-    "AND coalesce(reason, '') NOT IN ('cancelled', 'removed')"
-)
+NOT_ENDED_BY_HAND = "status <> 'deleted' AND coalesce(reason, '') NOT IN ('cancelled', 'removed')"
+LAST_RUN_FAILED = f"failed_slots IS NOT NULL AND {NOT_ENDED_BY_HAND}"
 
 
 class JobCount(NamedTuple):
@@ -58,12 +56,13 @@ class JobStats:
     def any_active(self) -> bool:
         return bool(self._sql.rows("SELECT 1 FROM whenabouts_jobs WHERE status = 'active' LIMIT 1"))
 
-    def count_failing(self, among: Sequence[str] | None = None) -> int:
+    def count_failing(self) -> int:
         """The jobs whose last run failed. A completed one counts, unless a person ended it."""
-        sql, query = self._sql, f"SELECT count(*) FROM whenabouts_jobs WHERE {LAST_RUN_FAILED}"
-        if among is None:
-            return int(sql.value(query))
-        return int(sql.value(f"{query} AND name {sql.in_list}", [sql.listed(among)]))
+        return int(self._sql.value(f"SELECT count(*) FROM whenabouts_jobs WHERE {LAST_RUN_FAILED}"))
+
+    def failing_among(self, names: Sequence[str]) -> list[str]:
+        sql, query = self._sql, f"SELECT name FROM whenabouts_jobs WHERE {LAST_RUN_FAILED}"
+        return sql.column(f"{query} AND name {sql.in_list}", [sql.listed(names)])
 
     def failing(self, limit: int, offset: int) -> list[tuple[str, int]]:
         """A page of them by name, each with how many runs in a row have failed."""

@@ -17,6 +17,7 @@ from whenabouts.store.rows import (
     folded,
 )
 from whenabouts.store.sql import Sql
+from whenabouts.store.tables.job_stats import LAST_RUN_FAILED
 from whenabouts.store.tables.tags import WITH_TAG
 
 _COLUMNS = JobRow.__struct_fields__
@@ -95,12 +96,10 @@ class JobTable:
         limit: int,
         offset: int,
         tag: str | None = None,
+        failing: bool = False,
     ) -> list[JobRow]:
         """In order of name. A limit of 0 is none."""
-        condition, parameters = self._matching(status, search)
-        if tag is not None:
-            condition += f" AND name {WITH_TAG}"
-            parameters.append(tag)
+        condition, parameters = self._matching(status, search, tag, failing)
         clauses = f"WHERE {condition} ORDER BY name LIMIT ? OFFSET ?"
         return self._select(clauses, [*parameters, limit or 1 << 62, offset])
 
@@ -116,8 +115,13 @@ class JobTable:
         query = "SELECT name FROM whenabouts_jobs WHERE name BETWEEN ? AND ? ORDER BY name"
         return self._sql.column(query, [prefix, prefix + "\U0010ffff"])
 
-    def count_by_status(self, search: str | None) -> dict[str, int]:
-        condition, parameters = self._matching(None, search)
+    def count(self, status: str | None, search: str | None, tag: str | None, failing: bool) -> int:
+        condition, parameters = self._matching(status, search, tag, failing)
+        query = f"SELECT count(*) FROM whenabouts_jobs WHERE {condition}"
+        return int(self._sql.value(query, parameters))
+
+    def count_by_status(self, search: str | None, tag: str | None = None) -> dict[str, int]:
+        condition, parameters = self._matching(None, search, tag)
         # One pass with three counters: GROUP BY would sort every row.
         counts = ", ".join(f"count(*) FILTER (WHERE status = '{each}')" for each in Status)
         query = f"SELECT {counts} FROM whenabouts_jobs WHERE {condition}"
@@ -240,13 +244,20 @@ class JobTable:
         )
         sql.run(f"DELETE FROM whenabouts_jobs WHERE id {sql.in_list}", [sql.listed(ids)])
 
-    def _matching(self, status: str | None, search: str | None) -> tuple[str, list[Any]]:
+    def _matching(
+        self, status: str | None, search: str | None, tag: str | None = None, failing: bool = False
+    ) -> tuple[str, list[Any]]:
         condition, parameters = ("status = ?", [status]) if status else ("status <> ?", [DELETED])
         if search:
             text = search[:_LONGEST_SEARCH].encode(errors="replace").decode().casefold()
             escaped = re.sub("[!%_]", r"!\g<0>", text.replace("\0", "\ufffd"))
             condition += " AND coalesce(folded_name, name) LIKE ? ESCAPE '!'"
             parameters.append(f"%{escaped}%")
+        if tag is not None:
+            condition += f" AND name {WITH_TAG}"
+            parameters.append(tag)
+        if failing:
+            condition += f" AND {LAST_RUN_FAILED}"
         return condition, parameters
 
     def _sources(self, claimable: ClaimFilter) -> list[_Source]:

@@ -18,6 +18,11 @@ class TagTable:
     def __init__(self, sql: Sql) -> None:
         self._sql = sql
 
+    def first(self, limit: int) -> list[str]:
+        """The tags that are in use, in order."""
+        query = "SELECT DISTINCT tag FROM whenabouts_tags ORDER BY tag LIMIT ?"
+        return self._sql.column(query, [limit])
+
     def replace(self, tags_by_job: Mapping[str, Sequence[str]]) -> None:
         sql = self._sql
         sql.run(

@@ -17,7 +17,7 @@ from whenabouts.web.errors import HttpError, error_response
 from whenabouts.web.guard.body import read_body
 from whenabouts.web.guard.language import language_cookie, language_of
 from whenabouts.web.guard.repeats import SentForms
-from whenabouts.web.guard.token import Authenticator, ask_for_token
+from whenabouts.web.guard.token import Authenticator, ask_for_token, sign_out
 from whenabouts.web.monitoring import HealthCheck
 from whenabouts.web.requests import (
     address_without_token,
@@ -32,7 +32,7 @@ MAX_AT_ONCE = 6
 QUEUE_TIMEOUT = 20
 
 _READ_METHODS = ("GET", "HEAD")
-_SIGN_IN_ASSETS = ("/static/app.css", "/static/icon.svg")
+_SIGN_IN_ASSETS = ("/static/app.css", "/static/icon.svg", "/static/theme.js")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -92,6 +92,10 @@ class Guard:
         if reads and "token" in request.query_params and not is_for_programs(request):
             token = request.query_params["token"]
             return self._auth.sign_in(request, token, address_without_token(request))
+        if path == "/sign-out" and not reads:
+            return sign_out(request)
+        if path == "/sign-in" and reads:
+            return self._auth.sign_in(request, "", request.query_params.get("next", ""))
         if path == "/sign-in":
             await read_body(request)
             return self._auth.sign_in(request, field(request, "token"), field(request, "next"))

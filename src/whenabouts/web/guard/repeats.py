@@ -11,17 +11,17 @@ from starlette.requests import Request
 from starlette.types import Message as Event
 from starlette.types import Send
 
-MAX_REMEMBERED = 1_000
+MAX_REMEMBERED = 200
 
 
 @dataclass
 class _Sending:
     lock: anyio.Lock = field(default_factory=anyio.Lock)
-    redirect: list[Event] | None = None
+    answer: list[Event] | None = None
 
 
 class SentForms:
-    """The newest forms that acted. Each copy of a form on a page has its own `form_id`."""
+    """The answers to the newest forms. Each copy of a form on a page has its own `form_id`."""
 
     def __init__(self) -> None:
         self._forms: OrderedDict[bytes, _Sending] = OrderedDict()
@@ -29,7 +29,7 @@ class SentForms:
     async def answer(
         self, request: Request, handle: Callable[[Send], Awaitable[None]], send: Send
     ) -> None:
-        """A repeat waits for the first sending, and gets the same redirect."""
+        """A repeat waits for the first sending, and gets the same answer."""
         if "form_id" not in request.state.form:
             return await handle(send)
         sending = self._sending(request)
@@ -39,12 +39,12 @@ class SentForms:
             events.append(event)
 
         async with sending.lock:
-            if sending.redirect is None:
+            if sending.answer is None:
                 await handle(keep)
-                # A form that was refused or answered with a question has done nothing yet.
-                if events[0]["status"] == 303:
-                    sending.redirect = events
-        for event in sending.redirect or events:
+                # A form that was refused has done nothing, so it may be tried again.
+                if events[0]["status"] < 400:
+                    sending.answer = events
+        for event in sending.answer or events:
             await send(dict(event))
         return None
 

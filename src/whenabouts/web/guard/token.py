@@ -5,6 +5,7 @@ import hmac
 import os
 import re
 import secrets
+from urllib.parse import unquote, urlencode
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
@@ -48,11 +49,11 @@ class Authenticator:
     def sign_in(self, request: Request, token: str, target: str) -> Response:
         if not _is_on_this_site(request, target):
             target = f"{prefix(request)}/"
-        if not self.is_token(token):
+        if not (self.is_token(token) or self.is_token(_token_in_link(token))):
             # A link from before a restart should not lock out a browser that has the new token.
             if self.is_signed_in(request):
                 return RedirectResponse(target, 303)
-            return ask_for_token(request, target, was_wrong=True)
+            return ask_for_token(request, target, was_wrong=bool(token))
         response = RedirectResponse(target, 303)
         response.set_cookie(
             _cookie_name(request),
@@ -71,13 +72,32 @@ def ask_for_token(request: Request, target: str | None = None, was_wrong: bool =
         response = error_response(request, HttpError(401, Message("api.needs_token")))
     else:
         if target is None:
-            target = address_without_token(request) if request.method == "GET" else ""
+            target = address_without_token(request)  # A form is sent to its own page.
+        # Its own `lang` would undo a choice that is made on this page.
+        kept = re.sub(r"[?&]lang=\w*$", "", target)
         page = templates.get_template("sign_in.html").render(
-            language=current_language(), prefix=prefix(request), target=target, was_wrong=was_wrong
+            language=current_language(),
+            language_url=lambda code: (
+                f"{prefix(request)}/sign-in?{urlencode({'next': kept, 'lang': code})}"
+            ),
+            prefix=prefix(request),
+            target=target,
+            was_wrong=was_wrong,
         )
         response = HTMLResponse(page, 401)
     response.headers["WWW-Authenticate"] = 'Bearer realm="whenabouts"'
     return response
+
+
+def sign_out(request: Request) -> Response:
+    response = RedirectResponse(f"{prefix(request)}/", 303)
+    response.delete_cookie(_cookie_name(request), prefix(request) or "/")
+    return response
+
+
+def _token_in_link(text: str) -> str:
+    found = re.search(r"[?&]token=([^&#\s]+)", text)
+    return unquote(found[1]) if found else ""
 
 
 def _cookie_name(request: Request) -> str:

@@ -1,4 +1,4 @@
-// The theme, countdowns, double clicks, and refreshing of [data-live]. Every page also works without this.
+// Countdowns, double clicks, and refreshing of [data-live]. Every page also works without this.
 (() => {
   "use strict";
   const REFRESH_MS = 3000;
@@ -6,31 +6,6 @@
   const DOUBLE_CLICK_MS = 700;
   const DOUBLE_CLICK_PIXELS = 5;
   const root = document.documentElement;
-  const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
-  const isDark = () => (root.dataset.theme ? root.dataset.theme === "dark" : systemIsDark.matches);
-
-  // Storage throws where the browser blocks it; the choice then lasts for this page.
-  try {
-    if (localStorage.whenaboutsTheme) root.dataset.theme = localStorage.whenaboutsTheme;
-  } catch {}
-
-  function setUpThemeButton(button) {
-    const show = () => button.setAttribute("aria-pressed", isDark());
-    button.hidden = false;
-    button.addEventListener("click", () => {
-      const dark = !isDark();
-      // Choosing what the system has means following the system again.
-      const theme = dark === systemIsDark.matches ? "" : dark ? "dark" : "light";
-      if (theme) root.dataset.theme = theme;
-      else delete root.dataset.theme;
-      try {
-        localStorage.whenaboutsTheme = theme;
-      } catch {}
-      show();
-    });
-    systemIsDark.addEventListener("change", show);
-    show();
-  }
 
   // Countdowns go by the server's clock, since the reader's may be wrong.
   let clockOffset = 0;
@@ -166,9 +141,10 @@
     setTimeout(keepRefreshing, REFRESH_MS);
   }
 
+  // A page that Back restores from memory has forms whose ids may have been used.
+  addEventListener("pageshow", (event) => event.persisted && document.querySelector("[name=form_id]") && location.reload());
   document.addEventListener("click", ignoreSecondClick);
   document.addEventListener("DOMContentLoaded", () => {
-    setUpThemeButton(document.getElementById("theme"));
     setClock(document);
     setInterval(() => tick(), 1000);
     setTimeout(keepRefreshing, REFRESH_MS);
