@@ -107,6 +107,8 @@ class FakeScheduler(Scheduler):
             context.handle, settings, CallableLoader(context.runner, None), context.report
         )
         engine.loader.try_again()
+        while context.reports.take_over_alerts(context.handle, settings.queues):
+            pass
         while True:
             self._record_skips()
             self._work(engine)
@@ -150,6 +152,7 @@ class FakeScheduler(Scheduler):
 
     def _perform(self, task: Task) -> None:
         self._under_way.append(task)
+        task.on_first_start = self._context.reports.ping_start
         try:
             perform_watched(task, self._context.runner, self._clock, self._watchdog)
         finally:

@@ -17,7 +17,8 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
 
     def do_GET(self):
-        self.send_response(200)
+        self.server.pings.append(self.path.removeprefix("/hunter2"))
+        self.send_response(200 if self.path == "/moved" else self.server.status)
         self.end_headers()
 
     def log_message(self, *_):
@@ -28,7 +29,8 @@ class Receiver(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.got, self.status, self.may_answer = [], 200, threading.Event()
-        self.moved = []
+        self.moved, self.pings = [], []
+        self.ping_url = f"http://127.0.0.1:{self.server_port}/hunter2"
         self.may_answer.set()
         self.url = f"json://127.0.0.1:{self.server_port}/hunter2"
 

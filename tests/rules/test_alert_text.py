@@ -3,7 +3,7 @@ import pytest
 from tests.rules.support import at
 from whenabouts.messages import Message
 from whenabouts.rules.alert_throttle import Throttle
-from whenabouts.rules.alerts import Alert, compose, output_tail
+from whenabouts.rules.alerts import Alert, SizeLimits, compose, compose_within, output_tail
 from whenabouts.rules.instants import MINUTE
 from whenabouts.rules.job.state import HistoryEntry
 
@@ -82,3 +82,16 @@ def test_the_halves_of_a_pair_do_not_hide_each_other():
     throttle = Throttle()
     for half in (alert(kind="checkin"), alert(kind="checkout")):
         assert throttle.admit(half, 0) == [half]
+
+
+def test_a_message_fits_any_limit_and_keeps_its_start_and_the_outputs_end():
+    plain = alert()
+    for output in (None, "END", "x" * 1000 + "END"):
+        long = plain._replace(entry=plain.entry._replace(output=output))
+        whole = compose(long, "en")[1]
+        for limit in range(20, 1300, 7):
+            _, body = compose_within(long, "en", SizeLimits(limit, 250))
+            assert len(body) <= limit
+            assert body[:5] == whole[:5]
+            assert body.endswith("END") or output is None
+            assert body == whole or len(whole) > limit

@@ -2,13 +2,15 @@
 
 import logging
 import re
+from collections.abc import Callable
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
-from whenabouts.rules.alerts import Topic
-from whenabouts.secrets import capture_library_logs, expand, receiver_label
+from whenabouts.rules.alerts import Alert, SizeLimits, Topic, compose_within
+from whenabouts.secrets import VARIABLE, capture_library_logs, expand, receiver_label
+from whenabouts.variables import read_env_file, using_variables
 
 if TYPE_CHECKING:
     from apprise import Apprise
@@ -38,8 +40,24 @@ def problem_with(receiver: str) -> Message | None:
     return None
 
 
-def send(receiver: str, topic: Topic, title: str, body: str) -> Message | None:
+def attempt_sending(
+    url: str, env_file: str | None, sending: Callable[[], Message | None]
+) -> Message | None:
+    """Call `sending` with the job's variables. Whatever it raises is returned as a problem."""
+    try:
+        # A receiver that names no variable can still hear that the file is missing.
+        with using_variables(read_env_file(env_file if VARIABLE.search(url) else None)):
+            return sending()
+    except ScheduleError as error:
+        return error.context or error.reason
+    except Exception as error:
+        # Only its type: the text may quote the URL.
+        return Message("alert.crashed", error=type(error).__name__)
+
+
+def send(alert: Alert, language: str) -> Message | None:
     """Returns what went wrong, if anything did."""
+    receiver, topic = alert.receiver, alert.topic
     # After most redirects the request would be repeated without its body, and seem to succeed.
     for follow_redirects in (False, True):
         with capture_library_logs() as records:
@@ -47,6 +65,7 @@ def send(receiver: str, topic: Topic, title: str, body: str) -> Message | None:
                 client = _kept_client(receiver, expand(receiver), follow_redirects)
             except ScheduleError as error:
                 return error.reason
+            title, body = compose_within(alert, language, _limits_of(client))
             if client.notify(body, title, notify_type=_NOTIFY_TYPES[topic], body_format="text"):
                 return None
         status = _status_in(records)
@@ -55,6 +74,17 @@ def send(receiver: str, topic: Topic, title: str, body: str) -> Message | None:
     if status is None:
         return Message("alert.unreachable")
     return Message("alert.redirected" if 300 <= status < 400 else "alert.refused", status=status)
+
+
+def _limits_of(client: "Apprise") -> SizeLimits:
+    """The tightest of each, since one variable may hold several URLs."""
+    services: list[Any] = list(client)
+    return SizeLimits(
+        body=min(service.body_maxlen for service in services),
+        title=max(0, min(service.title_maxlen for service in services)),
+        lines=min(filter(None, (service.body_max_line_count for service in services)), default=0),
+        title_counts=any(service.overflow_amalgamate_title for service in services),
+    )
 
 
 def _status_in(records: list[logging.LogRecord]) -> int | None:

@@ -1,170 +1,195 @@
-"""Sending alerts: from committed records, through the throttle, to the threads that send."""
+"""Sending stored alerts: through the throttle to their receivers, and again if that fails."""
 
 import atexit
 import threading
-from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from heapq import heappop, heappush
 
 from whenabouts import log
-from whenabouts.alerts.receivers import send
-from whenabouts.clock import Clock
-from whenabouts.errors import ScheduleError
+from whenabouts.alerts.outbox import Outbox
+from whenabouts.alerts.receivers import attempt_sending, send
+from whenabouts.errors import StoreError
 from whenabouts.messages import Message
-from whenabouts.persistence.unit_of_work import Event
+from whenabouts.persistence.unit_of_work import StoreHandle
 from whenabouts.rules.alert_throttle import Throttle
-from whenabouts.rules.alerts import Alert, compose, output_tail, topic_of
+from whenabouts.rules.alerts import Alert, retry_delay
 from whenabouts.rules.instants import SECOND
-from whenabouts.secrets import VARIABLE, receiver_label
-from whenabouts.variables import read_env_file, using_variables
+from whenabouts.secrets import receiver_label
 
 TIMEOUT = 10.0
 """Seconds that a stopping process waits for receivers."""
-MAX_THREADS = 64
 MAX_PER_RECEIVER = 200
-MAX_RECEIVERS = 10_000
+_LAST_WRITE = 2.0
+_SAVE_EVERY = SECOND // 4
 
 
 class AlertSender:
-    """Turns records into alerts, and sends the held ones when they are due."""
+    """Works from memory, so that it needs no store to send, and saves what changes as it goes."""
 
-    def __init__(self, clock: Clock, language: str, inline: bool) -> None:
+    def __init__(self, handle: StoreHandle, language: str, inline: bool) -> None:
         """With `inline`, calls wait for the sending, and the clock's owner calls `send_due`."""
-        self._clock = clock
+        self._clock = handle.clock
+        self._stored = handle.alerts
+        self._language = language
         self._inline = inline
-        self._throttle = Throttle()
-        self._outbox = Outbox(language)
         self._changed = threading.Condition()
-        self._has_timer = False
+        self._throttle = Throttle(on_merge=self._note_merge)
+        self._outbox = Outbox(self._send, MAX_PER_RECEIVER)
+        self._unsent: dict[str, dict[str, Alert]] = {}
+        """By receiver and key, oldest first: past the throttle, and not yet delivered."""
+        self._retries: list[tuple[int, str, str]] = []
+        """A heap of the time, the receiver and the key."""
+        self._changes: dict[str, Alert | None] = {}
+        self._renew_at = 0
+        self._timer: threading.Thread | None = None
+        self._closing = threading.Lock()
+        self.is_closed = False
 
-    def submit(self, events: Sequence[Event]) -> None:
+    def submit(self, alerts: Iterable[Alert], are_stored: bool) -> None:
         with self._changed:
-            now, planned = self._clock.monotonic(), self._throttle.next_due()
-            for event in events:
-                if topic := topic_of(event.entry, event.policy.notify_on):
-                    entry = event.entry._replace(output=output_tail(event.entry.output))
-                    for receiver in event.policy.notify:
-                        alert = Alert(receiver, topic, entry, env_file=event.policy.env_file)
-                        self._outbox.post(self._throttle.admit(alert, now))
-            if not self._inline and self._throttle.next_due() != planned:
-                self._wake_timer()
+            now = self._clock.monotonic()
+            for alert in alerts:
+                if not are_stored:
+                    self._changes[alert.key] = alert
+                # One that another process left may have been through its throttle.
+                is_throttled = alert.tries or alert.jobs
+                self._post([alert] if is_throttled else self._throttle.admit(alert, now))
+            self._wake_timer()
         if self._inline:
-            self._outbox.wait(TIMEOUT)
+            self._wait_for_receivers()
 
     def send_due(self) -> int | None:
         """Returns how long it is until this should be called again."""
         with self._changed:
             now = self._clock.monotonic()
-            self._outbox.post(self._throttle.release(now))
-            due = self._throttle.next_due()
+            self._post(self._throttle.release(now))
+            while self._retries and self._retries[0][0] <= now:
+                _, receiver, key = heappop(self._retries)
+                if alert := self._unsent.get(receiver, {}).get(key):
+                    self._post([alert])
         if self._inline:
-            self._outbox.wait(TIMEOUT)
-        return None if due is None else due - now
-
-    def flush(self) -> None:
+            self._wait_for_receivers()
+        self._save()
         with self._changed:
-            self._outbox.post(self._throttle.release_all(self._clock.monotonic()))
-            self._changed.notify()
-        self._outbox.wait(TIMEOUT)
+            moments = [self._throttle.next_due(), *(at for at, _, _ in self._retries[:1])]
+        return min((at - now for at in moments if at is not None), default=None)
+
+    def close(self) -> None:
+        """Send all that is held back, and leave what cannot be sent to the next process."""
+        with self._closing:
+            if self.is_closed:
+                return
+            with self._changed:
+                self._post(self._throttle.release_all(self._clock.monotonic()))
+            self._wait_for_receivers()
+            with self._changed:
+                self.is_closed, self._retries, timer = True, [], self._timer
+                self._changed.notify()
+            if timer:
+                timer.join(_LAST_WRITE)  # It writes, since a store that hangs must not hold us.
+            elif self._inline:
+                self._save(release=True)
 
     def cancel_exit_flush(self) -> None:
         """In a forked child, which must not send its parent's alerts as it exits."""
-        atexit.unregister(self.flush)
+        atexit.unregister(self.close)
+
+    def _note_merge(self, replaced: Alert, summary: Alert) -> None:
+        self._changes[replaced.key] = None
+        self._changes[summary.key] = summary
+
+    def _post(self, alerts: Iterable[Alert]) -> None:
+        for alert in alerts:
+            unsent = self._unsent.setdefault(alert.receiver, {})
+            unsent[alert.key] = alert
+            if len(unsent) > MAX_PER_RECEIVER:
+                oldest = next(iter(unsent.values()))
+                self._forget(oldest)
+                log.error(
+                    Message("alert.dropped", problem=Message("alert.backlog"), **_about(oldest))
+                )
+            left_out = self._outbox.post(alert.receiver, alert)
+            if left_out and self._is_unsent(left_out):
+                self._retry(left_out, Message("alert.backlog"))
+
+    def _is_unsent(self, alert: Alert) -> bool:
+        return not self.is_closed and alert.key in self._unsent.get(alert.receiver, ())
+
+    def _send(self, alert: Alert) -> None:
+        if not self._is_unsent(alert):
+            return
+        problem = attempt_sending(
+            alert.receiver, alert.env_file, lambda: send(alert, self._language)
+        )
+        with self._changed:
+            if self._is_unsent(alert):
+                if problem:
+                    self._retry(alert, problem)
+                else:
+                    self._forget(alert)
+                self._changed.notify()
+
+    def _retry(self, alert: Alert, problem: Message) -> None:
+        alert = alert._replace(tries=alert.tries + 1)
+        if (delay := retry_delay(alert, self._clock.now())) is None:
+            self._forget(alert)
+            log.error(Message("alert.dropped", problem=problem, **_about(alert)))
+            return
+        self._unsent[alert.receiver][alert.key] = self._changes[alert.key] = alert
+        heappush(self._retries, (self._clock.monotonic() + delay, alert.receiver, alert.key))
+        # A receiver that stays down gets a line for its oldest alert, not one for each.
+        if alert.tries == 1 or alert.key == next(iter(self._unsent[alert.receiver])):
+            log.error(Message("alert.not_sent", problem=problem, **_about(alert)))
+
+    def _forget(self, alert: Alert) -> None:
+        self._changes[alert.key] = None
+        del self._unsent[alert.receiver][alert.key]
+        if not self._unsent[alert.receiver]:
+            del self._unsent[alert.receiver]
+
+    def _save(self, release: bool = False) -> None:
+        with self._changed:
+            changes, self._changes = self._changes, {}
+            now = self._clock.monotonic()
+            renew = now >= self._renew_at and bool(self._unsent or self._throttle.holds_any())
+            if now >= self._renew_at:
+                self._renew_at = now + self._stored.lease // 3
+        try:
+            if changes or renew or release:
+                self._stored.save(changes, renew, release)
+        except StoreError:  # The coordinator reports a store that is down.
+            with self._changed:
+                self._changes, self._renew_at = changes | self._changes, 0
+
+    def _wait_for_receivers(self) -> None:
+        if behind := self._outbox.wait(TIMEOUT):
+            receivers = sorted(set(map(receiver_label, behind)))
+            log.error(Message("alert.unsent", receivers=receivers, seconds=round(TIMEOUT)))
 
     def _wake_timer(self) -> None:
-        if not self._has_timer:
-            threading.Thread(target=self._run_timer, name="whenabouts-alerts", daemon=True).start()
-            self._has_timer = True
-            atexit.register(self.flush)  # For a program that never closes its scheduler.
+        if not self._inline and self._timer is None:
+            timer = threading.Thread(target=self._run_timer, name="whenabouts-alerts", daemon=True)
+            timer.start()
+            self._timer = timer
+            atexit.register(self.close)  # For a program that never closes its scheduler.
         self._changed.notify()
 
     def _run_timer(self) -> None:
-        with self._changed:
-            while (delay := self.send_due()) is not None:
-                self._changed.wait(delay / SECOND)
-            self._has_timer = False
-            atexit.unregister(self.flush)
-
-
-class Outbox:
-    """Alerts waiting to be sent. A receiver gets its own in order, on one thread at a time."""
-
-    def __init__(self, language: str) -> None:
-        self._language = language
-        self._changed = threading.Condition()
-        self._waiting: dict[str, deque[Alert]] = {}
-        """A receiver stays here while a thread is sending to it."""
-        self._ready: deque[str] = deque()
-        self._threads = 0
-        self._posted_since_timeout = False
-
-    def post(self, alerts: Iterable[Alert]) -> None:
-        for alert in alerts:
+        while not self.is_closed:
+            delay = self.send_due()
             with self._changed:
-                dropped = self._add(alert)
-            if dropped:
-                _log_not_sent(dropped, Message("alert.backlog"))
-
-    def wait(self, timeout: float) -> None:
-        """Until all is sent. After a timeout, it waits again only if more has been posted."""
-        with self._changed:
-            if not self._posted_since_timeout or self._changed.wait_for(
-                lambda: not self._waiting, timeout
-            ):
-                return
-            self._posted_since_timeout = False
-            receivers = sorted({receiver_label(receiver) for receiver in self._waiting})
-        log.error(Message("alert.unsent", receivers=receivers, seconds=round(timeout)))
-
-    def _add(self, alert: Alert) -> Alert | None:
-        """Returns the alert that there was no room for, if any."""
-        self._posted_since_timeout = True
-        if (queue := self._waiting.get(alert.receiver)) is not None:
-            queue.append(alert)
-            return queue.popleft() if len(queue) > MAX_PER_RECEIVER else None
-        if len(self._waiting) >= MAX_RECEIVERS:
-            return alert
-        if self._threads < MAX_THREADS:
-            try:
-                threading.Thread(target=self._work, name="whenabouts-sender", daemon=True).start()
-                self._threads += 1
-            except RuntimeError:  # The system has no thread to give, or Python is exiting.
-                if not self._threads:
-                    return alert
-        self._waiting[alert.receiver] = deque([alert])
-        self._ready.append(alert.receiver)
-        return None
-
-    def _work(self) -> None:
-        while True:
-            with self._changed:
-                if not self._ready:
-                    self._threads -= 1
+                # Changes gather meanwhile, so that a flood of alerts takes few writes.
+                self._changed.wait_for(lambda: self.is_closed, _SAVE_EVERY / SECOND)
+                if self.is_closed or self._changes:
+                    continue
+                if delay is None and not self._unsent and self._throttle.next_due() is None:
+                    self._timer = None
+                    atexit.unregister(self.close)
                     return
-                receiver = self._ready.popleft()
-                alert = self._waiting[receiver].popleft()
-            self._send(alert)
-            with self._changed:
-                if self._waiting[receiver]:
-                    self._ready.append(receiver)
-                else:
-                    del self._waiting[receiver]
-                    self._changed.notify_all()
-
-    def _send(self, alert: Alert) -> None:
-        try:
-            # A receiver that names no variable can still hear that the file is missing.
-            env_file = alert.env_file if VARIABLE.search(alert.receiver) else None
-            with using_variables(read_env_file(env_file)):
-                problem = send(alert.receiver, alert.topic, *compose(alert, self._language))
-        except ScheduleError as error:
-            problem = error.context or error.reason
-        except Exception as error:
-            # Only its type: the text may quote the URL.
-            problem = Message("alert.crashed", error=type(error).__name__)
-        if problem:
-            _log_not_sent(alert, problem)
+                self._changed.wait(min(delay or SECOND, SECOND, self._stored.lease // 6) / SECOND)
+        self._save(release=True)
+        atexit.unregister(self.close)
 
 
-def _log_not_sent(alert: Alert, problem: Message) -> None:
-    job, receiver = alert.entry.job, receiver_label(alert.receiver)
-    log.error(Message("alert.not_sent", job=job, receiver=receiver, problem=problem))
+def _about(alert: Alert) -> dict[str, str]:
+    return {"job": alert.entry.job, "receiver": receiver_label(alert.receiver)}

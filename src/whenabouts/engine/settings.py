@@ -1,6 +1,6 @@
 """How one scheduler process works."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from whenabouts.rules.instants import SECOND
 
@@ -14,6 +14,7 @@ class Settings:
     tags: tuple[str, ...] = ()
     lease: int = 30 * SECOND
     shutdown_timeout: int = 30 * SECOND
+    heartbeat_url: str | None = field(default=None, repr=False)
     only_job: str | None = None
     only_key: str | None = None
 

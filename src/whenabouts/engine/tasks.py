@@ -1,6 +1,7 @@
 """A claimed attempt, on its way from the tick to a worker and back."""
 
 import os
+from collections.abc import Callable
 from typing import NamedTuple
 
 from whenabouts import log
@@ -14,6 +15,7 @@ from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.durations import format_duration
 from whenabouts.rules.job.attempts import AttemptResult
 from whenabouts.rules.job.state import HistoryEntry, LiveRun
+from whenabouts.rules.policy import Policy
 from whenabouts.rules.presence import process_label
 from whenabouts.rules.statuses import Outcome
 
@@ -35,6 +37,7 @@ class Task:
         "job_id",
         "last_start",
         "loaded",
+        "on_first_start",
         "result",
         "slot",
         "started_at",
@@ -61,6 +64,8 @@ class Task:
         self.slot = 0 if run.manual else run.slot
         self.last_start = min(run.window_end, run.deadline)
         self.timeout = loaded.job.policy.timeout
+        self.on_first_start: Callable[[str, Policy], None] | None = None
+        """Called on the worker as a run's first attempt starts."""
         self.stop: _Stop | None = None
         self.started_at: int | None = None
         self.result: AttemptResult | None = None
@@ -77,6 +82,8 @@ class Task:
         if self.stop is not None or not self.slot <= now <= self.last_start:
             return False
         self.started_at = now
+        if self.on_first_start and self.attempt.attempt == 1:
+            self.on_first_start(self.attempt.job, self.loaded.job.policy)
         return True
 
     def finish(self, result: ActionResult, clock: Clock) -> None:

@@ -29,6 +29,7 @@ class JobFile:
     path: str
     source: str
     store: str | None = field(default=None, repr=False)
+    heartbeat: str | None = field(default=None, repr=False)
     defaults: Defaults = field(default_factory=Defaults)
     declarations: list[Declaration] = field(default_factory=list)
     """The jobs that have no problem of their own."""
@@ -91,6 +92,7 @@ def read_job_file(path: str | os.PathLike[str]) -> JobFile:
         settings = FileSettings(document, folder, diagnostics)
         job_file.source = settings.source or job_file.source
         job_file.store, job_file.defaults = settings.store, settings.defaults
+        job_file.heartbeat = settings.heartbeat
         job_file.declarations = _declarations(settings, diagnostics)
         job_file.warnings, job_file.errors = diagnostics.warnings(), diagnostics.errors()
     return job_file
@@ -105,7 +107,7 @@ def _declarations(settings: FileSettings, diagnostics: Diagnostics) -> list[Decl
             diagnostics.refuse((*path, next(iter(table))), Message("file.dotted_name"))
             continue
         options = _options(path, table, diagnostics)
-        for key in ("store", "source"):
+        for key in ("store", "source", "heartbeat"):
             if options.pop(key, None) is not None:
                 diagnostics.refuse((*path, key), Message("file.top_level_key"))
         if options.pop("remove_after", None) is not None:

@@ -31,6 +31,7 @@ def job_file_schema() -> Schema:
     top_level = {
         "store": _TEXT,
         "source": _TEXT,
+        "heartbeat": _TEXT,
         "seed": {"type": list(kinds.SEED.json_types)},
         "calendars": _named_tables(_calendar_keys()),
         "defaults": {"type": "object", **_closed_table(defaults)},

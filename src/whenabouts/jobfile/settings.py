@@ -11,13 +11,16 @@ from whenabouts.jobfile.diagnostics import Diagnostics
 from whenabouts.jobfile.toml import with_dates_as_text
 from whenabouts.messages import Message
 from whenabouts.options.definitions import INHERITED, OPTIONS, Defaults
+from whenabouts.options.parse.actions import read_url
 from whenabouts.options.parse.values import read_name, read_seed, read_word
 from whenabouts.options.reachability import ICS_PAST_LIMITS, refuse_ics_past_limits
 from whenabouts.options.schedule import expanded_seed
 from whenabouts.options.validate import Validator, canonical_key, nearest_key
 from whenabouts.secrets import expand
 
-_TOP_LEVEL = dict.fromkeys(("store", "source", "seed", "calendars", "defaults", "jobs", *INHERITED))
+_TOP_LEVEL = dict.fromkeys(
+    ("store", "source", "seed", "heartbeat", "calendars", "defaults", "jobs", *INHERITED)
+)
 _MISTAKEN_FOR_JOBS = ("job", "task", "tasks")
 
 _Value = TypeVar("_Value")
@@ -30,6 +33,7 @@ class FileSettings:
         self._refuse_unknown_keys()
         self.store = self._read("store", lambda value: read_store(value, folder))
         self.source = self._read("source", read_name)
+        self.heartbeat = self._read("heartbeat", self._read_heartbeat)
         self.jobs = self._tables("jobs")
         # Paths are made absolute now, since a job added from the command line has another folder.
         calendars = {
@@ -62,6 +66,15 @@ class FileSettings:
         except ScheduleError as error:
             self._diagnostics.refuse((key,), error, self._top[key] if key == "source" else None)
             return None
+
+    def _read_heartbeat(self, value: object) -> str:
+        url = read_url(value)
+        try:
+            expand(url)
+        except ScheduleError as error:
+            warning = Message("option.unset_here", problem=error.reason)
+            self._diagnostics.warn(("heartbeat",), warning)
+        return url
 
     def _refuse_unknown_keys(self) -> None:
         for key, value in self._top.items():
@@ -116,7 +129,7 @@ class FileSettings:
                 self._diagnostics.refuse(("defaults", key), Message("tags.remove_after_declared"))
             elif key in NOT_DEFAULTS:
                 self._diagnostics.refuse(("defaults", key), Message("file.not_a_default"))
-            elif key in ("store", "source"):
+            elif key in ("store", "source", "heartbeat"):
                 self._diagnostics.refuse(("defaults", key), Message("file.top_level_key"))
             elif key in INHERITED and key in self._top:
                 self._diagnostics.refuse(("defaults", key), Message("file.default_twice"))

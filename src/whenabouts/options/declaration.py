@@ -95,6 +95,8 @@ def validate_job(
                 validator.refuse("seed", error)
         if "notify" in policy and (has_env_file or options.get("notify") is not None):
             validator.warn_of_unset_variables("notify", policy["notify"])
+        if "ping" in policy:
+            validator.warn_of_unset_variables("ping", [policy["ping"]])
         action, functions = _normalise_actions(validator, defaults.folder, decorating)
     if "env_file" in policy:
         # Alerts see only the policy, and attempts only the action.

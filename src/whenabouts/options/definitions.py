@@ -105,6 +105,7 @@ class PolicyOptions(TypedDict, total=False):
     group_rate: Annotated[_Text, kinds.RATE]
     notify: Annotated[_Texts, kinds.NOTIFY, Usage(default=[])]
     notify_on: Annotated[_Texts, kinds.EVENTS, Usage(default=["failure", "missed"])]
+    ping: Annotated[_Text, kinds.PING]
     keep_history: Annotated[_Length, kinds.LIMIT, Usage(default="90d")]
     remove_after: Annotated[_Length, kinds.LENGTH]
     description: Annotated[_Text, kinds.TEXT, Usage(default="")]

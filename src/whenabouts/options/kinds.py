@@ -165,6 +165,7 @@ LIMIT = _length(or_unlimited(length_of(1)))
 NOTIFY = Kind(
     actions.read_notify, "URL", _masked_urls, FlagStyle.REPEATED, _ONE_OR_MORE, secret=True
 )
+PING = Kind(actions.read_ping, "URL", mask_receiver, secret=True)
 EVENTS = Kind(values.some_of(_EVENTS), "EVENT", list, FlagStyle.REPEATED, _ONE_OR_MORE, _EVENTS)
 CALL = Kind(actions.read_call, "MODULE:NAME")
 KWARGS = Kind(actions.read_kwargs, "JSON", flag=FlagStyle.JSON, json_types=("object",))

@@ -12,6 +12,7 @@ from msgspec import structs
 from whenabouts.clock import Clock, FakeClock
 from whenabouts.errors import StoreError
 from whenabouts.messages import Message
+from whenabouts.persistence.alerts import StoredAlerts, alerts_of
 from whenabouts.persistence.chains import events_of_endings, is_over, write_events
 from whenabouts.persistence.history import entry_row, row_entry, write_history
 from whenabouts.persistence.jobs import (
@@ -25,6 +26,7 @@ from whenabouts.persistence.jobs import (
     to_text,
 )
 from whenabouts.rules.absences import Absences
+from whenabouts.rules.alerts import Alert
 from whenabouts.rules.draws import random_unit
 from whenabouts.rules.instants import END_OF_TIME, MINUTE
 from whenabouts.rules.job import grouping, queues
@@ -64,6 +66,8 @@ class Event(msgspec.Struct, frozen=True, gc=False):
     job: JobState | None = None
     repeats: bool = False
     """It extends an entry, or makes one final, that was logged before."""
+    alerts: tuple[Alert, ...] = ()
+    """What was stored with it for the job's receivers."""
 
 
 class _KnownAbsences(NamedTuple):
@@ -81,6 +85,7 @@ class StoreHandle:
         self.clock = clock
         self.random = random
         self.secret = b""
+        self.alerts = StoredAlerts(store, clock)
         self._known = _KnownAbsences(AbsencesVersion(0, 0), Absences())
 
     def unit_of_work(self, transaction: Transaction, max_at_once: int = UNLIMITED) -> "UnitOfWork":
@@ -116,6 +121,8 @@ class UnitOfWork:
             handle.clock.now(), absences, handle.random, self._why_late
         )
         self.events: list[Event] = []
+        self._stored_alerts = handle.alerts
+        self._events_flushed = 0
         self.max_at_once = max_at_once
         self.has_told_children = False
         self._for_children: list[tuple[str, ParentEvent]] = []
@@ -372,9 +379,21 @@ class UnitOfWork:
             self._report_abandoned()
         if self._paused_as_failing:
             self._report_failing()
+        self._store_alerts()
         self._progress, self._runs, self._deleted = [], [], []
         self._corruptions, self._queued, self._unqueued = [], [], []
         context.records, context.abandoned = [], []
+
+    def _store_alerts(self) -> None:
+        alerts: list[Alert] = []
+        for index, event in enumerate(self.events[self._events_flushed :], self._events_flushed):
+            if event.policy.notify and (event.final or event.entry.reason == PauseReason.FAILING):
+                new = alerts_of(event.entry, event.policy, self.context.now)
+                self.events[index] = structs.replace(event, alerts=new)
+                alerts += new
+        self._events_flushed = len(self.events)
+        if alerts:
+            self._stored_alerts.add(self.transaction, alerts)
 
     def _settle_removed_history(self) -> None:
         retentions, self._retentions = self._retentions, {}

@@ -5,6 +5,7 @@ one summary. A receiver then gets a few alerts a minute from all jobs, and the r
 """
 
 from collections import OrderedDict
+from collections.abc import Callable
 from dataclasses import dataclass
 from heapq import heappop, heappush
 
@@ -43,7 +44,9 @@ class _RateWindow:
 
 
 class Throttle:
-    def __init__(self) -> None:
+    def __init__(self, on_merge: Callable[[Alert, Alert], None] = lambda *_: None) -> None:
+        """`on_merge` hears of each held alert that a summary replaces, and of the summary."""
+        self._on_merge = on_merge
         self._backoffs: dict[_BackoffKey, _Backoff] = {}
         self._timers: list[tuple[int, _BackoffKey]] = []
         self._windows: OrderedDict[_WindowKey, _RateWindow] = OrderedDict()
@@ -54,6 +57,11 @@ class Throttle:
         if self._windows:
             moments.append(next(iter(self._windows.values())).ends_at)
         return min(moments, default=None)
+
+    def holds_any(self) -> bool:
+        return any(backoff.held for backoff in self._backoffs.values()) or any(
+            window.digest for window in self._windows.values()
+        )
 
     def admit(self, alert: Alert, now: int) -> list[Alert]:
         ready = self.release(now)
@@ -67,8 +75,10 @@ class Throttle:
         if now >= backoff.quiet_until:
             self._increase_delay(key, now)
             return ready + self._limit_rate(alert, now, first=False)
-        already_held = backoff.held.records if backoff.held else 0
-        backoff.held = alert._replace(records=already_held + 1)
+        if backoff.held:
+            alert = alert._replace(records=backoff.held.records + alert.records)
+            self._on_merge(backoff.held, alert)
+        backoff.held = alert
         return ready
 
     def release(self, now: int) -> list[Alert]:
@@ -116,7 +126,9 @@ class Throttle:
         if window.sent < MAX_PER_MINUTE:
             window.sent += 1
             return [alert]
-        window.digest = _add_to_digest(window.digest or alert._replace(records=0), alert)
+        replaced = window.digest or alert._replace(records=0)
+        window.digest = _add_to_digest(replaced, alert)
+        self._on_merge(replaced, window.digest)
         return []
 
 

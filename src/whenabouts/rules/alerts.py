@@ -6,7 +6,7 @@ from enum import StrEnum, auto
 from typing import NamedTuple
 
 from whenabouts.messages import Message
-from whenabouts.rules.instants import local_text
+from whenabouts.rules.instants import DAY, MINUTE, SECOND, local_text
 from whenabouts.rules.job.state import HistoryEntry
 from whenabouts.rules.statuses import FAILURES, MISSES, STOPPED, Outcome, PauseReason, SkipReason
 from whenabouts.timezones import load_zone
@@ -14,6 +14,9 @@ from whenabouts.timezones import load_zone
 MAX_LINES = 20
 MAX_CHARACTERS = 1200
 """With the rest of the text, this fits the 2,000 characters that some chat services allow."""
+RETRY_DELAYS = (5 * SECOND, 30 * SECOND, MINUTE, 5 * MINUTE, 15 * MINUTE)
+GIVE_UP_AFTER = 7 * DAY
+"""Or an address that was mistyped once would be tried for ever."""
 
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -44,6 +47,30 @@ class Alert(NamedTuple):
     more_jobs: bool = False
     env_file: str | None = None
     """The job's file of variables, for those in `receiver`."""
+    key: str = ""
+    """Names its row in the store."""
+    queue: str = "default"
+    made_at: int = 0
+    tries: int = 0
+
+
+class SizeLimits(NamedTuple):
+    """What a service takes, in characters and lines."""
+
+    body: int
+    title: int
+    """0 if it has no titles, and puts this one at the top of the body."""
+    lines: int = 0
+    """0 for any number."""
+    title_counts: bool = False
+    """Whether the title uses up some of `body`."""
+
+
+def retry_delay(alert: Alert, now: int) -> int | None:
+    """The wait after its last failed try; None to give it up."""
+    if now - alert.made_at >= GIVE_UP_AFTER:
+        return None
+    return RETRY_DELAYS[min(alert.tries, len(RETRY_DELAYS)) - 1]
 
 
 def topic_of(entry: HistoryEntry, notify_on: Sequence[str]) -> Topic | None:
@@ -94,6 +121,32 @@ def compose(alert: Alert, language: str) -> tuple[str, str]:
         lines.append(headline)  # Some services show no title.
     text = [line.render(language) for line in (*lines, *_details(entry))]
     return _plain(title.render(language)), _plain("\n".join(text))
+
+
+def compose_within(alert: Alert, language: str, limits: SizeLimits) -> tuple[str, str]:
+    """`compose`, with the middle of the body left out if the service would refuse or cut it."""
+    title, body = compose(alert, language)
+    without_output = alert._replace(entry=alert.entry._replace(output=None))
+    output_length = len(body) - len(compose(without_output, language)[1])
+    if not limits.title:
+        title, body = "", body if body.startswith(title) else f"{title}\n{body}"
+    room = limits.body
+    title = _cut(title, min(limits.title, room // 3) if limits.title_counts else limits.title)
+    if limits.title_counts and title:
+        room -= len(title) + len("\r\n")
+    if limits.lines:
+        # Apprise keeps only the first lines, and makes each line break two characters.
+        body = body.replace("\n", " ")
+    if len(body) <= room:
+        return title, body
+    # The output's end gets half the room, or more if the rest does not need its half.
+    end = min(output_length, max(room // 2, room - (len(body) - output_length) - 2))
+    start = body[: min(room - end - 1, len(body) - output_length + 1)]
+    return title, f"{start}…{body[len(body) - end :]}"
+
+
+def _cut(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
 def job_label(entry: HistoryEntry) -> Message | str:

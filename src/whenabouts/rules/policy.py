@@ -27,6 +27,7 @@ class Policy:
     queue: str = "default"
     notify: Sequence[str] = ()
     notify_on: Sequence[str] = ("failure", "missed")
+    ping: str | None = None
     keep_history: int = 90 * DAY
     remove_after: int | None = None
     env_file: str | None = None

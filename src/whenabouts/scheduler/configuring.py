@@ -9,6 +9,7 @@ from typing import Any
 from whenabouts.engine.settings import Settings
 from whenabouts.errors import ScheduleError
 from whenabouts.options.definitions import OPTIONS, Defaults
+from whenabouts.options.parse.actions import read_url
 from whenabouts.options.parse.moments import length_of
 from whenabouts.options.parse.values import read_queue, read_some_tags
 from whenabouts.options.problems import about, read_named, refusal
@@ -43,6 +44,13 @@ def with_settings(settings: Settings, **given: object) -> Settings:
         if value is not None
     }
     return replace(settings, **changes)
+
+
+def with_heartbeat(settings: Settings, url: object) -> Settings:
+    try:
+        return replace(settings, heartbeat_url=None if url is None else read_url(url))
+    except ScheduleError as error:
+        raise ScheduleError(error.reason, about("heartbeat", MASK, error.reason)) from None
 
 
 def scheduler_defaults(timezone: object, seed: object) -> Defaults:

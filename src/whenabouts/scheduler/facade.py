@@ -52,7 +52,6 @@ from whenabouts.queries.timeline.parts import (  # noqa: F401
 )
 from whenabouts.records import Explanation, Record
 from whenabouts.rules.attempt import RunKind
-from whenabouts.rules.instants import SECOND
 from whenabouts.rules.job.pairs import PairRun
 from whenabouts.rules.job.state import JobState, TransitionContext
 from whenabouts.rules.presence import is_stuck
@@ -67,9 +66,6 @@ if TYPE_CHECKING:
     from whenabouts.jobfile.load import JobFile
     from whenabouts.operations.copying import Copied
     from whenabouts.operations.repair_clock import ClockRepair
-
-_MISSED_HEARTBEATS = 3
-_MIN_TICK_TIMEOUT = 3 * SECOND
 
 
 class Facade:
@@ -270,11 +266,7 @@ class Facade:
             with suppress(StoreError), handle.store.read() as transaction:
                 return any(not is_stuck(each.troubles) for each in transaction.processes.live())
             return False
-        last = running.coordinator.last_success
-        if last is None or running.is_over or running.coordinator.is_stuck:
-            return False
-        allowed = max(_MISSED_HEARTBEATS * self._scheduler._settings.heartbeat, _MIN_TICK_TIMEOUT)
-        return handle.clock.monotonic() - last <= allowed
+        return running.is_healthy
 
 
 # Requests that need no scheduler

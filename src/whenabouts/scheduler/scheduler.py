@@ -68,13 +68,14 @@ class Scheduler:
         tags: str | Iterable[str] | None = None,
         lease: Length = "30s",
         shutdown_timeout: Length = "30s",
+        heartbeat: str | None = None,
         create: bool = True,
     ) -> None:
         location = configuring.default_store() if store is None else store
         handle = self._handle_at(location, create)
         self._context = SchedulerContext(handle, configuring.scheduler_defaults(timezone, seed))
         self._decorated = DecoratedJobs(self._context)
-        self._settings = Settings()
+        self._settings = configuring.with_heartbeat(Settings(), heartbeat)
         self._running: SchedulerThreads | None = None
         self._starting = threading.Lock()
         self._restore_term: Callable[[], None] = lambda: None

@@ -10,6 +10,7 @@ from whenabouts.messages import Message
 from whenabouts.store.rows import PURGE
 from whenabouts.store.sql import Sql
 from whenabouts.store.tables.absences import AbsenceTable
+from whenabouts.store.tables.alerts import AlertTable
 from whenabouts.store.tables.chains import ChainTable
 from whenabouts.store.tables.groups import GroupTable
 from whenabouts.store.tables.history import HistoryTable
@@ -38,6 +39,7 @@ class Transaction:
         self.processes = ProcessTable(sql)
         self.tags = TagTable(sql)
         self.absences = AbsenceTable(sql)
+        self.alerts = AlertTable(sql)
         self.groups = GroupTable(sql)
 
     def secret(self) -> bytes:

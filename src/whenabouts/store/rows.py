@@ -17,6 +17,7 @@ FORMAT_OF_OPTION: dict[str, int] = {
     "pause_after": 2,
     "follows": 2,
     "manual": 2,
+    "ping": 2,
     "capture_logs": 2,
 }
 """The options that format 1 lacks, each with the format that introduced it."""

@@ -151,12 +151,14 @@ CREATE TABLE whenabouts_live_output (
 CREATE INDEX whenabouts_live_output_attempt ON whenabouts_live_output (attempt);
 CREATE TABLE whenabouts_alerts (
     id {serial},
-    receiver TEXT NOT NULL,
-    send_at {int} NOT NULL,
-    tries {int} NOT NULL,
+    key {text} NOT NULL,
+    queue {text} NOT NULL,
+    owner {text} NOT NULL,
+    owned_until {int} NOT NULL,
     alert TEXT NOT NULL
 );
-CREATE INDEX whenabouts_alerts_due ON whenabouts_alerts (send_at);
+CREATE INDEX whenabouts_alerts_key ON whenabouts_alerts (key);
+CREATE INDEX whenabouts_alerts_unowned ON whenabouts_alerts (owned_until, id);
 ALTER TABLE whenabouts_history ADD COLUMN result TEXT;
 ALTER TABLE whenabouts_history ADD COLUMN upstream TEXT;
 ALTER TABLE whenabouts_history ADD COLUMN process TEXT

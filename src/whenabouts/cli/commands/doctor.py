@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 from whenabouts.cli.locate import find_file, open_scheduler
 from whenabouts.cli.output import terminal
 from whenabouts.cli.output.table import TableCell, print_table
-from whenabouts.cli.parsing.base import FAILURE, command
+from whenabouts.cli.parsing.base import FAILURE, command, flag
 from whenabouts.cli.parsing.flags import common_flags
 from whenabouts.errors import WhenaboutsError
 from whenabouts.messages import Message
@@ -16,8 +16,9 @@ STYLES = {FAILED: "red", DEGRADED: "yellow", OK: "green"}
 
 
 @command(Message("doctor.help"), more=Message("doctor.help_more"))
+@flag("--strict", about=Message("doctor.help_strict"), is_flag=True)
 @common_flags
-def doctor(file: str | None, store: str | None, json: bool) -> int:
+def doctor(strict: bool, file: str | None, store: str | None, json: bool) -> int:
     # A module that prints as it is imported must not spoil the report.
     with redirect_stdout(sys.stderr):
         checks = _run_checks(file, store)
@@ -25,7 +26,8 @@ def doctor(file: str | None, store: str | None, json: bool) -> int:
         terminal.write_json(checks)
     else:
         _print(sorted(checks, key=lambda check: list(STYLES).index(check.status)))
-    return FAILURE if any(check.status == FAILED for check in checks) else 0
+    bad = (FAILED, DEGRADED) if strict else (FAILED,)
+    return FAILURE if any(check.status in bad for check in checks) else 0
 
 
 def _run_checks(file: str | None, store: str | None) -> list[Check]:

@@ -24,6 +24,7 @@ from whenabouts.errors import StoreError
 from whenabouts.messages import Message
 from whenabouts.persistence.unit_of_work import Event, StoreHandle
 from whenabouts.rules.instants import SECOND
+from whenabouts.rules.policy import Policy
 from whenabouts.rules.presence import ALL_WORKERS_HUNG, is_stuck
 
 # Short enough to notice a missed wake-up, a clock that was set, or a suspend.
@@ -44,8 +45,10 @@ class Coordinator:
         runner: Runner,
         report: Callable[[list[Event]], None],
         alert: Callable[[list[Event]], None],
+        ping_start: Callable[[str, Policy], None],
     ) -> None:
         self._alert = alert
+        self._ping_start = ping_start
         self._handle = handle
         self._clock = handle.clock
         self._settings = settings
@@ -230,6 +233,9 @@ class Coordinator:
         self._workers.watchdog.hold_lease(began + self._settings.lease / SECOND)
         if tick.claimed:
             self._claimed_at = self._ticked_at
+            for task in tick.claimed:
+                if task.loaded.job.policy.ping:
+                    task.on_first_start = self._ping_start
             self._workers.start(tick.claimed)
 
     def _has_work(self) -> bool:

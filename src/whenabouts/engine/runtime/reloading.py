@@ -20,6 +20,7 @@ class FollowedFile:
         # Noted before reading, so that an edit made while we read is not missed.
         self._applied = self._seen = self._signature()
         self._first = load_job_file(path)
+        self.heartbeat = self._first.heartbeat
 
     def apply(self) -> None:
         self._apply(self._first)
@@ -49,6 +50,7 @@ class FollowedFile:
 
     def _apply(self, job_file: JobFile) -> None:
         applied, warnings = apply_file(self._scheduler, job_file)
+        self.heartbeat = job_file.heartbeat
         for warning in warnings:
             log.warn(warning)
         log.info(

@@ -28,7 +28,8 @@ from whenabouts.errors import StoreError
 from whenabouts.messages import Message
 from whenabouts.queries.jobs import JobPresenter
 from whenabouts.queries.problems import wrong_clock
-from whenabouts.rules.instants import SECOND, local_text, to_instant
+from whenabouts.rules.instants import MINUTE, SECOND, local_text, to_instant
+from whenabouts.rules.pings import Signal
 from whenabouts.rules.statuses import Status
 from whenabouts.timezones import load_zone
 
@@ -44,6 +45,10 @@ _MAX_BATCHES_AFTER_STOP = 100
 _SKIPS_EVERY = 1.0
 _PAUSE_BETWEEN_SKIP_BATCHES = 0.1
 _JOBS_ANNOUNCED = 20
+_TAKE_OVER_ALERTS_EVERY = 2.0
+_CHECK_HEARTBEAT_EVERY = 1.0
+_MISSED_RENEWALS = 3
+_MIN_TICK_TIMEOUT = 3 * SECOND
 _REAP_EVERY = 1.0
 _FREE_CLOSURES_EVERY = 2.0
 _PAUSE_BETWEEN_CLOSURE_BATCHES = 0.1
@@ -69,14 +74,31 @@ class SchedulerThreads:
         self._is_starting = False
         self._stop_by = math.inf
         self._gave_up = False
+        self._followed: FollowedFile | None = None
+        self._heartbeat_at = 0
+        scheduler.handle.alerts.lease = settings.lease
         self.pid = os.getpid()
         self.coordinator = Coordinator(
-            scheduler.handle, settings, scheduler.runner, scheduler.report, scheduler.alert
+            scheduler.handle,
+            settings,
+            scheduler.runner,
+            scheduler.report,
+            scheduler.alert,
+            scheduler.reports.ping_start,
         )
 
     @property
     def is_over(self) -> bool:
         return self._over.is_set() or self.pid != os.getpid()
+
+    @property
+    def is_healthy(self) -> bool:
+        """Whether it ticks and is not stuck."""
+        last = self.coordinator.last_success
+        if last is None or self.is_over or self.coordinator.is_stuck:
+            return False
+        allowed = max(_MISSED_RENEWALS * self._settings.heartbeat, _MIN_TICK_TIMEOUT)
+        return self._scheduler.handle.clock.monotonic() - last <= allowed
 
     def start(
         self,
@@ -86,7 +108,7 @@ class SchedulerThreads:
     ) -> None:
         """Returns after the first tick. A bad file, or a store that will not open, raises here."""
         try:
-            followed = self._prepare(declare, file)
+            followed = self._followed = self._prepare(declare, file)
         except _StartInterrupted:
             self._over.set()
             log.info(Message("log.stopped"))
@@ -106,6 +128,9 @@ class SchedulerThreads:
             load_ahead = partial(load_calendars_ahead, self._scheduler.handle, self._settings)
             self._repeat("calendars", load_ahead, LOOK_EVERY)
         self._periodic_threads.append(self._spawn("output", self._write_output))
+        self._repeat("alerts-left", self._take_over_alerts, _TAKE_OVER_ALERTS_EVERY)
+        if followed or self._settings.heartbeat_url:
+            self._repeat("heartbeat", self._send_heartbeat, _CHECK_HEARTBEAT_EVERY)
         self._repeat("closures", self._free_closures, _FREE_CLOSURES_EVERY)
         if self.pid == 1:
             self._repeat("reaper", reap_adopted, _REAP_EVERY)
@@ -203,9 +228,13 @@ class SchedulerThreads:
             log.error(Message("log.stop_overdue"))
 
     def _coordinate(self, is_done: IsDone | None, started: threading.Event) -> None:
+        def is_done_after_heartbeat(engine: Engine) -> bool:
+            self._send_heartbeat()  # A short run may end before the heartbeat's thread begins.
+            return is_done is not None and is_done(engine)
+
         try:
             with logging_in_background(lambda: not self.coordinator.is_stopping):
-                self.coordinator.run(is_done, started)
+                self.coordinator.run(is_done_after_heartbeat if is_done else None, started)
                 if not self.coordinator.is_stopping:
                     self._over.set()
                     self._free_closures()
@@ -228,6 +257,21 @@ class SchedulerThreads:
                     writer.write(self.coordinator.assigned)
             except Exception as error:
                 log.error(Message("log.chore_failed", chore="output"), exc_info=error)
+
+    def _take_over_alerts(self) -> None:
+        scheduler = self._scheduler
+        # The coordinator reports a store that is down.
+        with suppress(StoreError):
+            while scheduler.reports.take_over_alerts(scheduler.handle, self._settings.queues):
+                if self._over.wait(_PAUSE_BETWEEN_BATCHES):
+                    return
+
+    def _send_heartbeat(self) -> None:
+        url = (self._followed and self._followed.heartbeat) or self._settings.heartbeat_url
+        now = self._scheduler.handle.clock.monotonic()
+        if url and not self._settings.only_job and now >= self._heartbeat_at and self.is_healthy:
+            self._heartbeat_at = now + MINUTE
+            self._scheduler.reports.ping(url, Signal.SUCCESS)
 
     def _record_skips(self) -> None:
         handle = self._scheduler.handle

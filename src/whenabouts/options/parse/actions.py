@@ -77,6 +77,11 @@ def read_url(value: object) -> str:
     raise refusal("not_url")
 
 
+def read_ping(value: object) -> str:
+    """A mask stands for the stored URL."""
+    return MASK if value == MASK else read_url(value)
+
+
 def read_method(value: object) -> str:
     method = read_word(value).upper()
     if not _TOKEN.fullmatch(method):

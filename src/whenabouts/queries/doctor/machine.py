@@ -143,7 +143,8 @@ def action_findings(
             if problem := _unset([each_action.get("http"), each_action.get("headers")], action):
                 yield Finding(FAILED, group.about(problem), Message("doctor.fix_variable"))
     for group in policies:
-        if problem := _unset(group.options.get("notify"), group.options):
+        urls = [group.options[key] for key in ("notify", "ping") if key in group.options]
+        if problem := _unset(urls, group.options):
             yield Finding(DEGRADED, group.about(problem), Message("doctor.fix_variable"))
         for problem in filter(None, map(problem_with, group.options.get("notify") or ())):
             yield Finding(DEGRADED, group.about(problem), Message("alert.fix"))
