@@ -62,7 +62,7 @@ def _request(ping: Ping) -> Message | None:
         return Message("alert.not_http") if is_bad_url else error.reason
     request = replace(request, url=signal_url(request.url, ping.signal))
     for _ in range(TRIES):
-        thread = RequestThread(request, TIMEOUT)
+        thread = RequestThread(request, TIMEOUT, on_body=lambda _: None)
         thread.start()
         thread.finished.wait(TIMEOUT)
         thread.disconnect()

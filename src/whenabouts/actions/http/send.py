@@ -5,7 +5,7 @@ import os
 import socket
 import ssl
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -33,7 +33,7 @@ def send_request(
     except ScheduleError as error:
         return ActionResult(Outcome.FAILED, error.reason)
     output = LiveOutput(attempt, request.secrets)
-    thread = RequestThread(request, seconds, output)
+    thread = RequestThread(request, seconds, output.add_bytes)
     attempt.on_cancel(thread.disconnect)
     try:
         thread.start()
@@ -83,11 +83,13 @@ class RequestThread(threading.Thread):
     Socket timeouts limit each read and not the whole, and nothing can interrupt a name look-up.
     """
 
-    def __init__(self, request: PreparedRequest, seconds: float | None, output: LiveOutput) -> None:
+    def __init__(
+        self, request: PreparedRequest, seconds: float | None, on_body: Callable[[bytes], None]
+    ) -> None:
         super().__init__(name="whenabouts-http", daemon=True)
         self.status = 0
         self.location: str | None = None
-        self._output = output
+        self._on_body = on_body
         self.error: BaseException | None = None
         self.complete = False
         self.finished = threading.Event()
@@ -147,7 +149,7 @@ class RequestThread(threading.Thread):
                 while not self.finished.is_set() and (
                     chunk := response.read1(OUTPUT_LIMIT, decode_content=True)
                 ):
-                    self._output.add_bytes(chunk)
+                    self._on_body(chunk)
 
 
 class _FinalResponse(http.client.HTTPResponse):
