@@ -63,6 +63,18 @@ def test_a_job_is_unwell_from_a_failure_until_a_success(s, client):
     assert part(client.get(PAGE), "health").startswith("It cannot run No scheduler is running")
 
 
+def test_a_job_that_no_worker_is_free_for_is_not_called_well(store_url, serve, connect):
+    with closing(fake(store_url, workers=1)) as s:
+        client, seen = connect(*serve(s)), []
+        s.add(
+            "hog", cron="0 1 * * *", call=scripted(s, ("5m", lambda: seen.append(client.get(PAGE))))
+        )
+        s.add("job", cron="1 * * * *", call=idle)
+        s.advance("70m")
+        assert "due for over a minute" in part(seen[0], "health")
+        assert "4m 0s late: the workers were busy" in part(client.get(PAGE), "past")
+
+
 def test_a_late_start_says_when_and_why(s, client):
     s.add("job", every="1h", overlap="wait", grace="1h", call=scripted(s, (), "70m"))
     s.advance("30m")

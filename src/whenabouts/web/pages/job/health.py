@@ -1,12 +1,14 @@
 """Whether a job is well, in a line."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from whenabouts.messages import Message
 from whenabouts.rules.statuses import MISSES, EndReason, PauseReason, Status, is_failure
 from whenabouts.scheduler.facade import JobReport
 from whenabouts.web.pages import formats
+
+_OVERDUE_AFTER = timedelta(minutes=1)
 
 
 class Health(NamedTuple):
@@ -44,6 +46,8 @@ def health_of(report: JobReport, now: datetime) -> Health:
         return Health("warn", Message("job_page.retrying"), cause + notes)
     if job.status == Status.PAUSED and job.reason != PauseReason.MANUAL:
         return Health("warn", Message("job_page.paused"), notes)
+    if not report.running and job.next_run and now - job.next_run > _OVERDUE_AFTER:
+        return Health("warn", Message("job_page.overdue"), notes)
     newest = report.newest
     if newest and newest.reason in MISSES:
         return Health("warn", Message("job_page.missed"), [newest.message or "", *notes])
