@@ -16,6 +16,7 @@ CASES = (
     "neighbours",
     "wake",
     "chains",
+    "groups",
     "idle",
     "adding",
     "tags",

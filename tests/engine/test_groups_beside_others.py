@@ -35,6 +35,54 @@ def test_an_idle_tick_costs_the_same_however_many_groups_wait(monkeypatch):
     assert sent[0] == sent[1]
 
 
+def test_a_tick_sends_the_same_queries_however_many_groups_are_due(monkeypatch):
+    sent = []
+    for count in (2, 300):
+        with fake() as s:
+            add_pairs(s, count)
+            go_to_due_time(s)
+            sent.append(queries_of(lambda: s._engine.tick([], 600), monkeypatch))
+    assert sent[0] == sent[1]
+
+
+def go_to_due_time(s):
+    """Move the clock to 01:00, without the tick that would start the jobs."""
+    s.add("first", once=at("00:01"), call=idle)
+    s.advance("2m")
+    s._clock.run_until(s._clock.now() + 58 * 60_000_000)
+
+
+@pytest.mark.parametrize(
+    ("options", "claimed"),
+    [({}, [0, 2, 4]), ({"group_rate": "1/day"}, [0]), ({"on_crash": "fail"}, [0])],
+)
+def test_which_jobs_of_groups_are_claimed_ahead_of_a_worker(s, options, claimed):
+    options = {"call": idle, "once": at("01:00"), **options}
+    s.add_many({"name": f"job-{n}", "group": f"g{n // 2}", **options} for n in range(6))
+    go_to_due_time(s)
+    tasks = s._engine.tick([], 1, ahead=10).claimed
+    assert sorted(task.attempt.job for task in tasks) == [f"job-{n}" for n in claimed]
+
+
+def test_a_claim_that_is_given_back_keeps_its_turn(s):
+    s.add_many({"name": name, "group": "g", "call": idle, "once": at("01:00")} for name in "ab")
+    go_to_due_time(s)
+    unstarted = s._engine.tick([], 0, ahead=10).claimed
+    assert [task.attempt.job for task in unstarted] == ["a"]
+    assert [task.attempt.job for task in s._engine.tick(unstarted, 8).claimed] == ["a"]
+
+
+def test_groups_that_are_read_together_each_keep_their_own_rate(s):
+    s.add_many(
+        {"name": f"{group}-{n}", "group": group, "group_rate": f"{most}/day"}
+        | {"call": idle, "once": at(f"0{n + 1}:00")}
+        for group, most in {"a": 1, "b": 2, "c": 2, "d": 3}.items()
+        for n in range(4)
+    )
+    s.advance("6h")
+    assert sorted(record.job[0] for record in s.history(limit=0)) == list("abbccddd")
+
+
 def test_jobs_without_a_group_read_no_table_of_groups(s, monkeypatch):
     s.add("job", every="1m", call=idle)
     sent = queries_of(lambda: s.sleep("5m"), monkeypatch)

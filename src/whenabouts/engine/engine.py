@@ -24,7 +24,7 @@ from whenabouts.store.rows import CLOSURES, GROUPS, ClaimFilter, JobRow, WaitLis
 _SWEEP_SIZE = 256
 _SKIP_BATCH = 384
 _WAIT_LIST_BATCH = 1_000
-_GROUP_BATCH = 500
+_GROUP_BATCH = 200
 _SHORTEST_PAUSE = SECOND // 20
 
 
@@ -178,7 +178,7 @@ class Engine:
     def _claim(self, work: UnitOfWork, free: int, ahead: int) -> list[Task]:
         jobs, now = work.transaction.jobs, work.context.now
         if work.woke_groups or self._groups_wake_at is not None:
-            self._moved |= wake_groups(work)
+            self._moved |= wake_groups(work, free + ahead)
         if free + ahead > 0:
             self._sweep_offset = 0
             rows = jobs.lock_due(self._claim_filter(), now, free + ahead)
@@ -199,6 +199,7 @@ class Engine:
         if turns and turns.crowded:
             # As above: the group's other jobs go in bulk, and the newest due jobs go first.
             turns.move_to_wait_list(jobs.lock_due(self._claim_filter(), now, _GROUP_BATCH))
+            work.flush()
             if (room := free - len(claims.tasks)) > 0:
                 newest = jobs.lock_due(self._claim_filter(), now, room, newest=True)
                 self._take(work, claims, newest)
@@ -212,6 +213,9 @@ class Engine:
         runnable = [row for row in rows if self.loader.is_met(row.need)]
         grouped = [row for row in runnable if row.group_name]
         turns = GroupTurns(work, grouped) if grouped else None
+        # A timer's process has no thread for skips, so it always fires its job.
+        if turns and self._settings.only_job is None:
+            runnable = turns.move_to_wait_list(runnable)
         has_turn = turns.may_start if turns else ()
         for loaded in load_readable(work, runnable):
             if loaded.row.wait_list == CLOSURES:

@@ -10,24 +10,29 @@ from whenabouts.persistence.groups import read_groups
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.rules.groups import MAX_TURNS, Waiter, turns
 from whenabouts.rules.instants import SECOND
-from whenabouts.store.rows import GROUPS, JobRow
+from whenabouts.store.rows import JobRow
 from whenabouts.store.tables.groups import Wake
 
 _WAKES_A_TICK = 100
+_WAKES_A_RUN = 2
+"""One from its claim and one from its end. Taking fewer would fall behind in a burst."""
 # Some changes leave no wake-up, such as the death of the only process that could run a job.
 _LOOK_AGAIN_AFTER = 10 * SECOND
 _ROW_HELD_PAUSE = SECOND // 10
 
 
-def wake_groups(work: UnitOfWork) -> bool:
-    """Take the jobs whose turn has come off the wait list. True if any group was looked at."""
+def wake_groups(work: UnitOfWork, room: int) -> bool:
+    """Take the jobs whose turn has come off the wait list. True if any group was looked at.
+
+    `room` is how many runs the tick may claim.
+    """
     table, now = work.transaction.groups, work.context.now
-    names = table.lock_available(table.due_wakes(now, _WAKES_A_TICK))
+    names = table.lock_available(table.due_wakes(now, max(_WAKES_A_TICK, _WAKES_A_RUN * room)))
     if not names:
         return False
     # Before reading, so that a change that the reading misses keeps its wake-up.
     table.delete_wakes(names)
-    waiting = list(table.with_waiting_jobs(names))
+    waiting = table.with_waiting_jobs(names)
     if not waiting:
         return True
     groups = read_groups(work.transaction, waiting, now)
@@ -65,13 +70,18 @@ class GroupTurns:
         }
         """The groups with more due jobs than one tick can start, each with the last that it can."""
 
-    def move_to_wait_list(self, rows: Sequence[JobRow]) -> None:
-        """Move those that are far back in a crowded group, without the cost of firing them.
+    def move_to_wait_list(self, rows: Sequence[JobRow]) -> list[JobRow]:
+        """Move those that are far back in a crowded group, and return the others.
 
-        The thread that records skips does that later.
+        They are not fired, which would cost far more. The thread that records skips does it later.
         """
+        far_back, others = [], []
         for row in rows:
             last = self.crowded.get(row.group_name or "")
             if last and (row.wake_at or 0, row.id) > (last.due_at, last.id):
-                self._work.put_off(row, row.wake_at, GROUPS, skips_at=row.wake_at)
-        self._work.flush()
+                far_back.append(row)
+            else:
+                others.append(row)
+        if far_back:
+            self._work.wait_for_groups(far_back)
+        return others

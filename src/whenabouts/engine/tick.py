@@ -143,8 +143,7 @@ class Claims:
         run = attempts.startable(job, now, work.max_at_once, self._only_key)
         if run and not has_turn:
             begin_waiting(run, now)
-        # Never ahead of a worker: the run would hold a place that another process could use.
-        elif run and len(self.tasks) < self._free:
+        elif run and self._fits(job, run):
             is_suspect = run.crashes and loaded.row.need
             if not is_suspect or self._isolation.admit(run, now):
                 attempts.claim(run, self._claim, now)
@@ -155,6 +154,9 @@ class Claims:
     def _fits(self, job: JobState, run: LiveRun) -> bool:
         if len(self.tasks) < self._free:
             return True
+        # A rate counts a start from its claim, so a run with a rate must begin at once.
+        if job.policy.group_rate:
+            return False
         # A crash cannot tell a claim that was waiting from one that had started. So a run
         # is claimed ahead of a worker only if it can afford to be taken for interrupted.
         can_afford = job.policy.on_crash == "rerun" and run.crashes == 0

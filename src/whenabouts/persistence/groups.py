@@ -24,9 +24,9 @@ def read_groups(
             job = DueJob(row.group_name, row.wake_at, row.id, row.name, row.policy)
             due[job.group].add(job)
     waiters = {name: list(map(_waiter, sorted(jobs)[:MAX_TURNS])) for name, jobs in due.items()}
-    rates = list({(name, w.rate) for name in names for w in waiters[name] if w.rate})
+    rates = {(name, w.rate) for name in names for w in waiters[name] if w.rate}
     starts: dict[str, dict[Rate, list[int]]] = {name: {} for name in names}
-    for (name, rate), found in zip(rates, table.recent_starts(rates, now), strict=True):
+    for (name, rate), found in table.recent_starts(rates, now).items():
         starts[name][rate] = found
     running = table.count_running(names)
     return {name: GroupState(waiters[name], running.get(name, 0), starts[name]) for name in names}

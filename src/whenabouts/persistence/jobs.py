@@ -100,11 +100,15 @@ def timetable_of(schedule: str) -> Timetable:
     return build_timetable(_from_text(schedule))
 
 
-@lru_cache(maxsize=256)
+_POLICY_FIELDS = [field.name for field in dataclasses.fields(Policy)]
+
+
+# Each group makes a policy of its own, and one tick may read a few thousand groups.
+@lru_cache(maxsize=4096)
 def policy_of(policy: str) -> Policy:
     read = Policy.from_values(_from_text(policy))
     # Converting checks the types, so that damage is found here and not by a rule.
-    return msgspec.convert(dataclasses.asdict(read), Policy)
+    return msgspec.convert({name: getattr(read, name) for name in _POLICY_FIELDS}, Policy)
 
 
 @lru_cache(maxsize=256)

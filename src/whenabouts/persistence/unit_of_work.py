@@ -286,21 +286,20 @@ class UnitOfWork:
             self.tell_children(row.name, True)
         self._progress.append(Progress(row.id, status, reason, None, Activity.IDLE, row.state))
 
-    def put_off(
-        self,
-        row: JobRow,
-        wake_at: int | None,
-        wait_list: str | None = None,
-        skips_at: int | None = None,
-    ) -> None:
+    def put_off(self, row: JobRow, wake_at: int | None, wait_list: str | None = None) -> None:
         """Leave the job as it was read, to be looked at later or from a wait list."""
         self.discard(row.name)
         if row.group_name:
             self._groups_to_wake.add(row.group_name)
         unchanged = Progress(*attrgetter(*Progress.__struct_fields__)(row))
         self._progress.append(
-            structs.replace(unchanged, wake_at=wake_at, wait_list=wait_list, skips_at=skips_at)
+            structs.replace(unchanged, wake_at=wake_at, wait_list=wait_list, skips_at=None)
         )
+
+    def wait_for_groups(self, rows: list[JobRow]) -> None:
+        """Put jobs on the wait list of groups as they are, in one statement."""
+        self.transaction.groups.start_waiting([row.id for row in rows])
+        self._groups_to_wake.update(row.group_name for row in rows if row.group_name)
 
     def discard(self, name: str) -> None:
         """Forget what an unfinished transition of this job has recorded."""

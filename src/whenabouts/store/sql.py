@@ -12,6 +12,8 @@ class Sql(ABC):
 
     in_list: str
     """Follows a column; tests it against the one parameter that `listed` makes."""
+    given_texts: str
+    """A table named `given`, whose column `value` holds the texts of one `listed` parameter."""
     in_query = "IN ({})"
     """Follows a column; tests it against the query that fills the braces, which is run first."""
     lock = ""

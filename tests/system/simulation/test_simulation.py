@@ -69,7 +69,7 @@ def test_it_catches_a_backfill_that_runs_its_slots_side_by_side(monkeypatch):
     ("promise", "method", "forgetful"),
     [
         ("limit", "count_running", lambda self, names: {}),
-        ("rate", "recent_starts", lambda self, wanted, now: [[] for _ in wanted]),
+        ("rate", "recent_starts", lambda self, wanted, now: {pair: [] for pair in wanted}),
     ],
 )
 def test_it_catches_a_group_that_loses_count(monkeypatch, promise, method, forgetful):

@@ -167,4 +167,6 @@ def claims_ahead(finished: Sequence[Task], workers: int) -> int:
     mean = sum([result.finished_at - result.started_at for result in results]) // len(results) + 1
     if mean > _WORK_AHEAD:
         return 0
-    return min(_MAX_AHEAD, 4 * len(results), workers * _WORK_AHEAD // mean)
+    # Jobs with a rate are never claimed ahead, so a tick would read more of them for nothing.
+    without_rate = sum([not task.loaded.job.policy.group_rate for task in finished])
+    return min(_MAX_AHEAD, 4 * without_rate, workers * _WORK_AHEAD // mean)

@@ -35,6 +35,7 @@ class _LockedLease(NamedTuple):
 
 class PostgresSql(Sql):
     in_list = "= ANY(?)"
+    given_texts = "unnest(?::text[]) AS given (value)"
     in_query = "= ANY(ARRAY({}))"
     lock = "FOR UPDATE"
     skip_locked = "FOR UPDATE SKIP LOCKED"

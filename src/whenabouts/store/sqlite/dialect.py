@@ -26,6 +26,7 @@ class SqliteSql(Sql):
     """A write transaction holds the whole database, so no row needs a lock of its own."""
 
     in_list = "IN (SELECT value FROM json_each(?))"
+    given_texts = "json_each(?) AS given"
 
     def __init__(self, connection: sqlite3.Connection, now: Now) -> None:
         self._connection = connection

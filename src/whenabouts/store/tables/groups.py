@@ -4,6 +4,7 @@ A group has no row of its own. Ending an attempt changes only that attempt's sta
 wake-up, so it waits for no other transaction.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
@@ -83,22 +84,33 @@ class GroupTable:
             conditions += [(f"queue = ? AND {condition}", [q, *values]) for q in taker.queues]
         queries = [
             (
-                "SELECT group_name, wake_at, id, name, policy FROM whenabouts_jobs "
-                f"WHERE group_name = ? AND wake_at <= ? AND {condition} "
-                f"ORDER BY wake_at, id LIMIT {MAX_TURNS}",
-                [name, now, *values],
+                self._for_each_group(
+                    "group_name, wake_at, found.id, name, policy",
+                    "whenabouts_jobs",
+                    f"group_name = given.value AND wake_at <= ? AND {condition} "
+                    "ORDER BY wake_at, id",
+                ),
+                [sql.listed(names), now, *values, 0],
             )
-            for name in names
             for condition, values in conditions
         ]
         return list(map(DueJob._make, self._together(queries)))
 
-    def with_waiting_jobs(self, names: Sequence[str]) -> set[str]:
-        query = (
-            "SELECT group_name FROM whenabouts_jobs "
-            f"WHERE group_name = ? AND wait_list = '{GROUPS}' LIMIT 1"
+    def with_waiting_jobs(self, names: Sequence[str]) -> list[str]:
+        sql = self._sql
+        return sql.column(
+            f"SELECT given.value FROM {sql.given_texts} WHERE (SELECT 1 FROM whenabouts_jobs "
+            f"WHERE group_name = given.value AND wait_list = '{GROUPS}' LIMIT 1) = 1",
+            [sql.listed(names)],
         )
-        return {name for (name,) in self._together([(query, [name]) for name in names])}
+
+    def start_waiting(self, ids: Sequence[int]) -> None:
+        """Put locked jobs on the wait list, for the thread that records skips to fire."""
+        self._sql.run(
+            f"UPDATE whenabouts_jobs SET wait_list = '{GROUPS}', skips_at = wake_at, "
+            f"revision = revision + 1 WHERE id {self._sql.in_list}",
+            [self._sql.listed(ids)],
+        )
 
     def stop_waiting(self, ids: Sequence[int]) -> set[int]:
         """Take jobs off the wait list. Returns those that stay, as another transaction has them."""
@@ -127,20 +139,31 @@ class GroupTable:
         query = f"SELECT job FROM {_STARTS} WHERE name = ? AND at <= ? ORDER BY at DESC LIMIT 1"
         return next(iter(self._sql.column(query, [name, until])), None)
 
-    def recent_starts(self, wanted: Sequence[tuple[str, Rate]], now: int) -> list[list[int]]:
+    def recent_starts(
+        self, wanted: Collection[tuple[str, Rate]], now: int
+    ) -> dict[tuple[str, Rate], list[int]]:
         """For each group and rate, what `GroupState.starts` holds."""
+        names = defaultdict(list)
+        for name, rate in wanted:
+            names[rate].append(name)
+        rates = list(names)
         # After a clock is set back, only the starts within one period ahead still count.
+        recent = "name = given.value AND at > ? AND at < ? ORDER BY at DESC"
         queries = [
             (
-                f"SELECT {place} AS place, at FROM {_STARTS} WHERE name = ? AND at > ? AND at < ? "
-                f"ORDER BY at DESC LIMIT {MAX_TURNS} OFFSET ?",
-                [name, now - rate.period, now + rate.period, rate.passed_over],
+                self._for_each_group(f"at, name, {number} AS rate", _STARTS, recent),
+                [
+                    self._sql.listed(names[rate]),
+                    now - rate.period,
+                    now + rate.period,
+                    rate.passed_over,
+                ],
             )
-            for place, (name, rate) in enumerate(wanted)
+            for number, rate in enumerate(rates)
         ]
-        found: list[list[int]] = [[] for _ in wanted]
-        for place, at in sorted(self._together(queries), reverse=True):
-            found[place].append(at)
+        found: dict[tuple[str, Rate], list[int]] = {pair: [] for pair in wanted}
+        for at, name, number in sorted(self._together(queries), reverse=True):
+            found[name, rates[number]].append(at)
         return found
 
     def add_starts(self, starts: Sequence[Start]) -> None:
@@ -180,6 +203,18 @@ class GroupTable:
     def delete_wakes(self, names: Sequence[str]) -> None:
         sql = self._sql
         sql.run(f"DELETE FROM {_WAKES} WHERE name {sql.in_list}", [sql.listed(names)])
+
+    def _for_each_group(self, columns: str, table: str, clauses: str) -> str:
+        """A query for the first rows of many groups, which `clauses` knows as `given.value`.
+
+        Its parameters are the list of groups, those of `clauses`, and how many rows to pass over.
+        """
+        sql = self._sql
+        first = f"SELECT id FROM {table} WHERE {clauses} LIMIT {MAX_TURNS} OFFSET ?"
+        return (
+            f"SELECT {columns} FROM {sql.given_texts} CROSS JOIN {table} AS found "
+            f"WHERE found.id {sql.in_query.format(first)}"
+        )
 
     def _together(self, queries: Sequence[_Query]) -> list[Any]:
         rows = []
