@@ -17,6 +17,8 @@ from whenabouts.store.opening import store_at
 
 ROOT = Path(__file__).parents[3]
 TROUBLE, RECOVERY = "will keep trying", "The store answers again"
+# It hangs only while its scheduler lives, so that no test leaves it behind.
+PRINT_AND_HANG = "echo started; while kill -0 $PPID; do sleep 0.1; done 2>/dev/null"
 
 
 class Effect(NamedTuple):
@@ -93,14 +95,20 @@ class Site:
 
     def start(self, *flags, lease="1h", modules=None):
         """Unless a test asks for a short lease, no slowness can cost a process its own."""
+        return self._launch(["run", "--store", self.url, "--lease", lease, *flags], modules)
+
+    def follow(self, job, stdout):
+        return self._launch(["logs", job, "--follow", "--store", self.url], stdout=stdout)
+
+    def _launch(self, arguments, modules=None, **options):
         environment = {k: v for k, v in os.environ.items() if not k.startswith("WHENABOUTS_")}
         environment |= {
             "PYTHONPATH": os.pathsep.join(map(str, filter(None, [ROOT, modules]))),
             "TMPDIR": str(self.folder),
             "WHENABOUTS_LANG": "en",
         }
-        command = [sys.executable, "-m", "whenabouts", "run", "--store", self.url, "--lease", lease]
-        self._processes.append(Process([*command, *flags], cwd=self.folder, env=environment))
+        command = [sys.executable, "-m", "whenabouts", *arguments]
+        self._processes.append(Process(command, cwd=self.folder, env=environment, **options))
         return self._processes[-1]
 
     def add(self, name, function="note", **options):

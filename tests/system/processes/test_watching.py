@@ -3,28 +3,14 @@
 import json
 import os
 import subprocess
-import sys
-from contextlib import contextmanager
 from datetime import UTC, datetime
 
+from tests.system.processes.site import PRINT_AND_HANG
 from tests.waiting import eventually
-
-# It hangs until its scheduler is gone, so that no test leaves it behind.
-HANG = "echo started; while kill -0 $PPID; do sleep 0.1; done 2>/dev/null"
-
-
-@contextmanager
-def following(site, name, stdout):
-    command = [sys.executable, "-m", "whenabouts", "logs", name, "--follow", "--store", site.url]
-    with subprocess.Popen([*command, "--lang", "en"], stdout=stdout, cwd=site.folder) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 def test_a_killed_schedulers_attempt_keeps_its_output_and_process(site):
-    site.scheduler.add("a", once=datetime.now(UTC), command=HANG, on_crash="fail")
+    site.scheduler.add("a", once=datetime.now(UTC), command=PRINT_AND_HANG, on_crash="fail")
     process = site.start("--show-output", "--log-format", "json")
     [running] = eventually(lambda: [r for r in site.scheduler.history("a") if r.output])
     expected = ("started\n", os.uname().nodename, process.pid)
@@ -43,7 +29,7 @@ def test_a_killed_schedulers_attempt_keeps_its_output_and_process(site):
 def test_following_ends_when_its_reader_has_gone(sqlite_site):
     sqlite_site.scheduler.add("a", every="1s", command="echo tick")
     sqlite_site.start()
-    with following(sqlite_site, "a", subprocess.PIPE) as follower:
-        assert b"tick\n" in follower.stdout
-        follower.stdout.close()
-        assert follower.wait(60) == 0
+    follower = sqlite_site.follow("a", subprocess.PIPE)
+    assert "tick\n" in follower.stdout
+    follower.stdout.close()
+    follower.ends_cleanly()
