@@ -71,7 +71,7 @@ def sampled_cells(
         if end <= since or start > last:
             continue
         start = max(start, since)
-        if number := len(finder.sample(previewed, start, end)):
+        if number := finder.count(previewed, start, end):
             yield Cell(start, end, DRAWN if certain else EXAMPLE, number, number < MAX_COUNTED)
 
 

@@ -1,12 +1,11 @@
 """The coming slots of a page's jobs, found with a bounded amount of work."""
 
-from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
 from whenabouts.queries.preview import PreviewJob
 from whenabouts.queries.timeline.parts import MAX_COUNTED
-from whenabouts.rules.instants import END_OF_TIME
+from whenabouts.rules.instants import END_OF_TIME, day_of
 from whenabouts.rules.job.chain_forecast import delay_of, slots_following
 from whenabouts.rules.job.endings import end_reason
 from whenabouts.rules.job.forecast import Forecast, Planned
@@ -31,7 +30,7 @@ class SlotFinder:
     def __init__(self, context: TransitionContext) -> None:
         self.context = context
         self._walks: dict[tuple[str, int, int, int], Walk] = {}
-        self._samples: dict[tuple[str, int, int], list[Planned]] = {}
+        self._counts: dict[tuple[str, int, int], int] = {}
 
     def walk(self, previewed: PreviewJob, after: int, end: int, limit: int = _MAX_WALKED) -> Walk:
         """The slots from `after` to `end`. It may stop early, once it has met `limit` of them."""
@@ -41,20 +40,29 @@ class SlotFinder:
             self._walks[key] = find(previewed, after, end, limit)
         return self._walks[key]
 
-    def sample(self, previewed: PreviewJob, start: int, end: int) -> list[Planned]:
-        """The first few slots from `start` to `end`, whatever the cap."""
-        job, key = previewed.job, (previewed.job.name, start, end)
-        if key not in self._samples:
-            slots: Iterable[Planned]
-            if previewed.ancestors:
-                parent, (shortest, longest) = _parent_of(previewed), delay_of(job)
-                runs = self.sample(parent, start - shortest, end - shortest)
-                given = slots_following(job, parent.job, runs, start - 1, self.context)
-                slots = (slot for slot in given if slot.at < end + longest - shortest)
-            else:
-                slots = Forecast(job, start - 1, self.context, until=end - 1, count_earlier=False)
-            self._samples[key] = list(islice(slots, MAX_COUNTED))
-        return self._samples[key]
+    def count(self, previewed: PreviewJob, start: int, end: int) -> int:
+        """How many slots lie from `start` to `end`, up to `MAX_COUNTED` and whatever the cap."""
+        key = (previewed.job.name, start, end)
+        if key not in self._counts:
+            count = self._count_child if previewed.ancestors else self._count_own
+            self._counts[key] = count(previewed, start, end)
+        return self._counts[key]
+
+    def _count_own(self, previewed: PreviewJob, start: int, end: int) -> int:
+        job, context = previewed.job, self.context
+        forecast = Forecast(job, start - 1, context, until=end - 1, count_earlier=False)
+        return len(list(islice(forecast, MAX_COUNTED)))
+
+    def _count_child(self, previewed: PreviewJob, start: int, end: int) -> int:
+        """An estimate: as many as its parent has, if a run of the parent would give it a slot."""
+        job, parent, shortest = previewed.job, _parent_of(previewed), delay_of(previewed.job)[0]
+        ended_at = max(start - shortest, self.context.now)
+        run = Planned(ended_at, day_of(ended_at, parent.job.timetable.zone))
+        if not any(slots_following(job, parent.job, [run], start - 1, self.context)):
+            return 0
+        # Whole cells only, so that the parent's counts are those made for its own lane.
+        shift = shortest - shortest % (end - start)
+        return self.count(parent, start - shift, end - shift)
 
     def _walk_own(self, previewed: PreviewJob, after: int, end: int, limit: int) -> Walk:
         # To know where a cap ends the job, every run up to it must be counted.
