@@ -26,5 +26,5 @@ def test_the_page_of_a_manual_job_offers_no_resume(serve, connect):
     s.add("paused", every="1h", call=idle)
     s.pause("paused")
     api = connect(*serve(s))
-    assert "Resume" in api.get("/jobs/paused").text
-    assert "Resume" not in api.get("/jobs/manual").text
+    assert 'value="resume"' in api.get("/jobs/paused").text
+    assert 'value="resume"' not in api.get("/jobs/manual").text
