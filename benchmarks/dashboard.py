@@ -62,12 +62,13 @@ def main() -> None:
             client.headers["Authorization"] = f"Bearer {site.token}"
             assert f"{JOBS:,} jobs need a look" in client.get(site.url).text
             for path in PATHS:
-                times = []
+                times, cpu_start = [], time.process_time()
                 for _ in range(REQUESTS):
                     start = time.perf_counter()
                     client.get(site.url + path).raise_for_status()
                     times.append(time.perf_counter() - start)
-                print(f"{path:26} {median(times) * 1000:5.0f} ms")
+                cpu = (time.process_time() - cpu_start) / REQUESTS
+                print(f"{path:26} {median(times) * 1000:5.0f} ms, CPU {cpu * 1000:5.0f} ms")
 
 
 if __name__ == "__main__":

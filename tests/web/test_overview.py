@@ -96,7 +96,7 @@ def tagged(scheduler):
     return lambda: [job.status for job in scheduler.jobs()]
 
 
-def test_filters_combine(client, tagged):
+def test_filters_combine(scheduler, client, tagged):
     for query, expected in [
         ("tag=x+y", "ab"),
         ("failing=1", "ac"),
@@ -109,6 +109,8 @@ def test_filters_combine(client, tagged):
     text = words(client.get("/?tag=x+y&q=b"))
     assert "All 1 Active 1 Paused 0 Completed 0 Failing 0" in text
     assert "2 jobs have the tag" in text
+    scheduler.remove("a")
+    assert "1 job has the tag" in words(client.get("/?tag=x+y"))
 
 
 def test_a_tag_is_paused_resumed_and_after_a_question_cancelled(scheduler, client, tagged):

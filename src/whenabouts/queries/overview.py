@@ -76,20 +76,11 @@ def overview(
     with scheduler.reading() as work:
         transaction, presenter = work.transaction, JobPresenter(work)
         stats, live = JobStats(transaction.sql), transaction.processes.live()
-        totals = transaction.jobs.count_by_status(None)
         problems = Problems(work, live)
-        matches, failing_matches = totals, problems.failing
-        if search or tag:
-            matches = transaction.jobs.count_by_status(search, tag)
-            failing_matches = transaction.jobs.count(None, search, tag, failing=True)
-        tagged = sum(matches.values()) if tag else 0
-        if tag and search:
-            tagged = transaction.jobs.count(None, None, tag, failing=False)
-        listed = matches[status] if status else sum(matches.values())
-        if failing:
-            listed = (
-                transaction.jobs.count(status, search, tag, True) if status else failing_matches
-            )
+        totals, failed = transaction.jobs.count(None, None)
+        matches, failed = transaction.jobs.count(search, tag) if search or tag else (totals, failed)
+        counts = failed if failing else matches
+        listed = counts[status] if status else sum(counts.values())
         page = _clamp_page(page, listed, PAGE_SIZE)
         offset = (page - 1) * PAGE_SIZE
         wanted = min(PAGE_SIZE, listed - offset)
@@ -103,9 +94,9 @@ def overview(
             HistoryStats(transaction.sql).count_failures(work.context.now - DAY),
             not problems.has_failures,
             matches,
-            failing_matches,
+            sum(failed.values()),
             transaction.tags.first(_TAGS_LISTED),
-            tagged,
+            transaction.tags.count(tag) if tag else 0,
             listed,
             page,
             jobs,

@@ -115,17 +115,20 @@ class JobTable:
         query = "SELECT name FROM whenabouts_jobs WHERE name BETWEEN ? AND ? ORDER BY name"
         return self._sql.column(query, [prefix, prefix + "\U0010ffff"])
 
-    def count(self, status: str | None, search: str | None, tag: str | None, failing: bool) -> int:
-        condition, parameters = self._matching(status, search, tag, failing)
-        query = f"SELECT count(*) FROM whenabouts_jobs WHERE {condition}"
-        return int(self._sql.value(query, parameters))
+    def count_by_status(self, search: str | None) -> dict[str, int]:
+        return self.count(search, None)[0]
 
-    def count_by_status(self, search: str | None, tag: str | None = None) -> dict[str, int]:
+    def count(self, search: str | None, tag: str | None) -> tuple[dict[str, int], dict[str, int]]:
+        """By status: the jobs that match, and those of them whose last run failed."""
         condition, parameters = self._matching(None, search, tag)
-        # One pass with three counters: GROUP BY would sort every row.
-        counts = ", ".join(f"count(*) FILTER (WHERE status = '{each}')" for each in Status)
+        # One pass with a counter for each: GROUP BY would sort every row.
+        tests = [f"status = '{each}'" for each in Status]
+        tests += [f"{test} AND {LAST_RUN_FAILED}" for test in tests]
+        counts = ", ".join(f"count(*) FILTER (WHERE {test})" for test in tests)
         query = f"SELECT {counts} FROM whenabouts_jobs WHERE {condition}"
-        return dict(zip(Status, self._sql.rows(query, parameters)[0], strict=True))
+        row = self._sql.rows(query, parameters)[0]
+        matching, failing = row[: len(Status)], row[len(Status) :]
+        return dict(zip(Status, matching, strict=True)), dict(zip(Status, failing, strict=True))
 
     def lock_due(
         self, claimable: ClaimFilter, now: int, limit: int, offset: int = 0, newest: bool = False

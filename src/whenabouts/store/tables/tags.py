@@ -23,6 +23,9 @@ class TagTable:
         query = "SELECT DISTINCT tag FROM whenabouts_tags ORDER BY tag LIMIT ?"
         return self._sql.column(query, [limit])
 
+    def count(self, tag: str) -> int:
+        return int(self._sql.value("SELECT count(*) FROM whenabouts_tags WHERE tag = ?", [tag]))
+
     def replace(self, tags_by_job: Mapping[str, Sequence[str]]) -> None:
         sql = self._sql
         sql.run(
