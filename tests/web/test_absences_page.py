@@ -15,7 +15,7 @@ ADD = {"action": "add", "first": "2099-01-05"}
 def scheduler(store_url):
     with Scheduler(store_url, timezone="UTC") as opened:
         for name in ("ping", "report", "a, b"):
-            opened.add(name, every="30d", command="true", tags=["night"])
+            opened.add(name, every="30d", command="true", tags=["night", "db"])
         yield opened
 
 
@@ -31,7 +31,8 @@ def test_jobs_and_tags_can_be_ticked_or_typed(scheduler, client):
     (added,) = scheduler.absences()
     assert (set(added.jobs), added.tags) == ({"a, b", "ping", "report"}, ("night",))
     assert client.post("/absences", data={**ADD, "jobs": ","}).status_code == 400
-    assert 'value="night" checked' in client.get("/absences?tag=night").text
+    boxes = re.findall(r'name="tags" value="(\w+)"( checked)?', client.get("/absences?tag=db").text)
+    assert boxes == [("db", " checked"), ("night", "")]
 
 
 def test_jobs_beyond_the_list_are_typed(scheduler, client):

@@ -77,10 +77,15 @@ def overview(
         transaction, presenter = work.transaction, JobPresenter(work)
         stats, live = JobStats(transaction.sql), transaction.processes.live()
         problems = Problems(work, live)
-        totals, failed = transaction.jobs.count(None, None)
-        matches, failed = transaction.jobs.count(search, tag) if search or tag else (totals, failed)
-        counts = failed if failing else matches
-        listed = counts[status] if status else sum(counts.values())
+        totals = matches = transaction.jobs.count_by_status(None)
+        failing_matches = problems.failing
+        if search or tag or (failing and status):
+            matches, failed = transaction.jobs.count(search, tag)
+            failing_matches = sum(failed.values())
+        if failing:
+            listed = failed[status] if status else failing_matches
+        else:
+            listed = matches[status] if status else sum(matches.values())
         page = _clamp_page(page, listed, PAGE_SIZE)
         offset = (page - 1) * PAGE_SIZE
         wanted = min(PAGE_SIZE, listed - offset)
@@ -94,7 +99,7 @@ def overview(
             HistoryStats(transaction.sql).count_failures(work.context.now - DAY),
             not problems.has_failures,
             matches,
-            sum(failed.values()),
+            failing_matches,
             transaction.tags.first(_TAGS_LISTED),
             transaction.tags.count(tag) if tag else 0,
             listed,

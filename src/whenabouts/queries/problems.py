@@ -47,7 +47,7 @@ class Problems:
         history, since = HistoryStats(work.transaction.sql), work.context.now - DAY
         self.obstacles = list(_obstacles(work, self._stats, live))
         """What keeps jobs from running. These come first, and are few."""
-        self._failing = self._stats.count_failing()
+        self.failing = self._stats.count_failing()
         found: list[FailingJob | Miss] = [
             *history.failing_jobs(since),
             *history.misses(since, MISSES),
@@ -56,24 +56,24 @@ class Problems:
         # A job is listed as settled once, and only if it has no failure or miss that is not.
         settled = {each.job: each for each in found if each.is_settled}
         troubled = [each.job for each in self._unsettled]
-        if self._failing and settled:
+        if self.failing and settled:
             troubled += self._stats.failing_among(list(settled))
         for job in troubled:
             settled.pop(job, None)
         self._recent = [*self._unsettled, *settled.values()]
-        self.total = len(self.obstacles) + self._failing + len(self._recent)
+        self.total = len(self.obstacles) + self.failing + len(self._recent)
 
     @property
     def has_failures(self) -> bool:
         """Whether any failure has not been followed by a success."""
-        return bool(self._failing) or any(isinstance(each, FailingJob) for each in self._unsettled)
+        return bool(self.failing) or any(isinstance(each, FailingJob) for each in self._unsettled)
 
     def count_jobs(self) -> tuple[int, bool]:
         """How many jobs need a look, and whether that is exact or a lower bound."""
         stuck = {problem.job for problem in self.obstacles if problem.job}
         named = stuck | {each.job for each in self._unsettled}
-        failing_too = len(self._stats.failing_among(list(named))) if self._failing and named else 0
-        others = self._failing + len(named) - failing_too - len(stuck)
+        failing_too = len(self._stats.failing_among(list(named))) if self.failing and named else 0
+        others = self.failing + len(named) - failing_too - len(stuck)
         # The jobs that an obstacle leaves unnamed may be among those that failed or missed.
         unnamed = sum(problem.others for problem in self.obstacles)
         return len(stuck) + max(unnamed, others), not (unnamed and others)
@@ -81,10 +81,10 @@ class Problems:
     def page(self, offset: int, limit: int) -> list[Problem]:
         found = self.obstacles[offset : offset + limit]
         offset = max(offset - len(self.obstacles), 0)
-        if offset < self._failing:
+        if offset < self.failing:
             failing = self._stats.failing(limit - len(found), offset)
             found += [self._last_run_failed(name, runs) for name, runs in failing]
-        offset = max(offset - self._failing, 0)
+        offset = max(offset - self.failing, 0)
         return found + list(map(self._of_history, self._recent[offset:][: limit - len(found)]))
 
     def _last_run_failed(self, job: str, runs: int) -> Problem:

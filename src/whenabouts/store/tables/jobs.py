@@ -116,19 +116,26 @@ class JobTable:
         return self._sql.column(query, [prefix, prefix + "\U0010ffff"])
 
     def count_by_status(self, search: str | None) -> dict[str, int]:
-        return self.count(search, None)[0]
+        return self._count_by_status(search, None, ["1 = 1"])[0]
 
     def count(self, search: str | None, tag: str | None) -> tuple[dict[str, int], dict[str, int]]:
         """By status: the jobs that match, and those of them whose last run failed."""
+        matching, failing = self._count_by_status(search, tag, ["1 = 1", LAST_RUN_FAILED])
+        return matching, failing
+
+    def _count_by_status(
+        self, search: str | None, tag: str | None, tests: Sequence[str]
+    ) -> list[dict[str, int]]:
         condition, parameters = self._matching(None, search, tag)
         # One pass with a counter for each: GROUP BY would sort every row.
-        tests = [f"status = '{each}'" for each in Status]
-        tests += [f"{test} AND {LAST_RUN_FAILED}" for test in tests]
-        counts = ", ".join(f"count(*) FILTER (WHERE {test})" for test in tests)
-        query = f"SELECT {counts} FROM whenabouts_jobs WHERE {condition}"
-        row = self._sql.rows(query, parameters)[0]
-        matching, failing = row[: len(Status)], row[len(Status) :]
-        return dict(zip(Status, matching, strict=True)), dict(zip(Status, failing, strict=True))
+        counters = ", ".join(
+            f"count(*) FILTER (WHERE status = '{status}' AND {test})"
+            for test in tests
+            for status in Status
+        )
+        query = f"SELECT {counters} FROM whenabouts_jobs WHERE {condition}"
+        counts = iter(self._sql.rows(query, parameters)[0])
+        return [{status: next(counts) for status in Status} for _ in tests]
 
     def lock_due(
         self, claimable: ClaimFilter, now: int, limit: int, offset: int = 0, newest: bool = False

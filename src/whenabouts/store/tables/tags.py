@@ -20,7 +20,12 @@ class TagTable:
 
     def first(self, limit: int) -> list[str]:
         """The tags that are in use, in order."""
-        query = "SELECT DISTINCT tag FROM whenabouts_tags ORDER BY tag LIMIT ?"
+        # It steps from tag to tag in the index, where DISTINCT would read a row for every job.
+        query = (
+            "WITH RECURSIVE found (tag) AS (SELECT min(tag) FROM whenabouts_tags UNION ALL "
+            "SELECT (SELECT min(tag) FROM whenabouts_tags WHERE tag > found.tag) FROM found "
+            "WHERE found.tag IS NOT NULL) SELECT tag FROM found WHERE tag IS NOT NULL LIMIT ?"
+        )
         return self._sql.column(query, [limit])
 
     def count(self, tag: str) -> int:
