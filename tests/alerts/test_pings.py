@@ -12,8 +12,8 @@ from whenabouts.testing import FakeScheduler
 
 
 @pytest.fixture
-def s():
-    with closing(FakeScheduler(now="2027-01-01T08:00:00Z", timezone="UTC")) as scheduler:
+def s(store_url):
+    with closing(FakeScheduler(store_url, now="2027-01-01T08:00:00Z", timezone="UTC")) as scheduler:
         yield scheduler
 
 

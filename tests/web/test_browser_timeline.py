@@ -15,8 +15,8 @@ def work():
 
 
 @pytest.fixture
-def scheduler(tmp_path):
-    with Scheduler(tmp_path / "jobs.db", timezone="UTC") as running:
+def scheduler(store_url):
+    with Scheduler(store_url, timezone="UTC") as running:
         running.add_many({"name": f"job-{n:02}", "call": work, "every": "2d"} for n in range(25))
         yield running
 
