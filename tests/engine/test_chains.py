@@ -187,6 +187,20 @@ def test_a_replayed_child_follows_the_same_run(s):
     assert seen == [(at("02:00"), records(s, "a")[0].key)] * 2
 
 
+def test_a_slot_skipped_upstream_is_replayed_only_when_it_is_named(s):
+    s.add("a", cron="0 2 * * *", call=broken)
+    s.add("b", follows="a", call=idle)
+    s.advance("3h")
+    key = records(s, "b")[0].key
+    with pytest.raises(ScheduleError, match=f"replay that job.*{key}"):
+        s.replay("b")
+    s.replay("b", key)
+    s.advance("1s")
+    assert endings(s, "b") == ["skip_upstream", "succeeded"]
+    with pytest.raises(ScheduleError, match="no recent slot"):
+        s.replay("b")
+
+
 def test_the_parent_of_a_pairs_child_is_its_checkout(s):
     s.add("a", checkin="08:00..08:01", checkout="16:00..18:00", call=idle)
     s.add("b", follows="a", call=idle)

@@ -267,6 +267,14 @@ def test_the_chain_shows_what_the_job_follows_and_what_follows_it(s, client):
     assert "more jobs than are shown" in part(client.get(PAGE), "chain")
 
 
+def test_a_child_that_was_skipped_for_its_parent_does_not_look_well(s, client):
+    s.add("dump", every="1h", call=scripted(s, "1s", ("1s", OSError())))
+    s.add("job", follows="dump", call=idle)
+    s.advance("121m")
+    assert s.history("job")[1].outcome == "succeeded"
+    assert "It missed its last slot Dump failed" in part(client.get(PAGE), "health")
+
+
 def test_the_chart_has_a_bar_for_each_attempt_in_proportion(s, client):
     s.add("job", every="1h", call=scripted(s, "10s", ("40s", OSError()), "20s"))
     s.advance("190m")

@@ -23,7 +23,7 @@ from whenabouts.rules.cadences.base import last_until
 from whenabouts.rules.instants import SECOND, local_text
 from whenabouts.rules.job import controls
 from whenabouts.rules.job.state import JobState, LiveRun
-from whenabouts.rules.statuses import FAILURES, MISSES, Outcome
+from whenabouts.rules.statuses import FAILURES, MISSES, Outcome, SkipReason
 from whenabouts.store.rows import HistoryRow
 
 _RECORDS_SEARCHED = 1_000
@@ -72,6 +72,7 @@ def queue_again(
 
 def _newest_missed(job: JobState, work: UnitOfWork) -> HistoryRow:
     done_or_live = {run.key for run in job.runs}
+    skipped_upstream = None
     for row in work.transaction.history.newest(job.name, limit=_RECORDS_SEARCHED):
         if row.outcome == Outcome.SUCCEEDED:
             done_or_live.add(row.key)
@@ -79,6 +80,13 @@ def _newest_missed(job: JobState, work: UnitOfWork) -> HistoryRow:
             for slot in _slots_of(job, row):
                 if slot.key not in done_or_live:
                     return slot
+        elif row.reason == SkipReason.UPSTREAM and row.key not in done_or_live:
+            skipped_upstream = skipped_upstream or row
+    if skipped_upstream:
+        # It is never chosen unasked, since the job would run without its parent's work.
+        at = local_text(skipped_upstream.slot, job.timetable.zone)
+        key = skipped_upstream.key
+        raise ScheduleError(Message("job.replay_upstream", job=job.name, slot=at, run_key=key))
     raise ScheduleError(Message("job.nothing_to_replay", job=job.name))
 
 

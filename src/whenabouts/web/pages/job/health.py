@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from whenabouts.messages import Message
-from whenabouts.rules.statuses import MISSES, EndReason, PauseReason, Status, is_failure
+from whenabouts.rules.statuses import MISSES, EndReason, PauseReason, SkipReason, Status, is_failure
 from whenabouts.scheduler.facade import JobReport
 from whenabouts.web.pages import formats
 
@@ -49,7 +49,7 @@ def health_of(report: JobReport, now: datetime) -> Health:
     if not report.running and job.next_run and now - job.next_run > _OVERDUE_AFTER:
         return Health("warn", Message("job_page.overdue"), notes)
     newest = report.newest
-    if newest and newest.reason in MISSES:
+    if newest and newest.reason in (*MISSES, SkipReason.UPSTREAM):
         return Health("warn", Message("job_page.missed"), [newest.message or "", *notes])
     if not report.attempts:
         return Health("info", Message("job_page.no_run_ended"), notes)
