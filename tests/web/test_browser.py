@@ -8,6 +8,7 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
+from tests.waiting import eventually
 from whenabouts import Scheduler
 from whenabouts.messages import Message
 from whenabouts.web.serving import serving
@@ -128,6 +129,8 @@ def test_each_half_of_a_pair_has_a_button_and_older_records_can_be_shown(open_pa
     for button, kind in (("Check out now", "check-out"), ("Check in now", "check-in")):
         press(page, button)
         expect(page.locator("#history")).to_contain_text(f"{kind} · manual")
+    eventually(lambda: sum(record.outcome == "succeeded" for record in scheduler.history()) == 18)
+    page.reload()
     press(page, "Show older", "link")
     expect(page.locator("#history tbody tr", has_text="manual")).to_have_count(3)
     expect(page.locator("#history tbody tr").first).to_be_in_viewport()

@@ -40,7 +40,7 @@ def odd_jobs(folder, monkeypatch):
         ("", list(COMMANDS)),
         ("his", ["history"]),
         ("absence r", ["remove"]),
-        ("run --sh", ["--shutdown-timeout"]),
+        ("run --shu", ["--shutdown-timeout"]),
         ("list --status p", ["paused"]),
         ("list --lang=r", ["--lang=ru"]),
         ("add a --overlap ", ["skip", "wait", "allow"]),
