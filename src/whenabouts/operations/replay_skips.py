@@ -8,7 +8,7 @@ from whenabouts.messages import Message
 from whenabouts.operations.backfill import queue_owed
 from whenabouts.options.parse.values import read_word
 from whenabouts.options.problems import read_named
-from whenabouts.queries.skipped_slots import slots_left
+from whenabouts.queries.slots_left import skips_left
 from whenabouts.rules.job.backfill import MAX_SLOTS
 
 
@@ -22,7 +22,7 @@ def replay_skips(
     with scheduler.reading() as work:
         job = load(work, find_row(work, name), whole=True).job
         rows = [row for row in work.transaction.history.with_key(job.name, key) if row.last_slot]
-        slots = list(islice(slots_left(work, job, rows[0]), MAX_SLOTS + 1)) if rows else []
+        slots = list(islice(skips_left(work, job, rows[0]), MAX_SLOTS + 1)) if rows else []
         read_at = work.context.now
     if not slots:
         raise ScheduleError(Message("job_page.no_slot_left"))

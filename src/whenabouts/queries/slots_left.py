@@ -1,4 +1,4 @@
-"""A job's slots that failed or were missed in the last day, and are still to be made good."""
+"""A job's slots that failed or were skipped, and are still to be made good."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.rules.instants import DAY
+from whenabouts.rules.job.backfill import PastAttempt, PastSlot, each_owed
 from whenabouts.rules.job.state import JobState
 from whenabouts.store.rows import HistoryRow
 
@@ -15,7 +16,7 @@ _RECORDS_SEARCHED = 5_000
 
 
 def slots_left(work: UnitOfWork, name: str, job: JobState | None) -> list[HistoryRow]:
-    """A record for each that has not succeeded and is not queued, oldest first.
+    """A record for each of the last day that has not succeeded and is not queued, oldest first.
 
     Without the job, which may have been removed, a range of misses counts as one slot.
     """
@@ -30,6 +31,23 @@ def slots_left(work: UnitOfWork, name: str, job: JobState | None) -> list[Histor
             if slot.key not in excluded:
                 left.setdefault(slot.key, slot)
     return sorted(left.values(), key=lambda row: row.slot)[:MAX_SLOTS_LEFT]
+
+
+def skips_left(work: UnitOfWork, job: JobState, row: HistoryRow) -> Iterator[PastSlot]:
+    """The slots of one record of skips that have not succeeded and are not live, oldest first.
+
+    The job must hold all its queued runs.
+    """
+    last = min(row.last_slot or row.slot, fired_until(job))
+
+    def slots() -> Iterator[PastSlot]:
+        moment = job.timetable.after(row.slot - 1, job.origin)
+        while moment and moment.at <= last:
+            yield PastSlot(moment.at, moment.nominal, None)
+            moment = job.timetable.after(moment.at, job.origin)
+
+    attempts = work.transaction.history.attempts(job.name, row.slot, row.slot, last)
+    return each_owed(job, slots(), map(PastAttempt._make, attempts))
 
 
 def slots_of_record(job: JobState, row: HistoryRow) -> Iterator[HistoryRow]:

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from whenabouts.messages import Message
 from whenabouts.persistence.history import entry_record, row_entry
 from whenabouts.persistence.unit_of_work import UnitOfWork
-from whenabouts.queries.skipped_slots import slots_left
+from whenabouts.queries.slots_left import skips_left
 from whenabouts.records import Record
 from whenabouts.rules.attempt import FIRST_ATTEMPT
 from whenabouts.rules.instants import END_OF_TIME, SECOND, wall_minute
@@ -95,7 +95,7 @@ class HistoryReader:
         places = set()
         for place, row in shown:
             if row.last_slot:
-                if any(slots_left(self._work, job, row)):
+                if any(skips_left(self._work, job, row)):
                     places.add(place)
             elif row.key not in excluded:
                 excluded.add(row.key)
