@@ -1,15 +1,18 @@
 """Checking that this process can run an action, running it, and describing it."""
 
+import inspect
 import shlex
 import threading
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextvars import ContextVar, copy_context
+from functools import partial
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from whenabouts.actions.call.functions import FunctionRegistry
+from whenabouts.actions.around import Hook, await_inside, perform_inside
+from whenabouts.actions.call.functions import FunctionRegistry, JobFunction
 from whenabouts.actions.call.logs import capture_logs
-from whenabouts.actions.context import CANCELLED, RUN_KEY, SUCCEEDED, ActionResult, Attempt
+from whenabouts.actions.context import CANCELLED, RUN_KEY, SUCCEEDED, ActionResult, Attempt, Run
 from whenabouts.actions.live import LiveOutput
 from whenabouts.actions.output import flush_prints_by_line, result_of
 from whenabouts.errors import ScheduleError
@@ -37,6 +40,8 @@ class Pending(NamedTuple):
     awaitable: Awaitable[Any]
     result_for: Callable[[object], ActionResult]
     attempt: Attempt
+    ends_attempt: bool = True
+    """False when a thread carries the attempt on, and may add to its output."""
 
 
 class Runner:
@@ -50,6 +55,8 @@ class Runner:
         self.shows_output = False
         """Whether attempts' output is copied to the log."""
         self.functions = FunctionRegistry()
+        self.hooks: tuple[Hook, ...] = ()
+        """Entered round each attempt, the first outermost."""
         self._loops: EventLoops | None = None
         self._lock = threading.Lock()
 
@@ -77,18 +84,19 @@ class Runner:
             env_file = action.get("env_file")
             role, action = _part_for(action, attempt)
             if "call" not in action:
-                try:
-                    variables = read_env_file(env_file)
-                except ScheduleError as error:
-                    return ActionResult(Outcome.FAILED, error.context or error.reason)
-                with using_variables(variables):
-                    return self._perform_external(action, attempt, has_timeout)
+                perform = partial(self._perform_external, action, env_file, attempt, has_timeout)
+                capture_logs(None)
+                return (
+                    perform_inside(self.hooks, Run(attempt), perform) if self.hooks else perform()
+                )
             call = self.functions.find(attempt.job, role, action)
             if isinstance(call, Message):
                 return ActionResult(Outcome.FAILED, call)
             flush_prints_by_line()
             RUN_KEY.set(attempt.key)
             capture_logs(LiveOutput(attempt) if action.get("capture_logs") else None)
+            if self.hooks:
+                return self._call_inside_hooks(call, action.get("kwargs"), attempt)
             returned = call.start(action.get("kwargs"), attempt)
             if returned is None:
                 return SUCCEEDED
@@ -104,7 +112,7 @@ class Runner:
 
         def end(result: ActionResult) -> None:
             waiting.clear()  # A task that the coroutine left behind is not waited for.
-            on_end(_with_output(result, pending.attempt))
+            on_end(_with_output(result, pending.attempt) if pending.ends_attempt else result)
 
         try:
             from whenabouts.actions.call.coroutines import CoroutineRun
@@ -115,7 +123,10 @@ class Runner:
             context.run(RUN_KEY.set, pending.attempt.key)
             with self._lock:
                 loops = self._loops = self._loops or EventLoops()
-            loops.submit(CoroutineRun(*pending, context, end), self.loop)
+            loops.submit(
+                CoroutineRun(pending.awaitable, pending.result_for, pending.attempt, context, end),
+                self.loop,
+            )
         except Exception as error:  # The system has no thread or descriptor for a loop.
             end(result_of(error))
 
@@ -143,18 +154,7 @@ class Runner:
 
     def await_result(self, awaitable: Awaitable[object]) -> None:
         """Await a listener on the loop that jobs use, and raise what it raises."""
-        errors: list[BaseException] = []
-
-        async def listen() -> None:
-            try:
-                await awaitable
-            except BaseException as error:
-                errors.append(error)
-
-        attempt = Attempt("on_report", 0, None, 1, "")
-        result = self._wait_for(Pending(listen(), lambda _: SUCCEEDED, attempt))
-        if errors or result != SUCCEEDED:
-            raise errors[0] if errors else RuntimeError(str(result.message))
+        self._await_from_thread(awaitable, Attempt("on_report", 0, None, 1, ""))
 
     def close(self) -> None:
         """Close the private event loops and forget the host's. A later coroutine gets a new one."""
@@ -168,18 +168,60 @@ class Runner:
         self._loops = None
         self._lock = threading.Lock()
 
+    def _call_inside_hooks(
+        self, call: JobFunction, kwargs: dict[str, Any] | None, attempt: Attempt
+    ) -> ActionResult | Pending:
+        start = partial(call.start, kwargs, attempt)
+        if inspect.iscoroutinefunction(call.function):
+            return Pending(await_inside(self.hooks, Run(attempt), start), call.result_for, attempt)
+
+        def perform() -> ActionResult:
+            returned = start()
+            if isinstance(returned, Awaitable):
+                # The hooks were entered on this thread, so it stays until the attempt ends.
+                returned = self._await_from_thread(returned, attempt)
+            return call.result_for(returned)
+
+        return perform_inside(self.hooks, Run(attempt), perform)
+
     def _perform_external(
-        self, action: Mapping[str, Any], attempt: Attempt, has_timeout: bool
+        self, action: Mapping[str, Any], env_file: str | None, attempt: Attempt, has_timeout: bool
     ) -> ActionResult:
-        if "command" in action:
-            from whenabouts.actions.command.run import run_command
+        try:
+            variables = read_env_file(env_file)
+        except ScheduleError as error:
+            return ActionResult(Outcome.FAILED, error.context or error.reason)
+        with using_variables(variables):
+            if "command" in action:
+                from whenabouts.actions.command.run import run_command
 
-            return run_command(action, attempt, self.KILL_DELAY)
-        if "http" in action:
-            from whenabouts.actions.http.send import send_request
+                return run_command(action, attempt, self.KILL_DELAY)
+            if "http" in action:
+                from whenabouts.actions.http.send import send_request
 
-            return send_request(action, attempt, None if has_timeout else self.HTTP_TIMEOUT)
+                return send_request(action, attempt, None if has_timeout else self.HTTP_TIMEOUT)
         return ActionResult(Outcome.FAILED, Message("action.unknown"))
+
+    def _await_from_thread(self, awaitable: Awaitable[object], attempt: Attempt) -> object:
+        """Returns what the awaitable returns, and raises what it raises."""
+        values: list[object] = []
+        errors: list[BaseException] = []
+
+        async def collect() -> None:
+            try:
+                returned = await awaitable
+                while isinstance(returned, Coroutine):
+                    returned = await returned
+                values.append(returned)
+            except BaseException as error:
+                errors.append(error)
+
+        result = self._wait_for(
+            Pending(collect(), lambda _: SUCCEEDED, attempt, ends_attempt=False)
+        )
+        if not values:
+            raise errors[0] if errors else RuntimeError(str(result.message))
+        return values[0]
 
     def _wait_for(self, pending: Pending) -> ActionResult:
         results: SimpleQueue[ActionResult] = SimpleQueue()

@@ -8,6 +8,8 @@ from datetime import date, datetime, tzinfo
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
 
+from whenabouts.actions.around import as_hook
+from whenabouts.actions.context import Run
 from whenabouts.clock import Clock
 from whenabouts.context import SchedulerContext
 from whenabouts.engine.engine import Engine
@@ -45,6 +47,7 @@ if TYPE_CHECKING:
 
 _Path = str | os.PathLike[str]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_Hook = TypeVar("_Hook", bound=Callable[[Run], object])
 _Listener = TypeVar("_Listener", bound=Callable[[Record], object])
 
 
@@ -275,6 +278,14 @@ class Scheduler:
         """Have `listener` called with the last record of each slot that this process ends."""
         self._context.reports.listeners.append(listener)
         return listener
+
+    def around(self, hook: _Hook) -> _Hook:
+        """Have the context manager `hook(run)` entered round each attempt in this process.
+
+        It is entered on the thread or task that runs the attempt, and sees its exception.
+        """
+        self._context.runner.hooks += (as_hook(hook),)
+        return hook
 
     def run(self, *, until_idle: bool = False, file: _Path | None = None) -> None:
         """Block until TERM, Ctrl-C or `stop`; or until nothing is due, running or to be retried.

@@ -30,7 +30,7 @@ def test_the_packages_export_just_these_names():
 
 def test_the_classes_offer_just_these_members():
     scheduler = Scheduler(":memory:")
-    assert public(scheduler) == words(f"{METHODS} aio job on_report schedule")
+    assert public(scheduler) == words(f"{METHODS} aio around job on_report schedule")
     assert public(scheduler.aio) == words(METHODS)
     fake = whenabouts.testing.FakeScheduler()
     assert public(fake) - public(scheduler) == words("advance downtime now sleep")
