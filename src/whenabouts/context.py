@@ -55,6 +55,9 @@ class SchedulerContext:
         self.runner.close()
         self.handle.store.close()
 
+    def forget_functions(self, job: str) -> None:
+        self.runner.functions.forget(job)
+
     def alert(self, events: list[Event]) -> None:
         self.reports.alert(self.handle, events)
 

@@ -56,7 +56,7 @@ def remove(scheduler: SchedulerContext, name: str, purge: bool = False) -> Job:
             return replace(presenter.of_row(row), status=Status.COMPLETED, reason=EndReason.REMOVED)
         job = presenter.of_state(row, loaded.job, warnings)
     if not loaded.job.runs:
-        scheduler.runner.functions.forget(row.name)
+        scheduler.forget_functions(row.name)
     return job
 
 

@@ -150,7 +150,7 @@ def register(scheduler: SchedulerContext, declarations: Sequence[Declaration]) -
         if not registered.issuperset(functions.values()):
             registered.update(functions.values())
             runner.functions.register(name, functions)
-        runner.functions.forget(name)
+        scheduler.forget_functions(name)
     scheduler.on_new_functions()
 
 

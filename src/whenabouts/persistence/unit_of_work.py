@@ -88,6 +88,13 @@ class StoreHandle:
         self.alerts = StoredAlerts(store, clock)
         self._known = _KnownAbsences(AbsencesVersion(0, 0), Absences())
 
+    def through(self, joined: Store) -> "StoreHandle":
+        """The same store inside an application's transaction, whose commit this never sees."""
+        handle = StoreHandle(joined, self.clock, self.random)
+        handle.secret, handle._known = self.secret, self._known
+        handle.alerts.lease = 0  # So that any running scheduler takes them over at once.
+        return handle
+
     def unit_of_work(self, transaction: Transaction, max_at_once: int = UNLIMITED) -> "UnitOfWork":
         self.secret = self.secret or transaction.secret()
         known = self._known

@@ -5,6 +5,7 @@ from functools import wraps
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from whenabouts.engine.engine import Engine
+from whenabouts.scheduler.using import AsyncUsing, async_using
 
 if TYPE_CHECKING:
     from whenabouts.engine.runtime.running import SchedulerThreads
@@ -68,6 +69,10 @@ class AsyncScheduler:
 
     def tagged(self, tag: str) -> AsyncTagged:
         return AsyncTagged(self._scheduler.tagged(tag))
+
+    def using(self, connection: object) -> AsyncUsing:
+        """`Scheduler.using`, for an async connection or session."""
+        return async_using(self._scheduler, connection)
 
     async def run(self, *, until_idle: bool = False) -> None:
         """Run on this event loop until idle, stopped or cancelled."""

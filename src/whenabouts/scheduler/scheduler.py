@@ -39,6 +39,7 @@ from whenabouts.scheduler import configuring
 from whenabouts.scheduler.aio import AsyncScheduler
 from whenabouts.scheduler.configuring import Length
 from whenabouts.scheduler.tagged import Tagged
+from whenabouts.scheduler.using import Using, using
 from whenabouts.store.opening import store_at
 
 if TYPE_CHECKING:
@@ -158,6 +159,13 @@ class Scheduler:
     def tagged(self, tag: str) -> Tagged:
         """The jobs that have exactly this tag, to read or change together."""
         return Tagged(self._ready, tag)
+
+    def using(self, connection: object) -> Using:
+        """Change jobs inside the open transaction of a psycopg 3 or SQLAlchemy connection.
+
+        A SQLAlchemy session will do too. It must be on the store's PostgreSQL database.
+        """
+        return using(self, connection)
 
     def history(
         self,

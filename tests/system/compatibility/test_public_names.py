@@ -7,7 +7,7 @@ from whenabouts import Schedule, Scheduler
 
 METHODS = """absences add add_absence add_many apply backfill cancel close copy_to doctor explain
 get history jobs pause preview remove remove_absence replay resume run skip start stop stop_run
-tagged trigger update"""
+tagged trigger update using"""
 
 
 def public(thing):

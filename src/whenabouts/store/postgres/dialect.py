@@ -135,7 +135,10 @@ class PostgresSql(Sql):
 
     def _execute(self, sql: str, parameters: Sequence[Any]) -> psycopg.RawCursor[Any]:
         # PostgreSQL's text cannot hold NUL, which a job's output may.
-        values = [v.replace("\0", "\ufffd") if isinstance(v, str) else v for v in parameters]
+        values = [v.replace("\0", "\ufffd") if type(v) is str else v for v in parameters]
+        return self._send_statement(sql, values)
+
+    def _send_statement(self, sql: str, values: Sequence[Any]) -> psycopg.RawCursor[Any]:
         return self._cursor.execute(_numbered(sql), values)
 
 
@@ -155,8 +158,19 @@ def _unnest(table: str, columns: Sequence[str]) -> str:
 # Arrays are written here, as parameters, because psycopg adapts a list item by item in Python.
 
 
+class Array(str):
+    items: Sequence[Any]
+    """For a driver that cannot take an array as text."""
+
+
+def _array(text: str, items: Sequence[Any]) -> Array:
+    array = Array("{" + text.replace("\0", "\ufffd") + "}")
+    array.items = items
+    return array
+
+
 def _integers(values: Sequence[int | None]) -> str:
-    return "{" + json.dumps(values)[1:-1].replace("true", "1").replace("false", "0") + "}"
+    return _array(json.dumps(values)[1:-1].replace("true", "1").replace("false", "0"), values)
 
 
 def _texts(values: Sequence[str | None]) -> str:
@@ -164,4 +178,4 @@ def _texts(values: Sequence[str | None]) -> str:
         "NULL" if text is None else '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
         for text in values
     ]
-    return "{" + ",".join(items) + "}"
+    return _array(",".join(items), values)

@@ -17,6 +17,7 @@ from whenabouts.store.postgres.connection import (
     NoAnswerError,
 )
 from whenabouts.store.postgres.dialect import TYPES, PostgresSql
+from whenabouts.store.postgres.location import channel_of
 from whenabouts.store.schema import current_format, refuse_if_newer
 
 TIMEOUT = 10.0
@@ -78,8 +79,7 @@ class Session:
 
     @property
     def channel(self) -> str:
-        """For NOTIFY, which reaches the whole database, while a store is one schema."""
-        return f"whenabouts_{self._schema_id}"
+        return channel_of(self._schema_id)
 
     def close(self) -> None:
         self.connection.close()

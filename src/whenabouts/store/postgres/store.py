@@ -15,6 +15,7 @@ from whenabouts.messages import Message
 from whenabouts.store.base import Store, Transaction
 from whenabouts.store.pool import FairSemaphore, Pool
 from whenabouts.store.postgres.connection import Backend
+from whenabouts.store.postgres.location import Location, read_location
 from whenabouts.store.postgres.session import READING, WRITING, Session, faults_explained
 from whenabouts.store.postgres.url import connection_options, label_of, with_host_first
 from whenabouts.store.schema import current_format
@@ -32,6 +33,7 @@ class PostgresStore(Store):
         self.label = label_of(self._options)
         self._create = create
         self._was_found = False
+        self._location: Location | None = None
         self._lost: dict[Backend, float] = {}
         """Connections that broke, and when. The server may not know, and keep their locks."""
         self._pool = Pool(self._connect)
@@ -42,6 +44,12 @@ class PostgresStore(Store):
             with faults_explained(self.label), closing(Session(self._options, self.label)) as probe:
                 self._was_found = probe.find_store() > 0
         return self._was_found
+
+    def location(self, refresh: bool) -> Location:
+        if refresh or self._location is None:
+            with self.read() as transaction:
+                self._location = read_location(transaction.sql)
+        return self._location
 
     def read(self) -> AbstractContextManager[Transaction]:
         return self._transaction(READING, False)
