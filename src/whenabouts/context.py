@@ -1,7 +1,7 @@
 """What all requests to one scheduler share."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -17,9 +17,11 @@ from whenabouts.options.parse.values import read_name
 from whenabouts.options.problems import nearest, shown
 from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, LoadedJob, corruption
 from whenabouts.persistence.unit_of_work import Event, StoreHandle, UnitOfWork
+from whenabouts.store.base import DeadlockError
 from whenabouts.store.rows import DELETED, JOB_FORMAT, JobRow
 
 _NAMES_COMPARED = 2_000
+_DEADLOCK_RETRIES = 5
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
@@ -89,6 +91,19 @@ def loads_calendars_first(
                 load = missing.load
             with when_not_loaded(NotLoaded.WAIT):
                 load()
+
+    return run
+
+
+def retries_deadlocks(request: Callable[_P, _T]) -> Callable[_P, _T]:
+    """For a declaration, which cannot lock in one order the jobs that do not exist yet."""
+
+    @wraps(request)
+    def run(*arguments: _P.args, **options: _P.kwargs) -> _T:
+        for _ in range(_DEADLOCK_RETRIES):
+            with suppress(DeadlockError):
+                return request(*arguments, **options)
+        return request(*arguments, **options)
 
     return run
 

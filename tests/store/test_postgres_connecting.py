@@ -65,9 +65,9 @@ def test_two_schemas_are_two_stores_beside_an_applications_tables(postgres_url):
     with closing(open_store(postgres_url)) as one, closing(open_store(url)) as other:
         add(one, job("a"))
         with one.write() as holder:
-            holder.sql.lock_declarations()
+            holder.sql.lock_name("absences")
             with other.write() as transaction:
-                transaction.sql.lock_declarations()
+                transaction.sql.lock_name("absences")
                 transaction.jobs.insert([job("b")])
         assert (stored_names(one), stored_names(other)) == (["a"], ["b"])
     assert execute(postgres_url, "SELECT * FROM jobs") == [(7,)]

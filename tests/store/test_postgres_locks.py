@@ -42,7 +42,7 @@ def test_a_long_wait_for_a_lock_is_reported(store, monkeypatch):
     with store.write() as holder:
         holder.jobs.lock_revisions([1])
         with pytest.raises(StoreError, match="locked by another writer"), store.write() as waiter:
-            waiter.jobs.lock_revisions([1])
+            waiter.jobs.named(["a"], lock=True)
 
 
 @pytest.mark.parametrize("is_first_tick", [True, False])
@@ -97,7 +97,7 @@ def test_a_declaration_in_batches_does_not_deadlock_with_a_tick(
             tick.jobs.lock_revisions([1])
             adding = elsewhere(scheduler.add_many, jobs[::-1])
             await_a_lock_wait(postgres_url)
-            tick.jobs.lock_revisions([2])
+            assert list(tick.jobs.lock_revisions([2])) == [2]
         assert names(adding.result()) == ["b", "a"]
 
 

@@ -36,9 +36,9 @@ def free_closures(
                 over.append(name)
         if not over:
             continue
-        # `add` registers a closure before it commits, so look again with declarations locked.
+        # `add` registers a closure before it commits, so pass over any that it may be adding.
         with handle.store.write() as transaction:
-            transaction.sql.lock_declarations()
+            over = transaction.jobs.lock_unheld_closures(over)
             in_use = {row.name for row in transaction.jobs.named(over) if _is_in_use(row)}
             for name in over:
                 if name not in in_use:

@@ -26,6 +26,7 @@ _SKIP_BATCH = 384
 _WAIT_LIST_BATCH = 1_000
 _GROUP_BATCH = 200
 _SHORTEST_PAUSE = SECOND // 20
+_FIRST_RETRY, _LONGEST_RETRY = SECOND // 500, SECOND // 4
 
 
 class Commit(NamedTuple):
@@ -65,6 +66,11 @@ class Engine:
         self.unrecorded: list[Task] = []
         self.wake_at: int | None = None
         """When the next job needs a tick, by the wall clock."""
+        self.later_wake_at: int | None = None
+        """If the last tick left due jobs and claimed none: when the next of the others is due."""
+        self.retry_pause = 0
+        """While results wait for locked jobs, the time from one try to the next."""
+        self._retry_at = 0
         self.rescue_at = 0
         """When to look for dead processes, by the monotonic clock."""
         self._in_doubt: Commit | None = None
@@ -103,6 +109,7 @@ class Engine:
                 self.lease.renew(transaction, work.context.now)
                 results = record(work, self.unrecorded)
                 self._awaited_by_results = results.calendars
+                self._plan_retry(results.any_locked, work.context.now)
                 work.flush()
                 self._rescue_if_due(work)
                 self._moved |= self._deliveries.deliver(work)
@@ -111,6 +118,7 @@ class Engine:
                 if leave:
                     transaction.processes.end(self.lease.id)
                 self._read_next_wake(transaction, work.woke_groups)
+                self._read_later_wake(work, claimed)
                 commit = Commit(len(self.unrecorded), work.events, claimed, results)
                 self._in_doubt = commit
         except BaseException:
@@ -123,6 +131,18 @@ class Engine:
         lost_lease, self._lost_lease = self._lost_lease, False
         recorded = commit.recorded > len(results.put_off)
         return Tick(claimed, lost_lease, bool(claimed or commit.events or recorded or self._moved))
+
+    def _plan_retry(self, any_locked: bool, now: int) -> None:
+        longer = min(max(2 * self.retry_pause, _FIRST_RETRY), _LONGEST_RETRY)
+        self.retry_pause = longer if any_locked else 0
+        self._retry_at = now + self.retry_pause
+
+    def _read_later_wake(self, work: UnitOfWork, claimed: list[Task]) -> None:
+        """A due job that stays locked would otherwise hide when the others are due."""
+        now, later = work.context.now, None
+        if not (claimed or work.events) and self.wake_at is not None and self.wake_at < now:
+            later = work.transaction.jobs.next_wake(self._claim_filter(), after=now)
+        self.later_wake_at = later.at if later else None
 
     def _calendar_choice(self, leave: bool) -> NotLoaded:
         if self._waits_for_calendars:
@@ -248,6 +268,9 @@ class Engine:
             at = self._groups_wake_at = transaction.groups.next_wake()
             if at is not None and (self.wake_at is None or at < self.wake_at):
                 self.wake_at = at
+        if self.retry_pause:
+            retry_at = min(self._retry_at, self._handle.clock.now() + self.retry_pause)
+            self.wake_at = min(retry_at, self.wake_at or retry_at)
         if not all(map(is_loading, self._awaited_by_results)):
             self.wake_at = self._handle.clock.now()
         if upcoming:

@@ -26,6 +26,8 @@ class Recorded(NamedTuple):
     """Tasks whose results could not be worked out, and are kept for a later tick."""
     calendars: set[str]
     """The keys of the calendar data that some of those wait for."""
+    any_locked: bool
+    """Whether some of those wait because another transaction holds their job."""
 
 
 def record(work: UnitOfWork, finished: Sequence[Task]) -> Recorded:
@@ -33,12 +35,14 @@ def record(work: UnitOfWork, finished: Sequence[Task]) -> Recorded:
     by_job: dict[int, list[Task]] = {}
     for task in finished:
         by_job.setdefault(task.job_id, []).append(task)
-    refused, put_off, calendars = [], [], set()
+    refused, put_off, calendars = list[Task](), list[Task](), set[str]()
     current = _current_jobs(work, by_job) if by_job else {}
+    missing = [job_id for job_id in by_job if job_id not in current]
+    locked = work.transaction.jobs.revisions(missing) if missing else {}
     for job_id, tasks in by_job.items():
         loaded = current.get(job_id)
         if loaded is None:
-            refused += tasks
+            (put_off if job_id in locked else refused).extend(tasks)
             continue
         try:
             not_ours = [task for task in tasks if not _record(work, loaded.job, task)]
@@ -53,7 +57,7 @@ def record(work: UnitOfWork, finished: Sequence[Task]) -> Recorded:
             work.discard(loaded.row.name)
             loaded.revision = STALE
             put_off += tasks
-    return Recorded([task for task in refused if task.result], put_off, calendars)
+    return Recorded([task for task in refused if task.result], put_off, calendars, bool(locked))
 
 
 def is_unchanged(loaded: LoadedJob, revision: int) -> bool:

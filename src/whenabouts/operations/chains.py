@@ -21,7 +21,8 @@ def link(work: UnitOfWork, written: Sequence[str], new_links: Mapping[str, str])
     parents = {*changed, *new_links.values()}
     if not parents:
         return
-    rows = [row for row in work.transaction.jobs.named(list(parents)) if row.status != DELETED]
+    found = work.transaction.jobs.named(list(parents), lock=True)
+    rows = [row for row in found if row.status != DELETED]
     known = {row.name for row in rows}
     for child, parent in new_links.items():
         if parent not in known:
@@ -46,8 +47,10 @@ def _unknown_parent(work: UnitOfWork, child: str, parent: str) -> ScheduleError:
 def _refuse_cycle(work: UnitOfWork, new_links: Mapping[str, str]) -> None:
     parent_of = dict(new_links)
     unread = {*parent_of.values()} - parent_of.keys()
+    # Two transactions could each make half of a cycle, but only by linking a job with children.
+    lock = bool(unread and work.transaction.chains.with_children(list(new_links)))
     while unread:
-        rows = work.transaction.jobs.named(list(unread))
+        rows = work.transaction.jobs.named(list(unread), lock)
         found = {row.name: row.parent for row in rows if row.parent and row.status != DELETED}
         parent_of |= found
         unread = {*found.values()} - parent_of.keys()

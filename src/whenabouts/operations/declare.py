@@ -1,5 +1,6 @@
 """Storing declarations: from `add`, from decorators and from a job file."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -8,7 +9,7 @@ from whenabouts.actions.call.references import required_callables
 from whenabouts.actions.context import calling_run_key
 from whenabouts.calendars.loading import NotLoaded, when_not_loaded
 from whenabouts.calendars.verdicts import Verdicts
-from whenabouts.context import SchedulerContext, loads_calendars_first
+from whenabouts.context import SchedulerContext, loads_calendars_first, retries_deadlocks
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.operations.chains import link
@@ -39,6 +40,7 @@ class Request(NamedTuple):
     """For an edit: the file that the job goes on belonging to."""
 
 
+@retries_deadlocks
 @loads_calendars_first
 def add_jobs(scheduler: SchedulerContext, requests: Sequence[Request]) -> list[Job]:
     """All or nothing. A job that would be left completed is refused."""
@@ -57,7 +59,7 @@ def add_jobs(scheduler: SchedulerContext, requests: Sequence[Request]) -> list[J
     with scheduler.writing() as work:
         presenter = JobPresenter(work, scheduler.defaults.secret)
         kept = _kept_rows(work, requests)
-        jobs = {name: presenter.of_row(row) for name, row in kept.items()}
+        jobs: dict[str, Job] = {}
         places = {request.declaration.name: index for index, request in enumerate(requests)}
         drafts = store_requests(
             work,
@@ -65,6 +67,7 @@ def add_jobs(scheduler: SchedulerContext, requests: Sequence[Request]) -> list[J
             None,
             [request for request in requests if request.declaration.name not in kept],
             lambda name, error: refusals.add(places[name], error),
+            kept,
         )
         for declaration, draft in drafts:
             try:
@@ -72,6 +75,7 @@ def add_jobs(scheduler: SchedulerContext, requests: Sequence[Request]) -> list[J
             except ScheduleError as error:
                 refusals.add(places[declaration.name], error)
         refusals.raise_any()
+        jobs |= {name: presenter.of_row(row) for name, row in kept.items()}
         # Before the commit, so that this process never finds a job without its function.
         declarations = (request.declaration for request in requests)
         register(scheduler, [each for each in declarations if _is_stored(each, kept)])
@@ -83,7 +87,6 @@ def _kept_rows(work: UnitOfWork, requests: Sequence[Request]) -> dict[str, JobRo
     names = [request.declaration.name for request in requests if request.if_exists == "keep"]
     if not names:
         return {}
-    work.transaction.sql.lock_declarations()
     return {row.name: row for row in work.transaction.jobs.named(names) if row.status != DELETED}
 
 
@@ -101,6 +104,7 @@ def _added(presenter: JobPresenter, declaration: Declaration, draft: Draft | Non
     return presenter.of_state(draft.row, draft.job, warnings, declaration.action)
 
 
+@retries_deadlocks
 @loads_calendars_first
 def declare_decorated(
     scheduler: SchedulerContext, declarations: Sequence[Declaration]
@@ -114,6 +118,7 @@ def declare_decorated(
     return warnings
 
 
+@retries_deadlocks
 @loads_calendars_first
 def apply_file(scheduler: SchedulerContext, job_file: "JobFile") -> tuple[Applied, list[Message]]:
     requests = [Request(declaration) for declaration in job_file.declarations]
@@ -143,8 +148,8 @@ def register(scheduler: SchedulerContext, declarations: Sequence[Declaration]) -
     """Only a function that no import can find is held on to for each job."""
     runner, registered = scheduler.runner, set[Callable[..., Any]]()
     for declaration in declarations:
-        name, action, functions = declaration.name, declaration.action, declaration.functions
-        if action.get("local") or action.get("on_checkout", {}).get("local"):
+        name, functions = declaration.name, declaration.functions
+        if _has_closure(declaration):
             runner.functions.register(name, functions)
             continue
         if not registered.issuperset(functions.values()):
@@ -152,6 +157,11 @@ def register(scheduler: SchedulerContext, declarations: Sequence[Declaration]) -
             runner.functions.register(name, functions)
         scheduler.forget_functions(name)
     scheduler.on_new_functions()
+
+
+def _has_closure(declaration: Declaration) -> bool:
+    action = declaration.action
+    return bool(action.get("local") or action.get("on_checkout", {}).get("local"))
 
 
 def _load_calendars(requests: Sequence[Request]) -> None:
@@ -172,28 +182,40 @@ def store_requests(
     source: str | None,
     requests: Sequence[Request],
     refuse: Callable[[str, ScheduleError], None] = _raise,
+    kept: dict[str, JobRow] | None = None,
 ) -> Iterator[tuple[Declaration, Draft | None]]:
-    """No draft means that a newer version wrote the job, and it was left alone."""
+    """No draft means that a newer version wrote the job, and it was left alone.
+
+    `kept` gains the jobs that `if_exists="keep"` leaves as they are.
+    """
     jobs = work.transaction.jobs
     drafter = Drafter(work.context, work.secret, secret, source, work.take_queued)
-    work.transaction.sql.lock_declarations()
+    if source is not None:
+        # Two versions of one file would each miss the jobs that the other adds.
+        work.transaction.sql.lock_name(f"source:{source}")
+    if closures := [each.declaration.name for each in requests if _has_closure(each.declaration)]:
+        jobs.hold_closures(closures)
     parents = {request.declaration.schedule.get("follows") for request in requests} - {None}
     if source is not None or len(requests) > _BATCH or parents:
         names = [request.declaration.name for request in requests]
         jobs.lock_together([*names, *map(str, parents)], source)
     written: list[str] = []
     new_links: dict[str, str] = {}
-    for start in range(0, len(requests), _BATCH):
-        batch = requests[start : start + _BATCH]
+    batches = deque(requests[start : start + _BATCH] for start in range(0, len(requests), _BATCH))
+    while batches:
+        batch = batches.popleft()
         names = [request.declaration.name for request in batch]
         existing = {row.name: row for row in jobs.named(names, lock=True)}
         inserts: list[JobRow] = []
         updates: list[JobRow] = []
-        tags: dict[str, Sequence[str]] = {}
+        drafts: list[tuple[Declaration, Draft | None]] = []
         for declaration, if_exists, kept_source in batch:
             old = existing.get(declaration.name)
+            if old and if_exists == "keep" and old.status != DELETED and kept is not None:
+                kept[old.name] = old
+                continue
             if old and old.is_newer:
-                yield declaration, None
+                drafts.append((declaration, None))
                 continue
             if old and if_exists == "error" and old.status != DELETED:
                 refuse(old.name, ScheduleError(Message("job.exists", job=declaration.name)))
@@ -207,22 +229,29 @@ def store_requests(
                 continue
             draft.row.source = source or kept_source
             if draft.change != UNCHANGED:
-                row = work.with_progress(draft.row, draft.job)
-                (updates if old else inserts).append(row)
-                if old or draft.job.tags:
-                    tags[row.name] = draft.job.tags
-                written.append(row.name)
-                if row.parent and row.parent_seen is None:
-                    new_links[row.name] = row.parent
+                (updates if old else inserts).append(work.with_progress(draft.row, draft.job))
             elif draft.row != old:
                 updates.append(draft.row)  # Only its source differs.
-            yield declaration, draft
-        if inserts:
-            jobs.insert(inserts)
+            drafts.append((declaration, draft))
+        # A new job has no row to lock. If another transaction adds it first, it is drafted again.
+        if inserts and (taken := jobs.insert(inserts)):
+            for name in taken:
+                work.discard(name)
+            batches.appendleft([each for each in batch if each.declaration.name in taken])
+            drafts = [(each, draft) for each, draft in drafts if each.name not in taken]
         if updates:
             jobs.save_whole(updates)
+        changed = [draft for _, draft in drafts if draft and draft.change != UNCHANGED]
+        tags: dict[str, Sequence[str]] = {}
+        for row, job, _, _ in changed:
+            written.append(row.name)
+            if job.tags or row.name in existing:
+                tags[row.name] = job.tags
+            if row.parent and row.parent_seen is None:
+                new_links[row.name] = row.parent
         if tags:
             work.transaction.tags.replace(tags)
+        yield from drafts
     link(work, written, new_links)
 
 

@@ -4,7 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from whenabouts.context import SchedulerContext, find_row, load, loads_calendars_first, not_found
+from whenabouts.context import (
+    SchedulerContext,
+    find_row,
+    load,
+    loads_calendars_first,
+    retries_deadlocks,
+)
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.operations.declare import Request, left_completed, register, store_requests
@@ -13,7 +19,7 @@ from whenabouts.options.declaration import Declaration, declare
 from whenabouts.options.definitions import Defaults
 from whenabouts.options.parse.zones import default_zone
 from whenabouts.options.problems import about
-from whenabouts.persistence.drafts import ADDED, CHANGED
+from whenabouts.persistence.drafts import CHANGED
 from whenabouts.persistence.jobs import action_of
 from whenabouts.queries.jobs import JobPresenter, ShownOptions
 from whenabouts.records import Job
@@ -24,20 +30,18 @@ _STAND_IN = "stored:function"
 """Validated in place of a function that stays, since a closure's stored name would be refused."""
 
 
+@retries_deadlocks
 @loads_calendars_first
 def update_job(scheduler: SchedulerContext, name: str, changes: Mapping[str, Any]) -> Job:
     with scheduler.writing() as work:
-        # Only a declaration changes a job's options, so they now stay as they are read.
-        work.transaction.sql.lock_declarations()
-        row = find_row(work, name)
+        row = find_row(work, name, lock=True)
         load(work, row)  # Refuses a job that cannot be read.
         _check(row, changes)
         declaration = _changed(row, changes, scheduler.defaults)
         secret = scheduler.defaults.secret if "seed" in changes else None
         request = Request(declaration, kept_source=row.source)
         ((_, draft),) = store_requests(work, secret, None, [request])
-        if draft is None or draft.change == ADDED:  # It was removed meanwhile.
-            raise not_found(work, name)
+        assert draft is not None  # `load` has refused a job of a newer format.
         warnings = [*declaration.warnings, *draft.warnings]
         if draft.job.status == Status.COMPLETED:
             if row.status != Status.COMPLETED:

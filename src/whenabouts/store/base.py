@@ -21,6 +21,10 @@ from whenabouts.store.tables.queued_runs import QueuedRunTable
 from whenabouts.store.tables.tags import TagTable
 
 
+class DeadlockError(StoreError):
+    """The store rolled back one of its own transactions, which may be run again."""
+
+
 class _Setting(NamedTuple):
     name: str
     value: str

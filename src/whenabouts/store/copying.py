@@ -80,7 +80,8 @@ def _write_all(sql: Sql, *parts: Iterable[_Batch]) -> Iterator[object]:
 
 
 def _require_empty(sql: Sql, label: str) -> None:
-    sql.lock_declarations()
+    sql.lock_table("whenabouts_jobs")
+    sql.lock_name("absences")
     for table in TABLES:
         own_rows = "WHERE name NOT IN ('secret', 'format')" if table == _SETTINGS else ""
         if sql.rows(f"SELECT 1 FROM {table} {own_rows} LIMIT 1"):

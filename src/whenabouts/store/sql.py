@@ -72,9 +72,19 @@ class Sql(ABC):
         """The first of them, or None."""
         return next(iter(self.column(sql, parameters)), None)
 
-    def lock_declarations(self) -> None:
-        """Wait for other declarations, since a job that does not exist has no row to lock."""
-        self.lock_name("declarations")
+    def share_names(self, names: Sequence[str]) -> None:  # noqa: B027
+        """`lock_name` for each, except that other transactions may share them too."""
+
+    def lock_table(self, table: str) -> None:  # noqa: B027
+        """Wait for the table's writers, and keep out new ones until this transaction ends."""
+
+    def insert_new(self, table: str, columns: Sequence[str], rows: Sequence[Any]) -> set[str]:
+        """`insert`, except for the names that another transaction added first, which it returns.
+
+        It waits for a transaction that is adding one of the names.
+        """
+        self.insert(table, columns, rows)
+        return set()
 
     def lock_lease(self, query: str, process_id: str, length: int) -> Lease | None:
         """Lock the query's row. From then on, `now` is no earlier than the moment of locking.

@@ -34,6 +34,7 @@ _RETRY_IMPORTS_EVERY = 30 * SECOND
 _SEEK_STOPS_EVERY = SECOND // 4
 _NEEDS_LOADED_AT_START = 200
 _FIRST_RETRY, _LONGEST_RETRY = SECOND // 20, 2 * SECOND
+_LAST_WAIT_FOR_LOCKS = SECOND // 2
 _LOG_OUTAGE_EVERY = 60.0
 
 
@@ -97,7 +98,7 @@ class Coordinator:
             self.wake()
 
     def run(self, is_done: Callable[[Engine], bool] | None, started: threading.Event) -> None:
-        stop_listening = self._handle.store.listen(self.wake)
+        stop_listening = self._handle.store.listen(self._on_store_changed)
         loading.on_loaded.add(self.wake)
         try:
             self._guarded(self._load_functions)
@@ -129,6 +130,11 @@ class Coordinator:
             self._outage.report(error)
             self._workers.watchdog.renewal_failed()
             return None
+
+    def _on_store_changed(self) -> None:
+        """A new job must not wait out the pause between tries at a locked one."""
+        self._pause = 0
+        self.wake()
 
     def _on_overrun(self, task: Task) -> None:
         """On the watchdog's thread, so that the alert goes out even while the store is down."""
@@ -211,6 +217,8 @@ class Coordinator:
         wait = min(renew_at, engine.rescue_at) - self._clock.monotonic()
         if engine.wake_at is None:
             return wait
+        if engine.later_wake_at is not None and self._workers.free:
+            wait = min(wait, engine.later_wake_at - self._clock.now())
         rest = self._pause if self._workers.free else _LONGEST_WAIT
         return min(wait, max(engine.wake_at - self._clock.now(), rest - since))
 
@@ -259,9 +267,12 @@ class Coordinator:
         self._drain(timeout, lambda: self._stops_asked > 1)
         workers.interrupt(Message("run.stopped"))
         self._drain(int((self._kill_delay + 1) * SECOND), lambda: not workers.assigned)
+        self._drain(_LAST_WAIT_FOR_LOCKS, lambda: not self._engine.retry_pause)
         left = workers.abandon()
         if self._guarded(lambda: self._record(left, leave=True)) is None:
             log.error(Message("log.left_unrecorded", count=len(self._engine.unrecorded)))
+        elif self._engine.retry_pause:
+            log.error(Message("log.left_locked", count=len(self._engine.unrecorded)))
 
     def _drain(self, timeout: int, is_forced: Callable[[], bool]) -> None:
         """Record results as they come, and keep the lease, until none is awaited."""
@@ -276,7 +287,8 @@ class Coordinator:
                 renew_at = self._renewed_at + self._settings.heartbeat
                 until_renewal = max(renew_at - clock.monotonic(), self._outage.pause)
                 left = max(0, give_up_at - clock.monotonic())
-                self._wait(min(left, until_renewal, self._settings.heartbeat, _LONGEST_WAIT))
+                longest = self._engine.retry_pause or _LONGEST_WAIT
+                self._wait(min(left, until_renewal, self._settings.heartbeat, longest))
 
 
 class Outage:

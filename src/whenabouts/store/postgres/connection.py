@@ -61,7 +61,7 @@ class Connection(psycopg.Connection[Any]):
 
     def end_transaction_of(self, backend: Backend, lost_at: float) -> None:
         """Free the locks of a connection of ours that the server still takes to be open."""
-        # A pooler may since have given the backend to another client, whose transaction is newer.
+        # A pooler that went unnoticed may have given the backend to another client since.
         self.execute(
             f"SELECT pg_terminate_backend(pid) {_BY_BACKEND} AND wait_event_type = 'Client' "
             "AND xact_start < now() - make_interval(secs => %s)",

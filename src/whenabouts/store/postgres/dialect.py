@@ -57,6 +57,14 @@ class PostgresSql(Sql):
             table, f"INSERT INTO {table} ({', '.join(columns)}) {source}", columns, rows
         )
 
+    def insert_new(self, table: str, columns: Sequence[str], rows: Sequence[Any]) -> set[str]:
+        added = self.column(
+            f"INSERT INTO {table} ({', '.join(columns)}) SELECT * FROM {_unnest(table, columns)} "
+            "ON CONFLICT (name) DO NOTHING RETURNING name",
+            _arrays(table, columns, rows),
+        )
+        return {row.name for row in rows}.difference(added)
+
     def update(
         self, table: str, columns: Sequence[str], rows: Sequence[Any], also: str = ""
     ) -> None:
@@ -116,6 +124,13 @@ class PostgresSql(Sql):
     def lock_name(self, name: str) -> None:
         self.rows("SELECT pg_advisory_xact_lock(?::bigint)", [self._lock_key(name)])
 
+    def share_names(self, names: Sequence[str]) -> None:
+        query = "SELECT count(pg_advisory_xact_lock_shared(key)) FROM unnest(?::bigint[]) AS key"
+        self.rows(query, [_integers(list(map(self._lock_key, names)))])
+
+    def lock_table(self, table: str) -> None:
+        self.run(f"LOCK TABLE {table} IN EXCLUSIVE MODE")
+
     def try_lock_names(self, names: Sequence[str]) -> list[str]:
         keys = list(map(self._lock_key, names))
         query = "SELECT key FROM unnest(?::bigint[]) AS key WHERE pg_try_advisory_xact_lock(key)"
@@ -127,11 +142,7 @@ class PostgresSql(Sql):
 
     def _run_batch(self, table: str, sql: str, columns: Sequence[str], rows: Sequence[Any]) -> None:
         if rows:
-            arrays = []
-            for column in columns:
-                as_array = _integers if column in integer_columns(table) else _texts
-                arrays.append(as_array(list(map(attrgetter(column), rows))))
-            self._execute(sql, arrays)
+            self._execute(sql, _arrays(table, columns, rows))
 
     def _execute(self, sql: str, parameters: Sequence[Any]) -> psycopg.RawCursor[Any]:
         # PostgreSQL's text cannot hold NUL, which a job's output may.
@@ -167,6 +178,14 @@ def _array(text: str, items: Sequence[Any]) -> Array:
     array = Array("{" + text.replace("\0", "\ufffd") + "}")
     array.items = items
     return array
+
+
+def _arrays(table: str, columns: Sequence[str], rows: Sequence[Any]) -> list[str]:
+    arrays = []
+    for column in columns:
+        as_array = _integers if column in integer_columns(table) else _texts
+        arrays.append(as_array(list(map(attrgetter(column), rows))))
+    return arrays
 
 
 def _integers(values: Sequence[int | None]) -> str:

@@ -34,6 +34,11 @@ _PLANNING = (
     "SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; "
     "SET LOCAL jit = off; SET LOCAL plan_cache_mode = force_custom_plan"
 )
+# A commit that a crash can undo would run its slot twice. Stricter settings are kept.
+_DURABLY = (
+    "SELECT set_config('synchronous_commit', 'on', true) "
+    "WHERE current_setting('synchronous_commit') = 'off'"
+)
 _LONGEST_SILENCE = "10min"
 """Far more than `add_many` needs between two batches. A tick sets a shorter one."""
 _BY_STATE = {
@@ -64,12 +69,13 @@ class Session:
             )
         self._cursor = psycopg.RawCursor(self.connection)
         self._schema_id = 0
-        # A commit that a crash can undo would run its slot twice. Stricter settings are kept.
-        self.command(
-            f"{IDENTIFY_BACKEND}; SELECT set_config('synchronous_commit', 'on', false) "
-            "WHERE current_setting('synchronous_commit') = 'off'"
-        )
-        self.connection.backend = Backend._make(self._cursor.fetchall()[0])
+        self.command(IDENTIFY_BACKEND)
+        self.connection.backend = backend = Backend._make(self._cursor.fetchall()[0])
+        self.is_pooled = backend.pid != self.connection.info.backend_pid
+        """A pooler makes up the process id that a client is told on connecting."""
+        if self.is_pooled:
+            # The next transaction may get a server connection that lacks the statement.
+            self.connection.prepare_threshold = None
 
     @property
     def is_read_only(self) -> bool:
@@ -90,10 +96,16 @@ class Session:
 
     def begin(self, mode: str) -> Transaction:
         """Settings last for the transaction only, so none leaks through a connection pooler."""
+        identify = f"{IDENTIFY_BACKEND}; " if self.is_pooled else ""
+        durably = f"{_DURABLY}; " if mode == WRITING else ""
         self.command(
-            f"BEGIN {mode}; {_PLANNING}; SET LOCAL lock_timeout = {int(TIMEOUT * 1000)}; "
+            f"BEGIN {mode}; {identify}{durably}{_PLANNING}; "
+            f"SET LOCAL lock_timeout = {int(TIMEOUT * 1000)}; "
             f"SET LOCAL idle_in_transaction_session_timeout = '{_LONGEST_SILENCE}'"
         )
+        if self.is_pooled:
+            self._cursor.nextset()
+            self.connection.backend = Backend._make(self._cursor.fetchall()[0])
         return Transaction(PostgresSql(self._cursor, self._schema_id))
 
     def find_store(self) -> int:

@@ -12,7 +12,7 @@ from psycopg.pq import TransactionStatus
 
 from whenabouts.errors import StoreError
 from whenabouts.messages import Message
-from whenabouts.store.base import Store, Transaction
+from whenabouts.store.base import DeadlockError, Store, Transaction
 from whenabouts.store.pool import FairSemaphore, Pool
 from whenabouts.store.postgres.connection import Backend
 from whenabouts.store.postgres.location import Location, read_location
@@ -72,6 +72,8 @@ class PostgresStore(Store):
                 yield transaction
                 # COMMIT alone would quietly roll back after an error that the caller swallowed.
                 session.command(f"NOTIFY {session.channel}; COMMIT" if wake else "SELECT; COMMIT")
+            except psycopg.errors.DeadlockDetected:
+                raise DeadlockError(Message("store.locked", store=self.label)) from None
             except psycopg.errors.ReadOnlySqlTransaction:
                 session.close()  # The address may lead to the primary by the next call.
                 raise
@@ -99,7 +101,8 @@ class PostgresStore(Store):
             return
         session.close()
         self._pool.close()
-        if backend := session.connection.backend:
+        # A pooler may have given the backend to another client already.
+        if (backend := session.connection.backend) and not session.is_pooled:
             self._lost[backend] = time.monotonic()
 
     def _end_lost_transactions(self, session: Session) -> None:
@@ -164,6 +167,9 @@ class _Listener:
                     suppress(StoreError, psycopg.Error, OSError),
                     closing(self._connect()) as session,
                 ):
+                    if session.is_pooled:
+                        # LISTEN would stay on a server connection that other clients then get.
+                        return
                     self._relay(session)
                 self._stopped.wait(self._pause)
                 self._pause = min(2 * self._pause, _LONGEST_PAUSE)

@@ -36,7 +36,7 @@ class AbsenceTable:
         ]
 
     def add(self, span: AbsenceSpan) -> AbsenceSpan:
-        self._sql.lock_declarations()
+        self._sql.lock_name("absences")
         self._sql.run(
             f"INSERT INTO whenabouts_absences ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)",
             [

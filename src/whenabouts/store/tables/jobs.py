@@ -1,6 +1,7 @@
 """The jobs table. The lock on a job's row covers all its live runs."""
 
 import re
+import zlib
 from collections.abc import Sequence
 from itertools import starmap
 from typing import Any, NamedTuple
@@ -29,6 +30,8 @@ _SKIPPING = f"skips_at IS NOT NULL AND min_format <= {JOB_FORMAT}"
 _NEXT_REVISION = "revision = revision + 1"
 _LONGEST_SEARCH = 1_000
 """More than any name has, and less than the longest pattern that a database takes."""
+_CLOSURE_LOCKS = 64
+"""Names share these, since a server has room for only some thousands of locks."""
 _ACTIVITIES = {activity.value: activity for activity in Activity}
 
 
@@ -42,6 +45,10 @@ class _Source(NamedTuple):
     parameters: list[Any]
     due: str
     """The expression for when a job is due."""
+
+
+def _closure_lock(name: str) -> str:
+    return f"closures:{zlib.crc32(name.encode()) % _CLOSURE_LOCKS}"
 
 
 class JobTable:
@@ -68,9 +75,10 @@ class JobTable:
         return dict(self._sql.rows(query, [self._sql.listed(ids)]))
 
     def lock_revisions(self, ids: Sequence[int]) -> dict[int, int]:
+        """Passes over rows that are held."""
         sql = self._sql
         query = f"SELECT id, revision FROM whenabouts_jobs WHERE id {sql.in_list} ORDER BY id"
-        return dict(sql.rows(f"{query} {sql.lock}", [sql.listed(ids)]))
+        return dict(sql.rows(f"{query} {sql.skip_locked}", [sql.listed(ids)]))
 
     def lock_available(self, ids: Sequence[int]) -> list[JobRow]:
         """Passes over rows that are held: waiting while holding others could deadlock."""
@@ -88,6 +96,15 @@ class JobTable:
                 f"SELECT id FROM whenabouts_jobs WHERE source = ?) ORDER BY id {sql.lock}",
                 [sql.listed(names), source],
             )
+
+    def hold_closures(self, names: Sequence[str]) -> None:
+        """Keep these jobs' closures from being freed before the commit. It delays no other add."""
+        self._sql.share_names(list(set(map(_closure_lock, names))))
+
+    def lock_unheld_closures(self, names: Sequence[str]) -> list[str]:
+        """Those of these jobs for which no open transaction has called `hold_closures`."""
+        locked = set(self._sql.try_lock_names(list(set(map(_closure_lock, names)))))
+        return [name for name in names if _closure_lock(name) in locked]
 
     def page(
         self,
@@ -152,14 +169,14 @@ class JobTable:
             rows.sort(key=lambda row: row.wake_at or 0, reverse=newest)
         return rows[:limit]
 
-    def next_wake(self, claimable: ClaimFilter) -> NextWake | None:
+    def next_wake(self, claimable: ClaimFilter, after: int = -(1 << 62)) -> NextWake | None:
         """When the next job is due, and what a process needs to run it."""
         found = []
         for condition, parameters, due in self._sources(claimable):
             found += self._sql.rows(
                 f"SELECT {due}, need FROM whenabouts_jobs WHERE {condition} "
-                f"AND {due} <= {1 << 62} ORDER BY {due} LIMIT 1",
-                parameters,
+                f"AND {due} > ? AND {due} <= {1 << 62} ORDER BY {due} LIMIT 1",
+                [*parameters, after],
             )
         return min(map(NextWake._make, found), default=None)
 
@@ -216,11 +233,14 @@ class JobTable:
         )
 
     def wake_absent(self) -> None:
-        """Have each absent job's next slot judged when it is due, since an absence has gone."""
+        """Have each absent job's next slot judged when it is due, since an absence has gone.
+
+        A locked job is passed over. The thread that records skips fires its slot instead.
+        """
         self._sql.run(
             "UPDATE whenabouts_jobs SET wake_at = skips_at WHERE id IN (SELECT id FROM "
             "whenabouts_jobs WHERE skips_at IS NOT NULL AND status = 'active' "
-            f"AND wait_list IS NULL ORDER BY id + 0 {self._sql.lock})"
+            f"AND wait_list IS NULL ORDER BY id + 0 {self._sql.skip_locked})"
         )
 
     def needs(self, queues: Sequence[str], limit: int) -> list[str]:
@@ -230,10 +250,11 @@ class JobTable:
         )
         return self._sql.column(query, [self._sql.listed(queues), limit])
 
-    def insert(self, rows: Sequence[JobRow]) -> None:
+    def insert(self, rows: Sequence[JobRow]) -> set[str]:
+        """Returns the names that another transaction added first, whose rows are left out."""
         for row in rows:
             row.folded_name = folded(row.name)
-        self._sql.insert("whenabouts_jobs", _INSERTED, rows)
+        return self._sql.insert_new("whenabouts_jobs", _INSERTED, rows)
 
     def save_progress(self, progress: Sequence[Progress]) -> None:
         self._sql.update("whenabouts_jobs", _PROGRESS, progress, _NEXT_REVISION)
