@@ -6,10 +6,11 @@ import inspect
 import os
 import threading
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 
-from tests.postgres import execute
+from tests.postgres import Cluster, execute
 from whenabouts import JobNotFound, ScheduleError, Scheduler, StoreError
 
 KINDS = [
@@ -300,3 +301,81 @@ def test_a_cancelled_call_keeps_no_part_of_its_work(connect, scheduler, postgres
     app.wait(cancel_midway())
     app.commit()
     assert statuses(scheduler) == {"whole": "active"}
+
+
+def test_a_running_scheduler_starts_the_job_after_the_commit(connect, scheduler):
+    started.clear()
+    app = connect("asyncpg AsyncSession")
+    scheduler.start()
+    app.jobs_of(scheduler).add("a", once="now", call=note_start)
+    app.commit()
+    assert started.wait(20)
+
+
+def test_the_applications_savepoint_undoes_a_call(connect, scheduler):
+    session = connect("psycopg2 Session").connection
+    scheduler.using(session).add("kept", **DAILY)
+    nested = session.begin_nested()
+    scheduler.using(session).add("undone", **DAILY)
+    nested.rollback()
+    session.commit()
+    assert statuses(scheduler) == {"kept": "active"}
+
+
+def test_scoped_sessions_are_taken(connect, scheduler):
+    blocking, app = connect("psycopg Session"), connect("asyncpg AsyncSession")
+    from sqlalchemy.ext.asyncio import async_scoped_session
+    from sqlalchemy.orm import scoped_session
+
+    scheduler.using(scoped_session(lambda: blocking.connection)).add("a", **DAILY)
+    blocking.commit()
+    scoped = async_scoped_session(lambda: app.connection, threading.get_ident)
+    app.wait(scheduler.aio.using(scoped).add("b", **DAILY))
+    app.commit()
+    assert statuses(scheduler) == {"a": "active", "b": "active"}
+
+
+def test_calls_gathered_on_one_connection_do_not_undo_each_other(connect, scheduler):
+    app = connect("async psycopg")
+
+    async def gather():
+        jobs = scheduler.aio.using(app.connection)
+        calls = [call for n in "abcd" for call in (jobs.add(n, **DAILY), jobs.pause("missing"))]
+        return await asyncio.gather(*calls, return_exceptions=True)
+
+    assert [type(each).__name__ for each in app.wait(gather())] == ["Job", "JobNotFound"] * 4
+    app.commit()
+    assert list(statuses(scheduler)) == list("abcd")
+
+
+def test_it_goes_on_after_the_server_restarts(connect):
+    with Cluster(fsync=False) as own, closing(Scheduler(own.url())) as scheduler:
+        for name in "ab":
+            app = connect("psycopg", own.url())
+            app.jobs_of(scheduler).add(name, **DAILY)
+            app.commit()
+            own.restart()
+        assert list(statuses(scheduler)) == ["a", "b"]
+
+
+def test_the_manuals_example(connect, scheduler, tmp_path, monkeypatch):
+    session, app = connect("psycopg Session").connection, connect("asyncpg AsyncSession")
+    from sqlalchemy import orm
+
+    class Base(orm.DeclarativeBase):
+        pass
+
+    class Order(Base):
+        __tablename__ = "orders"
+        id: orm.Mapped[int] = orm.mapped_column(primary_key=True)
+
+    page = (Path(__file__).parents[2] / "docs/sqlalchemy.md").read_text()
+    (tmp_path / "manual_shop.py").write_text(page.split("```python\n")[1].split("```")[0])
+    monkeypatch.syspath_prepend(tmp_path)
+    shop = importlib.import_module("manual_shop")
+    shop.scheduler = scheduler
+    Base.metadata.create_all(session.get_bind())
+    shop.place(session, Order())
+    assert statuses(scheduler) == {"chase-1": "active"}
+    app.wait(shop.mark_paid(app.connection, 1))
+    assert statuses(scheduler) == {"chase-1": "completed"}

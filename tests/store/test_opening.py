@@ -9,9 +9,9 @@ from whenabouts.cli import main
 from whenabouts.store.sqlite import file
 
 NOT_PATHS = [
-    ("host=127.0.0.1 dbname=app", "postgresql://USER"),
-    ("dbname = app", "postgresql://USER"),
-    ("connect_timeout=3 dbname=app", "postgresql://USER"),
+    ("host=127.0.0.1 app", "postgresql://USER"),
+    ("dbname = 'app", "postgresql://USER"),
+    ("connect_timeout=3 user=app", "postgresql://USER"),
     ("Server=127.0.0.1;Database=app", "postgresql://USER"),
     ("sqlite:///x.db?timeout=20", "only its path"),
     ("x.db?mode=ro", "only its path"),

@@ -144,7 +144,9 @@ def test_a_password_is_used_and_never_shown(cluster, postgres_url, caplog):
         "postgresql:/app:hunter@127.0.0.1/db",
         "postgresql//app:hunter@127.0.0.1/db",
         "app:hunter@127.0.0.1/db",
-        "host=127.0.0.1 password=hunter",
+        "host=127.0.0.1 password='hunter",
+        "host=127.0.0.1 pasword=hunter",
+        "postgresql+asyncpg://app:a@hunter@127.0.0.1/db",
     ],
     ids=ascii,
 )

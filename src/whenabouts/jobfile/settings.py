@@ -16,6 +16,7 @@ from whenabouts.options.parse.values import read_name, read_seed, read_word
 from whenabouts.options.reachability import ICS_PAST_LIMITS, refuse_ics_past_limits
 from whenabouts.options.schedule import expanded_seed
 from whenabouts.options.validate import Validator, canonical_key, nearest_key
+from whenabouts.postgres_urls import as_postgres_url
 from whenabouts.secrets import expand
 
 _TOP_LEVEL = dict.fromkeys(
@@ -168,7 +169,7 @@ def _key_to_blame(problem: Message) -> list[str]:
 
 
 def read_store(value: object, folder: str) -> str:
-    store = read_word(expand(read_word(value)))
+    store = as_postgres_url(read_word(expand(read_word(value))), folder)
     if "://" in store or store == ":memory:":
         return store
     return os.path.abspath(os.path.join(folder, os.path.expanduser(store)))

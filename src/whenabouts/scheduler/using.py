@@ -19,7 +19,7 @@ from whenabouts.scheduler.tagged import Tagged
 
 if TYPE_CHECKING:
     from whenabouts.scheduler.scheduler import Scheduler
-    from whenabouts.store.postgres.drivers import AsyncSend, Send
+    from whenabouts.store.postgres.drivers import Send
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -35,9 +35,9 @@ def using(scheduler: "Scheduler", connection: object) -> "Using":
 
 def async_using(scheduler: "Scheduler", connection: object) -> "AsyncUsing":
     refuse_sqlite(scheduler._context)
-    from whenabouts.store.postgres.drivers import async_sender
+    from whenabouts.store.postgres.drivers import checked_async
 
-    return AsyncUsing(scheduler, async_sender(connection))
+    return AsyncUsing(scheduler, checked_async(connection))
 
 
 class Using:
@@ -97,44 +97,44 @@ class Using:
 def _awaitable(
     method: Callable[Concatenate[_Target, _P], _T],
     target: Callable[["Send"], _Target],
-    send: "AsyncSend",
+    connection: object,
 ) -> Callable[_P, Coroutine[Any, Any, _T]]:
     @wraps(method)
     async def wrapper(*args: _P.args, **kwargs: _P.kwargs) -> _T:
         from whenabouts.store.postgres.bridge import run_bridged
 
-        return await run_bridged(lambda ask: method(target(ask), *args, **kwargs), send)
+        return await run_bridged(lambda ask: method(target(ask), *args, **kwargs), connection)
 
     return wrapper
 
 
 class AsyncUsingTagged:
-    def __init__(self, tagged: Callable[["Send"], Tagged], send: "AsyncSend") -> None:
-        self.jobs = _awaitable(Tagged.jobs, tagged, send)
-        self.history = _awaitable(Tagged.history, tagged, send)
-        self.pause = _awaitable(Tagged.pause, tagged, send)
-        self.resume = _awaitable(Tagged.resume, tagged, send)
-        self.cancel = _awaitable(Tagged.cancel, tagged, send)
-        self.remove = _awaitable(Tagged.remove, tagged, send)
+    def __init__(self, tagged: Callable[["Send"], Tagged], connection: object) -> None:
+        self.jobs = _awaitable(Tagged.jobs, tagged, connection)
+        self.history = _awaitable(Tagged.history, tagged, connection)
+        self.pause = _awaitable(Tagged.pause, tagged, connection)
+        self.resume = _awaitable(Tagged.resume, tagged, connection)
+        self.cancel = _awaitable(Tagged.cancel, tagged, connection)
+        self.remove = _awaitable(Tagged.remove, tagged, connection)
 
 
 class AsyncUsing:
     """The methods of `Using` as coroutines, for an async connection or session."""
 
-    def __init__(self, scheduler: "Scheduler", send: "AsyncSend") -> None:
+    def __init__(self, scheduler: "Scheduler", connection: object) -> None:
         self._scheduler = scheduler
-        self._send = send
-        self.add = _awaitable(Using.add, self._blocking, send)
-        self.add_many = _awaitable(Using.add_many, self._blocking, send)
-        self.update = _awaitable(Using.update, self._blocking, send)
-        self.pause = _awaitable(Using.pause, self._blocking, send)
-        self.resume = _awaitable(Using.resume, self._blocking, send)
-        self.cancel = _awaitable(Using.cancel, self._blocking, send)
-        self.remove = _awaitable(Using.remove, self._blocking, send)
+        self._connection = connection
+        self.add = _awaitable(Using.add, self._blocking, connection)
+        self.add_many = _awaitable(Using.add_many, self._blocking, connection)
+        self.update = _awaitable(Using.update, self._blocking, connection)
+        self.pause = _awaitable(Using.pause, self._blocking, connection)
+        self.resume = _awaitable(Using.resume, self._blocking, connection)
+        self.cancel = _awaitable(Using.cancel, self._blocking, connection)
+        self.remove = _awaitable(Using.remove, self._blocking, connection)
 
     def tagged(self, tag: str) -> AsyncUsingTagged:
         """The jobs that have exactly this tag, as this transaction sees them."""
-        return AsyncUsingTagged(lambda ask: self._blocking(ask).tagged(tag), self._send)
+        return AsyncUsingTagged(lambda ask: self._blocking(ask).tagged(tag), self._connection)
 
     def _blocking(self, ask: "Send") -> Using:
         return Using(self._scheduler, ask)

@@ -5,6 +5,7 @@ import re
 
 from whenabouts.errors import ScheduleError, StoreError
 from whenabouts.messages import Message
+from whenabouts.postgres_urls import as_postgres_url
 from whenabouts.rules.instants import Now
 from whenabouts.secrets import resembles_postgres_url
 from whenabouts.store.base import Store
@@ -19,7 +20,7 @@ _SQLITE_URI = re.compile(r"\?\w+=|(^|/)(file|sqlite3?):")
 
 def store_at(location: str | os.PathLike[str], create: bool, now: Now) -> Store:
     """Opens nothing yet. `now` is the clock of a store that has none of its own."""
-    text = os.fspath(location)
+    text = as_postgres_url(os.fspath(location))
     scheme, is_url, rest = text.partition("://")
     if is_url and scheme.lower() in ("postgresql", "postgres"):
         return _postgres_store(text, create)

@@ -115,7 +115,7 @@ def test_a_password_is_left_for_the_environment_file(cli, folder, monkeypatch, u
     [
         ["--store", "postgresql://app:a@hunter2@localhost/app"],
         ["--store", "postgresql://localhost/app?sslpassword=hunter2"],
-        ["--store", "host=localhost password=hunter2"],
+        ["--store", "host=localhost password='hunter2"],
         ["--store", "a\nUser=root"],
         ["--shutdown-timeout", "soon"],
         ["-f", "absent.toml"],

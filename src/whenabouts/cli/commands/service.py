@@ -14,6 +14,7 @@ from whenabouts.cli.output import terminal
 from whenabouts.cli.parsing.base import command, flag
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
+from whenabouts.postgres_urls import as_postgres_url
 from whenabouts.rules.instants import SECOND
 from whenabouts.scheduler import facade
 from whenabouts.secrets import remove_password
@@ -135,7 +136,7 @@ def _printable_store(location: str) -> tuple[str, bool]:
     # This refuses a URL in which it is unclear where the password ends.
     if path := facade.sqlite_path(location):
         return path, False
-    return remove_password(location)
+    return remove_password(as_postgres_url(location))
 
 
 def _account() -> str:

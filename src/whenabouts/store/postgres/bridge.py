@@ -7,14 +7,22 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import TypeVar
+from weakref import WeakValueDictionary
 
-from whenabouts.store.postgres.drivers import AsyncSend, Result, Send, Statement
+from whenabouts.store.postgres.drivers import AsyncSend, Result, Send, Statement, async_sender
 from whenabouts.store.postgres.joined import RELEASE, SAVEPOINT, UNDO
 
 _T = TypeVar("_T")
+_turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
 
-async def run_bridged(request: Callable[[Send], _T], send: AsyncSend) -> _T:
+async def run_bridged(request: Callable[[Send], _T], connection: object) -> _T:
+    """Requests on one connection take turns, or one's rollback would undo another's work."""
+    async with _turns.setdefault(id(connection), asyncio.Lock()):
+        return await _run(request, async_sender(connection))
+
+
+async def _run(request: Callable[[Send], _T], send: AsyncSend) -> _T:
     """The request runs on a thread, and the calling task sends its statements.
 
     So once that task is cancelled, nothing more reaches the connection.

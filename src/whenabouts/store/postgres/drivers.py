@@ -15,6 +15,7 @@ from whenabouts.messages import Message
 from whenabouts.store.postgres.dialect import Array
 
 _SQLALCHEMY_DRIVERS = ("psycopg", "psycopg2", "asyncpg")
+_SQLALCHEMY_ASYNC = "sqlalchemy.ext.asyncio"
 _TABLE = re.compile(r"(?<![\w'])whenabouts_\w+")
 
 
@@ -48,16 +49,21 @@ def sender(connection: object) -> Send:
     raise _unsupported("using.not_a_connection", connection)
 
 
+def checked_async(connection: Any) -> object:
+    """Refuses the wrong kind. A scoped session gives the session of the task that asks."""
+    if _is_one_of(connection, _SQLALCHEMY_ASYNC, "async_scoped_session"):
+        connection = connection()
+    async_sender(connection)
+    return connection
+
+
 def async_sender(connection: Any) -> AsyncSend:
-    module = "sqlalchemy.ext.asyncio"
     if isinstance(connection, psycopg.AsyncConnection):
         return partial(_on_async_psycopg, connection)
-    if _is_one_of(connection, module, "AsyncConnection"):
+    if _is_one_of(connection, _SQLALCHEMY_ASYNC, "AsyncConnection"):
         return partial(connection.run_sync, _on_sqlalchemy)
-    if _is_one_of(connection, module, "AsyncSession"):
+    if _is_one_of(connection, _SQLALCHEMY_ASYNC, "AsyncSession"):
         return partial(connection.run_sync, _on_session)
-    if _is_one_of(connection, module, "async_scoped_session"):
-        return lambda statement: connection().run_sync(_on_session, statement)
     raise _unsupported("using.not_an_async_connection", connection)
 
 
