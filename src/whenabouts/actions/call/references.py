@@ -7,6 +7,8 @@ from functools import lru_cache, partial
 from types import MethodType
 from typing import Any, NamedTuple
 
+from whenabouts.actions.call.celery_tasks import task_reference
+
 _UNBOUND = object()
 
 
@@ -55,6 +57,8 @@ def reference_of(function: Callable[..., Any], decorating: bool = False) -> tupl
     named: Any = function
     while isinstance(named, partial):
         named = named.func
+    if of_task := task_reference(named, decorating):
+        return of_task[0], of_task[1] or named is not function
     if not isinstance(getattr(named, "__qualname__", None), str):
         named = type(named)
     module = getattr(named, "__module__", None) or "builtins"

@@ -9,6 +9,7 @@ from types import UnionType
 from typing import Annotated, Any, ForwardRef, NamedTuple, Union, get_args, get_origin
 from weakref import WeakKeyDictionary, ref
 
+from whenabouts.actions.call.celery_tasks import task_body
 from whenabouts.actions.call.references import reference_of
 from whenabouts.actions.context import Run
 from whenabouts.actions.output import as_field
@@ -126,7 +127,7 @@ def _check_arguments(function: Callable[..., Any], names: tuple[str, ...]) -> Me
         if name in names:
             return Message("action.run_in_kwargs", reference=reference, name=name)
     # A decorator may supply arguments of its own, so only the outermost signature counts.
-    signature = _signature(function, follow_wrapped=False)
+    signature = _signature(task_body(function) or function, follow_wrapped=False)
     if signature is None:
         return None
     arguments, keywords = [None] * run.positional, dict.fromkeys(names + run.names)
