@@ -52,6 +52,7 @@ class Schedule:
 
     @property
     def timezone(self) -> str:
+        """The name of the zone that its times are in."""
         return self._timetable.zone.key
 
     @property
@@ -64,9 +65,11 @@ class Schedule:
 
     @property
     def warnings(self) -> tuple[str, ...]:
+        """What is allowed in the options, but probably not meant."""
         return tuple(warning.render() for warning in self._warnings)
 
     def describe(self, language: str | None = None) -> str:
+        """The schedule in words, in `language` or else the reader's."""
         return describe_values(self._timetable.values, language or current_language())
 
     def upcoming(self, after: datetime, *, skipped: bool = False) -> Iterator[Slot]:

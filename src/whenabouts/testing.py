@@ -2,10 +2,13 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from datetime import datetime, tzinfo
+from datetime import UTC, tzinfo
+from typing import Literal
 
+from whenabouts.actions.around import AttemptFailed
+from whenabouts.actions.context import Attempt, Run
 from whenabouts.clock import Clock, FakeClock
 from whenabouts.engine.callables import CallableLoader
 from whenabouts.engine.closures import free_closures
@@ -18,17 +21,24 @@ from whenabouts.engine.tasks import Task
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.options.parse.moments import parse_length, parse_moment
+from whenabouts.options.parse.values import read_count, read_name
+from whenabouts.options.problems import read_named, shown
 from whenabouts.queries.arguments import When, zone_for
 from whenabouts.records import Job, Record
-from whenabouts.rules.instants import END_OF_TIME, SECOND, to_datetime
+from whenabouts.rules.attempt import RunKind
+from whenabouts.rules.instants import END_OF_TIME, SECOND, utc_text
+from whenabouts.rules.statuses import Outcome
 from whenabouts.scheduler import Scheduler
 from whenabouts.scheduler.configuring import Length
 
-__all__ = ["FakeScheduler"]
+__all__ = ["FakeScheduler", "make_run"]
 
 
 class FakeScheduler(Scheduler):
-    """Jobs run one at a time, inside `advance`, and take no time unless they call `sleep`."""
+    """Jobs run one at a time, inside `advance`, and take no time unless they call `sleep`.
+
+    With `raise_errors`, a job's exception is recorded and then raised to whoever moved the clock.
+    """
 
     def __init__(
         self,
@@ -40,6 +50,7 @@ class FakeScheduler(Scheduler):
         workers: int = 32,
         queues: str | Iterable[str] | None = None,
         tags: str | Iterable[str] | None = None,
+        raise_errors: bool = False,
     ) -> None:
         self._clock: FakeClock = FakeClock(0)
         super().__init__(
@@ -52,17 +63,24 @@ class FakeScheduler(Scheduler):
         self._claimed: deque[Task] = deque()
         self._under_way: list[Task] = []
         self._finished: list[Task] = []
-
-    @property
-    def now(self) -> datetime:
-        return to_datetime(self._clock.now())
+        self._raised: dict[tuple[str, str], BaseException] = {}
+        """By job and key, the exceptions of the attempts under way."""
+        self._errors: deque[BaseException] = deque()
+        """The exceptions of failed attempts, which have yet to be raised to the test."""
+        if raise_errors:
+            self.around(self._note_exception)
 
     def advance(self, length: Length) -> list[Record]:
         """Run all that falls due in this time, in order, and return the history, newest first."""
-        self.sleep(length)
-        prune(self._context.handle)
-        free_closures(self._context.handle, self._context.runner.functions)
-        return self.history(limit=0)
+        return self._advance_until(self._clock.now() + parse_length(length))
+
+    def advance_to(self, time: When) -> list[Record]:
+        """`advance` up to and including this time. Without an offset, it is in our zone."""
+        end = self._instant(time)
+        if end < self._clock.now():
+            now = utc_text(self.now)
+            raise ScheduleError(Message("job.fake_goes_back", time=shown(time), now=now))
+        return self._advance_until(end)
 
     def sleep(self, length: Length) -> None:
         """`advance` without its result. Called from a job, it makes that run take this long."""
@@ -74,6 +92,7 @@ class FakeScheduler(Scheduler):
         self._clock.run_until(self._clock.now() + parse_length(length))
 
     def run(self, *, until_idle: bool = False, file: str | os.PathLike[str] | None = None) -> None:
+        """Move the clock until nothing is due, running or to be retried. Needs `until_idle`."""
         if not until_idle:
             raise ScheduleError(Message("job.fake_runs_for_ever"))
         if file is not None:
@@ -86,18 +105,26 @@ class FakeScheduler(Scheduler):
         """Nothing runs in the background: only `advance` runs jobs."""
 
     def stop(self) -> None:
+        """Leave the store as a process that stops would. The next `advance` is a restart."""
         if self._engine and not self._under_way:
             self._engine.record([], leave=True)
             self._engine = None
             self._context.reports.flush()
 
     def stop_run(self, name: str, key: str | None = None) -> Job:
+        """End the running attempt, with no retry, and drop queued manual runs."""
         job = super().stop_run(name, key)
         interrupt_stopped(self._context.handle, [*self._under_way, *self._claimed])
         return job
 
     def _instant(self, moment: When) -> int:
         return parse_moment(moment, zone_for(self._context, None))
+
+    def _advance_until(self, end: int) -> list[Record]:
+        self._run_until(end)
+        prune(self._context.handle)
+        free_closures(self._context.handle, self._context.runner.functions)
+        return self.history(limit=0)
 
     def _run_until(self, end: int) -> Engine:
         context = self._ready()
@@ -144,6 +171,9 @@ class FakeScheduler(Scheduler):
             free = self._settings.workers - len(self._under_way)
             finished, self._finished = self._finished, []
             self._claimed += engine.tick(finished, free).claimed
+            # Inside a job's `sleep`, raising would fail that job for another's error.
+            if self._errors and not self._under_way and not self._claimed:
+                raise self._errors.popleft()
             due = free > 0 and engine.wake_at is not None and engine.wake_at <= clock.now()
             if not (
                 self._claimed or due or engine.loader.loading or engine.lease.has_unsaved_abilities
@@ -158,6 +188,41 @@ class FakeScheduler(Scheduler):
         finally:
             self._under_way.remove(task)
             self._finished.append(task)
+        error = self._raised.pop((task.attempt.job, task.attempt.key), None)
+        if error is not None and task.result and task.result.outcome == Outcome.FAILED:
+            self._errors.append(error)
+
+    def _note_exception(self, run: Run) -> Iterator[None]:
+        try:
+            yield
+        except AttemptFailed:
+            raise
+        except BaseException as error:
+            self._raised[run.job, run.key] = error
+            raise
+
+
+def make_run(
+    *,
+    job: str = "test",
+    slot: When | None = None,
+    kind: RunKind | Literal["checkin", "checkout"] | None = None,
+    attempt: int = 1,
+    key: str | None = None,
+) -> Run:
+    """A `Run`, for calling a job's function directly.
+
+    `slot` is now unless given, and in UTC unless it has an offset. The default `key` is the same
+    for the same job, slot and kind.
+    """
+    job = read_named("job", job, read_name)
+    instant = Clock().now() if slot is None else parse_moment(slot, UTC)
+    if kind is not None and kind not in list(RunKind):
+        raise ScheduleError(Message("job.bad_kind", value=shown(kind)))
+    if key is None:
+        key = f"{job}-{instant:x}-{kind}" if kind else f"{job}-{instant:x}"
+    attempt = read_named("attempt", attempt, read_count)
+    return Run(Attempt(job, instant, RunKind(kind) if kind else None, attempt, key))
 
 
 def _timeout_at(task: Task) -> int | None:

@@ -73,6 +73,7 @@ class Run:
 
     @property
     def job(self) -> str:
+        """The job's name."""
         return self._attempt.job
 
     @property

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from datetime import date
-from typing import Any
+from typing import Any, Literal
 
 from whenabouts.calendars import values
 from whenabouts.calendars.holidays import check_categories, nearest, read_code
@@ -42,7 +42,7 @@ class Calendar:
     ics_ignore: str | Sequence[str] | None = None
     days_off: str | date | Sequence[str | date] | None = None
     working: str | date | Sequence[str | date] | None = None
-    on_unknown: str | None = None
+    on_unknown: Literal["fallback", "skip"] | None = None
 
     def __post_init__(self) -> None:
         table = _read_table(vars(self))

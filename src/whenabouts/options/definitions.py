@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta, tzinfo
 from os import PathLike
-from typing import Annotated, Any, NamedTuple, TypedDict
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 
 from whenabouts.calendars import Calendar
 from whenabouts.calendars.definition import normalise_calendar
@@ -21,6 +21,7 @@ _Hours = str | TimeRange | tuple[str | time, str | time] | None
 _HoursTable = Mapping[str, _Hours | time]
 _Path = str | PathLike[str]
 _Texts = str | Sequence[str] | None
+_Event = Literal["failure", "missed", "output", "success"]
 
 
 class Usage(NamedTuple):
@@ -57,7 +58,7 @@ class ScheduleOptions(TypedDict, total=False):
     extra: Annotated[_Length, kinds.MINUTES, Usage(PAIR, default="10m")]
     follows: Annotated[_Text, kinds.JOB_NAME, Usage("follows")]
     follows_outcome: Annotated[
-        _Text,
+        Literal["succeeded", "failed", "any"] | None,
         choice("succeeded", "failed", "any"),
         Usage(only_with=("follows",), default="succeeded"),
     ]
@@ -68,11 +69,17 @@ class ScheduleOptions(TypedDict, total=False):
     ]
     manual: Annotated[bool | None, kinds.SWITCH, Usage("manual")]
     on_days: Annotated[_Text, kinds.DAY_RULE, Usage(only_with=("daily", PAIR))]
-    roll: Annotated[_Text, choice("next", "previous"), Usage(only_with=("daily", PAIR))]
+    roll: Annotated[
+        Literal["next", "previous"] | None,
+        choice("next", "previous"),
+        Usage(only_with=("daily", PAIR)),
+    ]
     times: Annotated[int | None, kinds.COUNT, Usage(only_with=_DAILY, default=1)]
     min_gap: Annotated[_Length, kinds.GAP, Usage(only_with=_DAILY, default="1m")]
     spread: Annotated[
-        _Text, choice("uniform", "blocks"), Usage(only_with=_DAILY, default="uniform")
+        Literal["uniform", "blocks"] | None,
+        choice("uniform", "blocks"),
+        Usage(only_with=_DAILY, default="uniform"),
     ]
     chance: Annotated[float | None, kinds.CHANCE, Usage(only_with=("daily", PAIR), default=1)]
     between: Annotated[_Hours, kinds.HOURS, Usage(only_with=("random",))]
@@ -91,20 +98,30 @@ class PolicyOptions(TypedDict, total=False):
     checkout_needs_checkin: Annotated[
         bool | None, kinds.SWITCH, Usage(only_with=_PAIRED, default=False)
     ]
-    catch_up: Annotated[_Text, choice("latest", "all"), Usage(default="latest")]
-    overlap: Annotated[_Text, choice("skip", "wait", "allow"), Usage(default="skip")]
+    catch_up: Annotated[
+        Literal["latest", "all"] | None, choice("latest", "all"), Usage(default="latest")
+    ]
+    overlap: Annotated[
+        Literal["skip", "wait", "allow"] | None,
+        choice("skip", "wait", "allow"),
+        Usage(default="skip"),
+    ]
     attempts: Annotated[int | None, kinds.COUNT, Usage(default=1)]
     backoff: Annotated[_Length, kinds.LENGTH, Usage(default="30s")]
     backoff_factor: Annotated[float | None, kinds.FACTOR, Usage(default=1)]
     timeout: Annotated[_Length, kinds.LIMIT, Usage(default="unlimited")]
-    on_crash: Annotated[_Text, choice("rerun", "fail"), Usage(default="rerun")]
+    on_crash: Annotated[
+        Literal["rerun", "fail"] | None, choice("rerun", "fail"), Usage(default="rerun")
+    ]
     pause_after: Annotated[int | None, kinds.COUNT]
     queue: Annotated[_Text, kinds.QUEUE, Usage(default="default")]
     group: Annotated[_Text, kinds.GROUP]
     group_limit: Annotated[int | None, kinds.COUNT]
     group_rate: Annotated[_Text, kinds.RATE]
     notify: Annotated[_Texts, kinds.NOTIFY, Usage(default=[])]
-    notify_on: Annotated[_Texts, kinds.EVENTS, Usage(default=["failure", "missed"])]
+    notify_on: Annotated[
+        _Event | Sequence[_Event] | None, kinds.EVENTS, Usage(default=["failure", "missed"])
+    ]
     ping: Annotated[_Text, kinds.PING]
     keep_history: Annotated[_Length, kinds.LIMIT, Usage(default="90d")]
     remove_after: Annotated[_Length, kinds.LENGTH]

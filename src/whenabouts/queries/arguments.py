@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import date, datetime
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 from whenabouts.context import SchedulerContext
@@ -16,6 +17,7 @@ from whenabouts.store.rows import JobRow
 from whenabouts.timezones import load_zone
 
 When = str | date | datetime
+StatusName = Literal["active", "paused", "completed"] | Status
 _LARGEST_COUNT = 1 << 60
 
 

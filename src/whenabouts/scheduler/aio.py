@@ -68,6 +68,7 @@ class AsyncScheduler:
         self._scheduler = scheduler
 
     def tagged(self, tag: str) -> AsyncTagged:
+        """The jobs that have exactly this tag, to read or change together."""
         return AsyncTagged(self._scheduler.tagged(tag))
 
     def using(self, connection: object) -> AsyncUsing:

@@ -28,11 +28,12 @@ from whenabouts.options.definitions import JobOptions, ScheduleOptions
 from whenabouts.options.parse.zones import default_zone
 from whenabouts.persistence.unit_of_work import StoreHandle
 from whenabouts.queries import preview
-from whenabouts.queries.arguments import When
+from whenabouts.queries.arguments import StatusName, When
 from whenabouts.queries.history import read_history
 from whenabouts.queries.jobs import get_job, list_jobs
 from whenabouts.records import Absence, Applied, Explanation, Job, Record, Slot
 from whenabouts.rules.attempt import RunKind
+from whenabouts.rules.instants import to_datetime
 from whenabouts.rules.job import controls
 from whenabouts.schedule import Schedule
 from whenabouts.scheduler import configuring
@@ -91,6 +92,11 @@ class Scheduler:
             shutdown_timeout=shutdown_timeout,
         )
 
+    @property
+    def now(self) -> datetime:
+        """The time on this scheduler's clock, in UTC. Under test, that is the fake clock."""
+        return to_datetime(self._clock.now())
+
     def job(
         self,
         name: str | None = None,
@@ -117,6 +123,7 @@ class Scheduler:
         if_exists: Literal["update", "replace", "keep", "error"] = "update",
         **options: Unpack[JobOptions],
     ) -> Job:
+        """Store a job. `if_exists` says what to do when its name is taken."""
         request = request_of(name, schedule, if_exists, options, self._context.defaults)
         return declare.add_jobs(self._ready(), [request])[0]
 
@@ -143,12 +150,13 @@ class Scheduler:
         return declare.apply_file(self._ready(), job_file)[0]
 
     def get(self, name: str) -> Job:
+        """The job of this name. Raises `JobNotFound` if there is none."""
         return get_job(self._ready(), name)
 
     def jobs(
         self,
         *,
-        status: str | None = None,
+        status: StatusName | None = None,
         search: str | None = None,
         limit: int = 0,
         offset: int = 0,
@@ -236,7 +244,13 @@ class Scheduler:
         """
         return steering.stop_run(self._ready(), name, key)
 
-    def trigger(self, name: str, *, kind: RunKind | None = None, force: bool = False) -> Job:
+    def trigger(
+        self,
+        name: str,
+        *,
+        kind: RunKind | Literal["checkin", "checkout"] | None = None,
+        force: bool = False,
+    ) -> Job:
         """Queue a run for now, outside the schedule. During an absence it needs `force`."""
         return manual.trigger(self._ready(), name, kind, force)
 
@@ -264,16 +278,18 @@ class Scheduler:
         *,
         jobs: str | Iterable[str] | None = None,
         tags: str | Iterable[str] | None = None,
-        kind: str = "vacation",
+        kind: Literal["vacation", "sick_leave", "day_off", "freeze"] = "vacation",
         note: str = "",
     ) -> Absence:
         """Skip these days, for these jobs and tags, or for all. `first` may be `FIRST..LAST`."""
         return absences.add_absence(self._ready(), first, last, jobs, kind, note, tags)
 
     def absences(self) -> list[Absence]:
+        """The absences that are stored."""
         return absences.list_absences(self._ready())
 
     def remove_absence(self, id: int) -> Absence:
+        """Delete the absence with this `id`, and return it."""
         return absences.remove_absence(self._ready(), id)
 
     def copy_to(self, store: _Path) -> None:
@@ -328,6 +344,7 @@ class Scheduler:
 
     @cached_property
     def aio(self) -> AsyncScheduler:
+        """The same methods as coroutines."""
         return AsyncScheduler(self)
 
     def __enter__(self) -> Self:

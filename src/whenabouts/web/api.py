@@ -100,7 +100,10 @@ def list_jobs(request: Request) -> Response:
     # One more than is sent tells whether there is another page.
     scheduler, tag = scheduler_of(request), given.tag()
     jobs = (scheduler.tagged(tag) if tag else scheduler).jobs(
-        status=given.text("status"), search=given.text("search"), limit=limit + 1, offset=offset
+        status=cast(Any, given.text("status")),
+        search=given.text("search"),
+        limit=limit + 1,
+        offset=offset,
     )
     response = json_response(jobs[:limit])
     if len(jobs) > limit:
@@ -249,7 +252,7 @@ def absences(request: Request) -> Response:
         given.text("last"),
         jobs=given.job_names(),
         tags=given.tags(),
-        kind=given.text("kind") or "vacation",
+        kind=cast(Any, given.text("kind") or "vacation"),
         note=given.text("note") or "",
     )
     return json_response(added, 201)

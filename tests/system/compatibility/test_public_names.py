@@ -24,14 +24,14 @@ def test_the_packages_export_just_these_names():
         "ScheduleError Scheduler Skip Slot StoreError WhenaboutsError"
     )
     assert all(getattr(whenabouts, name) for name in whenabouts.__all__)
-    assert whenabouts.testing.__all__ == ["FakeScheduler"]
+    assert whenabouts.testing.__all__ == ["FakeScheduler", "make_run"]
     assert whenabouts.web.__all__ == ["create_app"]
 
 
 def test_the_classes_offer_just_these_members():
     scheduler = Scheduler(":memory:")
-    assert public(scheduler) == words(f"{METHODS} aio around job on_report schedule")
+    assert public(scheduler) == words(f"{METHODS} aio around job now on_report schedule")
     assert public(scheduler.aio) == words(METHODS)
     fake = whenabouts.testing.FakeScheduler()
-    assert public(fake) - public(scheduler) == words("advance downtime now sleep")
+    assert public(fake) - public(scheduler) == words("advance advance_to downtime sleep")
     assert public(Schedule) == words("describe options timezone upcoming warnings")

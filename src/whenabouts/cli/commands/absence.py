@@ -1,5 +1,7 @@
 """`absence add`, `absence list` and `absence remove`."""
 
+from typing import Any
+
 import click
 
 from whenabouts.cli.output import terminal
@@ -42,7 +44,7 @@ def add(
     job: tuple[str, ...],
     tag: tuple[str, ...],
     every_job: bool,
-    kind: str,
+    kind: Any,  # `add_absence` checks it, and takes other spellings than its hint lists.
     note: str,
     json: bool,
 ) -> None:

@@ -26,7 +26,7 @@ HEADINGS = headings("job", "status", "next_run", "when", "runs", "schedule")
 @tag_flag
 @with_scheduler
 def list_jobs(
-    scheduler: Scheduler, status: str | None, search: str | None, tag: str | None, json: bool
+    scheduler: Scheduler, status: Status | None, search: str | None, tag: str | None, json: bool
 ) -> None:
     jobs = (scheduler.tagged(tag) if tag else scheduler).jobs(status=status, search=search)
     if json:

@@ -1,6 +1,7 @@
 """Listing, adding and removing absences."""
 
 from datetime import date
+from typing import Any, cast
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -46,7 +47,7 @@ def _add(request: Request) -> Absence:
         field(request, "last").strip() or None,
         jobs=[name for line in _lines(request, "jobs") for name in _names(request, line)] or None,
         tags=_lines(request, "tags") or None,
-        kind=field(request, "kind") or "vacation",
+        kind=cast(Any, field(request, "kind") or "vacation"),
         note=field(request, "note"),
     )
 
