@@ -12,7 +12,7 @@ def test_every_imported_package_is_declared_with_a_lower_bound():
     declared = list(project["dependencies"])
     for extra, requirements in project["optional-dependencies"].items():
         if extra not in ("dev", "test"):
-            declared += requirements
+            declared += [each for each in requirements if not each.startswith("whenabouts[")]
     assert [each for each in declared if ">=" not in each] == []
     names = {re.match(r"[\w-]+", each)[0] for each in declared}
     source = "\n".join(path.read_text() for path in (ROOT / "src").rglob("*.py"))

@@ -5,10 +5,11 @@ import sys
 import traceback
 from collections.abc import Callable
 from contextlib import closing
+from contextvars import ContextVar
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from whenabouts.cli.output import terminal
 from whenabouts.errors import JobNotFound, ScheduleError, StoreError, WhenaboutsError
@@ -23,6 +24,19 @@ T = TypeVar("T")
 
 DEFAULT_FILE = "whenabouts.toml"
 DEFAULT_STORE = "whenabouts.db"
+
+
+class Host(NamedTuple):
+    """A framework that offers these commands as its own, on its own scheduler."""
+
+    scheduler: "Scheduler"
+    command: list[str]
+    """What starts it, in place of `whenabouts`."""
+    variables: dict[str, str]
+    """What that command needs in its environment."""
+
+
+HOST: ContextVar[Host | None] = ContextVar("whenabouts_host", default=None)
 
 
 def find_file(given: str | None) -> Path | None:
@@ -63,6 +77,12 @@ def open_scheduler(
     """A scheduler on the store that `-f` and `--store` point to. It does not run."""
     from whenabouts.scheduler import Scheduler
 
+    if host := HOST.get():
+        from whenabouts.scheduler.facade import Facade
+
+        Facade(host.scheduler).configure(store=store)
+        Facade(host.scheduler).store_decorated_jobs()
+        return closing(host.scheduler)
     location = find_store(store, find_file(str(file) if file else None), create=create)
     return closing(Scheduler(location, create=create))
 

@@ -5,7 +5,8 @@ Modules that `Scheduler` does not load are imported on first use, to keep short 
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, closing, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
@@ -66,6 +67,7 @@ if TYPE_CHECKING:
     from whenabouts.jobfile.load import JobFile
     from whenabouts.operations.copying import Copied
     from whenabouts.operations.repair_clock import ClockRepair
+    from whenabouts.scheduler.scratch import ScratchCopy
 
 
 class Facade:
@@ -93,9 +95,29 @@ class Facade:
         """Copy what attempts print to the log."""
         self._context.runner.shows_output = True
 
-    def use_defaults(self, defaults: Defaults) -> None:
-        """Give the jobs that are added from now on a job file's defaults."""
-        self._context.defaults = defaults
+    @contextmanager
+    def using_defaults(self, defaults: Defaults) -> Iterator[None]:
+        """Give the jobs that are added in the block a job file's defaults, over the scheduler's."""
+        own = self._context.defaults
+        self._context.defaults = replace(
+            defaults,
+            options={**own.options, **defaults.options},
+            secret=defaults.secret or own.secret,
+        )
+        try:
+            yield
+        finally:
+            self._context.defaults = own
+
+    def store_decorated_jobs(self) -> None:
+        """Public methods do this themselves, but not every request here does."""
+        self._scheduler._ready()
+
+    def scratch_copy(self) -> "ScratchCopy":
+        """A scheduler on which to try out writes, with no effect on this one."""
+        from whenabouts.scheduler.scratch import ScratchCopy
+
+        return ScratchCopy(self._scheduler)
 
     # Tags
 

@@ -102,8 +102,10 @@ def _open_with_defaults(file: str | None, store: str | None, create: bool) -> It
 
     path = find_file(file)
     defaults = load_job_file(path).defaults if path else Defaults()
-    with open_scheduler(path, store, create=create) as scheduler:
-        Facade(scheduler).use_defaults(replace(defaults, folder=os.getcwd()))
+    with (
+        open_scheduler(path, store, create=create) as scheduler,
+        Facade(scheduler).using_defaults(replace(defaults, folder=os.getcwd())),
+    ):
         yield scheduler
 
 

@@ -9,7 +9,7 @@ from contextlib import redirect_stdout
 from typing import Any
 
 from whenabouts.cli.commands.run import Address, run_flags
-from whenabouts.cli.locate import find_file, load_app
+from whenabouts.cli.locate import HOST, find_file, load_app
 from whenabouts.cli.output import terminal
 from whenabouts.cli.parsing.base import command, flag
 from whenabouts.errors import ScheduleError
@@ -57,13 +57,14 @@ def service(
     if web:
         require_extra("uvicorn")
     path = find_file(file)
-    scheduler = None
+    host = HOST.get()
+    scheduler = host.scheduler if host else None
     if app:
         with redirect_stdout(sys.stderr):
             scheduler = load_app(app)
             scheduler.close()  # Only its shutdown timeout is needed.
     timeout = facade.shutdown_timeout(scheduler, **settings)
-    folder = os.path.dirname(os.path.abspath(path)) if path and not app else os.getcwd()
+    folder = os.path.dirname(os.path.abspath(path)) if path and not (app or host) else os.getcwd()
     connection, left_out = _connection_variables()
     variables, needs_password = _variables() | connection, False
     if store:
@@ -84,6 +85,8 @@ def service(
     ]
     # With -P, a file in the working folder cannot stand in for one of our modules.
     words = [sys.executable, "-P", "-m", "whenabouts", "run"]
+    if host:
+        words, variables = [*host.command, "run"], variables | host.variables
     if until_idle:
         words.append("--until-idle")
     if show_output:
