@@ -4,13 +4,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from django.db import connection, transaction
+from django.db import Error, connection, transaction
 
+from whenabouts.errors import WhenaboutsError
 from whenabouts.scheduler import Scheduler
 from whenabouts.scheduler.facade import Facade
 
 if TYPE_CHECKING:
     from whenabouts.scheduler.scratch import ScratchCopy
+
+_STORE_IS_ELSEWHERE = ("using.sqlite", "using.other_database")
 
 
 @dataclass
@@ -59,6 +62,13 @@ class _Waiting:
 def perform(scheduler: Scheduler, write: Write) -> Any:
     if not _in_transaction():
         return write.perform(scheduler)
+    write = Write(write.method, write.tag, _copied(write.arguments), _copied(write.options))
+    if connection.vendor == "postgresql":
+        try:
+            return _perform_joined(scheduler, write)
+        except WhenaboutsError as error:
+            if error.reason.key not in _STORE_IS_ELSEWHERE:
+                raise
     return _perform_on_commit(scheduler, write)
 
 
@@ -80,9 +90,19 @@ def _waiting() -> list[_Waiting]:
     return [each for each in callbacks if isinstance(each, _Waiting) and not each.is_done]
 
 
+def _perform_joined(scheduler: Scheduler, write: Write) -> Any:
+    """A failed statement is treated as one of Django's own would be."""
+    connection.validate_no_broken_transaction()
+    try:
+        with connection.wrap_database_errors:
+            return write.perform(Facade(scheduler).joined(connection.connection))
+    except Error:
+        transaction.set_rollback(True)
+        raise
+
+
 def _perform_on_commit(scheduler: Scheduler, write: Write) -> Any:
     """The write is tried on a copy now, so that a mistake is raised inside the transaction."""
-    write = Write(write.method, write.tag, _copied(write.arguments), _copied(write.options))
     callbacks = (entry[1] for entry in reversed(connection.run_on_commit))
     last = next((each for each in callbacks if isinstance(each, _Waiting)), None)
     if last and last.is_last_tried and not last.is_done and last.scheduler is scheduler:

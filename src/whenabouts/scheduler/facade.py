@@ -6,6 +6,7 @@ Modules that `Scheduler` does not load are imported on first use, to keep short 
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from copy import copy
 from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
@@ -112,6 +113,12 @@ class Facade:
     def store_decorated_jobs(self) -> None:
         """Public methods do this themselves, but not every request here does."""
         self._scheduler._ready()
+
+    def joined(self, connection: object) -> Scheduler:
+        """As `Scheduler.using`, but with every method of a scheduler."""
+        joined = copy(self._scheduler)
+        joined._context = self._scheduler.using(connection)._ready()
+        return joined
 
     def scratch_copy(self) -> "ScratchCopy":
         """A scheduler on which to try out writes, with no effect on this one."""

@@ -22,7 +22,8 @@ from whenabouts.web.pages.playground import playground_page
 from whenabouts.web.pages.timeline import timeline_page
 
 
-def build_app(scheduler: Scheduler, token: str) -> ASGIApp:
+def build_app(scheduler: Scheduler, token: str | None) -> ASGIApp:
+    """With no token, the caller must check who is asking, and that a form is not forged."""
     static = StaticFiles(directory=Path(__file__).parent / "static")
     app = Starlette(
         routes=[

@@ -48,10 +48,10 @@ _HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, scheduler: Scheduler, token: str) -> None:
+    def __init__(self, app: ASGIApp, scheduler: Scheduler, token: str | None) -> None:
         self._app = app
         self._scheduler = scheduler
-        self._auth = Authenticator(token)
+        self._auth = None if token is None else Authenticator(token)
         self._health = HealthCheck(Facade(scheduler))
         self._language = current_language()
         self._forms = SentForms()
@@ -87,20 +87,8 @@ class Guard:
             return await self._health.response()
         if reads and path in _SIGN_IN_ASSETS:
             return None
-        if not reads and _is_cross_site(request):
-            raise HttpError(403, Message("api.cross_site"))
-        if reads and "token" in request.query_params and not is_for_programs(request):
-            token = request.query_params["token"]
-            return self._auth.sign_in(request, token, address_without_token(request))
-        if path == "/sign-out" and not reads:
-            return sign_out(request)
-        if path == "/sign-in" and reads:
-            return self._auth.sign_in(request, "", request.query_params.get("next", ""))
-        if path == "/sign-in":
-            await read_body(request)
-            return self._auth.sign_in(request, field(request, "token"), field(request, "next"))
-        if not self._auth.is_signed_in(request):
-            return ask_for_token(request)
+        if self._auth and (response := await _check_token(self._auth, request)):
+            return response
         if "\0" in path or any("\0" in value for _, value in request.query_params.multi_items()):
             raise HttpError(400, Message("api.null_character"))
         await read_body(request)
@@ -120,6 +108,26 @@ class Guard:
                 await send(event)
 
             await self._app(request.scope, request.receive, release_and_send)
+
+
+async def _check_token(auth: Authenticator, request: Request) -> Response | None:
+    """None if the request may go on."""
+    path, reads = own_path(request), request.method in _READ_METHODS
+    if not reads and _is_cross_site(request):
+        raise HttpError(403, Message("api.cross_site"))
+    if reads and "token" in request.query_params and not is_for_programs(request):
+        token = request.query_params["token"]
+        return auth.sign_in(request, token, address_without_token(request))
+    if path == "/sign-out" and not reads:
+        return sign_out(request)
+    if path == "/sign-in" and reads:
+        return auth.sign_in(request, "", request.query_params.get("next", ""))
+    if path == "/sign-in":
+        await read_body(request)
+        return auth.sign_in(request, field(request, "token"), field(request, "next"))
+    if not auth.is_signed_in(request):
+        return ask_for_token(request)
+    return None
 
 
 def _is_cross_site(request: Request) -> bool:

@@ -65,6 +65,8 @@ def page(request: Request, template: str, status: int = 200, **context: Any) -> 
         "page_name": template.removesuffix(".html"),
         "notices": _read_notices(request) if takes_notices else [],
         "refusal": None,
+        # Set by a framework that signs users in itself, and needs its own fields in each form.
+        "host_fields": request.scope.get("whenabouts.form_fields", {}),
     }
     html = templates.get_template(template).render(common | context)
     response = HTMLResponse(html.encode(errors="replace"), status)
