@@ -1,4 +1,6 @@
 PYTHON ?= python3
+NEWER_PYTHON ?= python3.13
+DJANGO6 := Django==6.1.4
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
@@ -6,16 +8,31 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 PORT ?= 8765
 SEEDS ?= 20000
 
-.PHONY: run test test-install test-lowest lint simulate mutants bench
+.PHONY: run test test-install test-django6 test-lowest lint simulate mutants bench
 
 run: $(VENV)/.run
 	$(BIN)/whenabouts run -f examples/whenabouts.toml --web $(PORT)
 
 test: lint
 	$(BIN)/pytest -q -rs -n auto --dist worksteal
+	@test -n "$$CI" || echo "For the tests on Django 6, run: make test-django6 NEWER_PYTHON=python3.12"
 
 test-install: $(VENV)/.dev
 	$(BIN)/pytest -q -m install tests/system/install
+
+# Every test file with "django" in its path, again. NEWER_PYTHON is Python 3.12 or later.
+test-django6: .venv-django6/.ready
+	.venv-django6/bin/pytest -q -rs $(or $(TESTS),-n auto --dist worksteal \
+		$(shell find tests -path '*django*' -name 'test_*.py'))
+
+# Django 6 has the task interface built in, so the tests must pass without django-tasks.
+.venv-django6/.ready: pyproject.toml constraints.txt Makefile
+	$(NEWER_PYTHON) -m venv .venv-django6
+	grep -vi '^django==' constraints.txt > .venv-django6/constraints.txt
+	.venv-django6/bin/python -m pip install --quiet --disable-pip-version-check \
+		-c .venv-django6/constraints.txt $(DJANGO6) -e '.[test]'
+	.venv-django6/bin/python -m pip uninstall --quiet --yes django-tasks
+	touch $@
 
 # TESTS="tests/web -x" replaces the arguments for pytest.
 test-lowest: .venv-lowest/.ready
