@@ -160,6 +160,19 @@ def test_purge_erases_the_record_of_an_attempt_that_was_running(scheduler):
     assert len(scheduler.history("x")) == 1
 
 
+@pytest.mark.parametrize(
+    ("options", "records"),
+    [({"keep_history": "100d"}, 0), ({"keep_history": "101d"}, 1), ({}, 1)],
+)
+def test_remove_after_erases_history_that_was_to_be_kept_no_longer(store_url, options, records):
+    scheduler = FakeScheduler(store_url)
+    scheduler.add("x", once="now", call=nothing, remove_after="100d", **options)
+    assert len(scheduler.advance("99d")) == 1
+    assert len(scheduler.advance("2d")) == records
+    assert scheduler.jobs() == []
+    scheduler.close()
+
+
 def test_remove_after_counts_from_completion(scheduler):
     scheduler.add("x", once="2027-03-01T01:00Z", call=nothing, remove_after="1h", tags="t")
     scheduler.add("y", every="1h", call=nothing, remove_after="1m", tags="t")

@@ -13,7 +13,7 @@ from whenabouts.persistence.jobs import LoadedJob
 from whenabouts.persistence.unit_of_work import Event, StoreHandle, UnitOfWork
 from whenabouts.rules.job.attempts import advance, startable
 from whenabouts.rules.job.grouping import begin_waiting
-from whenabouts.rules.job.removal import removal_at
+from whenabouts.rules.job.removal import erases_history, removal_at
 from whenabouts.store.rows import GROUPS
 
 _BATCH = 100
@@ -35,7 +35,7 @@ def record_skips(
             for loaded in load_readable(work, rows):
                 try:
                     if removal_at(loaded.job, work.context.now) is not None:
-                        remove_row(work, loaded.row)
+                        remove_row(work, loaded.row, erases_history(loaded.job.policy))
                         continue
                     _advance(work, loaded)
                 except Exception as error:

@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 from whenabouts.actions.call.references import required_callables
+from whenabouts.actions.call.results import MAX_BYTES as MAX_RESULT_BYTES  # noqa: F401
+from whenabouts.actions.call.results import result_text  # noqa: F401
 from whenabouts.actions.runner import (
     KILL_DELAY,  # noqa: F401
     Runner,
@@ -25,6 +27,7 @@ from whenabouts.options.definitions import Defaults
 from whenabouts.persistence.history import entry_record  # noqa: F401
 from whenabouts.persistence.jobs import to_text
 from whenabouts.queries.arguments import When, zone_for
+from whenabouts.queries.calls import StoredCall, stored_call
 from whenabouts.queries.days import LEFT_OUT, Day, days_of, draws_by_day, opening_day  # noqa: F401
 from whenabouts.queries.doctor.findings import DEGRADED, FAILED, OK, Check, Finding, report  # noqa: F401
 from whenabouts.queries.history import stream_history
@@ -190,6 +193,9 @@ class Facade:
     ) -> Overview:
         """A page of jobs, and a page of those that need attention."""
         return overview(self._scheduler._ready(), status, search, page, problems_page, tag, failing)
+
+    def stored_call(self, name: str) -> StoredCall | None:
+        return stored_call(self._scheduler._ready(), name)
 
     def replay_left(self, name: str) -> int:
         """Queue the slots that the overview says are left, and return how many."""
