@@ -70,6 +70,16 @@ def take_an_hour():
     scheduler.sleep("1h")
 
 
+@task
+async def wait_for_ever():
+    await asyncio.Event().wait()
+
+
+@task
+def leave(code):
+    raise SystemExit(code)
+
+
 def double(number):
     return 2 * number
 

@@ -181,6 +181,8 @@ def test_finished_tasks_go_after_a_week_with_their_history(fake, tasks):
     [
         ("echo", [], "SUCCESSFUL"),
         ("echo_later", [1], "SUCCESSFUL"),
+        ("leave", [0], "SUCCESSFUL"),
+        ("leave", [1], "FAILED"),
         ("decline", [], "FAILED"),
         ("decline_later", [], "FAILED"),
     ],

@@ -10,14 +10,16 @@ BASE_DIR = Path(__file__).parent
 SECRET_KEY = "test"
 INSTALLED_APPS = ["whenabouts.django"]
 DATABASES = {{"default": {database!r}}}
-TASKS = {{"default": {{"BACKEND": "whenabouts.django.tasks.Backend", "QUEUES": []}}}}
+PLAIN = {{"BACKEND": "whenabouts.django.tasks.Backend", "QUEUES": []}}
+TASKS = {{"default": PLAIN, "brief": {{**PLAIN, "OPTIONS": {{"timeout": "1s"}}}}}}
 """
 ENQUEUE = """
 import json
 from django.db import transaction
-from tests.django.sample_tasks import decline, echo, echo_later
+from tests.django.sample_tasks import decline, echo, echo_later, wait_for_ever
 with transaction.atomic():
     results = [echo.enqueue(1), echo_later.using(queue_name="mail").enqueue(2), decline.enqueue()]
+results.append(wait_for_ever.using(backend="brief").enqueue())
 with transaction.atomic():
     echo.enqueue("rolled back")
     transaction.set_rollback(True)
@@ -25,13 +27,14 @@ print(json.dumps([result.id for result in results]))
 """
 READ = """
 import json
-from tests.django.sample_tasks import decline, echo, echo_later
+from tests.django.sample_tasks import decline, echo, echo_later, wait_for_ever
 from whenabouts.django import scheduler
 ids = {ids!r}
 print(json.dumps([
     echo.get_result(ids[0]).return_value,
     echo_later.get_result(ids[1]).return_value,
     decline.get_result(ids[2]).errors[0].exception_class.__name__,
+    "timeout of 1s" in wait_for_ever.get_result(ids[3]).errors[0].traceback,
     len(scheduler.jobs()),
 ]))
 """
@@ -64,4 +67,4 @@ def test_only_committed_tasks_run(store_url, tmp_path, pytestconfig):
     ids = json.loads(manage("shell", "--no-imports", "-c", ENQUEUE))
     manage("whenabouts", "run", "--until-idle", "--queue", "default", "--queue", "mail")
     read = manage("shell", "--no-imports", "-c", READ.format(ids=ids))
-    assert json.loads(read) == [[[1], {}], 2, "Declined", 3]
+    assert json.loads(read) == [[[1], {}], 2, "Declined", True, 4]

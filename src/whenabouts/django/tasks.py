@@ -124,7 +124,7 @@ class Backend(BaseTaskBackend):
         if last and last.outcome == Outcome.SUCCEEDED:
             return _succeeded(result, finished_at, last.result)
         if last is None:  # It was cancelled before it was due.
-            result.errors.append(_error(found.job.message, None))
+            result.errors.append(_scheduler_error(found.job.message))
         return _failed(result, finished_at)
 
 
@@ -189,6 +189,9 @@ class _Attempt:
         try:
             yield
         except BaseException as error:
+            if isinstance(error, SystemExit) and error.code in (None, 0):
+                self.succeed(None)  # The scheduler records this as a success too.
+                raise
             path = f"{type(error).__module__}.{type(error).__qualname__}"
             text = "".join(traceback.format_exception(error))
             self.result = _failed(self.result, scheduler.now)
@@ -234,7 +237,7 @@ def _result(
         kwargs=stored["kwargs"],
         backend=stored["backend"],
         errors=[
-            _error(record.message, record.output)
+            _error_of(record)
             for record in records
             if record.outcome not in (Outcome.RUNNING, Outcome.SUCCEEDED)
         ],
@@ -254,13 +257,19 @@ def _failed(result: "base.TaskResult[Any]", at: datetime | None) -> "base.TaskRe
     return replace(result, status=base.TaskResultStatus.FAILED, finished_at=_django_time(at))
 
 
-def _error(message: str | None, output: str | None) -> "base.TaskError":
-    """An ending with no exception, such as a crash or a skip, is given as a `WhenaboutsError`."""
-    if paths := re.findall(rf"(?m)^[ |]*{_CLASS_NOTE}(\S+)$", output or ""):
-        return base.TaskError(exception_class_path=paths[-1], traceback=output or "")
+def _error_of(record: Record) -> "base.TaskError":
+    output = record.output or ""
+    paths = re.findall(rf"(?m)^[ |]*{_CLASS_NOTE}(\S+)$", output)
+    if paths and record.outcome == Outcome.FAILED:
+        return base.TaskError(exception_class_path=paths[-1], traceback=output)
+    return _scheduler_error(record.message, output)
+
+
+def _scheduler_error(*texts: str | None) -> "base.TaskError":
+    """For an ending that the task did not raise, such as a timeout, a crash or a skip."""
     return base.TaskError(
         exception_class_path=f"whenabouts.{WhenaboutsError.__name__}",
-        traceback="\n".join(filter(None, [message, output])),
+        traceback="\n".join(filter(None, texts)),
     )
 
 
