@@ -61,7 +61,7 @@ def choose_offers(request):
     """The customer types a schedule, such as "every Friday at 18:00"."""
     try:
         schedule = scheduler.schedule(when=request.POST["when"])
-        slots = islice(schedule.upcoming(), 20)
+        slots = islice(schedule.upcoming(scheduler.now), 20)
         if any(later.at - slot.at < timedelta(hours=12) for slot, later in pairwise(slots)):
             messages.error(request, "Please leave at least 12 hours between offers.")
             return redirect("account")

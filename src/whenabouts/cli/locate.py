@@ -4,7 +4,7 @@ import os
 import sys
 import traceback
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from contextvars import ContextVar
 from importlib import import_module
 from pathlib import Path
@@ -73,16 +73,15 @@ def find_store(given: str | None, file: Path | None, *, create: bool = False) ->
 
 def open_scheduler(
     file: str | Path | None, store: str | None, *, create: bool = False
-) -> "closing[Scheduler]":
+) -> AbstractContextManager["Scheduler"]:
     """A scheduler on the store that `-f` and `--store` point to. It does not run."""
     from whenabouts.scheduler import Scheduler
 
-    if host := HOST.get():
+    if (host := HOST.get()) and not store:
         from whenabouts.scheduler.facade import Facade
 
-        Facade(host.scheduler).configure(store=store)
         Facade(host.scheduler).store_decorated_jobs()
-        return closing(host.scheduler)
+        return nullcontext(host.scheduler)  # The host may go on using it.
     location = find_store(store, find_file(str(file) if file else None), create=create)
     return closing(Scheduler(location, create=create))
 

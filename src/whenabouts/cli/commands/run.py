@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ import click
 
 from whenabouts import log
 from whenabouts.cli.init_process import fork_if_init
-from whenabouts.cli.locate import find_file, load_app, open_scheduler
+from whenabouts.cli.locate import HOST, find_file, load_app, open_scheduler
 from whenabouts.cli.output.log import logging_to_stderr
 from whenabouts.cli.parsing.base import UsageError, combined, command, flag
 from whenabouts.cli.parsing.flags import (
@@ -142,12 +143,19 @@ def run(
 ) -> None:
     fork_if_init()
     path = find_file(file)
-    with (
-        logging_to_stderr(log_format),
-        closing(load_app(app)) if app else open_scheduler(path, store, create=True) as scheduler,
-    ):
-        Facade(scheduler).configure(store=store if app else None, **settings)
+    with logging_to_stderr(log_format), _scheduler_to_run(app, path, store) as scheduler:
+        Facade(scheduler).configure(store=store if app or HOST.get() else None, **settings)
         if show_output:
             Facade(scheduler).show_output()
         with dashboard(scheduler, web) if web else nullcontext():
             scheduler.run(until_idle=until_idle, file=path)
+
+
+def _scheduler_to_run(
+    app: str | None, path: Path | None, store: str | None
+) -> AbstractContextManager[Scheduler]:
+    if app:
+        return closing(load_app(app))
+    if host := HOST.get():
+        return closing(host.scheduler)
+    return open_scheduler(path, store, create=True)

@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import closing, redirect_stderr, redirect_stdout
 from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
@@ -29,7 +29,8 @@ class Command(BaseCommand):
         end = argv.index("--") if "--" in argv else len(argv)
         own, words = parser.parse_known_args(argv[2:end])
         try:
-            sys.exit(_run([*words, *argv[end:]], own.pythonpath))
+            with closing(current()):
+                sys.exit(_run([*words, *argv[end:]], own.pythonpath))
         except (ImproperlyConfigured, WhenaboutsError) as error:
             self.stderr.write(str(error))
             sys.exit(2)
