@@ -1,6 +1,6 @@
 """Whenabouts runs jobs at about the right time, and accounts for every one.
 
-Public: the names in `__all__` here, and in `whenabouts.rules`, `.testing` and `.web`.
+Public: the names in `__all__` here, and in `whenabouts.rules`, `.testing`, `.web` and `.django`.
 """
 
 from importlib import import_module
