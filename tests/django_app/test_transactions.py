@@ -78,3 +78,21 @@ def test_on_postgres_the_job_is_a_row_of_the_same_transaction(on_postgres):
                 scheduler.pause("a")
             assert transaction.get_rollback()
     """)
+
+
+def test_a_waiting_write_meets_the_stores_absences_and_long_queues(project):
+    project.script("""
+        from datetime import timedelta
+
+        add("a")
+        for _ in range(40):
+            scheduler.trigger("a")
+        today = scheduler.now.date()
+        scheduler.add_absence(today - timedelta(1), today + timedelta(1))
+        with transaction.atomic():
+            with raises(ScheduleError, match="force"):
+                scheduler.trigger("a")
+            assert scheduler.cancel("a").status == "completed"
+            assert scheduler.get("a").status == "active"
+        assert scheduler.get("a").status == "completed"
+    """)

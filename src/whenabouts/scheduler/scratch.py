@@ -18,7 +18,7 @@ class _SilentContext(SchedulerContext):
 
 
 class ScratchCopy:
-    """`scheduler` has a store in memory, which holds the jobs that `include` has copied."""
+    """`scheduler` has a store in memory, which holds the absences and the included jobs."""
 
     def __init__(self, original: Scheduler) -> None:
         self._original = original
@@ -27,6 +27,10 @@ class ScratchCopy:
         handle = StoreHandle(MemoryStore(context.handle.clock.now), context.handle.clock)
         self.scheduler = Scheduler(":memory:")
         self.scheduler._context = _SilentContext(handle, context.defaults)
+        with original._ready().reading() as work, handle.store.write() as transaction:
+            handle.secret = work.secret
+            for absence in work.transaction.absences.all():
+                transaction.absences.add(absence)
 
     def include(self, names: Iterable[object], tag: str | None = None) -> None:
         """Copy these jobs, and those with the tag. A job that was copied before stays as it is."""
@@ -36,7 +40,6 @@ class ScratchCopy:
             with suppress(JobNotFound):  # The write itself says what is wrong with the name.
                 wanted.add(job_name(name))
         with source.reading() as work:
-            target.secret = work.secret
             rows = {row.name: row for row in work.transaction.jobs.named(list(wanted))}
             tagged = work.transaction.jobs.with_tag(tag) if tag else []
         rows |= {row.name: row for row in tagged}

@@ -1,5 +1,7 @@
 """What is listed here may grow, and never shrink."""
 
+import pytest
+
 import whenabouts
 import whenabouts.testing
 import whenabouts.web
@@ -26,6 +28,14 @@ def test_the_packages_export_just_these_names():
     assert all(getattr(whenabouts, name) for name in whenabouts.__all__)
     assert whenabouts.testing.__all__ == ["FakeScheduler", "make_run"]
     assert whenabouts.web.__all__ == ["create_app"]
+
+
+def test_the_django_app_exports_just_these_names():
+    pytest.importorskip("django")
+    import whenabouts.django.testing
+
+    assert whenabouts.django.__all__ == ["scheduler"]
+    assert whenabouts.django.testing.__all__ == ["fake_scheduler"]
 
 
 def test_the_classes_offer_just_these_members():

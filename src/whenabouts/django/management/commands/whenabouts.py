@@ -18,6 +18,7 @@ from whenabouts.messages import Message
 
 
 class Command(BaseCommand):
+    help = Message("django.help").render()
     requires_system_checks = ()
 
     def run_from_argv(self, argv: list[str]) -> None:
