@@ -101,3 +101,13 @@ def on_postgres(project, postgres_url):
 @pytest.fixture(params=["project", "on_postgres"], ids=["sqlite", "postgres"])
 def on_each(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def task_interface():
+    """Django 6 has it built in, and Django 5.2 gets it from a package."""
+    try:
+        importlib.import_module("whenabouts.django.tasks")
+    except ModuleNotFoundError as error:
+        missing = f"{error}. Run: pip install '.[django]'"
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(missing)

@@ -22,7 +22,7 @@ def backend(**options):
 
 
 @pytest.fixture
-def fake(store_url):
+def fake(task_interface, store_url):
     from django.conf import settings
 
     from whenabouts.django.testing import fake_scheduler
@@ -36,7 +36,7 @@ def fake(store_url):
 @pytest.fixture
 def tasks(fake):
     with backend():
-        yield import_module("tests.django.sample_tasks")
+        yield import_module("tests.django_app.sample_tasks")
 
 
 def after(fake, length, result):
@@ -57,7 +57,7 @@ def test_a_task_runs_and_its_result_is_read_back_as_given(fake, tasks):
     assert found.return_value == [found.args, given]
     assert (found.started_at, found.finished_at, found.errors) == (START, START, [])
     assert [worker.rpartition(":")[2] for worker in found.worker_ids] == [str(os.getpid())]
-    assert len(fake.tagged("task:tests.django.sample_tasks.echo").jobs()) == 1
+    assert len(fake.tagged("task:tests.django_app.sample_tasks.echo").jobs()) == 1
 
 
 def test_run_after_is_waited_for(fake, tasks):

@@ -16,7 +16,7 @@ TASKS = {{"default": PLAIN, "brief": {{**PLAIN, "OPTIONS": {{"timeout": "1s"}}}}
 ENQUEUE = """
 import json
 from django.db import transaction
-from tests.django.sample_tasks import decline, echo, echo_later, wait_for_ever
+from tests.django_app.sample_tasks import decline, echo, echo_later, wait_for_ever
 with transaction.atomic():
     results = [echo.enqueue(1), echo_later.using(queue_name="mail").enqueue(2), decline.enqueue()]
 results.append(wait_for_ever.using(backend="brief").enqueue())
@@ -27,7 +27,7 @@ print(json.dumps([result.id for result in results]))
 """
 READ = """
 import json
-from tests.django.sample_tasks import decline, echo, echo_later, wait_for_ever
+from tests.django_app.sample_tasks import decline, echo, echo_later, wait_for_ever
 from whenabouts.django import scheduler
 ids = {ids!r}
 print(json.dumps([
@@ -50,7 +50,7 @@ def database_for(store_url):
     return {"ENGINE": "django.db.backends.postgresql", "NAME": name, "OPTIONS": options}
 
 
-def test_only_committed_tasks_run(store_url, tmp_path, pytestconfig):
+def test_only_committed_tasks_run(task_interface, store_url, tmp_path, pytestconfig):
     (tmp_path / "task_settings.py").write_text(SETTINGS.format(database=database_for(store_url)))
 
     def manage(command, *arguments):
