@@ -19,6 +19,7 @@ CASES = (
     "groups",
     "idle",
     "adding",
+    "transactions",
     "tags",
     "cron",
     "startup",
