@@ -50,6 +50,7 @@ class SchedulerContext:
             work = self.handle.unit_of_work(transaction)
             yield work
             work.flush()
+        self.handle.recent = None  # The request may have changed the absences.
         self.report(work.events)
 
     def close(self) -> None:

@@ -60,3 +60,15 @@ def test_a_slow_statement_is_awaited_on_whichever_connection_it_got(pooled_url, 
         for _ in range(2):
             with store.write() as transaction:
                 assert transaction.sql.value("SELECT 7 FROM pg_sleep(0.6)") == 7
+
+
+def test_an_applications_transaction_is_joined_through_the_pooler(pooled_url):
+    on_each_server_connection(pooled_url, "SELECT 1")
+    with (
+        closing(Scheduler(pooled_url)) as scheduler,
+        psycopg.connect(pooled_url, prepare_threshold=None) as connection,
+    ):
+        for number in range(14):
+            scheduler.using(connection).add(f"job-{number:02}", every="1h", command="true")
+            (connection.rollback if number % 2 else connection.commit)()
+        assert [job.name for job in scheduler.jobs()] == [f"job-{n:02}" for n in range(0, 14, 2)]

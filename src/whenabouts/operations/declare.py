@@ -71,7 +71,7 @@ def add_jobs(scheduler: SchedulerContext, requests: Sequence[Request]) -> list[J
         )
         for declaration, draft in drafts:
             try:
-                jobs[declaration.name] = _added(presenter, declaration, draft)
+                jobs[declaration.name] = added_job(presenter, declaration, draft)
             except ScheduleError as error:
                 refusals.add(places[declaration.name], error)
         refusals.raise_any()
@@ -96,7 +96,7 @@ def _is_stored(declaration: Declaration, kept: dict[str, JobRow]) -> bool:
     return row is None or row.need == required_callables(row.name, declaration.action)
 
 
-def _added(presenter: JobPresenter, declaration: Declaration, draft: Draft | None) -> Job:
+def added_job(presenter: JobPresenter, declaration: Declaration, draft: Draft | None) -> Job:
     if draft is None:
         raise ScheduleError(_newer(declaration.name))
     _refuse_if_completed(draft)
@@ -149,7 +149,7 @@ def register(scheduler: SchedulerContext, declarations: Sequence[Declaration]) -
     runner, registered = scheduler.runner, set[Callable[..., Any]]()
     for declaration in declarations:
         name, functions = declaration.name, declaration.functions
-        if _has_closure(declaration):
+        if has_closure(declaration):
             runner.functions.register(name, functions)
             continue
         if not registered.issuperset(functions.values()):
@@ -159,7 +159,7 @@ def register(scheduler: SchedulerContext, declarations: Sequence[Declaration]) -
     scheduler.on_new_functions()
 
 
-def _has_closure(declaration: Declaration) -> bool:
+def has_closure(declaration: Declaration) -> bool:
     action = declaration.action
     return bool(action.get("local") or action.get("on_checkout", {}).get("local"))
 
@@ -193,7 +193,7 @@ def store_requests(
     if source is not None:
         # Two versions of one file would each miss the jobs that the other adds.
         work.transaction.sql.lock_name(f"source:{source}")
-    if closures := [each.declaration.name for each in requests if _has_closure(each.declaration)]:
+    if closures := [each.declaration.name for each in requests if has_closure(each.declaration)]:
         jobs.hold_closures(closures)
     parents = {request.declaration.schedule.get("follows") for request in requests} - {None}
     if source is not None or len(requests) > _BATCH or parents:

@@ -32,7 +32,9 @@ class JoinedContext(SchedulerContext):
             with scheduler.reading():
                 pass
         vars(self).update(vars(scheduler))
-        self.handle = handle.through(JoinedStore(handle.store, send))
+        self.own_handle = handle
+        self.store = JoinedStore(handle.store, send)
+        self.handle = handle.through(self.store)
 
     def report(self, events: list[Event]) -> None:
         """Their alerts are in the store, where a running scheduler finds them after the commit."""

@@ -75,6 +75,15 @@ class _KnownAbsences(NamedTuple):
     absences: Absences
 
 
+class RecentReading(NamedTuple):
+    """What drafting and showing a new job needs from the store."""
+
+    at: int
+    """By the monotonic clock."""
+    absences: Absences
+    live: list[Process]
+
+
 class StoreHandle:
     """A store, its clock, and what may be remembered of it between transactions."""
 
@@ -87,6 +96,7 @@ class StoreHandle:
         self.secret = b""
         self.alerts = StoredAlerts(store, clock)
         self._known = _KnownAbsences(AbsencesVersion(0, 0), Absences())
+        self.recent: RecentReading | None = None
 
     def through(self, joined: Store) -> "StoreHandle":
         """The same store inside an application's transaction, whose commit this never sees."""

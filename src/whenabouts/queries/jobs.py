@@ -21,7 +21,7 @@ from whenabouts.rules.instants import local_text, to_datetime
 from whenabouts.rules.job.chains import waits_for
 from whenabouts.rules.job.forecast import forecast_context, next_run
 from whenabouts.rules.job.state import JobState, RunLane
-from whenabouts.rules.presence import why_unrunnable
+from whenabouts.rules.presence import Process, why_unrunnable
 from whenabouts.rules.statuses import EndReason, PauseReason, Status, as_enum
 from whenabouts.rules.wording.schedule import describe_values
 from whenabouts.secrets import MASK, mask_credentials
@@ -89,11 +89,16 @@ class ShownOptions(Mapping[str, Any]):
 class JobPresenter:
     """Makes the public `Job` records of one transaction."""
 
-    def __init__(self, work: UnitOfWork, given_secret: bytes | None = None) -> None:
+    def __init__(
+        self,
+        work: UnitOfWork,
+        given_secret: bytes | None = None,
+        live: Sequence[Process] | None = None,
+    ) -> None:
         self._given_secret = given_secret
         self._work = work
         self._language = current_language()
-        self._live = work.transaction.processes.live()
+        self._live = work.transaction.processes.live() if live is None else live
         self._context = forecast_context(work.context.now, work.context.absences)
         self._obstacles: dict[tuple[str, str, int, tuple[str, ...]], str | None] = {}
 

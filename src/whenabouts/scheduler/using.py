@@ -4,9 +4,9 @@ from collections.abc import Callable, Coroutine, Iterable, Mapping
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeVar, Unpack
 
-from whenabouts.context import SchedulerContext
 from whenabouts.operations import control, declare, steering
 from whenabouts.operations.joining import JoinedContext, refuse_sqlite
+from whenabouts.operations.quick_add import add_job
 from whenabouts.operations.requests import request_of, requests_from
 from whenabouts.operations.update import update_job
 from whenabouts.options.definitions import JobOptions
@@ -57,7 +57,7 @@ class Using:
     ) -> Job:
         """Store a job. It cannot start before the commit."""
         request = request_of(name, schedule, if_exists, options, self._scheduler._context.defaults)
-        return declare.add_jobs(self._ready(), [request])[0]
+        return self._add(request)
 
     def add_many(self, jobs: Iterable[Mapping[str, Any]]) -> list[Job]:
         """All or none. Each mapping holds `name` and what `add` takes."""
@@ -90,8 +90,17 @@ class Using:
         """The jobs that have exactly this tag, as this transaction sees them."""
         return Tagged(self._ready, tag)
 
-    def _ready(self) -> SchedulerContext:
+    def _add(self, request: declare.Request) -> Job:
+        return add_job(self._ready(), request)
+
+    def _ready(self) -> JoinedContext:
         return JoinedContext(self._scheduler._ready(), self._send)
+
+
+class _Cancellable(Using):
+    def _add(self, request: declare.Request) -> Job:
+        """Always in a savepoint, or a cancellation would fail the application's transaction."""
+        return declare.add_jobs(self._ready(), [request])[0]
 
 
 def _awaitable(
@@ -137,4 +146,4 @@ class AsyncUsing:
         return AsyncUsingTagged(lambda ask: self._blocking(ask).tagged(tag), self._connection)
 
     def _blocking(self, ask: "Send") -> Using:
-        return Using(self._scheduler, ask)
+        return _Cancellable(self._scheduler, ask)

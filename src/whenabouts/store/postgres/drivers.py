@@ -6,8 +6,10 @@ import sys
 from collections.abc import Awaitable, Callable, Sequence
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import psycopg
+from psycopg.pq import TransactionStatus
 from psycopg.rows import tuple_row
 
 from whenabouts.errors import ScheduleError, StoreError
@@ -25,6 +27,10 @@ class Statement(NamedTuple):
     parameters: Sequence[Any] = ()
     schema: str = ""
     """Quoted where it needs to be."""
+    confirms: str = ""
+    """The identity of the store that the connection leads to, if this gives a row."""
+    needs: str = ""
+    """Send this only inside a transaction, on a connection confirmed to have this identity."""
 
 
 class Result(NamedTuple):
@@ -34,6 +40,11 @@ class Result(NamedTuple):
     def fetchall(self) -> list[Any]:
         return self.rows
 
+
+_NOT_SENT = Result([], 0)
+_IDENTITY = "whenabouts_store"
+_notes: WeakKeyDictionary[object, dict[str, str]] = WeakKeyDictionary()
+"""For each psycopg connection, what SQLAlchemy's have as `info`."""
 
 Send = Callable[[Statement], Result]
 AsyncSend = Callable[[Statement], Awaitable[Result]]
@@ -88,9 +99,13 @@ def _unsupported(key: str, connection: object) -> ScheduleError:
 
 def _on_psycopg(connection: psycopg.Connection[Any], statement: Statement) -> Result:
     _refuse_pipeline(connection)
+    notes = _notes.setdefault(connection, {})
+    if not _may_send(statement, notes, _commits_at_once(connection)):
+        return _NOT_SENT
     cursor = psycopg.RawCursor(connection, row_factory=tuple_row)
     cursor.execute(_text(statement.sql, statement.schema), statement.parameters, prepare=False)
-    return Result([] if cursor.rownumber is None else cursor.fetchall(), cursor.rowcount)
+    rows = [] if cursor.rownumber is None else cursor.fetchall()
+    return _noted(statement, notes, Result(rows, cursor.rowcount))
 
 
 async def _on_async_psycopg(
@@ -101,6 +116,20 @@ async def _on_async_psycopg(
     text = _text(statement.sql, statement.schema)
     await cursor.execute(text, statement.parameters, prepare=False)
     return Result([] if cursor.rownumber is None else await cursor.fetchall(), cursor.rowcount)
+
+
+def _may_send(statement: Statement, notes: dict[str, str], commits_at_once: bool) -> bool:
+    return not statement.needs or (notes.get(_IDENTITY) == statement.needs and not commits_at_once)
+
+
+def _noted(statement: Statement, notes: dict[str, str], result: Result) -> Result:
+    if statement.confirms and result.rows:
+        notes[_IDENTITY] = statement.confirms
+    return result
+
+
+def _commits_at_once(connection: psycopg.BaseConnection[Any]) -> bool:
+    return connection.autocommit and connection.pgconn.transaction_status == TransactionStatus.IDLE
 
 
 def _refuse_pipeline(connection: psycopg.BaseConnection[Any]) -> None:
@@ -117,6 +146,9 @@ def _on_sqlalchemy(connection: Any, statement: Statement) -> Result:
     dialect = connection.dialect
     if dialect.name != "postgresql" or dialect.driver not in _SQLALCHEMY_DRIVERS:
         raise StoreError(Message("using.other_driver", given=f"{dialect.name}+{dialect.driver}"))
+    autocommit = statement.needs and connection.connection.autocommit
+    if not _may_send(statement, connection.info, bool(autocommit)):
+        return _NOT_SENT
     parameters = tuple(statement.parameters)
     is_asyncpg = dialect.driver == "asyncpg"
     if is_asyncpg:
@@ -125,7 +157,8 @@ def _on_sqlalchemy(connection: Any, statement: Statement) -> Result:
     options = {"no_parameters": not parameters, "stream_results": False, "yield_per": None}
     result = connection.exec_driver_sql(text, parameters, options)
     rowcount = result.rowcount
-    return Result(list(map(tuple, result)) if result.returns_rows else [], rowcount)
+    rows = list(map(tuple, result)) if result.returns_rows else []
+    return _noted(statement, connection.info, Result(rows, rowcount))
 
 
 def _for_asyncpg(value: Any) -> Any:
