@@ -1,5 +1,6 @@
 """A transaction that stays open delays only those who touch its jobs."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 
@@ -148,6 +149,31 @@ def test_a_childs_slot_is_put_off(s, holding):
         assert (story(s, "b"), story(s)) == (["01:00 succeeded"], [])
     s.advance("1s")
     assert story(s) == ["01:00 succeeded"]
+
+
+def test_a_group_goes_on_without_a_job_that_stays_locked(postgres_url, holding):
+    with closing(Scheduler(postgres_url)) as s:
+        for name in ("job", "other"):
+            s.add(name, once="in 1s", group="mail", call="os:getpid")
+        try:
+            with holding("job"):
+                s.start()
+                eventually(lambda: s.get("other").status == "completed")
+                assert s.history("job") == []
+            eventually(lambda: s.get("job").status == "completed")
+        finally:
+            s.stop()
+        assert [record.outcome for record in s.history()] == ["succeeded"] * 2
+
+
+def test_a_stop_does_not_wait_for_a_locked_job(postgres_url, holding, caplog):
+    with closing(Scheduler(postgres_url, shutdown_timeout="1s")) as s, ExitStack() as held:
+        locked = threading.Event()
+        s.add("job", once="in 1s", call=lambda: held.enter_context(holding("job")) or locked.set())
+        s.start()
+        assert locked.wait(60)
+        s.stop()
+    assert "another transaction held their jobs" in caplog.text
 
 
 def test_a_result_is_put_off_while_other_jobs_run(postgres_url, holding):

@@ -8,7 +8,7 @@ from whenabouts.calendars.loading import NotLoaded, is_loading, when_not_loaded
 from whenabouts.engine.callables import CallableLoader
 from whenabouts.engine.chains import Deliveries, attach_previous
 from whenabouts.engine.faults import load_readable
-from whenabouts.engine.groups import GroupTurns, wake_groups
+from whenabouts.engine.groups import GroupTurns, LockedJobs, wake_groups
 from whenabouts.engine.isolation import CrashIsolation
 from whenabouts.engine.leases import LeaseStatus, ProcessLease, Rescuer
 from whenabouts.engine.settings import Settings
@@ -78,6 +78,7 @@ class Engine:
         self._sweep_offset = 0
         self._wait_lists = WaitLists(loader, handle.clock)
         self._groups_wake_at: int | None = None
+        self._locked_in_groups = LockedJobs()
         self._moved = False
         self._isolation = CrashIsolation()
         self._rescuer = Rescuer()
@@ -198,7 +199,7 @@ class Engine:
     def _claim(self, work: UnitOfWork, free: int, ahead: int) -> list[Task]:
         jobs, now = work.transaction.jobs, work.context.now
         if work.woke_groups or self._groups_wake_at is not None:
-            self._moved |= wake_groups(work, free + ahead)
+            self._moved |= wake_groups(work, free + ahead, self._locked_in_groups)
         if free + ahead > 0:
             self._sweep_offset = 0
             rows = jobs.lock_due(self._claim_filter(), now, free + ahead)
@@ -232,7 +233,7 @@ class Engine:
     def _take(self, work: UnitOfWork, claims: Claims, rows: list[JobRow]) -> GroupTurns | None:
         runnable = [row for row in rows if self.loader.is_met(row.need)]
         grouped = [row for row in runnable if row.group_name]
-        turns = GroupTurns(work, grouped) if grouped else None
+        turns = GroupTurns(work, grouped, self._locked_in_groups) if grouped else None
         # A timer's process has no thread for skips, so it always fires its job.
         if turns and self._settings.only_job is None:
             runnable = turns.move_to_wait_list(runnable)

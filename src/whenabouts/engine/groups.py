@@ -4,7 +4,7 @@ A due job whose turn has not come goes on one wait list that all groups share. W
 a group's turns leaves a wake-up, on which a tick takes the next jobs off that list.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from whenabouts.persistence.groups import read_groups
 from whenabouts.persistence.unit_of_work import UnitOfWork
@@ -19,9 +19,30 @@ _WAKES_A_RUN = 2
 # Some changes leave no wake-up, such as the death of the only process that could run a job.
 _LOOK_AGAIN_AFTER = 10 * SECOND
 _ROW_HELD_PAUSE = SECOND // 10
+_PASS_OVER_AFTER = SECOND
+"""A tick or a request holds a job for less, and must not change its group's order."""
 
 
-def wake_groups(work: UnitOfWork, room: int) -> bool:
+class LockedJobs:
+    """Jobs that were locked when their turn came, as by an application's open transaction."""
+
+    def __init__(self) -> None:
+        self._since: dict[int, int] = {}
+
+    def note(self, ids: Collection[int], now: int) -> None:
+        self._since = dict.fromkeys(ids, now) | self._since
+
+    def to_pass_over(self, work: UnitOfWork) -> set[int]:
+        """Those that have stayed locked for so long that their groups go on without them."""
+        if self._since:
+            jobs, ids = work.transaction.jobs, list(self._since)
+            locked = jobs.revisions(ids).keys() - jobs.lock_revisions(ids).keys()
+            self._since = {job_id: self._since[job_id] for job_id in locked}
+        cutoff = work.context.now - _PASS_OVER_AFTER
+        return {job_id for job_id, since in self._since.items() if since <= cutoff}
+
+
+def wake_groups(work: UnitOfWork, room: int, locked: LockedJobs) -> bool:
     """Take the jobs whose turn has come off the wait list. True if any group was looked at.
 
     `room` is how many runs the tick may claim.
@@ -35,13 +56,15 @@ def wake_groups(work: UnitOfWork, room: int) -> bool:
     waiting = table.with_waiting_jobs(names)
     if not waiting:
         return True
-    groups = read_groups(work.transaction, waiting, now)
+    passed_over = locked.to_pass_over(work)
+    groups = read_groups(work.transaction, waiting, now, passed_over=passed_over)
     decided = {name: turns(group, now) for name, group in groups.items()}
     ids = [waiter.id for found in decided.values() for waiter in found.may_start]
     held = table.stop_waiting(ids) if ids else set()
+    locked.note(held, now)
     wakes = []
     for name, found in decided.items():
-        at = now + _LOOK_AGAIN_AFTER
+        at = now + (_PASS_OVER_AFTER if passed_over else _LOOK_AGAIN_AFTER)
         if any(waiter.id in held for waiter in found.may_start):
             at = now + _ROW_HELD_PAUSE
         elif found.until:
@@ -54,12 +77,13 @@ def wake_groups(work: UnitOfWork, room: int) -> bool:
 class GroupTurns:
     """Which jobs of a batch may start a run. Their groups stay locked until the commit."""
 
-    def __init__(self, work: UnitOfWork, rows: Sequence[JobRow]) -> None:
+    def __init__(self, work: UnitOfWork, rows: Sequence[JobRow], locked: LockedJobs) -> None:
         self._work, now = work, work.context.now
         names = work.transaction.groups.lock_available(
             {row.group_name for row in rows if row.group_name}
         )
-        groups = read_groups(work.transaction, names, now, rows) if names else {}
+        passed_over = locked.to_pass_over(work)
+        groups = read_groups(work.transaction, names, now, rows, passed_over) if names else {}
         self.may_start = {
             waiter.id for group in groups.values() for waiter in turns(group, now).may_start
         }

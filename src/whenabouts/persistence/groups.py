@@ -1,6 +1,6 @@
 """Reading groups into the form that the rules take."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, policy_of
 from whenabouts.rules.groups import MAX_TURNS, GroupState, Rate, Waiter
@@ -12,13 +12,18 @@ from whenabouts.store.tables.groups import DueJob
 
 
 def read_groups(
-    transaction: Transaction, names: Sequence[str], now: int, in_hand: Sequence[JobRow] = ()
+    transaction: Transaction,
+    names: Sequence[str],
+    now: int,
+    in_hand: Sequence[JobRow] = (),
+    passed_over: Container[int] = (),
 ) -> dict[str, GroupState]:
     """The waiters are the due jobs that a live process can run, and those `in_hand`."""
     table = transaction.groups
     due: dict[str, set[DueJob]] = {name: set() for name in names}
     for job in table.first_due(names, _takers(transaction), now):
-        due[job.group].add(job)
+        if job.id not in passed_over:
+            due[job.group].add(job)
     for row in in_hand:
         if row.group_name in due and row.wake_at is not None and row.wake_at <= now:
             job = DueJob(row.group_name, row.wake_at, row.id, row.name, row.policy)

@@ -113,18 +113,17 @@ class GroupTable:
         )
 
     def stop_waiting(self, ids: Sequence[int]) -> set[int]:
-        """Take jobs off the wait list. Returns those that stay, as another transaction has them."""
-        sql, listed = self._sql, [self._sql.listed(ids)]
-        waiting = (
-            f"SELECT id FROM whenabouts_jobs WHERE id {sql.in_list} "
-            f"AND wait_list || '' = '{GROUPS}'"
-        )
-        sql.run(
-            "UPDATE whenabouts_jobs SET wait_list = NULL, skips_at = NULL, "
-            f"revision = revision + 1 WHERE id IN ({waiting} {sql.skip_locked})",
-            listed,
-        )
-        return set(sql.column(waiting, listed))
+        """Take jobs off the wait list. Returns those that another transaction holds."""
+        sql = self._sql
+        query = f"SELECT id FROM whenabouts_jobs WHERE id {sql.in_list} {sql.skip_locked}"
+        free = sql.column(query, [sql.listed(ids)])
+        if free:
+            sql.run(
+                "UPDATE whenabouts_jobs SET wait_list = NULL, skips_at = NULL, "
+                f"revision = revision + 1 WHERE id {sql.in_list} AND wait_list || '' = '{GROUPS}'",
+                [sql.listed(free)],
+            )
+        return set(ids).difference(free)
 
     def count_running(self, names: Sequence[str]) -> dict[str, int]:
         sql = self._sql
