@@ -71,3 +71,9 @@ def test_the_store_signs_in_as_django_does(on_postgres):
     on_postgres.script("with transaction.atomic(): add('a')")
     query = "SELECT schemaname, tableowner FROM pg_tables WHERE tablename = 'whenabouts_jobs'"
     assert execute(on_postgres.url, query) == [("own", owner)]
+
+
+@pytest.mark.parametrize("app", ["shop.jobs:scheduler", "whenabouts.django:scheduler"])
+def test_run_with_app_names_the_management_command(project, app):
+    done = project.python("-m", "whenabouts", "run", "--app", app, status=2)
+    assert "manage.py whenabouts run" in done.stderr

@@ -128,6 +128,8 @@ def load_app(reference: str) -> "Scheduler":
                 problem = Message("cli.did_you_mean", problem=problem, nearest=nearest)
             raise ScheduleError(problem)
         found = getattr(found, name)
+    if type(found).__module__.startswith("whenabouts.django."):
+        raise ScheduleError(Message("django.use_manage", module=module_name))
     if not isinstance(found, Scheduler):
         kind = type(found).__name__
         raise ScheduleError(Message("cli.app_not_scheduler", value=reference, kind=kind))
@@ -146,6 +148,8 @@ def _import(name: str) -> ModuleType:
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
             raise ScheduleError(Message("cli.app_no_module", module=name, folder=folder)) from None
         cause = f"{type(error).__name__}: {error}{_source_line(error)}"
+        if type(error).__module__ == "django.core.exceptions":
+            raise ScheduleError(Message("django.not_set_up", module=name, error=cause)) from None
         raise ScheduleError(Message("cli.app_import_failed", module=name, error=cause)) from None
 
 
