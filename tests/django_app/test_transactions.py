@@ -96,3 +96,21 @@ def test_a_waiting_write_meets_the_stores_absences_and_long_queues(project):
             assert scheduler.get("a").status == "active"
         assert scheduler.get("a").status == "completed"
     """)
+
+
+def test_a_write_that_fails_after_the_commit_is_logged_and_later_callbacks_run(project):
+    done = project.script("""
+        import logging
+
+        logging.basicConfig()
+        add("a")
+        called = []
+        with transaction.atomic():
+            transaction.on_commit(lambda: scheduler.remove("a"))
+            scheduler.pause("a")
+            transaction.on_commit(lambda: called.append("later"))
+            add("b")
+        assert (called, names()) == (["later"], ["b"])
+    """)
+    assert "scheduler.pause" in done.stderr
+    assert "JobNotFound" in done.stderr

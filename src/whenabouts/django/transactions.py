@@ -53,6 +53,10 @@ class _Waiting:
     is_last_tried: bool = True
     """Whether `scratch` holds this write and no later one."""
 
+    def __post_init__(self) -> None:
+        # Django reads this name when it logs a callback that failed.
+        self.__qualname__ = f"scheduler.{self.write.method}"
+
     def __call__(self) -> None:
         if not self.is_done:
             self.is_done = True
@@ -115,7 +119,8 @@ def _perform_on_commit(scheduler: Scheduler, write: Write) -> Any:
     provisional = write.try_on(scratch)
     if last:
         last.is_last_tried = False
-    transaction.on_commit(_Waiting(write, scheduler, scratch))
+    # Without `robust`, a failure would make Django drop the transaction's later callbacks.
+    transaction.on_commit(_Waiting(write, scheduler, scratch), robust=True)
     return provisional
 
 
