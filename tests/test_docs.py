@@ -7,11 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from tests.system.embedding.manual import require
 from whenabouts.cli import main
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EMPTY_ICS = "BEGIN:VCALENDAR\nVERSION:2.0\nEND:VCALENDAR\n"
+OPTIONAL_MODULES = ["celery", "django", "opentelemetry", "sentry_sdk", "sqlalchemy"]
 # An example that would run for ever stops once it is idle.
 STOP_WHEN_IDLE = """\
 import functools, whenabouts
@@ -41,6 +43,8 @@ def test_a_job_file_in_the_manual_passes_check(text, tmp_path, monkeypatch, caps
 
 @pytest.mark.parametrize("text", blocks("python"))
 def test_a_python_example_in_the_manual_runs(text, tmp_path):
+    for module in re.findall(rf"(?m)^(?:from|import) ({'|'.join(OPTIONAL_MODULES)})\b", text):
+        require(module)
     (tmp_path / "example.py").write_text(STOP_WHEN_IDLE + text)
     done = subprocess.run(
         [sys.executable, "example.py"], cwd=tmp_path, capture_output=True, text=True

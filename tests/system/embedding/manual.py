@@ -17,6 +17,7 @@ def recipe(page, containing, language="python"):
 
 
 def require(module):
-    if importlib.util.find_spec(module) is None:
+    package = module.partition(".")[0]  # Looking for a submodule raises if its package is missing.
+    if not (importlib.util.find_spec(package) and importlib.util.find_spec(module)):
         missing = f"{module} is not installed. Run: pip install '.[test]'"
         (pytest.fail if os.environ.get("CI") else pytest.skip)(missing)
