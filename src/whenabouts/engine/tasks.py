@@ -11,6 +11,7 @@ from whenabouts.clock import Clock
 from whenabouts.messages import Message
 from whenabouts.persistence.jobs import LoadedJob, action_of
 from whenabouts.persistence.unit_of_work import Event
+from whenabouts.rules import wakeups
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.durations import format_duration
 from whenabouts.rules.job.attempts import AttemptResult
@@ -44,6 +45,7 @@ class Task:
         "stop",
         "timeout",
         "upstream",
+        "wakeup",
     )
 
     def __init__(self, loaded: LoadedJob, run: LiveRun, claim: str) -> None:
@@ -57,6 +59,10 @@ class Task:
         if run.upstream:
             self.attempt.root_slot = run.upstream.root_slot
         self.action = action_of(run.action or loaded.row.action)
+        self.wakeup = None
+        """What an agent's job delivers. It is made now, before later ticks change the job."""
+        if wakeups.MARKER in loaded.row.action and (stored := wakeups.stored_wakeup(self.action)):
+            self.wakeup = wakeups.wakeup_for(stored, loaded.job, run)
         self.loaded = loaded
         """Spares reading the job again when the attempt ends, if its revision still stands."""
         self.job_id = loaded.row.id
@@ -82,6 +88,8 @@ class Task:
         if self.stop is not None or not self.slot <= now <= self.last_start:
             return False
         self.started_at = now
+        if self.wakeup:
+            self.action = wakeups.with_whole_wakeup(self.action, self.wakeup, self.loaded.job, now)
         if self.on_first_start and self.attempt.attempt == 1:
             self.on_first_start(self.attempt.job, self.loaded.job.policy)
         return True

@@ -331,6 +331,13 @@ def schedule_options(schedule: Schedule) -> dict[str, Any]:
     return schedule._options()
 
 
+def check_action(name: str, options: Mapping[str, Any]) -> None:
+    """Raises `ScheduleError` if a job could not have these action options."""
+    from whenabouts.options.declaration import declare
+
+    declare(name, {"manual": True, "timezone": "UTC", **options}, Defaults())
+
+
 def schedule_text(values: Mapping[str, Any]) -> str:
     """A timetable's values as they are stored: equal schedules give equal text."""
     return to_text(dict(values))

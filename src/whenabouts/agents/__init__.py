@@ -1,0 +1,1 @@
+"""Tools with which an AI agent schedules its own later work."""
