@@ -23,6 +23,8 @@ from whenabouts.engine.settings import Settings
 from whenabouts.errors import StoreError, WhenaboutsError
 from whenabouts.messages import Message
 from whenabouts.operations import tagged
+from whenabouts.operations.quota import add_within_quota
+from whenabouts.operations.requests import request_of
 from whenabouts.options.definitions import Defaults
 from whenabouts.persistence.history import entry_record  # noqa: F401
 from whenabouts.persistence.jobs import to_text
@@ -42,6 +44,7 @@ from whenabouts.queries.preview import (  # noqa: F401
     slots_of,
     stored_preview_jobs,
 )
+from whenabouts.queries.quota import quota_used, unfinished_jobs
 from whenabouts.queries.slots_left import MAX_SLOTS_LEFT  # noqa: F401
 from whenabouts.queries.timeline.parts import (  # noqa: F401
     DRAWN,
@@ -55,7 +58,8 @@ from whenabouts.queries.timeline.parts import (  # noqa: F401
     Stretch,
     sign_of,
 )
-from whenabouts.records import Explanation, Record
+from whenabouts.records import Explanation, Job, Record
+from whenabouts.rules import spacing
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.job.pairs import PairRun
 from whenabouts.rules.job.state import JobState, TransitionContext
@@ -135,6 +139,21 @@ class Facade:
         """As the method of `Scheduler.tagged` with this name, but with the warnings."""
         changed: tagged.Changed = getattr(tagged, change)(self._scheduler._ready(), tag, **options)
         return changed
+
+    def add_within_quota(
+        self, name: str, schedule: Schedule, options: Mapping[str, Any], tag: str, most: int
+    ) -> Job:
+        """`Scheduler.add`, unless that would give the tag more than `most` unfinished jobs."""
+        request = request_of(name, schedule, "update", options, self._context.defaults)
+        return add_within_quota(self._scheduler._ready(), request.declaration, tag, most)
+
+    def unfinished_jobs(self, tag: str) -> list[Job]:
+        """The tag's active and paused jobs."""
+        return unfinished_jobs(self._scheduler._ready(), tag)
+
+    def quota_used(self, tag: str) -> tuple[int, int]:
+        """How many those are, and how many starts the group of that name made in 24 hours."""
+        return quota_used(self._scheduler._ready(), tag)
 
     # Looking ahead
 
@@ -317,6 +336,12 @@ def schedule_preview_job(schedule: Schedule, start: int) -> tuple[PreviewJob, Tr
     """A schedule as a job to look ahead for, from `start`."""
     job, exact, context = schedule._fast_forwarded(start)
     return PreviewJob(job, exact), context
+
+
+def possible_days(schedule: Schedule, start: int) -> Iterator[int]:
+    """The dates from `start` on which a job with this schedule may have a slot."""
+    job = schedule._fast_forwarded(start)[0]
+    return spacing.possible_days(job.timetable, job.origin, start)
 
 
 def schedule_lane(schedule: Schedule, period: Period, now: int) -> Lane:

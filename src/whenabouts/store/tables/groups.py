@@ -62,6 +62,10 @@ class GroupTable:
         locked = self._sql.try_lock_names([f"group:{name}" for name in names])
         return [name.removeprefix("group:") for name in locked]
 
+    def count_starts(self, name: str, after: int) -> int:
+        query = f"SELECT count(*) FROM {_STARTS} WHERE name = ? AND at > ?"
+        return int(self._sql.value(query, [name, after]))
+
     def first_due(
         self, names: Sequence[str], takers: Sequence[ClaimFilter], now: int
     ) -> list[DueJob]:

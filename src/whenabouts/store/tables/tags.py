@@ -31,6 +31,15 @@ class TagTable:
     def count(self, tag: str) -> int:
         return int(self._sql.value("SELECT count(*) FROM whenabouts_tags WHERE tag = ?", [tag]))
 
+    def unfinished(self, tag: str) -> list[str]:
+        """The names of the tag's active and paused jobs."""
+        # With a join, the planner might start from the status of every job in the store.
+        query = (
+            "SELECT job FROM whenabouts_tags WHERE tag = ? AND "
+            "(SELECT status FROM whenabouts_jobs WHERE name = job) IN ('active', 'paused')"
+        )
+        return self._sql.column(query, [tag])
+
     def replace(self, tags_by_job: Mapping[str, Sequence[str]]) -> None:
         sql = self._sql
         sql.run(
