@@ -97,13 +97,18 @@ class Timing:
         if self._hours and (opens := spacing.next_open(at, self._hours, self._zone)) != at:
             self.notes.append(Message("agent.moved", hours=range_text(self._hours)))
             at = opens
-        if at > self._end:
-            raise ScheduleError(Message("agent.too_far", end=local_text(self._end, self._zone)))
+        self._check_lifetime(at)
         self._options["once"] = to_datetime(at)
         # A cap would end a job that schedules itself again while it is being delivered.
         self._options.pop("max_runs", None)
 
+    def _check_lifetime(self, at: int) -> None:
+        if at > self._end:
+            raise ScheduleError(Message("agent.too_far", end=local_text(self._end, self._zone)))
+
     def _limit_dates(self) -> None:
+        if "not_before" in self._options:
+            self._check_lifetime(read_moment(self._options["not_before"], self._zone))
         if self._asked_end() is not None and not self._ends_by(self._end):
             self.notes.append(Message("agent.shortened", end=local_text(self._end, self._zone)))
         self._end_at(self._end)

@@ -40,6 +40,7 @@ _REWORDED = {
     "job.stays_exhausted": "agent.no_slot_left",
     "job.is_completed": "agent.completed",
     "schedule.times_do_not_fit": "agent.times_do_not_fit",
+    "calendar.ics_as_name": "calendar.unknown_code",
 }
 
 _Answer = dict[str, Any]
@@ -93,11 +94,7 @@ class Toolkit:
             # The job was removed just now. The scheduler's text may suggest another owner's.
             answer = {"error": self._not_found(given["name"]).render()}
         except ScheduleError as error:
-            if key := _REWORDED.get(error.reason.key):
-                text = Message(key, **error.reason.fields).render()
-            else:
-                text = error.render().replace(self._prefix, "")
-            answer = {"error": text}
+            answer = {"error": _reworded(error).replace(self._prefix, "")}
         return {"now": self._local(self._scheduler.now), "timezone": self._zone.key, **answer}
 
     def _schedule(self, given: Mapping[str, Any]) -> _Answer:
@@ -133,7 +130,11 @@ class Toolkit:
     def _history(self, given: Mapping[str, Any]) -> _Answer:
         job = self._find(given["name"])
         records = self._scheduler.history(job.name, limit=_RECORDS_SHOWN)
-        return self._about(job) | {"history": [self._entry(record) for record in records]}
+        answer = self._about(job) | {"history": [self._entry(record) for record in records]}
+        # A wake-up that waits for the daily limit has no record yet.
+        if job.runnable and (found := self._scheduler.explain(job.name)).decision == "waiting":
+            answer["why"] = found.message.replace(self._prefix, "")
+        return answer
 
     def _pause(self, given: Mapping[str, Any]) -> _Answer:
         job = self._find(given["name"])
@@ -164,8 +165,11 @@ class Toolkit:
         return Message("agent.not_found", name=shown(name))
 
     def _plan(self, timing: Timing, slots: list[Slot]) -> _Answer:
-        plan = {"next": [self._local(slot.at) for slot in slots], "quota": self._quota()}
+        quota = self._quota()
+        plan = {"next": [self._local(slot.at) for slot in slots], "quota": quota}
         notes = [note.render() for note in timing.notes]
+        if not quota["wakeups_left"]:
+            notes.append(Message("agent.day_used_up").render())
         if not timing.is_once and not all(slot.exact for slot in slots):
             notes.append(Message("agent.examples").render())
         return plan | ({"notes": notes} if notes else {})
@@ -181,7 +185,8 @@ class Toolkit:
         return self._shown(job) | _undeliverable([job])
 
     def _shown(self, job: Job) -> _Answer:
-        at = job.next_run
+        # A paused one-off still has its slot, though the pause may make it a skip.
+        at = None if job.status == Status.PAUSED else job.next_run
         answer = {
             "name": job.name.removeprefix(self._prefix),
             "status": str(job.status),
@@ -191,7 +196,9 @@ class Toolkit:
             "runs": job.run_count,
             "prompt": job.description,
         }
-        return answer | ({"why": job.message} if job.reason and job.message else {})
+        # Why no process can run the job is a message for the operator.
+        is_for_model = job.message and (job.reason or job.runnable)
+        return answer | ({"why": job.message} if is_for_model else {})
 
     def _entry(self, record: Record) -> _Answer:
         entry = {
@@ -209,6 +216,17 @@ class Toolkit:
 
     def _local(self, moment: datetime) -> str:
         return moment.astimezone(self._zone).isoformat(timespec="seconds")
+
+
+def _reworded(error: ScheduleError) -> str:
+    reason = error.reason
+    if reason.key == "job.about":
+        reason = reason.fields["problem"]
+    if key := _REWORDED.get(reason.key):
+        return Message(key, **reason.fields).render()
+    if reason.key == "when.stopped":
+        return Message("agent.when_is_only_timing", problem=error.render()).render()
+    return error.render()
 
 
 def _undeliverable(jobs: list[Job]) -> _Answer:

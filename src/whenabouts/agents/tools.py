@@ -49,7 +49,7 @@ _ARGUMENTS = {
     "when": 'An English phrase or a cron expression. Once: "in 20 minutes", "tomorrow at 9", '
     '"2027-03-01 at 14:30". Repeating: "every 2 hours", "every weekday at about 9", '
     '"3 times a week between 10 and 16". Random gaps: "every 2h..3d".',
-    "max_runs": "Stop after this many wake-ups.",
+    "max_runs": "Stop after this many wake-ups, counting those that the job has already had.",
     "not_before": 'The first local date or time, such as "2027-03-01" or "2027-03-01 09:00".',
     "not_after": "The last local date or time, in the same form.",
     "calendar": 'Skip days off: "weekdays", or a holiday code such as "US" or "DE-BY".',

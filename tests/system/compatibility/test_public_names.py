@@ -3,6 +3,7 @@
 import pytest
 
 import whenabouts
+import whenabouts.agents
 import whenabouts.testing
 import whenabouts.web
 from whenabouts import Schedule, Scheduler
@@ -28,6 +29,8 @@ def test_the_packages_export_just_these_names():
     assert all(getattr(whenabouts, name) for name in whenabouts.__all__)
     assert whenabouts.testing.__all__ == ["FakeScheduler", "make_run"]
     assert whenabouts.web.__all__ == ["create_app"]
+    assert whenabouts.agents.__all__ == ["Limits", "Toolkit"]
+    assert public(whenabouts.agents.Toolkit) == {"call", "definitions"}
 
 
 def test_the_django_app_exports_just_these_names():
