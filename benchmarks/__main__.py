@@ -21,6 +21,7 @@ CASES = (
     "adding",
     "transactions",
     "tags",
+    "agents",
     "cron",
     "startup",
     "commands",
