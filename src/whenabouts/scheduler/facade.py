@@ -376,6 +376,12 @@ def import_problems(job_file: "JobFile") -> Iterator[tuple[str, Message]]:
                 yield job.name, problem
 
 
+def function_problem(reference: str, folder: str) -> Message | None:
+    """Why `module:function` cannot be loaded here. It imports the user's module."""
+    with closing(Runner()) as runner:
+        return runner.functions.check(required_callables("", {"call": reference, "path": folder}))
+
+
 def receiver_problem(receiver: str) -> Message | None:
     """Why alerts cannot be sent to this `notify` receiver."""
     from whenabouts.alerts.receivers import problem_with

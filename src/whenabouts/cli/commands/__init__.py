@@ -7,6 +7,7 @@ COMMANDS = {
     "apply": "job_file:apply",
     "run": "run:run",
     "web": "run:web",
+    "mcp": "mcp:mcp",
     "add": "control:add",
     "edit": "control:edit",
     "preview": "preview:preview",

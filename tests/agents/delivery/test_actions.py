@@ -1,9 +1,8 @@
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from tests.agents.delivery.conftest import received
 from whenabouts import ScheduleError
 from whenabouts.agents.delivery import action_options, check_delivery
 from whenabouts.testing import FakeScheduler
@@ -17,37 +16,13 @@ def write_wakeup(wakeup, path):
         print(json.dumps(wakeup), file=file)
 
 
-@pytest.fixture
-def inbox(tmp_path):
-    path = tmp_path / "inbox"
-    path.touch()
-    return path
-
-
 @pytest.fixture(params=["call", "command", "http"])
 def deliver(request, inbox):
     if request.param == "call":
-        yield {"call": f"{__name__}:write_wakeup", "kwargs": {"path": str(inbox)}}
-        return
+        return {"call": f"{__name__}:write_wakeup", "kwargs": {"path": str(inbox)}}
     if request.param == "command":
-        yield {"command": "cat >> inbox", "cwd": inbox.parent}
-        return
-
-    class Receiver(BaseHTTPRequestHandler):
-        def do_POST(self):
-            with inbox.open("ab") as file:
-                file.write(self.rfile.read(int(self.headers["Content-Length"])))
-            self.send_response(204 if self.headers["Content-Type"] == "application/json" else 415)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield {"http": f"http://127.0.0.1:{server.server_port}/wake"}
-        server.shutdown()
-
-
-def received(inbox):
-    return [json.loads(line) for line in inbox.read_text().splitlines()]
+        return {"command": "cat >> inbox", "cwd": inbox.parent}
+    return {"http": request.getfixturevalue("inbox_url")}
 
 
 def options(deliver):
