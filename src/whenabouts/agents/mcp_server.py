@@ -23,9 +23,13 @@ def serve(toolkit: Toolkit, requests: TextIO, answers: TextIO) -> None:
 
     async def run() -> None:
         async with stdio_server(anyio.wrap_file(requests), anyio.wrap_file(answers)) as streams:
-            await server.run(*streams, server.create_initialization_options())
+            reader, writer = streams
+            await server.run(reader, writer, server.create_initialization_options())
 
-    asyncio.run(run())
+    try:
+        asyncio.run(run())
+    except* BrokenPipeError:
+        pass  # The client has gone without waiting for an answer.
 
 
 def _server_for(toolkit: Toolkit) -> Server[Any]:

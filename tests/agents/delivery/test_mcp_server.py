@@ -191,6 +191,15 @@ def test_standard_output_has_only_the_protocol_until_a_clean_exit(inbox, ending)
     assert "Traceback" not in errors
 
 
+def test_a_client_that_leaves_before_its_answer_causes_no_traceback():
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([*WHENABOUTS, *OWNER, *TO_INBOX], text=True, **pipes) as server:
+        server.stdout.close()
+        _, errors = server.communicate('{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n' * 50)
+    assert server.returncode == 0, errors
+    assert "Traceback" not in errors
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -214,8 +223,10 @@ def test_an_operators_mistake_stops_the_server_from_starting(arguments, words):
 
 
 def test_the_missing_extra_is_named():
-    hidden = "import runpy, sys; sys.modules['mcp'] = None; runpy.run_module('whenabouts', run_name='__main__')"  # noqa: E501
-    command = [sys.executable, "-c", hidden, *OWNER, *TO_INBOX]
+    Path("without_mcp.py").write_text(
+        "import sys; sys.modules['mcp'] = None\nfrom whenabouts.cli import main; sys.exit(main())"
+    )
+    command = [sys.executable, "without_mcp.py", *OWNER, *TO_INBOX]
     done = subprocess.run(command, input="", capture_output=True, text=True)
     assert done.returncode == 1
     assert "pip install '.[mcp]'" in done.stderr
