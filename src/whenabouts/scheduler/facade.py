@@ -313,6 +313,11 @@ class Facade:
         """Whether this scheduler was ever run, even if it has stopped since."""
         return self._scheduler._running is not None
 
+    def on_stop_signal(self) -> None:
+        """Begin to stop a started scheduler, or end its attempts now if it is already stopping."""
+        if running := self._scheduler._running:
+            running.on_signal()
+
     def is_healthy(self) -> bool:
         """Whether this scheduler ticks and is not stuck; if it never ran, whether any does."""
         running, handle = self._scheduler._running, self._context.handle

@@ -191,6 +191,28 @@ def test_standard_output_has_only_the_protocol_until_a_clean_exit(inbox, ending)
     assert "Traceback" not in errors
 
 
+def test_a_delivery_that_outlasts_its_client_is_interrupted_and_retried(inbox):
+    with connected(*OWNER, "--deliver-command", "cat >> inbox; sleep 20") as agent:
+        agent.schedule("in 1 second")
+        eventually(lambda: received(inbox), 20)
+    with closing(Scheduler("store.db")) as scheduler:
+        assert [record.outcome for record in scheduler.history()] == ["interrupted"]
+        assert scheduler.jobs()[0].next_run
+
+
+def test_a_job_keeps_its_delivery_until_it_is_scheduled_again():
+    def delivery():
+        with closing(Scheduler("store.db")) as scheduler:
+            return scheduler.jobs()[0].options.keys() & {"call", "command", "kwargs", "stdin"}
+
+    with connected(*OWNER, *TO_INBOX) as agent:
+        agent.schedule("in 1 hour")
+    with connected(*OWNER, "--deliver-call", "bot:wake") as agent:
+        assert delivery() == {"command", "stdin"}
+        agent.schedule("in 1 hour")
+        assert delivery() == {"call", "kwargs"}
+
+
 def test_a_client_that_leaves_before_its_answer_causes_no_traceback():
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen([*WHENABOUTS, *OWNER, *TO_INBOX], text=True, **pipes) as server:

@@ -16,6 +16,7 @@ from whenabouts.cli.parsing.flags import NonBlank, Number, file_flag, language_f
 from whenabouts.errors import ScheduleError, WhenaboutsError
 from whenabouts.messages import Message
 from whenabouts.options.definitions import Defaults
+from whenabouts.scheduler import Scheduler
 from whenabouts.scheduler.facade import Facade, function_problem, stopping_on_signals
 
 
@@ -78,11 +79,7 @@ def mcp(
             _check_function(deliver_call, folder)
         facade.configure(tags=owner_tag(owner))
         with facade.using_defaults(Defaults(folder=folder)):
-            scheduler.start()
-            try:
-                _until_done_or_signalled(lambda: serve(toolkit, *streams))
-            finally:
-                scheduler.stop()
+            _run_while_serving(scheduler, lambda: serve(toolkit, *streams))
 
 
 def _given(values: dict[str, Any]) -> dict[str, Any]:
@@ -112,20 +109,28 @@ def _check_function(reference: str, folder: str) -> None:
     check_delivery({"call": pkgutil.resolve_name(reference)})
 
 
-def _until_done_or_signalled(work: Callable[[], None]) -> None:
+def _run_while_serving(scheduler: Scheduler, serve: Callable[[], None]) -> None:
     """A read of standard input cannot be interrupted, so it gets a thread that may be left."""
     # A queue, because unlike an event it may be used from a signal handler.
     endings: SimpleQueue[BaseException | None] = SimpleQueue()
 
     def run() -> None:
         try:
-            work()
+            serve()
         except BaseException as error:
             endings.put(error)
         else:
             endings.put(None)
 
-    with stopping_on_signals(lambda: endings.put(None)):
+    def on_signal() -> None:
+        Facade(scheduler).on_stop_signal()
+        endings.put(None)
+
+    scheduler.start()
+    with stopping_on_signals(on_signal):
         threading.Thread(target=run, name="whenabouts-mcp", daemon=True).start()
-        if error := endings.get():
-            raise error
+        error = endings.get()
+        # Still inside the block: a client closes the input, and sends TERM if the exit is slow.
+        scheduler.stop()
+    if error:
+        raise error
