@@ -28,7 +28,7 @@ class Chat:
     def answer(self, tool, arguments):
         answer = self.tools.call(tool, arguments)
         assert json.loads(json.dumps(answer, ensure_ascii=False).encode()) == answer
-        assert datetime.fromisoformat(answer["now"]) == self.scheduler.now
+        assert datetime.fromisoformat(answer["now"]) == self.scheduler.now.replace(microsecond=0)
         return answer
 
     def call(self, tool, **arguments):

@@ -218,3 +218,41 @@ def test_an_operators_mistake_raises_at_once():
     for name, value in [("max_jobs", 0), ("hours", "day"), ("lifetime", "long")]:
         with pytest.raises(ScheduleError, match=name):
             Limits(**{name: value})
+
+
+@pytest.mark.parametrize("when", ["now", "today at 11"])
+def test_a_job_may_schedule_itself_for_now_during_its_delivery(chat, when):
+    chat.on_wakeup = lambda wakeup: len(chat.wakeups) < 3 and chat.schedule(when)
+    chat.schedule("today at 11")
+    chat.scheduler.advance("2h")
+    assert [wakeup["now"] for wakeup in chat.wakeups] == ["2027-03-01T11:00:00+01:00"] * 3
+
+
+@pytest.mark.parametrize("cause", ["downtime", "daily limit"])
+def test_moving_an_overdue_one_off_wakes_only_at_the_new_time(scheduler, cause):
+    chat = Chat(scheduler, max_per_day=1, max_jobs=2)
+    chat.schedule("in 1 hour")
+    if cause == "downtime":
+        scheduler.downtime("2h")
+    else:
+        chat.schedule("now", name="other")
+        scheduler.advance("2h")
+        chat.wakeups.clear()
+    chat.schedule("2027-03-05 at 9", prompt="New.")
+    scheduler.advance("9d")
+    assert [wakeup["now"] for wakeup in chat.wakeups] == ["2027-03-05T09:00:00+01:00"]
+
+
+@pytest.mark.parametrize("cause", ["no process", "daily limit"])
+def test_history_says_that_a_later_wakeup_took_the_place_of_missed_ones(scheduler, cause):
+    chat = Chat(scheduler, max_per_day=1)
+    chat.schedule("every 1h")
+    if cause == "no process":
+        scheduler.downtime("3h")
+        scheduler.advance("1m")
+    else:
+        scheduler.advance("5h")
+    history = chat.call("history", name="hello")["history"]
+    [why] = [entry["why"] for entry in history if not entry["delivered"]]
+    assert cause in why
+    assert "a later wake-up of this job took its place" in why

@@ -195,3 +195,50 @@ def test_a_first_wakeup_past_the_lifetime_is_refused(scheduler):
     assert "too far ahead" in chat.refusal("in 4 days")
     for when in ("every 100 hours", "every 4d..5d"):
         assert "never wake you" in chat.refusal(when)
+
+
+@pytest.mark.parametrize(
+    ("when", "arguments"),
+    [
+        ("in 1 hour", {}),
+        ("every day at 11", {}),
+        ("every 1h..2h", {}),
+        ("every 2h", {"max_runs": 2}),
+    ],
+)
+def test_a_wakeup_that_downtime_made_late_waits_for_the_hours(store_url, when, arguments):
+    with FakeScheduler(store_url, now=START, seed="s") as scheduler:
+        chat = Chat(scheduler, hours="08:30..22:00")
+        chat.schedule(when, **arguments)
+        scheduler.update("agent:chat-17/hello", attempts=4)  # An operator's edit keeps the hours.
+        scheduler.downtime("17h")
+        scheduler.advance("1m")
+        answer = chat.call("history", name="hello")
+        assert answer["next"] == ["2027-03-02T08:30:00+01:00"]
+        assert "waits until 2027-03-02 08:30" in answer["why"]
+        scheduler.advance("6h")
+        assert [wakeup["now"] for wakeup in chat.wakeups] == answer["next"]
+        assert "hours" not in chat.wakeups[0]
+
+
+def test_a_retry_waits_for_the_hours(scheduler):
+    chat = Chat(scheduler, hours="08:00..22:00")
+    chat.on_wakeup = lambda wakeup: 1 / 0
+    chat.schedule("today at 22")
+    scheduler.advance("13h")
+    assert "again at 2027-03-02 08:00" in chat.call("history", name="hello")["history"][0]["why"]
+    scheduler.advance("1d")
+    assert [each.time() for each in chat.times()] == [time(22), time(22, 0, 30), time(8)]
+
+
+def test_wakeups_past_the_daily_limit_wait_for_the_hours(store_url):
+    with FakeScheduler(store_url, now=START) as scheduler:
+        chat = Chat(scheduler, hours="08:00..22:00", max_per_day=1)
+        chat.schedule("in 20 days")
+        scheduler.advance("17h")
+        # An operator's manual run starts at night, and so the limit opens again at night.
+        scheduler.trigger("agent:chat-17/hello")
+        for name in "abc":
+            chat.schedule("today at 9", name=name)
+        scheduler.advance("4d")
+    assert [(each.day, each.hour) for each in chat.times()] == [(2, 3), (3, 8), (4, 8), (5, 8)]

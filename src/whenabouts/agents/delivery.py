@@ -1,6 +1,6 @@
 """Turning a toolkit's `deliver` into the action options of one job."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from whenabouts.errors import ScheduleError
@@ -26,10 +26,10 @@ def check_delivery(deliver: Mapping[str, Any]) -> None:
 
 
 def action_options(
-    deliver: Mapping[str, Any], *, owner: str, name: str, prompt: str
+    deliver: Mapping[str, Any], *, owner: str, name: str, prompt: str, hours: Sequence[int] = ()
 ) -> dict[str, Any]:
     """Options for `Scheduler.add`. `name` is the model's name for the job.
 
     The engine adds the wake-up's other fields as each attempt starts.
     """
-    return with_stored_wakeup(deliver, owner, name, prompt)
+    return with_stored_wakeup(deliver, owner, name, prompt, hours)

@@ -67,9 +67,7 @@ class Timing:
             else:
                 self._limit_times_of_day()
         self.schedule = Schedule(**self._options)
-        # A one-off may be due at this very moment.
-        after = to_datetime(now - self.is_once)
-        self.slots = list(islice(self.schedule.upcoming(after), 3))
+        self.slots = list(islice(self.schedule.upcoming(to_datetime(now)), 3))
         if not self.slots:
             raise ScheduleError(Message("agent.never", end=local_text(self._end, zone)))
 
@@ -93,7 +91,8 @@ class Timing:
         at = parse_until(self._options["once"], self._zone, self._now)
         if at < self._now - _STILL_NOW:
             raise ScheduleError(Message("agent.past", at=local_text(at, self._zone)))
-        at = max(at, self._now)
+        # A job never repeats a slot, and the wake-up under way may have been due at this instant.
+        at = max(at, self._now + 1)
         if self._hours and (opens := spacing.next_open(at, self._hours, self._zone)) != at:
             self.notes.append(Message("agent.moved", hours=range_text(self._hours)))
             at = opens
@@ -109,9 +108,12 @@ class Timing:
     def _limit_dates(self) -> None:
         if "not_before" in self._options:
             self._check_lifetime(read_moment(self._options["not_before"], self._zone))
-        if self._asked_end() is not None and not self._ends_by(self._end):
+        asked = self._asked_end()
+        if asked is not None and asked <= self._end:
+            return
+        if asked is not None:
             self.notes.append(Message("agent.shortened", end=local_text(self._end, self._zone)))
-        self._end_at(self._end)
+        self._options["not_after"] = to_datetime(self._end)
 
     def _asked_end(self) -> int | None:
         if (text := self._options.get("not_after")) is None:
@@ -120,14 +122,6 @@ class Timing:
         if isinstance(text, str) and is_date(text):
             return wall_minute(day_of(at, self._zone) + 1, 0, self._zone) - SECOND
         return at
-
-    def _ends_by(self, end: int) -> bool:
-        asked = self._asked_end()
-        return asked is not None and asked <= end
-
-    def _end_at(self, end: int) -> None:
-        if not self._ends_by(end):
-            self._options["not_after"] = to_datetime(end)
 
     def _limit_random(self) -> None:
         if read_named("when", self._options["random"], read_length_range)[0] < self._least:
@@ -147,15 +141,10 @@ class Timing:
             return
         # Otherwise an updated job would count from its creation, and have other slots than these.
         self._options.setdefault("not_before", to_datetime(self._now + interval))
-        uncapped = Schedule(**{**self._options, "max_runs": None})
-        for earlier, slot in enumerate(uncapped.upcoming(to_datetime(self._now))):
+        for slot in Schedule(**self._options).upcoming(to_datetime(self._now)):
             at = to_instant(slot.at)
             if spacing.next_open(at, self._hours, self._zone) != at:
-                if earlier < self._options.get("max_runs", earlier + 1):
-                    raise self._outside_hours()
-                # A pause could otherwise carry the remaining runs past the hours.
-                self._end_at(at - SECOND)
-                return
+                raise self._outside_hours()
 
     def _limit_times_of_day(self) -> None:
         options = self._options

@@ -10,12 +10,13 @@ from whenabouts.agents.limits import Limits
 from whenabouts.agents.timing import Timing
 from whenabouts.errors import JobNotFound, ScheduleError
 from whenabouts.messages import Message, current_language
+from whenabouts.options.parse.ranges import read_hours
 from whenabouts.options.parse.rates import read_rate
 from whenabouts.options.parse.values import read_name
 from whenabouts.options.parse.zones import find_zone
 from whenabouts.options.problems import read_named, shown
 from whenabouts.records import Job, Record, Slot
-from whenabouts.rules.statuses import Outcome, Status
+from whenabouts.rules.statuses import Outcome, SkipReason, Status
 from whenabouts.rules.wording.until import humanize_until
 from whenabouts.scheduler import Scheduler
 from whenabouts.scheduler.facade import Facade
@@ -99,8 +100,11 @@ class Toolkit:
 
     def _schedule(self, given: Mapping[str, Any]) -> _Answer:
         name, prompt, timing = given["name"], given["prompt"], self._timing(given)
+        hours = read_hours(self._limits.hours) if self._limits.hours else ()
         options = {
-            **action_options(self._deliver, owner=self._owner, name=name, prompt=prompt),
+            **action_options(
+                self._deliver, owner=self._owner, name=name, prompt=prompt, hours=hours
+            ),
             **_POLICY,
             "tags": [_TAG_OF_ALL, self._tag],
             "group": self._tag,
@@ -131,7 +135,7 @@ class Toolkit:
         job = self._find(given["name"])
         records = self._scheduler.history(job.name, limit=_RECORDS_SHOWN)
         answer = self._about(job) | {"history": [self._entry(record) for record in records]}
-        # A wake-up that waits for the daily limit has no record yet.
+        # A wake-up that waits for the daily limit or the hours has no record yet.
         if job.runnable and (found := self._scheduler.explain(job.name)).decision == "waiting":
             answer["why"] = found.message.replace(self._prefix, "")
         return answer
@@ -210,7 +214,11 @@ class Toolkit:
             entry["last_due_at"] = self._local(record.last_slot)
         if record.started_at:
             entry |= {"attempt": record.attempt, "at": self._local(record.started_at)}
-        if record.message and not entry["delivered"]:
+        if record.reason == SkipReason.LATE:
+            # The scheduler's words are about windows and groups, which a model does not know.
+            key = "agent.superseded" if record.group_wait is None else "agent.superseded_at_limit"
+            entry["why"] = Message(key).render()
+        elif record.message and not entry["delivered"]:
             entry["why"] = record.message
         return entry
 

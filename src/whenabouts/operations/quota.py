@@ -5,9 +5,12 @@ from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
 from whenabouts.operations.declare import Request, added_job, register, store_requests
 from whenabouts.options.declaration import Declaration
+from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS
+from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.queries.jobs import JobPresenter
 from whenabouts.records import Job
 from whenabouts.rules.statuses import Status
+from whenabouts.store.rows import JobRow
 
 
 @retries_deadlocks
@@ -24,8 +27,22 @@ def add_within_quota(
         is_update = any(row.status in (Status.ACTIVE, Status.PAUSED) for row in rows)
         if not is_update and len(work.transaction.tags.unfinished(tag)) >= most:
             raise ScheduleError(Message("agent.too_many_jobs", most=most))
+        is_update = is_update and not _is_overdue_one_off(work, rows[0])
         request = Request(declaration, "update" if is_update else "replace")
         ((_, draft),) = store_requests(work, secret, None, [request])
         job = added_job(JobPresenter(work, secret), declaration, draft)
         register(scheduler, [declaration])
     return job
+
+
+def _is_overdue_one_off(work: UnitOfWork, row: JobRow) -> bool:
+    """An update would keep its slot, and so deliver the new prompt at once as well as on time."""
+    try:
+        job = work.load(row).job
+    except CORRUPT_ROW_ERRORS:
+        return False
+    if job.status != Status.ACTIVE or "once" not in job.timetable.values:
+        return False
+    if any(run.began_at is not None for run in job.runs):
+        return False
+    return bool(job.scheduled_runs() or (job.next and job.next.at <= work.context.now))

@@ -18,6 +18,7 @@ from whenabouts.rules.job.state import JobState, LiveRun, Queued, RunLane, Strea
 from whenabouts.rules.policy import Policy
 from whenabouts.rules.statuses import Status
 from whenabouts.rules.timetable import Timetable
+from whenabouts.rules.wakeups import MARKER, stored_hours
 from whenabouts.store.rows import DELETED, JobRow, Progress
 
 CORRUPT_ROW_ERRORS = (
@@ -130,9 +131,12 @@ def blank_state(row: JobRow, secret: bytes) -> JobState:
         seed = job_seed(secret, row.name) if timetable.cadence.needs_seed else b""
     origin = Origin(seed, row.created_at)
     seed_given = row.seed is not None
-    return JobState(
+    job = JobState(
         row.name, timetable, policy_of(row.policy), origin, seed_given, row.generation, tags_of(row)
     )
+    if MARKER in row.action:
+        job.hours = stored_hours(action_of(row.action))
+    return job
 
 
 def read_state(row: JobRow, secret: bytes) -> JobState:

@@ -4,7 +4,7 @@ The stored part is JSON text, in the option that will carry the whole: `kwargs`,
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from whenabouts.rules.instants import SECOND, to_datetime
@@ -16,9 +16,9 @@ _START = f'{{"{MARKER}":'
 
 
 def with_stored_wakeup(
-    action: Mapping[str, Any], owner: str, name: str, prompt: str
+    action: Mapping[str, Any], owner: str, name: str, prompt: str, hours: Sequence[int]
 ) -> dict[str, Any]:
-    stored = {MARKER: {"owner": owner, "name": name, "prompt": prompt}}
+    stored = {MARKER: {"owner": owner, "name": name, "prompt": prompt}, "hours": hours}
     # Three stars in an option would be taken for a masked secret, and might be replaced.
     text = json.dumps(stored, ensure_ascii=False).replace("**", "*\\u002a")
     return _carrying(action, text)
@@ -26,13 +26,23 @@ def with_stored_wakeup(
 
 def stored_wakeup(action: Mapping[str, Any]) -> dict[str, str] | None:
     """The owner, name and prompt; None for an action that delivers no wake-up."""
+    return _stored(action).get(MARKER)
+
+
+def stored_hours(action: Mapping[str, Any]) -> tuple[int, ...]:
+    """When the owner may be woken; empty for all day."""
+    return tuple(_stored(action).get("hours", ()))
+
+
+def _stored(action: Mapping[str, Any]) -> dict[str, Any]:
     text = action.get("kwargs", {}).get(KEYWORD) or action.get("stdin") or action.get("body")
     if not (isinstance(text, str) and text.startswith(_START)):
-        return None
+        return {}
     try:
-        return {**json.loads(text)[MARKER]}
+        stored = json.loads(text)
+        return {**stored, MARKER: {**stored[MARKER]}}
     except (ValueError, TypeError, RecursionError):  # Edited by hand: it is delivered as it is.
-        return None
+        return {}
 
 
 def wakeup_for(stored: Mapping[str, str], job: JobState, run: LiveRun) -> dict[str, Any]:

@@ -229,10 +229,11 @@ def test_a_client_that_leaves_before_its_answer_causes_no_traceback():
         ([*TO_INBOX, "--deliver-call", "bot:wake"], "exactly one of"),
         (["--deliver-call", "bot:wke"], "wke"),
         (["--deliver-call", "nobot:wake"], "nobot"),
-        (["--deliver-call", "bot:takes_nothing"], "wakeup"),
-        (["--deliver-http", "nowhere"], "http"),
+        (["--deliver-call", "bot:takes_nothing"], "must take the keyword wakeup"),
+        (["--deliver-http", "nowhere"], "error: --deliver-http"),
         ([*TO_INBOX, "--timezone", "Europe/Berln"], "Europe/Berlin"),
-        ([*TO_INBOX, "--hours", "late"], "hours"),
+        ([*TO_INBOX, "--hours", "late"], "error: --hours"),
+        ([*TO_INBOX, "--min-interval", "x"], "error: --min-interval"),
     ],
 )
 def test_an_operators_mistake_stops_the_server_from_starting(arguments, words):

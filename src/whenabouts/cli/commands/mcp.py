@@ -4,7 +4,8 @@ import os
 import pkgutil
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from queue import SimpleQueue
 from typing import Any, TextIO
@@ -16,6 +17,9 @@ from whenabouts.cli.parsing.flags import NonBlank, Number, file_flag, language_f
 from whenabouts.errors import ScheduleError, WhenaboutsError
 from whenabouts.messages import Message
 from whenabouts.options.definitions import Defaults
+from whenabouts.options.parse.values import read_name
+from whenabouts.options.parse.zones import find_zone
+from whenabouts.options.problems import about
 from whenabouts.scheduler import Scheduler
 from whenabouts.scheduler.facade import Facade, function_problem, stopping_on_signals
 
@@ -63,6 +67,7 @@ def mcp(
         raise WhenaboutsError(Message("mcp.needs_extra"))
     from whenabouts.agents.mcp_server import serve
 
+    _check_flags(owner, timezone, deliver, _given(limits))
     streams = _take_standard_streams()
     # Stored with each job, so that a scheduler in another folder can import the function too.
     folder = os.getcwd()
@@ -76,7 +81,8 @@ def mcp(
             limits=Limits(**_given(limits)),
         )
         if deliver_call:
-            _check_function(deliver_call, folder)
+            with _about_flag("deliver-call", deliver_call):
+                _check_function(deliver_call, folder)
         facade.configure(tags=owner_tag(owner))
         with facade.using_defaults(Defaults(folder=folder)):
             _run_while_serving(scheduler, lambda: serve(toolkit, *streams))
@@ -84,6 +90,37 @@ def mcp(
 
 def _given(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
+
+
+def _check_flags(
+    owner: str, timezone: str | None, deliver: dict[str, str], limits: dict[str, Any]
+) -> None:
+    """The toolkit checks these too, but its errors name Python's keywords and not the flags."""
+    from whenabouts.agents import Limits
+    from whenabouts.agents.delivery import check_delivery
+
+    with _about_flag("owner", owner):
+        read_name(owner)
+    if timezone:
+        with _about_flag("timezone", timezone):
+            find_zone(timezone)
+    for kind, value in deliver.items():
+        with _about_flag(f"deliver-{kind}", value):
+            check_delivery(deliver)
+    for name, value in limits.items():
+        with _about_flag(name.replace("_", "-"), value):
+            Limits(**{name: limits[name]})
+
+
+@contextmanager
+def _about_flag(name: str, value: object) -> Iterator[None]:
+    try:
+        yield
+    except ScheduleError as error:
+        reason = (
+            Message("mcp.no_keyword") if error.reason.key == "action.bad_kwargs" else error.reason
+        )
+        raise ScheduleError(reason, about(f"--{name}", value, reason)) from None
 
 
 def _take_standard_streams() -> tuple[TextIO, TextIO]:

@@ -17,6 +17,7 @@ from whenabouts.queries.explain.chains import in_chain
 from whenabouts.queries.explain.details import Detail, evidence
 from whenabouts.queries.explain.groups import why_waiting
 from whenabouts.queries.explain.past import (
+    held_until_hours,
     manual_run_under_way,
     recorded,
     waiting_for_group,
@@ -173,7 +174,7 @@ def _from_store(
     job = facts.job
     if running := manual_run_under_way(work, facts, question):
         return running
-    if waiting := waiting_for_group(work, facts, question):
+    if waiting := held_until_hours(facts, question) or waiting_for_group(work, facts, question):
         return waiting
     if _is_ahead(facts, question, run):
         if run and job.status == Status.ACTIVE and _was_dropped(work, job.name, run):

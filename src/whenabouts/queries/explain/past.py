@@ -15,6 +15,7 @@ from whenabouts.rules.job.attempts import startable
 from whenabouts.rules.job.controls import TRIGGERED
 from whenabouts.rules.job.endings import attempt_entry
 from whenabouts.rules.job.forecast import caught_up
+from whenabouts.rules.job.hours import waiting_for_hours
 from whenabouts.rules.job.judging import absence_message, day_off_message
 from whenabouts.rules.job.state import HistoryEntry, LiveRun
 from whenabouts.rules.policy import HISTORY_ALWAYS_KEPT
@@ -87,6 +88,20 @@ def waiting_for_group(work: UnitOfWork, facts: Facts, question: Question) -> Ans
         message = Message("explain.due", what=slot_words(run.kind), slot=slot, why=why)
     attempts = recorded(work, job.name, run.slot, run.slot, _ATTEMPTS_SHOWN)
     return Answer("waiting", message, run.slot, run.kind, tuple(attempts))
+
+
+def held_until_hours(facts: Facts, question: Question) -> Answer | None:
+    """For a question about now, on an agent's job. The run may be from an earlier day."""
+    job, now = facts.job, facts.context.now
+    if not job.hours or job.status != Status.ACTIVE or question.whole_day or question.at != now:
+        return None
+    run = waiting_for_hours(caught_up(job, facts.context), now)
+    if run is None:
+        return None
+    why = Message("agent.waits_for_hours", at=question.text(run.ready_at))
+    slot = question.text(run.slot)
+    message = Message("explain.due", what=slot_words(run.kind), slot=slot, why=why)
+    return Answer("waiting", message, run.slot, run.kind)
 
 
 def with_later_result(

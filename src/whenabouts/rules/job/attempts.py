@@ -8,6 +8,7 @@ from whenabouts.rules.instants import END_OF_TIME, SECOND, local_text
 from whenabouts.rules.job.endings import attempt_entry, end_run, plan_next, skip_run
 from whenabouts.rules.job.firing import can_fire, end_timed_pause, fire, sweep
 from whenabouts.rules.job.grouping import leave_place
+from whenabouts.rules.job.hours import earliest_start, hold_until_hours
 from whenabouts.rules.job.judging import DROPPED_BY_STOP, Refusal
 from whenabouts.rules.job.overlap import blocked_runs, is_held
 from whenabouts.rules.job.queues import refill_at
@@ -44,6 +45,8 @@ def advance(job: JobState, context: TransitionContext, backlog: int = 0) -> None
         sweep(job, context)
     fire(job, context.now, context, backlog)
     sweep(job, context)
+    if job.hours:
+        hold_until_hours(job, context.now)
     plan_next(job, context.now, context)
 
 
@@ -152,6 +155,8 @@ def _next_attempt(
         return None, None
     else:
         at += policy.retry_delay(run.failures + 1)
+    if not run.manual:
+        at = earliest_start(job, at)
     if at > min(run.window_end, run.deadline):
         past_deadline = run.deadline < run.window_end
         return None, Message("run.past_deadline" if past_deadline else "run.past_window")

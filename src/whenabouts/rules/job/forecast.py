@@ -26,6 +26,7 @@ from whenabouts.rules.job.attempts import (
 )
 from whenabouts.rules.job.edits import first_after
 from whenabouts.rules.job.endings import draw_after_run
+from whenabouts.rules.job.hours import earliest_start
 from whenabouts.rules.job.judging import MAY_START, Refusal, checkout_for, judge, run_for
 from whenabouts.rules.job.overlap import overlaps, unstarted
 from whenabouts.rules.job.queues import spill
@@ -309,6 +310,15 @@ def foreseen(job: JobState, run: LiveRun, context: TransitionContext) -> Planned
 
 def next_run(job: JobState, context: TransitionContext) -> int | None:
     """The next moment at which a scheduled attempt should start, if one is known."""
+    at = _next_due(job, context)
+    if at is None or not job.hours:
+        return at
+    soonest = max(at, context.now)
+    opens = earliest_start(job, soonest)
+    return opens if opens > soonest else at
+
+
+def _next_due(job: JobState, context: TransitionContext) -> int | None:
     if job.status != Status.ACTIVE and not job.paused_until:
         return None
     is_plain = not job.runs and _is_always_open(job, context.absences)

@@ -107,6 +107,8 @@ class JobState(msgspec.Struct, eq=False, gc=False):
     generation: str
     """Unique, and new when a job is replaced, so that no two jobs share a key."""
     tags: tuple[str, ...] = ()
+    hours: tuple[int, ...] = ()
+    """For an agent's job: the first and last minute of the day in which an attempt may start."""
     status: str = Status.ACTIVE
     reason: str | None = None
     next: Moment | None = None
