@@ -1,9 +1,17 @@
 import importlib.util
 import os
+import signal
 
 import pytest
 
 from tests import postgres
+
+
+def pytest_configure():
+    # A script that starts pytest with `&` makes it ignore Ctrl-C. The processes that the tests
+    # start would inherit that, and the tests that interrupt them would hang.
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
