@@ -11,7 +11,7 @@ SEEDS ?= 20000
 .PHONY: run test test-install test-django6 test-lowest lint simulate mutants bench
 
 run: $(VENV)/.run
-	$(BIN)/whenabouts run -f examples/whenabouts.toml --web $(PORT)
+	$(BIN)/whenabouts run -f examples/whenabouts.toml --show-output --web $(PORT)
 
 test: lint
 	$(BIN)/pytest -q -rs -n auto --dist worksteal

@@ -168,16 +168,21 @@ def test_every_example_job_does_its_work(cli, folder):
     # How full this machine's disk is must not decide the test.
     path = folder / "examples" / "whenabouts.toml"
     path.write_text(path.read_text().replace('"98"', '"100"'))
+    # The pauses are only for someone who watches.
+    path.write_text(path.read_text().replace('delay = "1s..3s"', ""))
+    script = folder / "examples" / "inspect.sh"
+    script.write_text(script.read_text().replace("sleep 1", ""))
     assert cli("check", "-f", path, "--json").json == []
     cli("apply", "-f", path)
     names = {job["name"] for job in cli("list", "-f", path, "--json").json}
-    for batch in (names - {"restore-drill"}, {"restore-drill"}):
+    for batch in (names - {"inspect", "restore-drill"}, {"restore-drill"}):
         for name in batch:
             assert cli("trigger", name, "-f", path).status == 0
         assert spawn("run", "--until-idle", "-f", path).status == 0
     records = cli("history", "-f", path, "--json").json
     assert {record["job"] for record in records if record["outcome"] == "succeeded"} == names
     assert list((folder / "examples" / "backups").glob("*.tar.gz"))
+    assert "found docs/notes.py" in cli("logs", "inspect", "-f", path).out
 
 
 def test_json_means_the_log_format(cli, job_file):
