@@ -19,6 +19,7 @@ CASES = (
     "groups",
     "idle",
     "adding",
+    "per_user",
     "transactions",
     "tags",
     "agents",
