@@ -15,16 +15,18 @@ def remind(user):
     pass
 
 
-def ours(count, distinct=False):
+def ours(count, distinct=False, read_results=False):
     from whenabouts import Scheduler
 
     scheduler = Scheduler("jobs.db")
     intervals = [f"{43_200 + n}s" if distinct else "12h" for n in range(count)]
     began = time.monotonic()
-    scheduler.add_many(
+    jobs = scheduler.add_many(
         {"name": f"job-{n:06}", "every": interval, "call": REMIND, "kwargs": {"user": n}}
         for n, interval in enumerate(intervals)
     )
+    if read_results:
+        expect("jobs with a next run", sum(job.next_run is not None for job in jobs), count)
     rate = rate_of(count, began)
     scheduler.close()
     last = [job.options["kwargs"] for job in scheduler.jobs(limit=2, offset=count - 1)]
@@ -49,6 +51,7 @@ def measure():
         ours=lambda: isolated(ours, JOBS),
         distinct=lambda: isolated(ours, JOBS, True),
         apscheduler=lambda: isolated(apscheduler, APSCHEDULER_JOBS),
+        read=lambda: isolated(ours, JOBS, True, True),
     )
     lead = rates["ours"] / rates["apscheduler"]
     yield Row(
@@ -58,8 +61,17 @@ def measure():
         "20× APScheduler",
         lead >= 20,
     )
+    lead = rates["distinct"] / rates["apscheduler"]
     yield Row(
         "The same, each with its own interval too",
-        f"{rates['distinct']:,.0f}/s: {rates['distinct'] / rates['apscheduler']:.1f}×",
+        f"{rates['distinct']:,.0f}/s: {lead:.1f}×",
+        f"APScheduler {rates['apscheduler']:,.0f}/s",
+        "15× APScheduler",
+        lead >= 15,
+    )
+    # The `Job` records that `add_many` returns are worked out when they are first read.
+    yield Row(
+        "The same, and then reading every `Job` that it returns",
+        f"{rates['read']:,.0f}/s: {rates['read'] / rates['apscheduler']:.1f}×",
         f"APScheduler {rates['apscheduler']:,.0f}/s",
     )

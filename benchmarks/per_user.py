@@ -1,4 +1,4 @@
-"""A day of one job for each user, all due at 09:00 local time, on the fake clock and a real file."""
+"""A day of one job for each user, due at 09:00 local time, on the fake clock and a real file."""
 
 import re
 import sqlite3

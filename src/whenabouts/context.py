@@ -137,9 +137,13 @@ def not_among(name: str, names: list[str]) -> JobNotFound:
 
 def load(work: UnitOfWork, row: JobRow, whole: bool = False) -> LoadedJob:
     """Refuses a job that this version cannot read. `whole` brings in all its queued runs."""
+    return read_or_refuse(row, work.load_whole if whole else work.load)
+
+
+def read_or_refuse(row: JobRow, read: Callable[[JobRow], _T]) -> _T:
     try:
         if row.min_format <= JOB_FORMAT:
-            return work.load_whole(row) if whole else work.load(row)
+            return read(row)
         problem = Message("job.needs_newer")
     except CORRUPT_ROW_ERRORS as error:
         problem = corruption(error)

@@ -3,10 +3,10 @@
 A status, outcome or reason is a plain string only when a newer version wrote one that is new.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from datetime import date, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from whenabouts.rules.attempt import Decision, RunKind
 from whenabouts.rules.instants import utc_text
@@ -43,8 +43,24 @@ class Slot:
         own["decision"], own["message"], own["job"] = decision, message, job
 
 
+class _Deferrable:
+    """A record whose fields may be left empty until one of them is read."""
+
+    __slots__ = ("_make",)
+
+    # Hidden from type checkers, which would otherwise accept any attribute's name.
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name in self.__dataclass_fields__:
+                made = self._make()
+                for each in self.__dataclass_fields__:
+                    object.__setattr__(self, each, getattr(made, each))
+            return object.__getattribute__(self, name)
+
+
 @dataclass(frozen=True, slots=True)
-class Job:
+class Job(_Deferrable):
     name: str
     status: Status | str
     """`active`, `paused` or `completed`."""
@@ -71,6 +87,13 @@ class Job:
     warnings: tuple[str, ...] = ()
     description: str | None = None
     tags: tuple[str, ...] = ()
+
+
+def deferred_job(make: Callable[[], Job]) -> Job:
+    """A record that takes its fields from `make()` when it is first read."""
+    job = object.__new__(Job)
+    object.__setattr__(job, "_make", make)
+    return job
 
 
 @dataclass(frozen=True, slots=True)

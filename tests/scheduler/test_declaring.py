@@ -1,4 +1,6 @@
+import pickle
 from collections import Counter
+from dataclasses import asdict, replace
 
 import pytest
 from hypothesis import given, settings
@@ -6,6 +8,7 @@ from hypothesis import strategies as st
 
 from tests.scheduler.support import at, fake, moments, other_work, ran, work
 from whenabouts import Schedule, ScheduleError
+from whenabouts.messages import use_language
 from whenabouts.testing import FakeScheduler
 
 CADENCES = [
@@ -208,3 +211,24 @@ def test_a_job_that_is_like_the_one_before_is_still_checked(change):
     with pytest.raises(ScheduleError):
         fake.add_many([job, job | {"name": "b"} | change])
     assert fake.jobs() == []
+
+
+@pytest.mark.parametrize("options", CADENCES)
+def test_the_records_of_a_batch_show_the_jobs_as_they_were_added(scheduler, options):
+    with use_language("ru"):
+        added = scheduler.add_many({"name": name, "call": work, **options} for name in "ab")
+        as_added = scheduler.jobs()
+    scheduler.advance("3d")
+    scheduler.pause("a")
+    scheduler.remove("b")
+    scheduler.close()
+    assert added == as_added
+
+
+@pytest.mark.parametrize(
+    "use", [repr, hash, asdict, replace, lambda job: pickle.loads(pickle.dumps(job))]
+)
+def test_an_unread_record_of_a_batch_acts_like_any_other(scheduler, use):
+    job, _ = scheduler.add_many({"name": name, "call": work, "every": "1h"} for name in "ab")
+    assert not hasattr(job, "next_slot")
+    assert use(job) == use(scheduler.get("a"))

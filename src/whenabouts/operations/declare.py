@@ -3,7 +3,9 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
+
+import msgspec
 
 from whenabouts.actions.call.references import required_callables
 from whenabouts.actions.context import calling_run_key
@@ -30,10 +32,11 @@ from whenabouts.store.rows import DELETED, JobRow
 if TYPE_CHECKING:
     from whenabouts.jobfile.load import JobFile
 
-_BATCH = 2_000
+# Larger batches are slower: their drafts live long enough to cause full garbage collections.
+_BATCH = 500
 
 
-class Request(NamedTuple):
+class Request(msgspec.Struct, gc=False):
     declaration: Declaration
     if_exists: str = "update"
     kept_source: str | None = None
@@ -54,7 +57,7 @@ def add_jobs(scheduler: SchedulerContext, requests: Sequence[Request]) -> list[J
             problem = Message("chain.unknown_parent", parent=shown(parent))
             name = requests[0].declaration.name
             raise ScheduleError(Message("job.about", job=name, problem=problem))
-    refusals = Refusals()
+    refusals, is_batch = Refusals(), len(requests) > 1
     _load_calendars(requests)
     with scheduler.writing() as work:
         presenter = JobPresenter(work, scheduler.defaults.secret)
@@ -71,7 +74,7 @@ def add_jobs(scheduler: SchedulerContext, requests: Sequence[Request]) -> list[J
         )
         for declaration, draft in drafts:
             try:
-                jobs[declaration.name] = added_job(presenter, declaration, draft)
+                jobs[declaration.name] = added_job(presenter, declaration, draft, is_batch)
             except ScheduleError as error:
                 refusals.add(places[declaration.name], error)
         refusals.raise_any()
@@ -96,12 +99,17 @@ def _is_stored(declaration: Declaration, kept: dict[str, JobRow]) -> bool:
     return row is None or row.need == required_callables(row.name, declaration.action)
 
 
-def added_job(presenter: JobPresenter, declaration: Declaration, draft: Draft | None) -> Job:
+def added_job(
+    presenter: JobPresenter, declaration: Declaration, draft: Draft | None, is_batch: bool = False
+) -> Job:
     if draft is None:
         raise ScheduleError(_newer(declaration.name))
     _refuse_if_completed(draft)
     warnings = (*declaration.warnings, *_warnings(declaration, draft), *_check_last_run(draft))
-    return presenter.of_state(draft.row, draft.job, warnings, declaration.action)
+    if is_batch:
+        # Describing a job is about as slow as storing it, and few callers read a batch's records.
+        return presenter.deferred(draft.row, warnings)
+    return presenter.of_state(draft.row, draft.job, warnings)
 
 
 @retries_deadlocks
@@ -161,7 +169,7 @@ def register(scheduler: SchedulerContext, declarations: Sequence[Declaration]) -
 
 def has_closure(declaration: Declaration) -> bool:
     action = declaration.action
-    return bool(action.get("local") or action.get("on_checkout", {}).get("local"))
+    return "local" in action or "local" in action.get("on_checkout", ())
 
 
 def _load_calendars(requests: Sequence[Request]) -> None:
@@ -209,7 +217,8 @@ def store_requests(
         inserts: list[JobRow] = []
         updates: list[JobRow] = []
         drafts: list[tuple[Declaration, Draft | None]] = []
-        for declaration, if_exists, kept_source in batch:
+        for request in batch:
+            declaration, if_exists = request.declaration, request.if_exists
             old = existing.get(declaration.name)
             if old and if_exists == "keep" and old.status != DELETED and kept is not None:
                 kept[old.name] = old
@@ -227,7 +236,7 @@ def store_requests(
             except ScheduleError as error:
                 refuse(declaration.name, error)
                 continue
-            draft.row.source = source or kept_source
+            draft.row.source = source or request.kept_source
             if draft.change != UNCHANGED:
                 (updates if old else inserts).append(work.with_progress(draft.row, draft.job))
             elif draft.row != old:
@@ -243,7 +252,8 @@ def store_requests(
             jobs.save_whole(updates)
         changed = [draft for _, draft in drafts if draft and draft.change != UNCHANGED]
         tags: dict[str, Sequence[str]] = {}
-        for row, job, _, _ in changed:
+        for draft in changed:
+            row, job = draft.row, draft.job
             written.append(row.name)
             if job.tags or row.name in existing:
                 tags[row.name] = job.tags

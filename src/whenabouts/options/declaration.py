@@ -105,7 +105,7 @@ def validate_job(
         if key in policy:
             # Jobs with the same policy share one parsed copy, which a text for each would prevent.
             action[key] = policy.pop(key)
-    warnings = tuple([warning.message for warning in validator.warnings])
+    warnings = tuple(each.message for each in validator.warnings) if validator.warnings else ()
     declaration = Declaration(name, schedule, policy, action, seed, functions, warnings, decorating)
     return declaration, validator
 

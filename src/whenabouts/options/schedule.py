@@ -16,7 +16,7 @@ from whenabouts.options.parse.zones import default_zone
 from whenabouts.options.problems import escaped, refusal
 from whenabouts.options.reachability import check_calendar, zone_of
 from whenabouts.options.validate import Validator
-from whenabouts.options.week_tables import check_tables
+from whenabouts.options.week_tables import TABLE_OPTIONS, check_tables
 from whenabouts.rules.cadences import cadence_of
 from whenabouts.rules.cadences.base import Cadence, Proposal
 from whenabouts.rules.instants import read_moment
@@ -65,8 +65,8 @@ def normalise_cadence(validator: Validator, defaults: Defaults) -> dict[str, Any
         return validator.given.get(option) is not None or option in validator.invalid
 
     proposal = Proposal(schedule, validator.groups["policy"], was_given, lambda: zone_of(schedule))
-    is_readable = bool(parts) and not any(part.name in validator.invalid for part in parts)
-    cadence = cadence_of(schedule) if is_readable else Cadence
+    is_invalid = validator.invalid and any(part.name in validator.invalid for part in parts)
+    cadence = cadence_of(schedule) if parts and not is_invalid else Cadence
     for option, message, is_warning in cadence.validate(proposal):
         (validator.warn if is_warning else validator.refuse)(option, message)
     if cadence.default_calendar and "on_days" not in schedule:
@@ -85,7 +85,8 @@ def normalise_cadence(validator: Validator, defaults: Defaults) -> dict[str, Any
     if "daily" in schedule:
         for warning in list_warnings(validator.given.get("daily")):
             validator.warn("daily", warning)
-    check_tables(validator, schedule)
+    if not schedule.keys().isdisjoint(TABLE_OPTIONS):
+        check_tables(validator, schedule)
     return schedule
 
 

@@ -2,13 +2,13 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import count
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from whenabouts.actions.call.references import required_callables
 from whenabouts.messages import Message
@@ -38,9 +38,9 @@ _declared = attrgetter("schedule", "policy", "action", "seed", "queue", "need")
 def format_needed(declaration: Declaration) -> int:
     """The lowest format that can hold the job, so that every version that can run it does."""
     needed = 1 if _has_plain_hours(declaration.schedule) else 2
-    for option, introduced_in in FORMAT_OF_OPTION.items():
-        if option in {*declaration.schedule, *declaration.policy, *declaration.action}:
-            needed = max(needed, introduced_in)
+    for option in (*declaration.schedule, *declaration.policy, *declaration.action):
+        if option in FORMAT_OF_OPTION:
+            needed = max(needed, FORMAT_OF_OPTION[option])
     return needed
 
 
@@ -55,7 +55,7 @@ def _has_plain_hours(schedule: dict[str, Any]) -> bool:
     )
 
 
-class Draft(NamedTuple):
+class Draft(Struct, gc=False):
     row: JobRow
     """Its declared columns are final; its progress is still to be taken from `job`."""
     job: JobState
@@ -85,7 +85,8 @@ class Drafter:
 
     def draft(self, declaration: Declaration, old: JobRow | None, replace: bool = False) -> Draft:
         kept = None if replace or (old and old.status == DELETED) else old
-        row, warnings = self.declared_row(declaration, kept), list[Message]()
+        row = self.declared_row(declaration, kept)
+        warnings: Sequence[Message] = ()
         if may_have_masks(row):
             declaration, warnings = restore_secrets(declaration, old)
             row = self.declared_row(declaration, kept)
@@ -95,7 +96,8 @@ class Drafter:
             draft = self._replacing(old, structs.replace(row, id=old.id))
         else:
             draft = self._updating(declaration, old, row)
-        return draft._replace(warnings=warnings + draft.warnings) if warnings else draft
+        draft.warnings[:0] = warnings
+        return draft
 
     def _updating(self, declaration: Declaration, old: JobRow, row: JobRow) -> Draft:
         was = self._read(old)
@@ -189,7 +191,8 @@ class Drafter:
         for run in was.runs if was else ():
             run.counts = False
             draft.job.runs.append(run)
-        return draft._replace(warnings=warnings + draft.warnings)
+        draft.warnings[:0] = warnings
+        return draft
 
     def _read(self, row: JobRow) -> JobState | None:
         try:

@@ -2,20 +2,22 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
+import msgspec
+
 from whenabouts.actions.runner import describe_action
-from whenabouts.context import SchedulerContext, find_row, load
+from whenabouts.context import SchedulerContext, find_row, read_or_refuse
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message, current_language
 from whenabouts.options.declaration import show_options
 from whenabouts.options.parse.values import read_text
-from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, action_of, timetable_of
+from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, action_of, read_state, timetable_of
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.progress import counted
 from whenabouts.queries.arguments import check_status, read_count
-from whenabouts.records import Job
+from whenabouts.records import Job, deferred_job
 from whenabouts.rules.draws import job_seed
 from whenabouts.rules.instants import local_text, to_datetime
 from whenabouts.rules.job.chains import waits_for
@@ -87,7 +89,7 @@ class ShownOptions(Mapping[str, Any]):
 
 
 class JobPresenter:
-    """Makes the public `Job` records of one transaction."""
+    """Makes the public `Job` records of one transaction. It can do so after that has ended."""
 
     def __init__(
         self,
@@ -96,7 +98,7 @@ class JobPresenter:
         live: Sequence[Process] | None = None,
     ) -> None:
         self._given_secret = given_secret
-        self._work = work
+        self._read_state = partial(read_state, secret=work.secret)
         self._language = current_language()
         self._live = work.transaction.processes.live() if live is None else live
         self._context = forecast_context(work.context.now, work.context.absences)
@@ -104,20 +106,17 @@ class JobPresenter:
 
     def of_row(self, row: JobRow, warnings: Sequence[Message] = ()) -> Job:
         try:
-            return self.of_state(row, load(self._work, row).job, warnings)
+            return self.of_state(row, read_or_refuse(row, self._read_state), warnings)
         except ScheduleError as error:
             return self._unreadable(row, error.reason)
         except CORRUPT_ROW_ERRORS as error:
             return self._unreadable(row, Message("job.corrupt", problem=repr(error)))
 
-    def of_state(
-        self,
-        row: JobRow,
-        job: JobState,
-        warnings: Sequence[Message] = (),
-        action: Mapping[str, Any] | None = None,
-    ) -> Job:
-        """`action` spares reading the row's again."""
+    def deferred(self, row: JobRow, warnings: Sequence[Message]) -> Job:
+        """`of_row`, put off until the record is read. The row must not change meanwhile."""
+        return deferred_job(_JobOfRow(self, row, warnings))
+
+    def of_state(self, row: JobRow, job: JobState, warnings: Sequence[Message] = ()) -> Job:
         started = running = 0
         if job.queued and RunLane.RETRIES in job.queued:
             started = job.queued[RunLane.RETRIES].counted
@@ -140,7 +139,7 @@ class JobPresenter:
         # A pause that has run out is over, even if no process has looked at the job since.
         is_resumed = job.paused_until and job.paused_until <= self._context.now
         at = next_run(job, self._context)
-        action = action or action_of(row.action)
+        action = action_of(row.action)
         return Job(
             name=row.name,
             description=action.get("description"),
@@ -171,8 +170,7 @@ class JobPresenter:
         key = (row.queue, row.need, row.min_format, tags)
         # Processes list only the first few closures that they lack.
         is_left = (
-            row.wait_list == CLOSURES
-            and (row.wake_at or 0) < self._work.context.now - OVERDUE_AFTER
+            row.wait_list == CLOSURES and (row.wake_at or 0) < self._context.now - OVERDUE_AFTER
         )
         if is_left and self._live:
             reference = action_of(row.action).get("call", "")
@@ -202,6 +200,17 @@ class JobPresenter:
             created_at=to_datetime(created_at),
             options={},
         )
+
+
+class _JobOfRow(msgspec.Struct, gc=False):
+    """Unlike a closure, a large batch of these gives the garbage collector nothing to walk."""
+
+    presenter: JobPresenter
+    row: JobRow
+    warnings: Sequence[Message]
+
+    def __call__(self) -> Job:
+        return self.presenter.of_row(self.row, self.warnings)
 
 
 def why_paused(job: JobState, now: int) -> Message | None:

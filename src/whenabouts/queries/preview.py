@@ -93,7 +93,8 @@ def _as_applied(
             raise
     drafter = Drafter(context, secret or EXAMPLE_SEED, job_file.defaults.secret, job_file.source)
     for declaration in declared.values():
-        row, job, change, _ = drafter.draft(declaration, stored.get(declaration.name))
+        draft = drafter.draft(declaration, stored.get(declaration.name))
+        row, job, change = draft.row, draft.job, draft.change
         exact = change != CHANGED or job.timetable.cadence.known_ahead
         if change == ADDED:
             if start is not None:

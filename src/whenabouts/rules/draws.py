@@ -90,6 +90,8 @@ def minute_within(word: int, first: int, last: int) -> int:
 
 def part_minute(seed: bytes, day: date, index: int, first: int, last: int) -> int:
     """A day's first part draws as a lone range does, so adding a later part does not move it."""
+    if first == last:
+        return first
     if index == 0:
         return minute_within(day_words(seed, day)[0], first, last)
     return first + seeded_below(seed, f"part:{index + 1}:{day.isoformat()}", last - first + 1)

@@ -33,13 +33,15 @@ _RANGE_MARK = re.compile(r"\.{2,}|[-−–—…]|\sto\s", re.IGNORECASE)
 
 
 def parse_duration(text: str) -> timedelta:
+    return timedelta(microseconds=duration_micros(text))
+
+
+def duration_micros(text: str) -> int:
     text = _trimmed(text)
-    if _NEGATIVE.match(text):
-        raise ScheduleError(Message("duration.negative", value=text))
     total = 0
     seen: set[int] = set()
     for number, word in _parts(text):
-        unit = _unit(text, number, word)
+        unit = _UNITS.get(word) or _unit(text, number, word)
         if unit in seen:
             raise ScheduleError(Message("duration.repeated_unit", value=text, unit=word))
         seen.add(unit)
@@ -47,7 +49,7 @@ def parse_duration(text: str) -> timedelta:
         total += int(whole + fraction) * unit // 10 ** len(fraction)
     if total > _MAX_DAYS * DAY:
         raise ScheduleError(Message("duration.overflow", value=text, days=_MAX_DAYS))
-    return timedelta(microseconds=total)
+    return total
 
 
 def parse_duration_range(text: str) -> tuple[timedelta, timedelta]:
@@ -94,9 +96,9 @@ def format_duration(length: int) -> str:
 
 
 def _trimmed(text: object) -> str:
-    if isinstance(text, int | float) and not isinstance(text, bool) and 0 <= text < 1e15:
-        raise ScheduleError(Message("duration.bare_number", number=str(text)))
     if not isinstance(text, str):
+        if isinstance(text, int | float) and not isinstance(text, bool) and 0 <= text < 1e15:
+            raise ScheduleError(Message("duration.bare_number", number=str(text)))
         raise ScheduleError(Message("duration.not_text", type=type(text).__name__))
     text = text.strip()
     if len(text) > _MAX_CHARACTERS:
@@ -111,10 +113,11 @@ def _parts(text: str) -> list[tuple[str, str]]:
     position = 0
     while part := _PART.match(text, position):
         parts.append((part[1], part[2]))
-        if part.end() == len(text):
-            return parts
         position = part.end()
-    raise ScheduleError(Message("duration.unreadable", value=text))
+        if position == len(text):
+            return parts
+    key = "duration.negative" if _NEGATIVE.match(text) else "duration.unreadable"
+    raise ScheduleError(Message(key, value=text))
 
 
 def _unit(text: str, number: str, word: str) -> int:

@@ -26,12 +26,13 @@ def required_callables(job_name: str, action: Mapping[str, Any]) -> str:
 
     It is empty when any process can run the action.
     """
-    lines = []
-    for part in (action, action.get("on_checkout", {})):
-        if "call" in part:
-            job = job_name if part.get("local") else None
-            lines.append(_line(part["call"], part.get("path"), job))
-    return "\n".join(dict.fromkeys(lines))
+    line = ""
+    if "call" in action:
+        line = _line(action["call"], action.get("path"), job_name if action.get("local") else None)
+    if "on_checkout" not in action:
+        return line
+    lines = dict.fromkeys([line, required_callables(job_name, action["on_checkout"])])
+    return "\n".join(filter(None, lines))
 
 
 @lru_cache(maxsize=4096)

@@ -158,7 +158,7 @@ def _scalar_text(value: object) -> str:
 
 def read_kwargs(value: object) -> dict[str, Any]:
     copier = _JsonCopier(MAX_KWARGS_BYTES)
-    kwargs: dict[str, Any] = copier.copy(read_table(value), 1)
+    kwargs: dict[str, Any] = copier.table(read_table(value), 1)
     if copier.units * _MAX_BYTES_PER_UNIT > MAX_KWARGS_BYTES:
         text = json.dumps(kwargs, ensure_ascii=False, separators=(",", ":"))
         if len(text.encode()) > MAX_KWARGS_BYTES:
@@ -174,6 +174,8 @@ def read_body(value: object) -> str:
 
 def read_table(value: object) -> Mapping[Any, Any]:
     """A mapping, or its JSON text as a flag gives it."""
+    if isinstance(value, dict):
+        return value
     if isinstance(value, str):
         try:
             value = json.loads(value)
@@ -181,7 +183,7 @@ def read_table(value: object) -> Mapping[Any, Any]:
             raise refusal("too_deep", limit=MAX_DEPTH) from None
         except ValueError:
             raise refusal("not_table") from None
-    if not isinstance(value, dict | Mapping):
+    if not isinstance(value, Mapping):
         raise refusal("not_table")
     return value
 
@@ -213,13 +215,17 @@ class _JsonCopier:
                 raise refusal("too_deep", limit=MAX_DEPTH)
             if isinstance(value, (list, tuple)):
                 return [self.copy(item, depth + 1) for item in value]
-            return {self._key(key): self.copy(item, depth + 1) for key, item in value.items()}
+            return self.table(value, depth)
         if isinstance(value, int | float):
             raise refusal("not_json_number")
         raise refusal("not_json", type=escaped(type(value).__name__))
 
-    def _key(self, key: object) -> str:
-        if not isinstance(key, str):
-            raise refusal("not_json_key", type=escaped(type(key).__name__))
-        self.units += len(key)
-        return read_text(key)
+    def table(self, table: Mapping[Any, Any], depth: int) -> dict[str, Any]:
+        copied = {}
+        for key, item in table.items():
+            if not isinstance(key, str):
+                raise refusal("not_json_key", type=escaped(type(key).__name__))
+            self.units += len(key)
+            name = read_text(key)
+            copied[name] = self.copy(item, depth + 1)
+        return copied

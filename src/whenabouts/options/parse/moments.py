@@ -12,7 +12,7 @@ from whenabouts.options.parse.ranges import read_clock
 from whenabouts.options.parse.values import UNLIMITED, is_unlimited, read_word
 from whenabouts.options.problems import refusal, shown
 from whenabouts.rules.cadences.once import is_relative, resolve_relative, weekday_named
-from whenabouts.rules.durations import format_duration, parse_duration, read_duration_range
+from whenabouts.rules.durations import duration_micros, format_duration, read_duration_range
 from whenabouts.rules.instants import DAY, MINUTE, clock_time, micros, read_moment
 
 FIRST_YEAR, LAST_YEAR = 1970, 9000
@@ -212,8 +212,8 @@ def _signed_length(value: object) -> int:
 def _length_of_text(text: str) -> int:
     text = read_word(text)
     if text.startswith("-"):
-        return -micros(parse_duration(text[1:]))
-    return micros(parse_duration(text))
+        return -duration_micros(text[1:])
+    return duration_micros(text)
 
 
 def length_of(least: int, step: int = 1, too_short: str = "") -> Callable[[object], int]:

@@ -185,7 +185,12 @@ def _clock(value: object) -> _ParsedTime:
         if value.second or value.microsecond:
             raise refusal("whole_minutes")
         return _ParsedTime(minute_of(value), certain=True)
-    text = " ".join(value.lower().split()) if isinstance(value, str) else ""
+    return _clock_of_text(value if isinstance(value, str) else "")
+
+
+@lru_cache(maxsize=2048)
+def _clock_of_text(text: str) -> _ParsedTime:
+    text = " ".join(text.lower().split())
     match = _CLOCK.fullmatch(_WORDS.get(text, text))
     if not match:
         raise refusal("not_time")

@@ -30,7 +30,8 @@ def read_text(value: object) -> str:
         raise refusal("not_text")
     if not value.isprintable() and _UNSTORABLE.search(value):
         raise refusal("unstorable_text")
-    return str.__str__(value)  # a subclass, such as an enum, becomes plain text
+    # A subclass, such as an enum, becomes plain text.
+    return value if type(value) is str else str.__str__(value)
 
 
 def read_word(value: object) -> str:

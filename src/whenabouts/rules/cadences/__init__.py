@@ -18,8 +18,9 @@ CADENCES: dict[str, type[Cadence]] = {
     "follows": Follows,
     "manual": Manual,
 }
+_OPTIONS = frozenset(CADENCES)
 
 
 def cadence_of(values: Values) -> type[Cadence]:
-    (option,) = CADENCES.keys() & values.keys()
+    (option,) = _OPTIONS.intersection(values)
     return CADENCES[option]

@@ -65,7 +65,7 @@ class Origin(msgspec.Struct, frozen=True, gc=False):
         return self.edit.created_on if self.edit else day_of(self.anchor, zone)
 
 
-class Proposal(NamedTuple):
+class Proposal(msgspec.Struct, frozen=True):
     """A job's options while they are being checked."""
 
     values: dict[str, Any]

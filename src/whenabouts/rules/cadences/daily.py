@@ -37,21 +37,29 @@ _LONGEST_CLOCK_CHANGE = 3 * HOUR
 
 
 class Daily(ByDay):
+    _every_day: Sequence[WallRange] = ()
+    """Empty if the hours are a table by weekday."""
+    _eve_calendar: WorkingDays | None = None
+
     def __init__(self, values: Values, zone: tzinfo, calendar: WorkingDays | None) -> None:
         super().__init__(values, zone, calendar)
         self._daily = values["daily"]
-        self._eve_calendar = calendar if has_eve(self._daily) else None
-        days = [_ranges(tuple(bounds)) for bounds in entries(self._daily)]
-        self._every_day = None if is_table(self._daily) else days[0]
-        self.start = min(parts[0].start for parts in days)
-        self.end = max(parts[-1].end for parts in days)
         self.times: int = values.get("times", 1)
-        self.draws_per_day = self.times * max(map(len, days))
+        if is_table(self._daily):
+            self._eve_calendar = calendar if has_eve(self._daily) else None
+            days = [_ranges(bounds) for bounds in entries(self._daily)]
+            all_parts = sorted(part for parts in days for part in parts)
+            self.start, self.end = all_parts[0].start, max(part.end for part in all_parts)
+            self.draws_per_day = self.times * max(map(len, days))
+        else:
+            self._every_day = all_parts = _ranges(self._daily)
+            self.start, self.end = all_parts[0].start, all_parts[-1].end
+            self.draws_per_day = self.times * len(all_parts)
         self.min_gap: int = values.get("min_gap", MINUTE)
         self.in_blocks = values.get("spread") == "blocks"
-        self.needs_seed |= (
-            any(part.start != part.end for parts in days for part in parts) or self.chance < 1
-        )
+        self.needs_seed |= self.chance < 1
+        for start, end, _ in all_parts:
+            self.needs_seed |= start != end
 
     @classmethod
     def validate(cls, proposal: Proposal) -> Iterator[Objection]:
@@ -85,7 +93,7 @@ class Daily(ByDay):
         if self._every_day:
             return self._every_day
         bounds = entry_for(self._daily, weekday_of(day), is_eve(day, self._eve_calendar))
-        return _ranges(tuple(bounds or ()))
+        return _ranges(bounds or ())
 
     def draw(self, day: int, seed: bytes) -> Sequence[Moment]:
         parts = self.ranges(day)
@@ -175,9 +183,10 @@ class Daily(ByDay):
         )
 
 
-@lru_cache(maxsize=4096)
-def _ranges(bounds: tuple[int, ...]) -> tuple[WallRange, ...]:
-    return tuple(WallRange(*unwrapped(part)) for part in parts_of(bounds))
+def _ranges(bounds: Sequence[int]) -> list[WallRange]:
+    if len(bounds) == 2:
+        return [WallRange(*unwrapped(bounds))]
+    return [WallRange(*unwrapped(part)) for part in parts_of(bounds)]
 
 
 def _hours_words(bounds: Sequence[int], times: int) -> Words:

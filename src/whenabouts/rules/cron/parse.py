@@ -76,32 +76,40 @@ def either_day(day: Field, weekday: Field) -> bool:
 
 @lru_cache(maxsize=4096)
 def _build(text: str, seed: bytes) -> Cron:
-    fields = read_fields(text)
-    second, minute, hour, day, month, weekday = fields
-    # A field that is not hashed gets no seed, so that all jobs share its cached form.
-    dates = days_of(day, seed if day.hashed else None)
-    weekdays = days_of(weekday, seed if weekday.hashed else None)
-    months = days_of(month, seed if month.hashed else None)
-    days = months & (dates | weekdays if either_day(day, weekday) else dates & weekdays)
+    second, minute, hour, day, month, weekday = read_fields(text)
     hashed_days = day.hashed or month.hashed or weekday.hashed
     if hashed_days and not _fires_with_any_seed(day, month, weekday):
         raise ScheduleError(Message("cron.may_never_fire", value=text.strip()))
-    if not days:
-        raise ScheduleError(
-            Message("cron.never_fires", day=day.text, month=month.text, weekday=weekday.text)
-        )
-    warnings = tuple(warning for field in fields for warning in field.warnings)
-    if day.text == "?" and _NUMBERED_WEEKDAY.search(weekday.text):
-        warnings += (_quartz_warning(weekday, seed),)
+    # What is not hashed gets no seed, so that all jobs share its cached form.
+    days, day_warnings = _days(day, month, weekday, seed if hashed_days else None)
     return Cron(
         next_value_table(second, seed if second.hashed else None),
         next_value_table(minute, seed if minute.hashed else None),
         next_value_table(hour, seed if hour.hashed else None),
         days,
         minute.starred or hour.starred,
-        any(field.hashed for field in fields),
-        warnings,
+        bool(second.hashed or minute.hashed or hour.hashed or hashed_days),
+        second.warnings + minute.warnings + hour.warnings + day_warnings,
     )
+
+
+@lru_cache(maxsize=256)
+def _days(
+    day: Field, month: Field, weekday: Field, seed: bytes | None
+) -> tuple[int, tuple[Message, ...]]:
+    """The days that the three fields give together, and their warnings."""
+    dates = days_of(day, seed if day.hashed else None)
+    weekdays = days_of(weekday, seed if weekday.hashed else None)
+    months = days_of(month, seed if month.hashed else None)
+    days = months & (dates | weekdays if either_day(day, weekday) else dates & weekdays)
+    if not days:
+        raise ScheduleError(
+            Message("cron.never_fires", day=day.text, month=month.text, weekday=weekday.text)
+        )
+    warnings = day.warnings + month.warnings + weekday.warnings
+    if day.text == "?" and _NUMBERED_WEEKDAY.search(weekday.text):
+        warnings += (_quartz_warning(weekday, seed),)
+    return days, warnings
 
 
 @lru_cache(maxsize=256)
@@ -126,7 +134,7 @@ def _expand_nickname(words: list[str]) -> list[str]:
     raise ScheduleError(Message("cron.nickname", value=" ".join(words).lower(), known=known))
 
 
-def _quartz_warning(weekday: Field, seed: bytes) -> Message:
+def _quartz_warning(weekday: Field, seed: bytes | None) -> Message:
     numbers = sorted({*values_of(weekday, seed), *(day.number for day in weekday.specials)})
     days = [Message(f"cron.weekday_{number}") for number in numbers]
     return Message("cron.quartz_weekday", value=weekday.text, days=days)

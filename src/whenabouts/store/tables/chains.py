@@ -77,8 +77,8 @@ class ChainTable:
 
     def with_children(self, names: Sequence[str]) -> list[str]:
         return self._sql.column(
-            f"SELECT name FROM whenabouts_jobs AS p WHERE name {self._sql.in_list} "
-            "AND EXISTS (SELECT 1 FROM whenabouts_jobs WHERE parent = p.name)",
+            f"SELECT given.value FROM {self._sql.given_texts} "
+            "WHERE (SELECT 1 FROM whenabouts_jobs WHERE parent = given.value LIMIT 1) = 1",
             [self._sql.listed(names)],
         )
 
