@@ -84,16 +84,26 @@ class Engine:
         self._rescuer = Rescuer()
         self._deliveries = Deliveries()
 
-    def tick(self, finished: Sequence[Task], free: int, ahead: int = 0) -> Tick:
-        """Record results, fire the due slots, and claim up to `free + ahead` runs."""
-        return self._transact(finished, lambda work: self._claim(work, free, ahead), leave=False)
+    def tick(
+        self, finished: Sequence[Task], free: int, ahead: int = 0, hurry: bool = False
+    ) -> Tick:
+        """Record results, fire the due slots, and claim up to `free + ahead` runs.
+
+        With `hurry`, a tick that claims may leave `wake_at` as it was, so that the runs start
+        sooner. The caller must then `refresh`.
+        """
+        return self._transact(finished, lambda work: self._claim(work, free, ahead), hurry=hurry)
 
     def record(self, finished: Sequence[Task], leave: bool = False) -> Tick:
         """A tick that fires and claims nothing. With `leave`, it also gives up the lease."""
         return self._transact(finished, lambda work: [], leave)
 
     def _transact(
-        self, finished: Sequence[Task], claim: Callable[[UnitOfWork], list[Task]], leave: bool
+        self,
+        finished: Sequence[Task],
+        claim: Callable[[UnitOfWork], list[Task]],
+        leave: bool = False,
+        hurry: bool = False,
     ) -> Tick:
         """After an exception nothing is lost: the next tick records what this one could not."""
         self.unrecorded += finished
@@ -118,7 +128,8 @@ class Engine:
                 attach_previous(work, claimed)
                 if leave:
                     transaction.processes.end(self.lease.id)
-                self._read_next_wake(transaction, work.woke_groups)
+                if not (hurry and claimed) or work.woke_groups:
+                    self._read_next_wake(transaction, work.woke_groups)
                 self._read_later_wake(work, claimed)
                 commit = Commit(len(self.unrecorded), work.events, claimed, results)
                 self._in_doubt = commit
@@ -242,6 +253,7 @@ class Engine:
             if loaded.row.wait_list == CLOSURES:
                 self._wait_lists.found_closures()
             claims.take(loaded, has_turn)
+            work.write_ahead()
         work.flush()
         return turns
 

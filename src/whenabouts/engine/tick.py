@@ -57,6 +57,7 @@ def record(work: UnitOfWork, finished: Sequence[Task]) -> Recorded:
             work.discard(loaded.row.name)
             loaded.revision = STALE
             put_off += tasks
+        work.write_ahead()
     return Recorded([task for task in refused if task.result], put_off, calendars, bool(locked))
 
 

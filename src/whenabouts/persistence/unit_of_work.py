@@ -359,6 +359,12 @@ class UnitOfWork:
         self._corruptions.append(entry_row(entry))
         self.events.append(Event(entry, policy, True))
 
+    def write_ahead(self) -> None:
+        """Between two jobs of many: let a server write those before, while the rest are decided."""
+        enough = self.transaction.sql.write_ahead
+        if enough and len(self._progress) + len(self._runs) >= enough:
+            self.flush()
+
     def flush(self) -> None:
         jobs, history, context = self.transaction.jobs, self.transaction.history, self.context
         if for_children := [*events_of_endings(context), *self._for_children]:

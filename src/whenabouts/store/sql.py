@@ -20,6 +20,8 @@ class Sql(ABC):
     """Follows a query; holds its rows until the transaction ends."""
     skip_locked = ""
     """The same, passing over rows that another transaction holds."""
+    write_ahead: int | None = None
+    """If the database can write while Python goes on, how many jobs are worth sending it."""
 
     @abstractmethod
     def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]: ...
@@ -63,6 +65,13 @@ class Sql(ABC):
     @abstractmethod
     def try_lock_names(self, names: Sequence[str]) -> list[str]:
         """`lock_name` for those that no other transaction holds, which it returns."""
+
+    def send(self, sql: str, parameters: Sequence[Any] = ()) -> None:
+        """`run`, but it need not wait. Its error may come from a later statement, or the commit.
+
+        The same holds for `insert` and `update`.
+        """
+        self.run(sql, parameters)
 
     def column(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         """The results of a query that selects one column."""

@@ -11,6 +11,7 @@ import pytest
 from tests.waiting import eventually
 from whenabouts import Run, ScheduleError, Scheduler
 from whenabouts.alerts import reports
+from whenabouts.engine.engine import Engine
 
 
 @pytest.fixture
@@ -56,6 +57,23 @@ def test_jobs_that_hang_or_raise_harm_no_other(scheduler):
         eventually(lambda: outcomes(scheduler, "fine") == ["succeeded"])
         assert outcomes(scheduler, "hangs") == ["running"]
     assert outcomes(scheduler, "hangs") == ["interrupted"]
+
+
+def test_jobs_added_for_later_do_not_cost_a_tick_each(scheduler, path, monkeypatch):
+    hurried, tick = [], Engine.tick
+
+    def noted(engine, *arguments, hurry=False):
+        hurried.append(hurry)
+        return tick(engine, *arguments, hurry=hurry)
+
+    monkeypatch.setattr(Engine, "tick", noted)
+    began = time.monotonic()
+    with scheduler, closing(Scheduler(path)) as other:
+        for number in range(50):
+            other.add(f"later-{number}", every="1h", command="true")
+        other.add("now", once=now(), command="true")
+        eventually(lambda: outcomes(other, "now") == ["succeeded"])
+    assert 1 <= hurried.count(True) <= 2 + time.monotonic() - began
 
 
 def test_a_second_scheduler_leaves_live_runs_alone(scheduler, path):

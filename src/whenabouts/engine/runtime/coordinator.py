@@ -68,6 +68,8 @@ class Coordinator:
         self._claimed_at = 0
         self._seek_stops_at = 0
         self._pause = 0
+        self._store_changed = False
+        self._hurry_again_at = 0
         self.last_success: int | None = None
         """When a tick last committed, by the monotonic clock; None unless the loop is running."""
 
@@ -134,6 +136,7 @@ class Coordinator:
     def _on_store_changed(self) -> None:
         """A new job must not wait out the pause between tries at a locked one."""
         self._pause = 0
+        self._store_changed = True
         self.wake()
 
     def _on_overrun(self, task: Task) -> None:
@@ -180,7 +183,10 @@ class Coordinator:
         if (delay := self._batching_delay()) > 0:
             return delay
         finished = workers.collect()
+        store_changed, self._store_changed = self._store_changed, False
         if not finished and self._until_tick() > 0:
+            if store_changed and workers.free and clock.monotonic() >= self._hurry_again_at:
+                self._tick_without_looking()
             engine.refresh()
         if finished or self._until_tick() <= 0:
             ahead = max(0, claims_ahead(finished, self._settings.workers) - workers.queued)
@@ -194,6 +200,15 @@ class Coordinator:
             return 0
         longest = LONGEST_QUEUEING // 4 if workers.queued else _LONGEST_WAIT
         return min(max(self._until_tick(), 0), longest)
+
+    def _tick_without_looking(self) -> None:
+        """A job that another process added may be due now, and looking first would delay it.
+
+        If none was, this is not tried for a while: adding later jobs must not cost a commit each.
+        """
+        tick = self._tick(lambda: self._engine.tick([], self._workers.free, hurry=True))
+        if not tick.claimed:
+            self._hurry_again_at = self._clock.monotonic() + _LONGEST_WAIT
 
     def _batching_delay(self) -> int:
         """Under a backlog, how long to wait for more results, to commit them as one batch."""
@@ -226,7 +241,7 @@ class Coordinator:
         self._tick(lambda: self._engine.record(finished, leave))
         return 0
 
-    def _tick(self, run_tick: Callable[[], Tick]) -> None:
+    def _tick(self, run_tick: Callable[[], Tick]) -> Tick:
         began, renewed_at = time.monotonic(), self._clock.monotonic()
         wake_at = self._engine.wake_at
         tick = run_tick()
@@ -245,6 +260,7 @@ class Coordinator:
                 if task.loaded.job.policy.ping:
                     task.on_first_start = self._ping_start
             self._workers.start(tick.claimed)
+        return tick
 
     def _has_work(self) -> bool:
         return bool(self._workers.assigned or self._engine.unrecorded or self._outage.is_ongoing)

@@ -1,7 +1,6 @@
 """PostgreSQL's dialect."""
 
 import itertools
-import json
 import re
 import zlib
 from collections.abc import Iterator, Sequence
@@ -9,8 +8,9 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-import psycopg
+import msgspec
 
+from whenabouts.store.postgres.pipeline import Pipeline, Reply
 from whenabouts.store.rows import Lease
 from whenabouts.store.schema import integer_columns
 from whenabouts.store.sql import Sql
@@ -21,6 +21,10 @@ TYPES = {
     "text": 'TEXT COLLATE "C"',
 }
 _MAX_MILLISECONDS = 2**31 - 1
+# The hooks are for subclasses, such as a framework's own kind of text.
+_INTEGERS_AS_JSON = msgspec.json.Encoder(enc_hook=int)
+_TEXTS_AS_JSON = msgspec.json.Encoder(enc_hook=str.__str__)
+_CONTROL_ESCAPE = re.compile(r"\\[bfnrtu]")
 _CLOCK = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
 
 
@@ -39,17 +43,22 @@ class PostgresSql(Sql):
     in_query = "= ANY(ARRAY({}))"
     lock = "FOR UPDATE"
     skip_locked = "FOR UPDATE SKIP LOCKED"
+    write_ahead = 128
 
-    def __init__(self, cursor: psycopg.RawCursor[Any], schema_id: int) -> None:
-        self._cursor = cursor
+    def __init__(self, pipeline: Pipeline, schema_id: int, now: int) -> None:
+        self._pipeline = pipeline
         self._schema_id = schema_id
-        self._now: int | None = None
+        self._now = now
 
     def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         return self._execute(sql, parameters).fetchall()
 
     def run(self, sql: str, parameters: Sequence[Any] = ()) -> int:
         return self._execute(sql, parameters).rowcount
+
+    def send(self, sql: str, parameters: Sequence[Any] = ()) -> None:
+        self._execute(sql, parameters)
+        self._flush()
 
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Any]) -> None:
         source = f"SELECT * FROM {_unnest(table, columns)}"
@@ -81,8 +90,8 @@ class PostgresSql(Sql):
             self._run_batch(table, sql, given, batch)
 
     def columns_of(self, table: str) -> list[str]:
-        described = self._execute(f"SELECT * FROM {table} LIMIT 0", ()).description
-        return [column.name for column in described or ()]
+        query = f"SELECT * FROM {table} LIMIT 0".encode()
+        return self._pipeline.send(query, prepare=False).column_names
 
     def batches(self, table: str, columns: Sequence[str], size: int) -> Iterator[list[Any]]:
         order = "ORDER BY id" if "id" in columns else ""
@@ -91,7 +100,7 @@ class PostgresSql(Sql):
         )
         # A prepared FETCH would outlive its cursor.
         fetch = f"FETCH {size} FROM {table}".encode()
-        while rows := self._cursor.execute(fetch, prepare=False).fetchall():
+        while rows := self._pipeline.send(fetch, prepare=False).fetchall():
             yield rows
         self.run(f"CLOSE {table}")
 
@@ -103,8 +112,6 @@ class PostgresSql(Sql):
         return _integers(values) if values and isinstance(values[0], int) else _texts(values)
 
     def now(self) -> int:
-        if self._now is None:
-            self._now = self.value(f"SELECT {_CLOCK}")
         return self._now
 
     def lock_lease(self, query: str, process_id: str, length: int) -> Lease | None:
@@ -142,15 +149,18 @@ class PostgresSql(Sql):
 
     def _run_batch(self, table: str, sql: str, columns: Sequence[str], rows: Sequence[Any]) -> None:
         if rows:
-            self._execute(sql, _arrays(table, columns, rows))
+            self.send(sql, _arrays(table, columns, rows))
 
-    def _execute(self, sql: str, parameters: Sequence[Any]) -> psycopg.RawCursor[Any]:
+    def _execute(self, sql: str, parameters: Sequence[Any]) -> Reply:
         # PostgreSQL's text cannot hold NUL, which a job's output may.
         values = [v.replace("\0", "\ufffd") if type(v) is str else v for v in parameters]
         return self._send_statement(sql, values)
 
-    def _send_statement(self, sql: str, values: Sequence[Any]) -> psycopg.RawCursor[Any]:
-        return self._cursor.execute(_numbered(sql), values)
+    def _send_statement(self, sql: str, values: Sequence[Any]) -> Reply:
+        return self._pipeline.send(_numbered(sql), values)
+
+    def _flush(self) -> None:
+        self._pipeline.flush()
 
 
 @lru_cache(maxsize=256)
@@ -175,26 +185,31 @@ class Array(str):
 
 
 def _array(text: str, items: Sequence[Any]) -> Array:
-    array = Array("{" + text.replace("\0", "\ufffd") + "}")
+    array = Array("{" + text + "}")
     array.items = items
     return array
 
 
 def _arrays(table: str, columns: Sequence[str], rows: Sequence[Any]) -> list[str]:
-    arrays = []
-    for column in columns:
-        as_array = _integers if column in integer_columns(table) else _texts
-        arrays.append(as_array(list(map(attrgetter(column), rows))))
-    return arrays
+    integers = integer_columns(table)
+    return [
+        (_integers if column in integers else _texts)(list(map(attrgetter(column), rows)))
+        for column in columns
+    ]
 
 
 def _integers(values: Sequence[int | None]) -> str:
-    return _array(json.dumps(values)[1:-1].replace("true", "1").replace("false", "0"), values)
+    text = _INTEGERS_AS_JSON.encode(values)[1:-1].decode()
+    return _array(text.replace("true", "1").replace("false", "0"), values)
 
 
 def _texts(values: Sequence[str | None]) -> str:
-    items = [
-        "NULL" if text is None else '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
-        for text in values
-    ]
-    return _array(",".join(items), values)
+    text = _TEXTS_AS_JSON.encode(values)[1:-1].decode()
+    # JSON quotes a text as PostgreSQL does, and far sooner, unless it has a control character.
+    if _CONTROL_ESCAPE.search(text):
+        text = ",".join("NULL" if value is None else _quoted(value) for value in values)
+    return _array(text, values)
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\0", "\ufffd") + '"'

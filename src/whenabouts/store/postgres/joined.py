@@ -49,7 +49,7 @@ def _insert_if_new(columns: tuple[str, ...], tags: int, wake: bool) -> str:
 
 
 class _JoinedSql(PostgresSql):
-    def __init__(self, send: Send, location: Location, now: int | None = None) -> None:
+    def __init__(self, send: Send, location: Location, now: int = 0) -> None:
         self._send = send
         self._schema = location.schema
         self._schema_id = location.schema_id
@@ -57,6 +57,9 @@ class _JoinedSql(PostgresSql):
 
     def _send_statement(self, sql: str, values: Sequence[Any]) -> Any:
         return self._send(Statement(sql, values, self._schema))
+
+    def _flush(self) -> None:
+        """The application's driver has waited for each statement."""
 
 
 class JoinedStore(Store):

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import psycopg
+from psycopg.pq import TransactionStatus
 
 from whenabouts.errors import StoreError
 from whenabouts.messages import Message
@@ -16,8 +17,9 @@ from whenabouts.store.postgres.connection import (
     Connection,
     NoAnswerError,
 )
-from whenabouts.store.postgres.dialect import TYPES, PostgresSql
+from whenabouts.store.postgres.dialect import _CLOCK, TYPES, PostgresSql
 from whenabouts.store.postgres.location import channel_of
+from whenabouts.store.postgres.pipeline import Pipeline
 from whenabouts.store.schema import current_format, refuse_if_newer
 
 TIMEOUT = 10.0
@@ -29,18 +31,26 @@ READING = "ISOLATION LEVEL REPEATABLE READ, READ ONLY"
 
 # Every statement has an index made for it. A queue fills and empties faster than its statistics
 # follow, so the planner is left no other choice, and keeps no plan from when a table was small.
-_PLANNING = (
-    "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; "
-    "SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; "
-    "SET LOCAL jit = off; SET LOCAL plan_cache_mode = force_custom_plan"
-)
-# A commit that a crash can undo would run its slot twice. Stricter settings are kept.
-_DURABLY = (
-    "SELECT set_config('synchronous_commit', 'on', true) "
-    "WHERE current_setting('synchronous_commit') = 'off'"
-)
+_PLANNING = {
+    "enable_seqscan": "off",
+    "enable_bitmapscan": "off",
+    "enable_hashjoin": "off",
+    "enable_mergejoin": "off",
+    "jit": "off",
+    "plan_cache_mode": "force_custom_plan",
+}
 _LONGEST_SILENCE = "10min"
 """Far more than `add_many` needs between two batches. A tick sets a shorter one."""
+_SETTINGS = {**_PLANNING, "idle_in_transaction_session_timeout": _LONGEST_SILENCE}
+# A commit that a crash can undo would run its slot twice. Stricter settings are kept.
+_DURABLY = (
+    "CASE current_setting('synchronous_commit') "
+    "WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END"
+)
+_SET_UP = (
+    f"SELECT {_CLOCK}, {_DURABLY}, set_config('lock_timeout', $1, true), "
+    + ", ".join(f"set_config('{name}', '{value}', true)" for name, value in _SETTINGS.items())
+).encode()
 _BY_STATE = {
     "25006": "store.read_only",
     "25P03": "store.stalled",
@@ -76,6 +86,7 @@ class Session:
         if self.is_pooled:
             # The next transaction may get a server connection that lacks the statement.
             self.connection.prepare_threshold = None
+        self._pipeline = Pipeline(self.connection, may_prepare=not self.is_pooled)
 
     @property
     def is_read_only(self) -> bool:
@@ -91,35 +102,49 @@ class Session:
         self.connection.close()
 
     def command(self, sql: str) -> None:
-        """Any number of statements, in one round trip."""
+        """Outside a transaction."""
         self._cursor.execute(sql.encode(), prepare=False)
 
     def begin(self, mode: str) -> Transaction:
         """Settings last for the transaction only, so none leaks through a connection pooler."""
-        identify = f"{IDENTIFY_BACKEND}; " if self.is_pooled else ""
-        durably = f"{_DURABLY}; " if mode == WRITING else ""
-        self.command(
-            f"BEGIN {mode}; {identify}{durably}{_PLANNING}; "
-            f"SET LOCAL lock_timeout = {int(TIMEOUT * 1000)}; "
-            f"SET LOCAL idle_in_transaction_session_timeout = '{_LONGEST_SILENCE}'"
-        )
+        pipeline = self._pipeline
+        pipeline.start()
+        pipeline.send(f"BEGIN {mode}".encode())
+        set_up = pipeline.send(_SET_UP, [str(int(TIMEOUT * 1000))])
         if self.is_pooled:
-            self._cursor.nextset()
-            self.connection.backend = Backend._make(self._cursor.fetchall()[0])
-        return Transaction(PostgresSql(self._cursor, self._schema_id))
+            (backend,) = pipeline.send(IDENTIFY_BACKEND.encode()).fetchall()
+            self.connection.backend = Backend._make(backend)
+        now = set_up.fetchall()[0][0]
+        return Transaction(PostgresSql(pipeline, self._schema_id, now))
+
+    def commit(self, wake: bool = False) -> None:
+        """Raises the error of any statement that failed, even one that the caller swallowed."""
+        if wake:
+            self._pipeline.send(f"NOTIFY {self.channel}".encode())
+        self._pipeline.send(b"COMMIT")
+        self._pipeline.wait()
+        self._pipeline.finish()
+
+    def roll_back(self) -> None:
+        """Does nothing after a commit."""
+        pgconn = self.connection.pgconn
+        if not self.connection.closed and pgconn.pipeline_status:
+            self._pipeline.finish()
+        if pgconn.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
+            self.command("ROLLBACK")
 
     def find_store(self) -> int:
         """The format of the store in the first schema of the search path; 0 if there is none."""
         encoding = self.connection.info.parameter_status("server_encoding")
         if encoding not in ("UTF8", "SQL_ASCII"):
             raise StoreError(Message("store.encoding", store=self._store, encoding=encoding))
-        query = "SELECT oid FROM pg_namespace WHERE nspname = current_schema()"
-        self._schema_id = PostgresSql(self._cursor, 0).value(query)
-        if self._schema_id is None:
+        self.command("SELECT oid FROM pg_namespace WHERE nspname = current_schema()")
+        if (schema := self._cursor.fetchone()) is None:
             raise StoreError(Message("store.no_schema", store=self._store))
+        (self._schema_id,) = schema
         transaction = self.begin(READING)
         found = self._format(transaction)
-        self.command("COMMIT")
+        self.commit()
         return found
 
     def upgrade(self) -> None:
@@ -136,7 +161,7 @@ class Session:
             "ON CONFLICT (name) DO UPDATE SET value = excluded.value",
             [str(current_format())],
         )
-        self.command("COMMIT")
+        self.commit()
         self.connection.is_migrating = False
 
     def _format(self, transaction: Transaction) -> int:

@@ -70,8 +70,7 @@ class PostgresStore(Store):
             session, transaction = self._begin(mode)
             try:
                 yield transaction
-                # COMMIT alone would quietly roll back after an error that the caller swallowed.
-                session.command(f"NOTIFY {session.channel}; COMMIT" if wake else "SELECT; COMMIT")
+                session.commit(wake)
             except psycopg.errors.DeadlockDetected:
                 raise DeadlockError(Message("store.locked", store=self.label)) from None
             except psycopg.errors.ReadOnlySqlTransaction:
@@ -92,11 +91,10 @@ class PostgresStore(Store):
         return _begin_on(self._connect(), mode)
 
     def _release(self, session: Session) -> None:
+        with suppress(psycopg.Error):
+            session.roll_back()
         pgconn = session.connection.pgconn
-        if pgconn.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
-            with suppress(psycopg.Error):
-                session.command("ROLLBACK")
-        if pgconn.transaction_status == TransactionStatus.IDLE:
+        if pgconn.transaction_status == TransactionStatus.IDLE and not pgconn.pipeline_status:
             self._pool.give_back(session)
             return
         session.close()

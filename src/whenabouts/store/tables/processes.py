@@ -36,7 +36,7 @@ class ProcessTable:
         return lease
 
     def renew(self, process: Process, ticks: int) -> None:
-        self._sql.run(
+        self._sql.send(
             "UPDATE whenabouts_processes "
             "SET started_at = ?, seen_at = ?, expires_at = ?, ticks = ? WHERE id = ?",
             [process.started_at, process.seen_at, process.expires_at, ticks, process.id],

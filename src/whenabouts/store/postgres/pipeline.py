@@ -1,0 +1,154 @@
+"""Sending a transaction's statements without waiting for the answer to each.
+
+The server then writes one batch of jobs while Python works out the next. This uses libpq's
+pipeline mode directly, since psycopg's own cannot send a sync without waiting for it. Until a sync
+comes, the server does not count the session as idle, so a stalled process would keep its locks.
+"""
+
+import itertools
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+import psycopg
+from psycopg.abc import PQGen
+from psycopg.adapt import PyFormat, Transformer
+from psycopg.pq import ExecStatus
+from psycopg.pq.abc import PGresult
+from psycopg.waiting import Wait
+
+from whenabouts.store.postgres.connection import Connection
+
+_MAX_PREPARED = 200
+
+
+class Reply:
+    """The answer to one statement. Reading it waits for all that were sent."""
+
+    result: PGresult
+
+    def __init__(self, pipeline: "Pipeline") -> None:
+        self._pipeline = pipeline
+
+    def fetchall(self) -> list[Any]:
+        self._pipeline.wait()
+        return self._pipeline.rows_of(self.result)
+
+    @property
+    def rowcount(self) -> int:
+        self._pipeline.wait()
+        return self.result.command_tuples or 0
+
+    @property
+    def column_names(self) -> list[str]:
+        self._pipeline.wait()
+        return [(self.result.fname(n) or b"").decode() for n in range(self.result.nfields)]
+
+
+class Pipeline:
+    """Once a statement has failed, every wait raises its error, until `finish`."""
+
+    def __init__(self, connection: Connection, may_prepare: bool) -> None:
+        self._connection = connection
+        self._transformer = Transformer(connection)
+        self._may_prepare = may_prepare
+        self._numbers = itertools.count(1)
+        self._prepared: dict[tuple[bytes, tuple[int, ...]], bytes] = {}
+        self._unconfirmed: list[tuple[bytes, tuple[int, ...]]] = []
+        """Statements that were sent to be prepared, which an error may yet prevent."""
+        self._awaited: deque[Reply] = deque()
+        self._awaited_syncs = 0
+        self._needs_sync = False
+        self._error: psycopg.Error | None = None
+
+    def start(self) -> None:
+        self._connection.pgconn.enter_pipeline_mode()
+
+    def finish(self) -> None:
+        """Take the answers that are still due, and leave the connection free for psycopg."""
+        self._exchange(wait=True)
+        self._error = None
+        self._connection.pgconn.exit_pipeline_mode()
+
+    def send(self, sql: bytes, values: Sequence[Any] = (), prepare: bool = True) -> Reply:
+        """The statement may stay in a buffer until the next `flush` or `wait`."""
+        pgconn, transformer, reply = self._connection.pgconn, self._transformer, Reply(self)
+        parameters = transformer.dump_sequence(values, [PyFormat.AUTO] * len(values))
+        types, formats = transformer.types or (), transformer.formats
+        try:
+            if prepare and (name := self._name_of(sql, types)):
+                pgconn.send_query_prepared(name, parameters, formats)
+            else:
+                pgconn.send_query_params(sql, parameters, types, formats)
+            self._awaited.append(reply)
+            self._needs_sync = True
+        except BaseException:
+            self._connection.close()  # Answers could no longer be matched with their statements.
+            raise
+        return reply
+
+    def flush(self) -> None:
+        """Have the server start on what was sent."""
+        self._exchange(wait=False)
+
+    def wait(self) -> None:
+        self._exchange(wait=True)
+        if self._error:
+            raise self._error
+
+    def rows_of(self, result: PGresult) -> list[Any]:
+        self._transformer.set_pgresult(result)
+        return self._transformer.load_rows(0, result.ntuples, tuple)
+
+    def _name_of(self, sql: bytes, types: tuple[int, ...]) -> bytes | None:
+        """Prepares the statement if it is new and there is room."""
+        name = self._prepared.get((sql, types))
+        if name is None and self._may_prepare and len(self._prepared) < _MAX_PREPARED:
+            name = self._prepared[sql, types] = b"whenabouts_%d" % next(self._numbers)
+            self._unconfirmed.append((sql, types))
+            self._connection.pgconn.send_prepare(name, sql, types)
+            self._awaited.append(Reply(self))
+        return name
+
+    def _exchange(self, wait: bool) -> None:
+        if not (self._needs_sync or (wait and self._awaited_syncs)):
+            return
+        try:
+            self._connection.wait(self._communicate(wait))
+        except BaseException as error:
+            self._connection.close()
+            # A server that ends the session says why first.
+            if self._error and isinstance(error, psycopg.Error):
+                raise self._error from None
+            raise
+
+    def _communicate(self, wait: bool) -> PQGen[None]:
+        pgconn = self._connection.pgconn
+        if self._needs_sync:
+            pgconn.pipeline_sync()
+            self._needs_sync = False
+            self._awaited_syncs += 1
+        while pgconn.flush():
+            if (yield Wait.RW):
+                pgconn.consume_input()  # Or both sides could wait for the other to read.
+        while wait and self._awaited_syncs:
+            if pgconn.is_busy():
+                if (yield Wait.R):
+                    pgconn.consume_input()
+            elif result := pgconn.get_result():
+                self._take(result)
+            elif self._connection.closed:
+                raise psycopg.OperationalError("the connection is lost")
+        if wait:
+            self._unconfirmed.clear()
+
+    def _take(self, result: PGresult) -> None:
+        if result.status == ExecStatus.PIPELINE_SYNC:
+            self._awaited_syncs -= 1
+            return
+        if result.status == ExecStatus.FATAL_ERROR:
+            self._error = self._error or psycopg.errors.error_from_result(result)
+            while self._unconfirmed:
+                del self._prepared[self._unconfirmed.pop()]
+        if self._awaited:
+            self._awaited.popleft().result = result

@@ -1,0 +1,106 @@
+"""Statements that are sent without waiting for their answers."""
+
+from collections import Counter
+from contextlib import closing, suppress
+
+import psycopg
+import pytest
+
+from tests.postgres import execute
+from tests.store.support import add, await_a_lock_wait, entry, job, names, stored_names
+from whenabouts import StoreError
+from whenabouts.testing import FakeScheduler
+
+
+@pytest.fixture
+def store(postgres_store):
+    return postgres_store
+
+
+def backend(store):
+    with store.read() as transaction:
+        return transaction.sql.value("SELECT pg_backend_pid()")
+
+
+def test_a_write_reaches_the_server_and_is_not_waited_for(store, postgres_url):
+    (row,) = add(store, job("a"))
+    with store.write() as writer, store.write() as holder:
+        holder.jobs.named(["a"], lock=True)
+        writer.jobs.save_whole([job("a", id=row.id, state="later")])
+        await_a_lock_wait(postgres_url)
+    assert execute(postgres_url, "SELECT state FROM whenabouts_jobs") == [("later",)]
+
+
+def test_a_write_that_was_not_waited_for_fails_the_commit_with_its_own_error(store):
+    before = backend(store)
+    with pytest.raises(StoreError, match="not-null"), store.write() as transaction:
+        transaction.jobs.insert([job("a")])
+        transaction.history.add([entry(None, 1)])
+        transaction.history.add([entry("a", 1)])
+    assert stored_names(store) == []
+    assert backend(store) == before
+
+
+def test_an_error_that_was_swallowed_still_fails_the_commit(store):
+    with pytest.raises(StoreError, match="division by zero"), store.write() as transaction:
+        transaction.jobs.insert([job("a")])
+        with suppress(psycopg.Error):
+            transaction.sql.rows("SELECT 1 / 0")
+    assert stored_names(store) == []
+
+
+def test_a_statement_first_sent_after_an_error_works_in_the_next_transaction(store):
+    with pytest.raises(StoreError), store.write() as transaction:
+        transaction.sql.send("SELECT 1 / 0")
+        transaction.sql.rows("SELECT 42")
+    with store.write() as transaction:
+        assert transaction.sql.value("SELECT 42") == 42
+
+
+def test_writes_under_way_are_rolled_back_when_the_caller_fails(store):
+    with pytest.raises(KeyError), store.write() as transaction:
+        transaction.history.add([entry("a", at) for at in range(2_000)])
+        raise KeyError
+    with store.read() as transaction:
+        assert transaction.history.newest(None) == []
+
+
+def test_a_tick_that_falls_silent_after_a_write_loses_its_locks(store):
+    (row,) = add(store, job("a"))
+    with pytest.raises(StoreError, match=r"fell silent|was lost"), store.write() as silent:
+        silent.jobs.lock_revisions([row.id])
+        silent.processes.lock_lease("p", 200_000)
+        silent.jobs.save_whole([job("a", id=row.id, state="lost")])
+        with store.write() as other:
+            found = other.jobs.named(["a"], lock=True)
+    assert found == [row]
+
+
+def test_a_large_answer_and_a_large_write_do_not_wait_for_each_other(store):
+    with store.write() as transaction:
+        transaction.sql.send("SELECT repeat('x', 1000) FROM generate_series(1, 20000)")
+        transaction.history.add([entry("a", at, output="x" * 10**6) for at in range(20)])
+        assert transaction.history.count(None, False, None, 0) == 20
+
+
+class Markup(str):
+    pass
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["null", "", "{a,b}", '"\\', "\\n", "\n\t\r\b\f", "\x1b[0m", "я\u2028😀\x7f", Markup("b")],
+)
+def test_a_text_in_a_batch_comes_back_as_it_was(store, text):
+    rows = add(store, job("a", source=text), job("b", source=None))
+    assert (names(rows), [row.source for row in rows]) == (["a", "b"], [text, None])
+
+
+def test_a_tick_that_writes_in_parts_runs_each_slot_once(postgres_url):
+    jobs = [f"job-{number}" for number in range(300)]
+    fake = FakeScheduler(postgres_url, now="2027-01-04T00:00:00Z", timezone="UTC", workers=500)
+    with closing(fake):
+        fake.add_many({"name": name, "every": "1h", "call": "os:getpid"} for name in jobs)
+        fake.advance("150m")
+        ran = Counter((record.job, record.outcome) for record in fake.history(limit=0))
+    assert ran == {(name, "succeeded"): 2 for name in jobs}
