@@ -14,7 +14,7 @@ FAILED = HistoryEntry("a", 0, 0, None, "UTC", None, 1, "k", "failed", None, None
 
 
 def alert(job="a", topic="failure", receiver="r"):
-    return Alert(receiver, topic, FAILED._replace(job=job))
+    return Alert(receiver, topic, FAILED.replace(job=job))
 
 
 @pytest.mark.parametrize(
@@ -36,13 +36,13 @@ def alert(job="a", topic="failure", receiver="r"):
 )
 def test_which_records_get_an_alert(outcome, reason, why, output, notify_on, topic):
     message = why and Message(why)
-    entry = FAILED._replace(outcome=outcome, reason=reason, message=message, output=output)
+    entry = FAILED.replace(outcome=outcome, reason=reason, message=message, output=output)
     assert topic_of(entry, notify_on) == topic
 
 
 def test_only_the_end_of_the_output_is_shown_and_without_terminal_codes():
     tail = output_tail("old\n" * 999 + "\x1b[31mred\x1b[0m\x07\n")
-    _, body = compose(alert()._replace(entry=FAILED._replace(output=tail)), "ru")
+    _, body = compose(alert()._replace(entry=FAILED.replace(output=tail)), "ru")
     assert body.endswith("Вывод:\n…\n" + "old\n" * 19 + "red\ufffd")
 
 

@@ -14,7 +14,7 @@ SLOT = "Slot: 2027-01-04 09:00:00 JST (Asia/Tokyo)"
 
 
 def alert(topic="failure", **entry):
-    return Alert("receiver", topic, FAILED._replace(**entry))
+    return Alert("receiver", topic, FAILED.replace(**entry))
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_the_halves_of_a_pair_do_not_hide_each_other():
 def test_a_message_fits_any_limit_and_keeps_its_start_and_the_outputs_end():
     plain = alert()
     for output in (None, "END", "x" * 1000 + "END"):
-        long = plain._replace(entry=plain.entry._replace(output=output))
+        long = plain._replace(entry=plain.entry.replace(output=output))
         whole = compose(long, "en")[1]
         for limit in range(20, 1300, 7):
             _, body = compose_within(long, "en", SizeLimits(limit, 250))

@@ -51,7 +51,7 @@ def test_stored_words_are_read_as_enums_that_print_as_strings(scheduler):
     assert repr(words) == "['completed', 'cancelled', 'skipped', 'skip_absent']"
     assert row.status is Status.COMPLETED
     assert row.reason is EndReason.CANCELLED
-    assert row.activity is Activity.IDLE
+    assert row.activity == Activity.IDLE
 
 
 def test_a_word_of_a_later_version_stays_a_string(scheduler):

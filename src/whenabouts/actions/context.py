@@ -3,9 +3,10 @@
 import os
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
+
+import msgspec
 
 from whenabouts.messages import Message
 from whenabouts.records import Record
@@ -25,8 +26,7 @@ def calling_run_key() -> str | None:
     return RUN_KEY.get() or os.environ.get("WHENABOUTS_KEY")
 
 
-@dataclass(slots=True, eq=False)
-class Attempt:
+class Attempt(msgspec.Struct, eq=False):
     """One try at a slot. It holds no lock or event, because one is built for every run."""
 
     job: str

@@ -21,9 +21,8 @@ def log_events(events: Sequence[Event], context: TransitionContext) -> None:
     logs_info = logger.isEnabledFor(logging.INFO)
     for event in events:
         entry = event.entry
-        is_problem = (
-            entry.outcome in FAILURES or entry.reason == Decision.SKIP_LATE or not event.job
-        )
+        is_late = entry.reason is not None and entry.reason == Decision.SKIP_LATE
+        is_problem = is_late or entry.outcome in FAILURES or not event.job
         if not event.repeats and (logs_info or is_problem):
             level = logging.WARNING if is_problem else logging.INFO
             job = _snapshot(event.job) if event.final and event.job else None

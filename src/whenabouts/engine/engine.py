@@ -242,7 +242,8 @@ class Engine:
         return claims.tasks
 
     def _take(self, work: UnitOfWork, claims: Claims, rows: list[JobRow]) -> GroupTurns | None:
-        runnable = [row for row in rows if self.loader.is_met(row.need)]
+        unmet = self._unmet_needs(rows)
+        runnable = [row for row in rows if row.need not in unmet]
         grouped = [row for row in runnable if row.group_name]
         turns = GroupTurns(work, grouped, self._locked_in_groups) if grouped else None
         # A timer's process has no thread for skips, so it always fires its job.
@@ -259,14 +260,20 @@ class Engine:
 
     def _move_to_wait_lists(self, work: UnitOfWork, rows: list[JobRow]) -> bool:
         """True if any had to move."""
+        if self._settings.only_job is not None or not self._unmet_needs(rows):
+            return False
         moved = False
-        for row in rows if self._settings.only_job is None else ():
+        for row in rows:
             if (name := self._wait_lists.list_for(row)) and name != row.wait_list:
                 work.put_off(row, row.wake_at, name)
                 moved = self._moved = True
         if moved:
             work.flush()
         return moved
+
+    def _unmet_needs(self, rows: list[JobRow]) -> set[str]:
+        needs = dict.fromkeys([row.need for row in rows])
+        return {need for need in needs if not self.loader.is_met(need)}
 
     def _read_next_wake(self, transaction: Transaction, woke_groups: bool = False) -> None:
         if self._settings.only_job is None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 from whenabouts import log
@@ -26,8 +27,10 @@ class _Stop(NamedTuple):
     message: Message
 
 
-def _this_process() -> str:
-    return process_label(os.uname().nodename, os.getpid())
+@cache
+def _label_of(pid: int) -> str:
+    """Kept, because asking for the host's name hands the interpreter to another thread."""
+    return process_label(os.uname().nodename, pid)
 
 
 class Task:
@@ -106,7 +109,7 @@ class Task:
             message,
             output,
             returned,
-            _this_process(),
+            _label_of(os.getpid()),
         )
 
     def overrun_event(self) -> Event:
@@ -152,7 +155,7 @@ class Task:
                 self.stop.message,
                 output,
                 None,
-                _this_process(),
+                _label_of(os.getpid()),
             )
 
     def _end(self, outcome: Outcome, why: Message) -> None:

@@ -7,7 +7,7 @@ from whenabouts.calendars.loading import CalendarNotReady, load_in_background
 from whenabouts.engine.faults import log_fault, try_later
 from whenabouts.engine.isolation import CrashIsolation
 from whenabouts.engine.tasks import Task
-from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, LoadedJob
+from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, LoadedJob, loaded_job
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.rules.job import attempts
 from whenabouts.rules.job.endings import plan_next
@@ -45,7 +45,10 @@ def record(work: UnitOfWork, finished: Sequence[Task]) -> Recorded:
             (put_off if job_id in locked else refused).extend(tasks)
             continue
         try:
-            not_ours = [task for task in tasks if not _record(work, loaded.job, task)]
+            not_ours = []
+            for task in tasks:
+                if not _record(work, loaded.job, task):
+                    not_ours.append(task)
             work.save(loaded)
             refused += not_ours
         except Exception as error:
@@ -82,7 +85,7 @@ def _current_jobs(work: UnitOfWork, by_job: dict[int, list[Task]]) -> dict[int, 
             # The row was damaged under a running attempt, whose result must not be lost with it.
             job = by_job[row.id][0].loaded.job
             job.status, job.reason = Status.PAUSED, PauseReason.CORRUPT
-            current[row.id] = LoadedJob(row, job)
+            current[row.id] = loaded_job(row, job)
     return current
 
 

@@ -26,7 +26,7 @@ def alerts_of(entry: HistoryEntry, policy: Policy, now: int) -> tuple[Alert, ...
     """One for each of the job's receivers, if they want to hear of this."""
     if not (topic := topic_of(entry, policy.notify_on)):
         return ()
-    entry = entry._replace(output=output_tail(entry.output), result=None, upstream=None)
+    entry = entry.replace(output=output_tail(entry.output), result=None, upstream=None)
     alert = Alert("", topic, entry, env_file=policy.env_file, queue=policy.queue, made_at=now)
     return tuple(alert._replace(receiver=url, key=os.urandom(12).hex()) for url in policy.notify)
 

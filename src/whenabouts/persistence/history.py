@@ -3,11 +3,10 @@
 import json
 from collections.abc import Sequence
 from datetime import datetime
-from operator import attrgetter
 from typing import Any
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import asdict, astuple
 
 from whenabouts.messages import Message, message_data, message_from
 from whenabouts.persistence.jobs import to_text
@@ -20,12 +19,10 @@ from whenabouts.rules.statuses import Outcome, as_enum
 from whenabouts.store.rows import HistoryRow
 from whenabouts.store.tables.history import HistoryTable, SkipExtension
 
-_column_values = attrgetter(*HistoryRow.__struct_fields__)
-
 
 def entry_row(entry: HistoryEntry) -> HistoryRow:
-    row = HistoryRow(*_column_values(entry))
-    row.manual = int(entry.manual)
+    row = HistoryRow(*astuple(entry))
+    row.manual = 1 if entry.manual else 0
     if entry.message is not None:
         row.message = to_text(message_data(entry.message))
     if entry.upstream is not None:

@@ -4,7 +4,6 @@ import dataclasses
 import json
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -44,7 +43,7 @@ class _State(msgspec.Struct, array_like=True, gc=False):
     gap_start: int | None
     manual_runs: int
     last_draw: Moment | None = None
-    queued: dict[RunLane, Queued] | None = None
+    queued: Mapping[RunLane, Queued] | None = None
     days_edit: DaysEdit | None = None
     failed_before_resume: int = 0
     paused_until: int | None = None
@@ -55,26 +54,26 @@ class _State(msgspec.Struct, array_like=True, gc=False):
 
 # Each firing reads a state and writes two. msgspec is quicker at that, and checks the types.
 _read_state = msgspec.json.Decoder(_State).decode
-_state_fields = attrgetter(*_State.__struct_fields__)
 _write_state = msgspec.json.Encoder().encode
 read_run = msgspec.json.Decoder(LiveRun).decode
 _read_table = msgspec.json.Decoder(dict[str, Any]).decode
 _write_json = msgspec.json.Encoder(order="sorted").encode
 
 
-class LoadedJob:
+class LoadedJob(msgspec.Struct, eq=False, gc=False):
     """A job's state beside the row that it was read from."""
 
-    __slots__ = ("job", "revision", "row", "saved", "unqueued")
+    row: JobRow
+    job: JobState
+    revision: int
+    saved: JobRow | Progress
+    """What the store holds now, as does `revision`. Saving leaves `row` as it was read."""
+    unqueued: Sequence[int] = ()
+    """The rows of queued runs that have come back into the state, for saving to delete."""
 
-    def __init__(self, row: JobRow, job: JobState) -> None:
-        self.row = row
-        self.job = job
-        self.revision = row.revision
-        self.saved: JobRow | Progress = row
-        """What the store holds now, as does `revision`. Saving leaves `row` as it was read."""
-        self.unqueued: Sequence[int] = ()
-        """The rows of queued runs that have come back into the state, for saving to delete."""
+
+def loaded_job(row: JobRow, job: JobState) -> LoadedJob:
+    return LoadedJob(row, job, row.revision, row)
 
 
 def to_text(value: object) -> str:
@@ -160,7 +159,25 @@ def read_state(row: JobRow, secret: bytes) -> JobState:
 
 
 def state_text(job: JobState) -> str:
-    return _write_state(_State(*_state_fields(job))).decode()
+    state = _State(
+        job.next,
+        job.last,
+        job.run_count,
+        job.runs,
+        job.streak,
+        job.gaps_fired,
+        job.gap_start,
+        job.manual_runs,
+        job.last_draw,
+        job.queued,
+        job.origin.edit,
+        job.failed_before_resume,
+        job.paused_until,
+        job.skipped_by_hand,
+        job.parent_is_over,
+        job.cancelled_at,
+    )
+    return _write_state(state).decode()
 
 
 def corruption(error: Exception) -> Message:

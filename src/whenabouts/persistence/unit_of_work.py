@@ -19,6 +19,7 @@ from whenabouts.persistence.jobs import (
     CORRUPT_ROW_ERRORS,
     LoadedJob,
     corruption,
+    loaded_job,
     policy_of,
     read_run,
     read_state,
@@ -53,8 +54,9 @@ from whenabouts.store.tables.absences import AbsencesVersion
 from whenabouts.store.tables.groups import Start, Wake
 
 UNLIMITED = 1 << 30
-_indexed = attrgetter("wake_at", "status", "reason", "skips_at", "wait_list", "failed_slots")
 _CLOCK_TOLERANCE = MINUTE
+# Plain numbers, which a database's driver takes without converting each.
+_IDLE, _WAITING, _CLAIMED = map(int, Activity)
 
 
 class Event(msgspec.Struct, frozen=True, gc=False):
@@ -128,6 +130,17 @@ class StoreHandle:
         return forecast_context(self.clock.now(), self._known.absences)
 
 
+def _differs_in_status(new: Progress, old: JobRow | Progress) -> bool:
+    """Whether a column has changed that an ordinary firing leaves alone."""
+    return (
+        new.status != old.status
+        or new.reason != old.reason
+        or new.skips_at != old.skips_at
+        or new.wait_list != old.wait_list
+        or new.failed_slots != old.failed_slots
+    )
+
+
 class UnitOfWork:
     def __init__(
         self, handle: StoreHandle, transaction: Transaction, absences: Absences, max_at_once: int
@@ -146,6 +159,7 @@ class UnitOfWork:
         self._needs: dict[str, str] = {}
         self._processes: list[Process] | None = None
         self._progress: list[Progress] = []
+        self._any_status_changed = False
         self._runs: list[Progress] = []
         self._deleted: list[JobRow] = []
         self._retentions: dict[str, int | None] = {}
@@ -161,7 +175,7 @@ class UnitOfWork:
 
     def load(self, row: JobRow) -> LoadedJob:
         self.note_need(row)
-        return LoadedJob(row, read_state(row, self.secret))
+        return loaded_job(row, read_state(row, self.secret))
 
     def note_need(self, row: JobRow) -> None:
         """Kept so that a late slot can report that no process had the job's function."""
@@ -175,7 +189,7 @@ class UnitOfWork:
 
     def take_queued(self, row: JobRow, job: JobState) -> None:
         """Bring in all the queued runs of a job that is certain to be saved."""
-        loaded = LoadedJob(row, job)
+        loaded = loaded_job(row, job)
         self._unqueue_all(loaded)
         self._unqueued += loaded.unqueued
 
@@ -207,7 +221,7 @@ class UnitOfWork:
 
     def with_progress(self, row: JobRow, job: JobState) -> JobRow:
         """Fill in the rest of a declared row."""
-        new = self._progress_of(LoadedJob(row, job))
+        new = self._progress_of(loaded_job(row, job))
         row.status, row.reason, row.state = new.status, new.reason, new.state
         row.wake_at, row.skips_at, row.wait_list = new.wake_at, new.skips_at, new.wait_list
         row.activity, row.failed_slots = new.activity, new.failed_slots
@@ -227,8 +241,9 @@ class UnitOfWork:
             self._queued.append(
                 QueuedRunRow(0, job.generation, int(lane), run.ready_at, run.slot, to_text(run))
             )
-        self._unqueued += loaded.unqueued
-        loaded.unqueued = ()
+        if loaded.unqueued:
+            self._unqueued += loaded.unqueued
+            loaded.unqueued = ()
         return Progress(
             loaded.row.id,
             job.status,
@@ -241,14 +256,14 @@ class UnitOfWork:
             job.failed_slots or None,
         )
 
-    def _activity(self, job: JobState) -> Activity:
+    def _activity(self, job: JobState) -> int:
         is_waiting = bool(job.queued)
         for run in job.runs:
             if run.claim is not None:
-                return Activity.CLAIMED
+                return _CLAIMED
             if run.began_at is not None or run.slot <= self.context.now:
                 is_waiting = True
-        return Activity.WAITING if is_waiting else Activity.IDLE
+        return _WAITING if is_waiting else _IDLE
 
     def take_place(self, job: JobState, run: LiveRun) -> None:
         """Count a run that has just been claimed as running in its job's group."""
@@ -272,10 +287,12 @@ class UnitOfWork:
                 self.delete(loaded.row)
                 return
             new.status = DELETED
-            self._progress.append(new)
-        elif _indexed(new) != _indexed(old):
+            self._change_status(new)
+        elif _differs_in_status(new, old):
             if new.reason == PauseReason.FAILING != old.reason:
                 self._paused_as_failing.add(loaded.row.name)
+            self._change_status(new)
+        elif new.wake_at != old.wake_at:
             self._progress.append(new)
         elif new.state != old.state or new.activity != old.activity:
             self._runs.append(new)
@@ -283,6 +300,10 @@ class UnitOfWork:
             return
         loaded.saved = new
         loaded.revision += 1
+
+    def _change_status(self, new: Progress) -> None:
+        self._progress.append(new)
+        self._any_status_changed = True
 
     def delete(self, row: JobRow) -> None:
         if row.has_children:
@@ -301,7 +322,7 @@ class UnitOfWork:
         """Give an unreadable job a status, and never wake it. Its state stays as it is."""
         if row.has_children and status != Status.PAUSED:
             self.tell_children(row.name, True)
-        self._progress.append(Progress(row.id, status, reason, None, Activity.IDLE, row.state))
+        self._change_status(Progress(row.id, status, reason, None, Activity.IDLE, row.state))
 
     def put_off(self, row: JobRow, wake_at: int | None, wait_list: str | None = None) -> None:
         """Leave the job as it was read, to be looked at later or from a wait list."""
@@ -309,7 +330,7 @@ class UnitOfWork:
         if row.group_name:
             self._groups_to_wake.add(row.group_name)
         unchanged = Progress(*attrgetter(*Progress.__struct_fields__)(row))
-        self._progress.append(
+        self._change_status(
             structs.replace(unchanged, wake_at=wake_at, wait_list=wait_list, skips_at=None)
         )
 
@@ -370,8 +391,10 @@ class UnitOfWork:
         if for_children := [*events_of_endings(context), *self._for_children]:
             write_events(self.transaction, for_children)
             self.has_told_children, self._for_children = True, []
-        if self._progress:
+        if self._any_status_changed:
             jobs.save_progress(self._progress)
+        elif self._progress:
+            jobs.save_wakes(self._progress)
         if self._runs:
             jobs.save_runs(self._runs)
         if self._deleted:
@@ -403,6 +426,7 @@ class UnitOfWork:
             self._report_failing()
         self._store_alerts()
         self._progress, self._runs, self._deleted = [], [], []
+        self._any_status_changed = False
         self._corruptions, self._queued, self._unqueued = [], [], []
         context.records, context.abandoned = [], []
 
@@ -456,7 +480,7 @@ class UnitOfWork:
                 message = Message("steer.failing", count=event.policy.pause_after)
                 if entry.message:
                     message = Message("run.and_then", what=entry.message, then=message)
-                entry = entry._replace(reason=PauseReason.FAILING, message=message)
+                entry = entry.replace(reason=PauseReason.FAILING, message=message)
                 self.events.append(Event(entry, event.policy, final=False))
         self._paused_as_failing.clear()
 

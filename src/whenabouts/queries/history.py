@@ -108,5 +108,5 @@ def running_entries(
     entries = [attempt_entry(job, run, Outcome.RUNNING, run.claimed_at) for job, run in claimed]
     if with_output:
         so_far = read_so_far(work.transaction, [run for _, run in claimed])
-        return [e._replace(**each._asdict()) for e, each in zip(entries, so_far, strict=True)]
+        return [e.replace(**each._asdict()) for e, each in zip(entries, so_far, strict=True)]
     return entries

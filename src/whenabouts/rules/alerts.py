@@ -126,7 +126,7 @@ def compose(alert: Alert, language: str) -> tuple[str, str]:
 def compose_within(alert: Alert, language: str, limits: SizeLimits) -> tuple[str, str]:
     """`compose`, with the middle of the body left out if the service would refuse or cut it."""
     title, body = compose(alert, language)
-    without_output = alert._replace(entry=alert.entry._replace(output=None))
+    without_output = alert._replace(entry=alert.entry.replace(output=None))
     output_length = len(body) - len(compose(without_output, language)[1])
     if not limits.title:
         title, body = "", body if body.startswith(title) else f"{title}\n{body}"

@@ -15,6 +15,10 @@ class Status(_Word):
     COMPLETED = auto()
 
 
+# Every firing tests the status a dozen times, and Python 3.11 is slow to find an enum's member.
+ACTIVE, PAUSED, COMPLETED = Status.ACTIVE, Status.PAUSED, Status.COMPLETED
+
+
 class PauseReason(_Word):
     """Why the scheduler paused a job. A pause by hand has no reason."""
 

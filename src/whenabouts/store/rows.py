@@ -37,7 +37,7 @@ class JobRow(msgspec.Struct, gc=False):
     status: str
     reason: str | None = None
     wake_at: int | None = None
-    activity: Activity = Activity.IDLE
+    activity: int = Activity.IDLE
     state: str = ""
     name: str = ""
     min_format: int = 1
@@ -73,7 +73,7 @@ class Progress(msgspec.Struct, gc=False):
     status: str
     reason: str | None
     wake_at: int | None
-    activity: Activity
+    activity: int
     state: str
     skips_at: int | None = None
     wait_list: str | None = None

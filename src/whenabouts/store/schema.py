@@ -81,6 +81,7 @@ CREATE TABLE whenabouts_absences (
 
 # A process of format 1 names the renamed column whenever it reads or adds a job. One that is still
 # connected therefore fails, where it would otherwise overwrite what it cannot read.
+# The index of failures is made again with OR: for IN, SQLite builds a table at each insert.
 _SECOND = """
 ALTER TABLE whenabouts_jobs RENAME COLUMN format TO min_format;
 ALTER TABLE whenabouts_jobs ADD COLUMN folded_name {text};
@@ -161,7 +162,10 @@ CREATE INDEX whenabouts_alerts_key ON whenabouts_alerts (key);
 CREATE INDEX whenabouts_alerts_unowned ON whenabouts_alerts (owned_until, id);
 ALTER TABLE whenabouts_history ADD COLUMN result TEXT;
 ALTER TABLE whenabouts_history ADD COLUMN upstream TEXT;
-ALTER TABLE whenabouts_history ADD COLUMN process TEXT
+ALTER TABLE whenabouts_history ADD COLUMN process TEXT;
+DROP INDEX whenabouts_history_failed;
+CREATE INDEX whenabouts_history_failed ON whenabouts_history (at)
+    WHERE outcome = 'failed' OR outcome = 'timed_out' OR outcome = 'interrupted'
 """
 
 MIGRATIONS = [_FIRST, _SECOND]

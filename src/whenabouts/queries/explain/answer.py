@@ -215,7 +215,7 @@ def _of_removed(
 def _explanation(
     name: str, question: Question, answer: Answer, details: list[Detail], advice: list[Message]
 ) -> Explanation:
-    entries = [entry._replace(output=_end_of(entry.output)) for entry in answer.entries]
+    entries = [entry.replace(output=_end_of(entry.output)) for entry in answer.entries]
     return Explanation(
         job=name,
         at=to_datetime(question.at),

@@ -216,7 +216,7 @@ def _live(
     if run.claim is not None:
         [so_far] = read_so_far(work.transaction, [run])
         entry = attempt_entry(facts.job, run, Outcome.RUNNING, run.claimed_at)
-        attempts.append(entry._replace(**so_far._asdict()))
+        attempts.append(entry.replace(**so_far._asdict()))
         since = question.text(run.claimed_at or run.slot)
         decision: str = Outcome.RUNNING
         key = "explain.running_manual" if run.manual else "explain.running"

@@ -20,7 +20,13 @@ from whenabouts.rules.job.state import (
     TransitionContext,
 )
 from whenabouts.rules.policy import MAX_CRASH_RERUNS
-from whenabouts.rules.statuses import FAILURES, STOPPED, Outcome, SkipReason, Status
+from whenabouts.rules.statuses import (
+    FAILURES,
+    PAUSED,
+    STOPPED,
+    Outcome,
+    SkipReason,
+)
 
 _CRASHES_BEFORE_ISOLATION = 2
 _ISOLATION_RECHECK = SECOND
@@ -111,7 +117,7 @@ def finish(job: JobState, run: LiveRun, result: AttemptResult, context: Transiti
         end_timed_pause(job, context)
     if run.group:
         leave_place(run, started_at, job.name, context)
-    if outcome != Outcome.INTERRUPTED:
+    if job.next and job.next.at < finished_at and outcome != Outcome.INTERRUPTED:
         # Slots that fell due while it ran overlapped it, even if no process looked at the time.
         fire(job, min(finished_at - 1, context.now), context)
     again_at = None
@@ -177,10 +183,11 @@ def wake_at(job: JobState, max_at_once: int) -> int | None:
 def runs_wake_at(job: JobState, max_at_once: int) -> int:
     """When a waiting run may next start, or its window closes."""
     soonest = refill_at(job) if job.queued else END_OF_TIME
-    waiting = [run for run in job.runs if run.claim is None and run.checkin != CHECKIN_LIVE]
-    blocked = blocked_runs(job, max_at_once) if waiting else ()
-    for run in waiting:
-        soonest = min(soonest, max(run.ready_at, run.window_end + 1 if run in blocked else 0))
+    blocked = None
+    for run in job.runs:
+        if run.claim is None and run.checkin != CHECKIN_LIVE:
+            blocked = blocked_runs(job, max_at_once) if blocked is None else blocked
+            soonest = min(soonest, max(run.ready_at, run.window_end + 1 if run in blocked else 0))
     return soonest
 
 
@@ -191,7 +198,7 @@ def closed_until(job: JobState, absences: Absences) -> int | None:
     """
     if job.runs or job.queued or job.next is None:
         return None
-    if job.status == Status.PAUSED:
+    if job.status == PAUSED:
         return job.paused_until or END_OF_TIME
-    absence = absences.covering(job, job.next.day)
+    absence = absences.covering(job, job.next.day) if absences.any_for(job) else None
     return absence and max(job.next.at, job.timetable.midnight_after(absence.last))

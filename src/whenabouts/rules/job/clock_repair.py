@@ -122,12 +122,12 @@ def redated(entry: HistoryEntry, next_slot: int | None, now: int) -> HistoryEntr
         if entry.slot >= next_slot:
             return None  # The slot is still to come, so it has not been skipped.
         if entry.kind == RunKind.CHECKOUT:
-            return entry._replace(at=entry.slot, finished_at=now)
+            return entry.replace(at=entry.slot, finished_at=now)
     started_at = entry.started_at
     if started_at is not None and entry.finished_at is not None and started_at > now:
         started_at = now - (entry.finished_at - started_at)
     at = min(entry.at, started_at or now)
-    return entry._replace(
+    return entry.replace(
         at=at,
         slot=min(entry.slot, at),
         last_slot=entry.last_slot and min(entry.last_slot, now),

@@ -14,7 +14,14 @@ from whenabouts.rules.job.state import (
     Streak,
     TransitionContext,
 )
-from whenabouts.rules.statuses import EndReason, Outcome, PauseReason, Status
+from whenabouts.rules.statuses import (
+    ACTIVE,
+    COMPLETED,
+    PAUSED,
+    EndReason,
+    Outcome,
+    PauseReason,
+)
 
 
 def attempt_entry(
@@ -31,7 +38,7 @@ def attempt_entry(
 ) -> HistoryEntry:
     return HistoryEntry(
         job.name,
-        run.slot if started_at is None else max(started_at, run.slot),
+        run.slot if started_at is None or started_at < run.slot else started_at,
         run.slot,
         None,
         job.timetable.zone.key,
@@ -47,8 +54,8 @@ def attempt_entry(
         output,
         result,
         run.upstream,
-        group_wait=None if run.waiting_since is None else _group_wait(run, finished_at),
-        process=process,
+        None if run.waiting_since is None else _group_wait(run, finished_at),
+        process,
     )
 
 
@@ -65,15 +72,15 @@ def record_skip(
     if run.manual or run.began_at is not None:
         # It follows this slot's earlier attempts, so it takes its place in history after them.
         context.records.append(
-            PendingRecord(job, run, entry._replace(at=max(context.now, run.slot)))
+            PendingRecord(job, run, entry.replace(at=max(context.now, run.slot)))
         )
         return
     cause = refusal.message.key if refusal.reason == Decision.SKIP_LATE else refusal.reason
     streak, extends = job.streak, None
     if streak and (streak.cause, streak.last) == (cause, run.previous_slot):
-        entry, extends = entry._replace(key=streak.key, slot=streak.first), streak.last
+        entry, extends = entry.replace(key=streak.key, slot=streak.first), streak.last
     if last != entry.slot:
-        entry = entry._replace(at=last, last_slot=last)
+        entry = entry.replace(at=last, last_slot=last)
     if job.timetable.cadence.merges_skips and (streak is None or streak.last < last):
         job.streak = Streak(cause, entry.key, entry.slot, last)
     context.records.append(PendingRecord(job, run, entry, extends=extends))
@@ -94,7 +101,7 @@ def end_run(job: JobState, run: LiveRun, outcome: str) -> None:
     elif outcome != Outcome.SKIPPED and not (run.stopped and outcome == Outcome.INTERRUPTED):
         job.failed_slots += 1
         _pause_if_failing(job)
-    if run.kind != RunKind.CHECKIN or run.manual:
+    if not run.kind or run.manual or run.kind != RunKind.CHECKIN:
         return
     for checkout in job.runs:
         if checkout.checkin == CHECKIN_LIVE and checkout.day == run.day:
@@ -111,8 +118,8 @@ def _pause_if_failing(job: JobState) -> None:
     # A job with no slot left completes instead.
     reason = job.timetable.end_reason(job.next, job.run_count)
     is_yet_to_draw = reason == EndReason.EXHAUSTED and not job.timetable.cadence.known_ahead
-    if job.status == Status.ACTIVE and (reason is None or is_yet_to_draw):
-        job.status, job.reason = Status.PAUSED, PauseReason.FAILING
+    if job.status == ACTIVE and (reason is None or is_yet_to_draw):
+        job.status, job.reason = PAUSED, PauseReason.FAILING
 
 
 def draw_after_run(job: JobState, ended_at: int, context: TransitionContext) -> None:
@@ -131,18 +138,18 @@ def draw_after_run(job: JobState, ended_at: int, context: TransitionContext) -> 
 
 def plan_next(job: JobState, ended_at: int, context: TransitionContext) -> None:
     """Once no scheduled run is left, leave the job with a next slot, or complete it."""
-    if job.status == Status.COMPLETED or (job.runs and job.scheduled_runs()):
+    if job.status == COMPLETED or (job.runs and job.scheduled_runs()):
         return
     if job.queued and job.has_queued(RunLane.BACKLOG, RunLane.RETRIES):
         return
     if job.next is None:
         draw_after_run(job, ended_at, context)
-    if job.status != Status.ACTIVE:
+    if job.status != ACTIVE:
         return
     if reason := end_reason(job, job.run_count):
-        job.status, job.reason = Status.COMPLETED, reason
+        job.status, job.reason = COMPLETED, reason
     elif job.timetable.cadence.is_manual:
-        job.status, job.reason = Status.PAUSED, PauseReason.MANUAL
+        job.status, job.reason = PAUSED, PauseReason.MANUAL
 
 
 def end_reason(job: JobState, run_count: int) -> EndReason | None:

@@ -22,7 +22,7 @@ from whenabouts.rules.job.judging import (
 )
 from whenabouts.rules.job.overlap import is_held, overlaps, unstarted
 from whenabouts.rules.job.state import CHECKIN_LIVE, JobState, LiveRun, TransitionContext
-from whenabouts.rules.statuses import Outcome, Status
+from whenabouts.rules.statuses import ACTIVE, COMPLETED, PAUSED, Outcome
 
 
 class SlotRange(NamedTuple):
@@ -34,9 +34,8 @@ class SlotRange(NamedTuple):
 
 
 def can_fire(job: JobState) -> bool:
-    return job.status != Status.COMPLETED and not job.timetable.end_reason(
-        job.next, job.places_taken()
-    )
+    taken = job.places_taken() if job.timetable.has_cap else 0
+    return job.status != COMPLETED and not job.timetable.end_reason(job.next, taken)
 
 
 def fire(job: JobState, until: int, context: TransitionContext, backlog: int = 0) -> None:
@@ -44,7 +43,7 @@ def fire(job: JobState, until: int, context: TransitionContext, backlog: int = 0
 
     `backlog` lets that many more slots of a `catch_up = "all"` job become runs that wait.
     """
-    if job.status == Status.COMPLETED or job.next is None or job.next.at > until:
+    if job.next is None or job.next.at > until or job.status == COMPLETED:
         return
     if job.policy.catch_up == "latest":
         _fire_latest(job, until, context)
@@ -62,11 +61,11 @@ def end_timed_pause(job: JobState, context: TransitionContext) -> None:
     """If the pause is over, skip the slots that fell within it, however late this look is."""
     if job.paused_until is None or job.paused_until > context.now:
         return
-    if job.status == Status.PAUSED:
+    if job.status == PAUSED:
         within = replace(context, now=job.paused_until - 1)
         fire(job, within.now, within)
         sweep(job, within)
-        job.status, job.reason = Status.ACTIVE, None
+        job.status, job.reason = ACTIVE, None
     job.paused_until = None
 
 

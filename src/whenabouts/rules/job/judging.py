@@ -8,7 +8,7 @@ from whenabouts.rules.attempt import Decision, RunKind, WorkingDayVerdict, prece
 from whenabouts.rules.cadences.base import Moment
 from whenabouts.rules.instants import END_OF_TIME, day_of, day_text, local_text
 from whenabouts.rules.job.state import CHECKIN_LIVE, JobState, LiveRun, TransitionContext
-from whenabouts.rules.statuses import Outcome, SkipReason, Status
+from whenabouts.rules.statuses import PAUSED, Outcome, SkipReason
 
 MAY_START = (Decision.RUN, Decision.RETRY)
 TOO_LATE = (Decision.SKIP_LATE, SkipReason.DEADLINE)
@@ -84,7 +84,7 @@ def judge(job: JobState, run: LiveRun, now: int, absences: Absences) -> str:
     if run.manual:
         absent = not run.forced and absence_for(job, run, now, absences)
         return Decision.SKIP_ABSENT if absent else Decision.RUN
-    if job.status == Status.PAUSED and job.is_paused_at(run.ready_at):
+    if job.status == PAUSED and job.is_paused_at(run.ready_at):
         return SkipReason.PAUSED
     if run.slot in job.skipped_by_hand and run.began_at is None:
         return SkipReason.BY_HAND
@@ -94,9 +94,9 @@ def judge(job: JobState, run: LiveRun, now: int, absences: Absences) -> str:
     working = owed or job.timetable.verdict(run.day).is_working
     closes = min(run.window_end, run.deadline)
     decision = precedence(now, run.slot, closes, working, run.failures + 1, job.policy.attempts)
-    if decision is Decision.SKIP_LATE and run.deadline < run.window_end:
+    if run.deadline < run.window_end and decision is Decision.SKIP_LATE:
         return SkipReason.DEADLINE
-    unmet = run.checkin not in (None, CHECKIN_LIVE, Outcome.SUCCEEDED)
+    unmet = run.checkin is not None and run.checkin not in (CHECKIN_LIVE, Outcome.SUCCEEDED)
     if unmet and job.policy.checkout_needs_checkin and decision in MAY_START:
         return SkipReason.NO_CHECKIN
     return decision

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
 from whenabouts.messages import Message
 from whenabouts.rules.absences import Absences
 from whenabouts.rules.attempt import FIRST_ATTEMPT
-from whenabouts.rules.cadences.base import DaysEdit, Moment, Origin
+from whenabouts.rules.cadences.base import Moment, Origin
 from whenabouts.rules.instants import END_OF_TIME
 from whenabouts.rules.policy import Policy
 from whenabouts.rules.statuses import Outcome, Status
@@ -137,10 +137,6 @@ class JobState(msgspec.Struct, eq=False, gc=False):
     """The job that this one follows has completed or was removed, and has no run left."""
     cancelled_at: int | None = None
 
-    @property
-    def days_edit(self) -> DaysEdit | None:
-        return self.origin.edit
-
     def key(self, nominal: int, kind: str | None = None) -> str:
         key = f"{self.generation}-{nominal:x}"
         return f"{key}-{kind}" if kind else key
@@ -176,7 +172,7 @@ class JobState(msgspec.Struct, eq=False, gc=False):
         return [run for run in self.runs if not run.manual and not run.last_try]
 
 
-class HistoryEntry(NamedTuple):
+class HistoryEntry(msgspec.Struct, frozen=True, gc=False):
     """A history record."""
 
     job: str
@@ -202,6 +198,9 @@ class HistoryEntry(NamedTuple):
     group_wait: int | None = None
     process: str | None = None
     """The scheduler that made the attempt, as `process_label` gives it."""
+
+    def replace(self, **changes: Any) -> "HistoryEntry":
+        return msgspec.structs.replace(self, **changes)
 
 
 class PendingRecord(msgspec.Struct, frozen=True, gc=False):

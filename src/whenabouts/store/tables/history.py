@@ -15,7 +15,8 @@ _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM whenabouts_history"
 _KEYS_A_STATEMENT = 333
 _NEWEST_FIRST = "ORDER BY at DESC, id DESC"
 WITHOUT_OUTPUT = ", ".join("NULL" if name in ("output", "result") else name for name in _COLUMNS)
-FAILED = "outcome IN ('failed', 'timed_out', 'interrupted')"
+# SQLite uses the index of failures only for a condition that is spelled as the index's is.
+FAILED = "(outcome = 'failed' OR outcome = 'timed_out' OR outcome = 'interrupted')"
 NOT_STOPPED = f"coalesce(reason, '') <> '{STOPPED}'"
 
 

@@ -32,7 +32,6 @@ _LONGEST_SEARCH = 1_000
 """More than any name has, and less than the longest pattern that a database takes."""
 _CLOSURE_LOCKS = 64
 """Names share these, since a server has room for only some thousands of locks."""
-_ACTIVITIES = {activity.value: activity for activity in Activity}
 
 
 class NextWake(NamedTuple):
@@ -259,6 +258,11 @@ class JobTable:
     def save_progress(self, progress: Sequence[Progress]) -> None:
         self._sql.update("whenabouts_jobs", _PROGRESS, progress, _NEXT_REVISION)
 
+    def save_wakes(self, changes: Sequence[Progress]) -> None:
+        """Only the columns that change when a slot fires."""
+        columns = ("wake_at", "activity", "state")
+        self._sql.update("whenabouts_jobs", columns, changes, _NEXT_REVISION)
+
     def save_runs(self, changes: Sequence[Progress]) -> None:
         """Only `activity` and `state`, so that the indexes on other columns are left alone."""
         self._sql.update("whenabouts_jobs", ("activity", "state"), changes, _NEXT_REVISION)
@@ -345,5 +349,4 @@ class JobTable:
         for row in rows:
             row.status = as_enum(row.status)
             row.reason = row.reason and as_enum(row.reason)
-            row.activity = _ACTIVITIES.get(row.activity, row.activity)
         return rows
