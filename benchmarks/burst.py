@@ -1,7 +1,10 @@
 """Many recurring jobs due at once on SQLite. Other cases borrow its seeding and its checks."""
 
+import compileall
+import os
 import shutil
 import sqlite3
+import subprocess
 import tempfile
 import threading
 import time
@@ -9,7 +12,7 @@ from collections import Counter
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
-from benchmarks.harness import Row, isolated, medians, sized
+from benchmarks.harness import ROOT, Row, isolated, medians, sized
 
 JOBS = sized(20_000)
 APSCHEDULER_JOBS = sized(2_000)
@@ -19,6 +22,8 @@ AGE = timedelta(hours=20)
 """Jobs are created this long ago, on schedules with one slot since and none in the next hours."""
 NOOP = "benchmarks.burst:noop"
 PERIOD = 12 * 3600
+RELEASE = "36b3e80"
+"""The commit of the last release."""
 
 BARE_TABLES = """
 CREATE TABLE jobs (id INTEGER PRIMARY KEY, due BIGINT NOT NULL);
@@ -173,31 +178,67 @@ def run_batch(claimed):
     return finished
 
 
+def export_release(folder):
+    """The release's source, compiled as `make bench` compiles ours. None if git lacks it."""
+    try:
+        archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=ROOT)
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+    source = f"{folder}/src"
+    compileall.compile_dir(source, quiet=1)
+    expect("the release's package", isolated(package_folder, source=source), f"{source}/whenabouts")
+    return source
+
+
+def package_folder():
+    import whenabouts
+
+    return os.path.dirname(whenabouts.__file__)
+
+
 def measure():
     with tempfile.TemporaryDirectory() as folder:
-        alike, mixed = f"{folder}/alike.db", f"{folder}/mixed.db"
+        alike, mixed, old = f"{folder}/alike.db", f"{folder}/mixed.db", f"{folder}/old.db"
         isolated(seed, alike, JOBS, {"call": NOOP})
         isolated(seed, mixed, JOBS, {"call": NOOP}, True)
-        rates = medians(
-            ours=lambda: isolated(ours, alike, JOBS),
-            apscheduler=lambda: isolated(apscheduler, APSCHEDULER_JOBS),
-            bare=lambda: isolated(bare, JOBS),
-            mixed=lambda: isolated(ours, mixed, JOBS),
-        )
+        contenders = {
+            "ours": lambda: isolated(ours, alike, JOBS),
+            "apscheduler": lambda: isolated(apscheduler, APSCHEDULER_JOBS),
+            "bare": lambda: isolated(bare, JOBS),
+            "mixed": lambda: isolated(ours, mixed, JOBS),
+        }
+        if source := export_release(folder):
+            isolated(seed, old, JOBS, {"call": NOOP}, source=source)
+            contenders["release"] = lambda: isolated(ours, old, JOBS, source=source)
+        rates = medians(**contenders)
     lead, share = rates["ours"] / rates["apscheduler"], rates["ours"] / rates["bare"]
     yield Row(
         f"{JOBS:,} recurring no-op jobs due at once, SQLite",
-        f"{rates['ours']:,.0f}/s: {lead:.1f}× APScheduler, {share:.0%} of the bare loop",
-        f"APScheduler {rates['apscheduler']:,.0f}/s (on {APSCHEDULER_JOBS:,} jobs); "
-        f"bare loop {rates['bare']:,.0f}/s",
-        "10× APScheduler",
-        lead >= 10,
+        f"{rates['ours']:,.0f}/s: {lead:.1f}×",
+        f"APScheduler {rates['apscheduler']:,.0f}/s (on {APSCHEDULER_JOBS:,} jobs)",
+        "20× APScheduler",
+        lead >= 20,
     )
+    yield Row(
+        "The same, beside a bare SQL loop",
+        f"{rates['ours']:,.0f}/s: {share:.0%}",
+        f"bare loop {rates['bare']:,.0f}/s",
+        "25% of the bare loop",
+        share >= 0.25,
+    )
+    work, target = f"The same, beside commit {RELEASE}", "1.5× that commit"
+    if source:
+        gain = rates["ours"] / rates["release"]
+        beside = f"{RELEASE} {rates['release']:,.0f}/s"
+        yield Row(work, f"{rates['ours']:,.0f}/s: {gain:.2f}×", beside, target, gain >= 1.5)
+    else:
+        yield Row(work, "not measured", "needs git, and a clone that has the commit", target)
     kept = rates["mixed"] / rates["ours"]
     yield Row(
         "The same, each with its own `cron`, `daily` or `random` schedule",
         f"{rates['mixed']:,.0f}/s: {kept:.0%}",
         f"one shared schedule {rates['ours']:,.0f}/s",
-        "50% of that rate",
-        kept >= 0.5,
+        "70% of that rate",
+        kept >= 0.7,
     )

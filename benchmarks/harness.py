@@ -8,6 +8,7 @@ import sys
 import tempfile
 from typing import NamedTuple
 
+ROOT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", "3"))
 SCALE = float(os.environ.get("BENCH_SCALE", "1"))
 """Below 1 the work shrinks, to check that the benchmark runs. Its figures then mean little."""
@@ -25,9 +26,12 @@ def sized(count):
     return max(1, int(count * SCALE))
 
 
-def isolated(function, *arguments):
-    """Call a module's function in a new interpreter and an empty folder, through JSON."""
-    root = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+def isolated(function, *arguments, source=None):
+    """Call a module's function in a new interpreter and an empty folder, through JSON.
+
+    `source` is a folder that holds another version of Whenabouts.
+    """
+    paths = [ROOT, source or os.path.join(ROOT, "src")]
     program = (
         "import importlib, json, sys\n"
         "function = getattr(importlib.import_module(sys.argv[1]), sys.argv[2])\n"
@@ -38,7 +42,7 @@ def isolated(function, *arguments):
         done = subprocess.run(
             [sys.executable, "-c", program, *call],
             cwd=folder,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join([root, os.path.join(root, "src")])},
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)},
             stdout=subprocess.PIPE,
             check=True,
         )
