@@ -7,7 +7,7 @@ import psycopg
 import pytest
 
 from tests.postgres import execute
-from tests.store.support import add, await_a_lock_wait, entry, job, names, stored_names
+from tests.store.support import DEFAULT, add, await_a_lock_wait, entry, job, names, stored_names
 from whenabouts import StoreError
 from whenabouts.testing import FakeScheduler
 
@@ -22,13 +22,13 @@ def backend(store):
         return transaction.sql.value("SELECT pg_backend_pid()")
 
 
-def test_a_write_reaches_the_server_and_is_not_waited_for(store, postgres_url):
+def test_a_large_write_reaches_the_server_and_is_not_waited_for(store, postgres_url):
     (row,) = add(store, job("a"))
     with store.write() as writer, store.write() as holder:
         holder.jobs.named(["a"], lock=True)
-        writer.jobs.save_whole([job("a", id=row.id, state="later")])
+        writer.jobs.save_whole([job("a", id=row.id, state="later" * 1_000)])
         await_a_lock_wait(postgres_url)
-    assert execute(postgres_url, "SELECT state FROM whenabouts_jobs") == [("later",)]
+    assert execute(postgres_url, "SELECT state FROM whenabouts_jobs") == [("later" * 1_000,)]
 
 
 def test_a_write_that_was_not_waited_for_fails_the_commit_with_its_own_error(store):
@@ -70,7 +70,7 @@ def test_a_tick_that_falls_silent_after_a_write_loses_its_locks(store):
     with pytest.raises(StoreError, match=r"fell silent|was lost"), store.write() as silent:
         silent.jobs.lock_revisions([row.id])
         silent.processes.lock_lease("p", 200_000)
-        silent.jobs.save_whole([job("a", id=row.id, state="lost")])
+        silent.jobs.save_whole([job("a", id=row.id, state="lost" * 50_000)])
         with store.write() as other:
             found = other.jobs.named(["a"], lock=True)
     assert found == [row]
@@ -81,6 +81,30 @@ def test_a_large_answer_and_a_large_write_do_not_wait_for_each_other(store):
         transaction.sql.send("SELECT repeat('x', 1000) FROM generate_series(1, 20000)")
         transaction.history.add([entry("a", at, output="x" * 10**6) for at in range(20)])
         assert transaction.history.count(None, False, None, 0) == 20
+
+
+def test_plans_that_are_kept_from_a_small_table_read_little_of_a_large_one(store, postgres_url):
+    def rows_read():
+        counted = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables "
+        counted += "WHERE relname = 'whenabouts_jobs'"
+        with store.write() as transaction:
+            jobs, before = transaction.jobs, transaction.sql.value(counted)
+            rows = jobs.named(["a", "b"], lock=True)
+            jobs.lock_revisions([row.id for row in rows])
+            jobs.save_whole(rows)
+            jobs.save_whole(rows[:1])
+            jobs.lock_due(DEFAULT, 99, 2)
+            jobs.next_wake(DEFAULT)
+            transaction.chains.with_children(["a", "parent"])
+            return transaction.sql.value(counted) - before
+
+    add(store, job("a"), job("b"))
+    execute(postgres_url, "ALTER TABLE whenabouts_jobs SET (autovacuum_enabled = false)")
+    execute(postgres_url, "VACUUM ANALYZE whenabouts_jobs")
+    for _ in range(10):
+        rows_read()
+    add(store, *(job(f"job-{number}", parent="parent") for number in range(5_000)))
+    assert rows_read() < 50
 
 
 class Markup(str):

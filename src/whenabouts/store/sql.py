@@ -1,10 +1,18 @@
 """The few things in which the databases differ."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from whenabouts.store.rows import Lease
+
+
+class OnePlan(str):
+    """A statement that can be run in only one way, however large its tables have grown.
+
+    PostgreSQL keeps its plan. Any other statement is planned each time, since a plan that was made
+    for a small table may read the whole of a large one.
+    """
 
 
 class Sql(ABC):
@@ -72,6 +80,11 @@ class Sql(ABC):
         The same holds for `insert` and `update`.
         """
         self.run(sql, parameters)
+
+    def rows_later(self, sql: str, parameters: Sequence[Any] = ()) -> Callable[[], list[Any]]:
+        """Ask now, and read the answer later, by when it may have come with another's."""
+        rows = self.rows(sql, parameters)
+        return lambda: rows
 
     def column(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         """The results of a query that selects one column."""

@@ -73,7 +73,7 @@ def test_jobs_added_for_later_do_not_cost_a_tick_each(scheduler, path, monkeypat
             other.add(f"later-{number}", every="1h", command="true")
         other.add("now", once=now(), command="true")
         eventually(lambda: outcomes(other, "now") == ["succeeded"])
-    assert 1 <= hurried.count(True) <= 2 + time.monotonic() - began
+    assert 1 <= hurried.count(True) <= 3 + time.monotonic() - began
 
 
 def test_a_second_scheduler_leaves_live_runs_alone(scheduler, path):

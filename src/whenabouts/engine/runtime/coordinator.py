@@ -30,6 +30,8 @@ from whenabouts.rules.presence import ALL_WORKERS_HUNG, is_stuck
 # Short enough to notice a missed wake-up, a clock that was set, or a suspend.
 _LONGEST_WAIT = SECOND
 _FIRST_PAUSE, _LONGEST_PAUSE = SECOND // 500, SECOND // 4
+_HEAD_START = SECOND // 500
+"""For a run that has just been claimed, before the coordinator competes with it to read on."""
 _RETRY_IMPORTS_EVERY = 30 * SECOND
 _SEEK_STOPS_EVERY = SECOND // 4
 _NEEDS_LOADED_AT_START = 200
@@ -185,9 +187,11 @@ class Coordinator:
         finished = workers.collect()
         store_changed, self._store_changed = self._store_changed, False
         if not finished and self._until_tick() > 0:
-            if store_changed and workers.free and clock.monotonic() >= self._hurry_again_at:
-                self._tick_without_looking()
+            if store_changed and self._tick_without_looking():
+                return _HEAD_START
             engine.refresh()
+            if store_changed and engine.wake_at is not None and engine.wake_at <= clock.now():
+                self._hurry_again_at = 0  # Not looking would have paid off.
         if finished or self._until_tick() <= 0:
             ahead = max(0, claims_ahead(finished, self._settings.workers) - workers.queued)
             is_sweep_due = clock.monotonic() - self._ticked_at >= _LONGEST_WAIT
@@ -201,14 +205,19 @@ class Coordinator:
         longest = LONGEST_QUEUEING // 4 if workers.queued else _LONGEST_WAIT
         return min(max(self._until_tick(), 0), longest)
 
-    def _tick_without_looking(self) -> None:
+    def _tick_without_looking(self) -> bool:
         """A job that another process added may be due now, and looking first would delay it.
 
-        If none was, this is not tried for a while: adding later jobs must not cost a commit each.
+        True if a run was claimed. If none was, this is not tried for a while: adding later jobs
+        must not cost a commit each.
         """
-        tick = self._tick(lambda: self._engine.tick([], self._workers.free, hurry=True))
+        free = self._workers.free
+        if not free or self._clock.monotonic() < self._hurry_again_at:
+            return False
+        tick = self._tick(lambda: self._engine.tick([], free, hurry=True))
         if not tick.claimed:
             self._hurry_again_at = self._clock.monotonic() + _LONGEST_WAIT
+        return bool(tick.claimed)
 
     def _batching_delay(self) -> int:
         """Under a backlog, how long to wait for more results, to commit them as one batch."""
@@ -244,12 +253,13 @@ class Coordinator:
     def _tick(self, run_tick: Callable[[], Tick]) -> Tick:
         began, renewed_at = time.monotonic(), self._clock.monotonic()
         wake_at = self._engine.wake_at
+        was_due = wake_at is not None and wake_at <= self._clock.now()
         tick = run_tick()
         self._outage.clear()
         self._renewed_at = renewed_at
         self.last_success = self._ticked_at = self._clock.monotonic()
         # Due jobs that we could not take are in another process's transaction.
-        stuck = not tick.worked and wake_at is not None and wake_at == self._engine.wake_at
+        stuck = not tick.worked and was_due and wake_at == self._engine.wake_at
         self._pause = min(max(2 * self._pause, _FIRST_PAUSE), _LONGEST_PAUSE) if stuck else 0
         if tick.lost_lease:
             self._workers.interrupt(Message("run.lease_lost"))

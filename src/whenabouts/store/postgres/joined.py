@@ -53,13 +53,10 @@ class _JoinedSql(PostgresSql):
         self._send = send
         self._schema = location.schema
         self._schema_id = location.schema_id
-        self._now = now
+        self.clock_reading = now
 
     def _send_statement(self, sql: str, values: Sequence[Any]) -> Any:
         return self._send(Statement(sql, values, self._schema))
-
-    def _flush(self) -> None:
-        """The application's driver has waited for each statement."""
 
 
 class JoinedStore(Store):

@@ -20,6 +20,8 @@ from psycopg.waiting import Wait
 from whenabouts.store.postgres.connection import Connection
 
 _MAX_PREPARED = 200
+_MAX_BUFFERED = 4096
+"""Bytes. Past some more, libpq would send them by itself, with no sync."""
 
 
 class Reply:
@@ -58,7 +60,7 @@ class Pipeline:
         """Statements that were sent to be prepared, which an error may yet prevent."""
         self._awaited: deque[Reply] = deque()
         self._awaited_syncs = 0
-        self._needs_sync = False
+        self._buffered = 0
         self._error: psycopg.Error | None = None
 
     def start(self) -> None:
@@ -71,7 +73,7 @@ class Pipeline:
         self._connection.pgconn.exit_pipeline_mode()
 
     def send(self, sql: bytes, values: Sequence[Any] = (), prepare: bool = True) -> Reply:
-        """The statement may stay in a buffer until the next `flush` or `wait`."""
+        """A large statement leaves at once. A small one goes with the next that is waited for."""
         pgconn, transformer, reply = self._connection.pgconn, self._transformer, Reply(self)
         parameters = transformer.dump_sequence(values, [PyFormat.AUTO] * len(values))
         types, formats = transformer.types or (), transformer.formats
@@ -81,15 +83,13 @@ class Pipeline:
             else:
                 pgconn.send_query_params(sql, parameters, types, formats)
             self._awaited.append(reply)
-            self._needs_sync = True
+            self._buffered += len(sql) + sum(map(len, filter(None, parameters)))
         except BaseException:
             self._connection.close()  # Answers could no longer be matched with their statements.
             raise
+        if self._buffered > _MAX_BUFFERED:
+            self._exchange(wait=False)
         return reply
-
-    def flush(self) -> None:
-        """Have the server start on what was sent."""
-        self._exchange(wait=False)
 
     def wait(self) -> None:
         self._exchange(wait=True)
@@ -111,7 +111,7 @@ class Pipeline:
         return name
 
     def _exchange(self, wait: bool) -> None:
-        if not (self._needs_sync or (wait and self._awaited_syncs)):
+        if not (self._buffered or (wait and self._awaited_syncs)):
             return
         try:
             self._connection.wait(self._communicate(wait))
@@ -124,9 +124,9 @@ class Pipeline:
 
     def _communicate(self, wait: bool) -> PQGen[None]:
         pgconn = self._connection.pgconn
-        if self._needs_sync:
+        if self._buffered:
             pgconn.pipeline_sync()
-            self._needs_sync = False
+            self._buffered = 0
             self._awaited_syncs += 1
         while pgconn.flush():
             if (yield Wait.RW):

@@ -30,14 +30,14 @@ WRITING = "ISOLATION LEVEL READ COMMITTED"
 READING = "ISOLATION LEVEL REPEATABLE READ, READ ONLY"
 
 # Every statement has an index made for it. A queue fills and empties faster than its statistics
-# follow, so the planner is left no other choice, and keeps no plan from when a table was small.
+# follow, so the planner is left no other choice. The dialect changes `plan_cache_mode` as it goes.
 _PLANNING = {
     "enable_seqscan": "off",
     "enable_bitmapscan": "off",
     "enable_hashjoin": "off",
     "enable_mergejoin": "off",
     "jit": "off",
-    "plan_cache_mode": "force_custom_plan",
+    "plan_cache_mode": "force_generic_plan",
 }
 _LONGEST_SILENCE = "10min"
 """Far more than `add_many` needs between two batches. A tick sets a shorter one."""
@@ -105,17 +105,21 @@ class Session:
         """Outside a transaction."""
         self._cursor.execute(sql.encode(), prepare=False)
 
-    def begin(self, mode: str) -> Transaction:
+    def begin(self, mode: str, has_tables: bool = True) -> Transaction:
         """Settings last for the transaction only, so none leaks through a connection pooler."""
         pipeline = self._pipeline
         pipeline.start()
         pipeline.send(f"BEGIN {mode}".encode())
         set_up = pipeline.send(_SET_UP, [str(int(TIMEOUT * 1000))])
-        if self.is_pooled:
-            (backend,) = pipeline.send(IDENTIFY_BACKEND.encode()).fetchall()
-            self.connection.backend = Backend._make(backend)
-        now = set_up.fetchall()[0][0]
-        return Transaction(PostgresSql(pipeline, self._schema_id, now))
+        backend = pipeline.send(IDENTIFY_BACKEND.encode()) if self.is_pooled else None
+        sql = PostgresSql(pipeline, self._schema_id)
+        transaction = Transaction(sql)
+        if has_tables:
+            transaction.absences.ask_for_version()  # Nearly every transaction starts with it.
+        sql.clock_reading = set_up.fetchall()[0][0]
+        if backend:
+            self.connection.backend = Backend._make(backend.fetchall()[0])
+        return transaction
 
     def commit(self, wake: bool = False) -> None:
         """Raises the error of any statement that failed, even one that the caller swallowed."""
@@ -142,14 +146,14 @@ class Session:
         if (schema := self._cursor.fetchone()) is None:
             raise StoreError(Message("store.no_schema", store=self._store))
         (self._schema_id,) = schema
-        transaction = self.begin(READING)
+        transaction = self.begin(READING, has_tables=False)
         found = self._format(transaction)
         self.commit()
         return found
 
     def upgrade(self) -> None:
         self.connection.is_migrating = True
-        transaction = self.begin(WRITING)
+        transaction = self.begin(WRITING, has_tables=False)
         sql = transaction.sql
         try:
             sql.lock_name("migrations")

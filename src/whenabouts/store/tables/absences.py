@@ -1,13 +1,14 @@
 """The absences table."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from whenabouts.rules.absences import AbsenceSpan
-from whenabouts.store.sql import Sql
+from whenabouts.store.sql import OnePlan, Sql
 
 _COLUMNS = "first_day, last_day, kind, note, jobs, tags"
+_VERSION = OnePlan("SELECT count(*), coalesce(max(id), 0) FROM whenabouts_absences")
 
 
 class AbsencesVersion(NamedTuple):
@@ -20,9 +21,15 @@ class AbsencesVersion(NamedTuple):
 class AbsenceTable:
     def __init__(self, sql: Sql) -> None:
         self._sql = sql
+        self._asked_version: Callable[[], list[Any]] | None = None
+
+    def ask_for_version(self) -> None:
+        """Spares the next call of `version` a round trip."""
+        self._asked_version = self._sql.rows_later(_VERSION)
 
     def version(self) -> AbsencesVersion:
-        (row,) = self._sql.rows("SELECT count(*), coalesce(max(id), 0) FROM whenabouts_absences")
+        asked, self._asked_version = self._asked_version, None
+        (row,) = asked() if asked else self._sql.rows(_VERSION)
         return AbsencesVersion._make(row)
 
     def all(self) -> list[AbsenceSpan]:
@@ -36,6 +43,7 @@ class AbsenceTable:
         ]
 
     def add(self, span: AbsenceSpan) -> AbsenceSpan:
+        self._asked_version = None
         self._sql.lock_name("absences")
         self._sql.run(
             f"INSERT INTO whenabouts_absences ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)",
@@ -51,4 +59,5 @@ class AbsenceTable:
         return span._replace(id=self.version().newest_id)
 
     def remove(self, absence_id: int) -> None:
+        self._asked_version = None
         self._sql.run("DELETE FROM whenabouts_absences WHERE id = ?", [absence_id])

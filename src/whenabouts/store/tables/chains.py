@@ -9,7 +9,7 @@ from itertools import chain, starmap
 from typing import NamedTuple
 
 from whenabouts.store.rows import JOB_FORMAT
-from whenabouts.store.sql import Sql
+from whenabouts.store.sql import OnePlan, Sql
 
 _PARENTS_SEARCHED = 1_000
 
@@ -77,8 +77,10 @@ class ChainTable:
 
     def with_children(self, names: Sequence[str]) -> list[str]:
         return self._sql.column(
-            f"SELECT given.value FROM {self._sql.given_texts} "
-            "WHERE (SELECT 1 FROM whenabouts_jobs WHERE parent = given.value LIMIT 1) = 1",
+            OnePlan(
+                f"SELECT given.value FROM {self._sql.given_texts} "
+                "WHERE (SELECT 1 FROM whenabouts_jobs WHERE parent = given.value LIMIT 1) = 1"
+            ),
             [self._sql.listed(names)],
         )
 

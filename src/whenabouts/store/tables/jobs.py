@@ -17,7 +17,7 @@ from whenabouts.store.rows import (
     Progress,
     folded,
 )
-from whenabouts.store.sql import Sql
+from whenabouts.store.sql import OnePlan, Sql
 from whenabouts.store.tables.job_stats import LAST_RUN_FAILED
 from whenabouts.store.tables.tags import WITH_TAG
 
@@ -44,6 +44,8 @@ class _Source(NamedTuple):
     parameters: list[Any]
     due: str
     """The expression for when a job is due."""
+    has_one_plan: bool
+    """False if the search may start from the jobs' names or from their times."""
 
 
 def _closure_lock(name: str) -> str:
@@ -55,7 +57,10 @@ class JobTable:
         self._sql = sql
 
     def named(self, names: Sequence[str], lock: bool = False) -> list[JobRow]:
-        return self._where(f"name {self._sql.in_list}", self._sql.listed(names), lock)
+        sql = self._sql
+        # The addition keeps the database from reading every job in order of id.
+        clauses = f"WHERE name {sql.in_list} ORDER BY id + 0 {sql.lock if lock else ''}"
+        return self._select(clauses, [sql.listed(names)], has_one_plan=True)
 
     def with_ids(self, ids: Sequence[int], lock: bool = False) -> list[JobRow]:
         return self._where(f"id {self._sql.in_list}", self._sql.listed(ids), lock)
@@ -77,7 +82,7 @@ class JobTable:
         """Passes over rows that are held."""
         sql = self._sql
         query = f"SELECT id, revision FROM whenabouts_jobs WHERE id {sql.in_list} ORDER BY id"
-        return dict(sql.rows(f"{query} {sql.skip_locked}", [sql.listed(ids)]))
+        return dict(sql.rows(OnePlan(f"{query} {sql.skip_locked}"), [sql.listed(ids)]))
 
     def lock_available(self, ids: Sequence[int]) -> list[JobRow]:
         """Passes over rows that are held: waiting while holding others could deadlock."""
@@ -158,11 +163,12 @@ class JobTable:
     ) -> list[JobRow]:
         """The longest overdue first, without those that another process is working on."""
         rows, sources = [], self._sources(claimable)
-        for condition, parameters, due in sources:
+        for condition, parameters, due, has_one_plan in sources:
             rows += self._select(
                 f"WHERE {condition} AND {due} <= ? ORDER BY {due} {'DESC' if newest else ''} "
                 f"LIMIT ? OFFSET ? {self._sql.skip_locked}",
                 [*parameters, now, limit, offset],
+                has_one_plan,
             )
         if len(sources) > 1:
             rows.sort(key=lambda row: row.wake_at or 0, reverse=newest)
@@ -171,12 +177,12 @@ class JobTable:
     def next_wake(self, claimable: ClaimFilter, after: int = -(1 << 62)) -> NextWake | None:
         """When the next job is due, and what a process needs to run it."""
         found = []
-        for condition, parameters, due in self._sources(claimable):
-            found += self._sql.rows(
+        for condition, parameters, due, has_one_plan in self._sources(claimable):
+            query = (
                 f"SELECT {due}, need FROM whenabouts_jobs WHERE {condition} "
-                f"AND {due} > ? AND {due} <= {1 << 62} ORDER BY {due} LIMIT 1",
-                [*parameters, after],
+                f"AND {due} > ? AND {due} <= {1 << 62} ORDER BY {due} LIMIT 1"
             )
+            found += self._sql.rows(OnePlan(query) if has_one_plan else query, [*parameters, after])
         return min(map(NextWake._make, found), default=None)
 
     def schedules_with_calendars(self, queue: str, until: int, among: int, limit: int) -> list[str]:
@@ -192,7 +198,7 @@ class JobTable:
         query = "SELECT 1 FROM whenabouts_jobs WHERE activity > 0"
         return any(
             self._sql.rows(f"{query} AND {condition} LIMIT 1", parameters)
-            for condition, parameters, _ in self._sources(claimable)
+            for condition, parameters, *_ in self._sources(claimable)
         )
 
     def wait_lists(self, queues: Sequence[str]) -> list[str]:
@@ -319,11 +325,15 @@ class JobTable:
                 for place, values in places
             ]
         served, tag_values = self._served(claimable.tags)
+        has_names = claimable.only_job is not None or any(
+            wait_list.only_jobs is not None for wait_list in claimable.wait_lists
+        )
         return [
             _Source(
                 f"{served} AND min_format <= {JOB_FORMAT} AND {place}",
                 [queue, *tag_values, *values],
                 due,
+                not (has_names or claimable.tags),
             )
             for queue in claimable.queues
             for place, values in places
@@ -344,8 +354,12 @@ class JobTable:
         locking = self._sql.lock if lock else ""
         return self._select(f"WHERE {condition} ORDER BY id {locking}", [parameter])
 
-    def _select(self, clauses: str, parameters: Sequence[Any] = ()) -> list[JobRow]:
-        rows = list(starmap(JobRow, self._sql.rows(f"{_SELECT} {clauses}", parameters)))
+    def _select(
+        self, clauses: str, parameters: Sequence[Any] = (), has_one_plan: bool = False
+    ) -> list[JobRow]:
+        query = f"{_SELECT} {clauses}"
+        found = self._sql.rows(OnePlan(query) if has_one_plan else query, parameters)
+        rows = list(starmap(JobRow, found))
         for row in rows:
             row.status = as_enum(row.status)
             row.reason = row.reason and as_enum(row.reason)

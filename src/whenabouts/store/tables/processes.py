@@ -8,7 +8,7 @@ from typing import Any
 from whenabouts.messages import message_data, message_from
 from whenabouts.rules.presence import Process
 from whenabouts.store.rows import Lease
-from whenabouts.store.sql import Sql
+from whenabouts.store.sql import OnePlan, Sql
 
 _PLAIN = ("id", "host", "pid", "started_at", "seen_at", "expires_at", "format")
 """The columns that hold a field of `Process` as it is."""
@@ -37,8 +37,10 @@ class ProcessTable:
 
     def renew(self, process: Process, ticks: int) -> None:
         self._sql.send(
-            "UPDATE whenabouts_processes "
-            "SET started_at = ?, seen_at = ?, expires_at = ?, ticks = ? WHERE id = ?",
+            OnePlan(
+                "UPDATE whenabouts_processes "
+                "SET started_at = ?, seen_at = ?, expires_at = ?, ticks = ? WHERE id = ?"
+            ),
             [process.started_at, process.seen_at, process.expires_at, ticks, process.id],
         )
 
@@ -77,7 +79,7 @@ class ProcessTable:
 
     def _select(self, condition: str, parameters: Sequence[Any] = ()) -> list[Process]:
         query = f"SELECT {', '.join(_COLUMNS)} FROM whenabouts_processes WHERE {condition}"
-        rows = self._sql.rows(f"{query} ORDER BY started_at", parameters)
+        rows = self._sql.rows(OnePlan(f"{query} ORDER BY started_at"), parameters)
         return [_process(dict(zip(_COLUMNS, row, strict=True))) for row in rows]
 
 
