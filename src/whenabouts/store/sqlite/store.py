@@ -19,6 +19,11 @@ from whenabouts.store.sqlite.interprocess import WakePipes, WriteLock
 
 MEMORY = ":memory:"
 
+# In pages. A burst returns to pages all over the file. A long read returns to none, and would only
+# fill a larger cache, which an idle process would then keep.
+_WRITE_CACHE = "PRAGMA cache_size = 2000"
+_READ_CACHE = "PRAGMA cache_size = 500"
+
 
 class SqliteStore(Store):
     def __init__(self, path: str, create: bool, now: Now) -> None:
@@ -70,6 +75,7 @@ class SqliteStore(Store):
             connection = self._pool.take()
             try:
                 with self._write_lock.hold(file.TIMEOUT) if write else nullcontext(), connection:
+                    connection.execute(_WRITE_CACHE if write else _READ_CACHE)
                     connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                     yield Transaction(SqliteSql(connection, self._now))
             except (sqlite3.Error, OSError):
