@@ -265,7 +265,7 @@ def store_requests(
     link(work, written, new_links)
 
 
-def _warnings(declaration: Declaration, draft: Draft | None) -> list[Message]:
+def _warnings(declaration: Declaration, draft: Draft | None) -> Sequence[Message]:
     if draft is None:
         return [_newer(declaration.name)]
     if draft.job.status == Status.COMPLETED:

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from typing import Any
 
 import msgspec
@@ -22,6 +21,8 @@ from whenabouts.rules.cadences import cadence_of
 from whenabouts.variables import cached_env_file, using_variables
 
 Functions = dict[str, Callable[..., Any]]
+# Shared, and never changed. Each dict that a large batch keeps brings a garbage collection nearer.
+_EMPTY: dict[str, Any] = {}
 # Narrower than a shell's rule, so that a password such as `pa$sword` draws no warning.
 _SHELL_VARIABLE = re.compile(r"\$\{[A-Za-z_]|(?<![\w$])\$(?:[A-Z_][A-Z0-9_]*\b|[a-z_]+(?:[/:]|$))")
 
@@ -81,33 +82,38 @@ def validate_job(
     if policy and "group" not in policy and "group" not in validator.invalid:
         for key in sorted(policy.keys() & {"group_limit", "group_rate"}):
             validator.refuse(key, Message("group.needs_group"))
-    seed = None
-    has_env_file = "env_file" in policy
-    with (
-        using_variables(_read_env_file(validator, defaults.folder))
-        if has_env_file
-        else nullcontext()
-    ):
-        if "seed" in schedule:
-            try:
-                seed = expanded_seed(schedule.pop("seed"))
-            except ScheduleError as error:
-                validator.refuse("seed", error)
-        if "notify" in policy and (has_env_file or options.get("notify") is not None):
-            validator.warn_of_unset_variables("notify", policy["notify"])
-        if "ping" in policy:
-            validator.warn_of_unset_variables("ping", [policy["ping"]])
-        action, functions = _normalise_actions(validator, defaults.folder, decorating)
     if "env_file" in policy:
+        with using_variables(_read_env_file(validator, defaults.folder)):
+            seed = _check_variables(validator, check_notify=True)
+            action, functions = _normalise_actions(validator, defaults.folder, decorating)
         # Alerts see only the policy, and attempts only the action.
         action["env_file"] = policy["env_file"]
+    else:
+        seed = _check_variables(validator, options.get("notify") is not None)
+        action, functions = _normalise_actions(validator, defaults.folder, decorating)
     for key in ("description", "tags"):
         if key in policy:
             # Jobs with the same policy share one parsed copy, which a text for each would prevent.
             action[key] = policy.pop(key)
     warnings = tuple(each.message for each in validator.warnings) if validator.warnings else ()
+    policy, functions = policy or _EMPTY, functions or _EMPTY
     declaration = Declaration(name, schedule, policy, action, seed, functions, warnings, decorating)
     return declaration, validator
+
+
+def _check_variables(validator: Validator, check_notify: bool) -> bytes | None:
+    """Checks each `${NAME}` outside the action. Takes the seed out of the schedule, expanded."""
+    schedule, policy, seed = validator.groups["schedule"], validator.groups["policy"], None
+    if "seed" in schedule:
+        try:
+            seed = expanded_seed(schedule.pop("seed"))
+        except ScheduleError as error:
+            validator.refuse("seed", error)
+    if check_notify and "notify" in policy:
+        validator.warn_of_unset_variables("notify", policy["notify"])
+    if "ping" in policy:
+        validator.warn_of_unset_variables("ping", [policy["ping"]])
+    return seed
 
 
 def _read_env_file(validator: Validator, folder: str | None) -> Mapping[str, str]:

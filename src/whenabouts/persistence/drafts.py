@@ -60,7 +60,7 @@ class Draft(Struct, gc=False):
     """Its declared columns are final; its progress is still to be taken from `job`."""
     job: JobState
     change: str
-    warnings: list[Message]
+    warnings: Sequence[Message]
 
 
 class Drafter:
@@ -80,7 +80,7 @@ class Drafter:
         self._source = source
         self._default_zone = ""
         self._generations = count(int.from_bytes(os.urandom(8)) >> 1)
-        self._first_slots: dict[tuple[str, str], Moment | None] = {}
+        self._first_slots: dict[str, Moment | None] = {}
         """New jobs on one schedule that draws nothing all begin with the same slot."""
 
     def draft(self, declaration: Declaration, old: JobRow | None, replace: bool = False) -> Draft:
@@ -96,14 +96,15 @@ class Drafter:
             draft = self._replacing(old, structs.replace(row, id=old.id))
         else:
             draft = self._updating(declaration, old, row)
-        draft.warnings[:0] = warnings
+        if warnings:
+            draft.warnings = [*warnings, *draft.warnings]
         return draft
 
     def _updating(self, declaration: Declaration, old: JobRow, row: JobRow) -> Draft:
         was = self._read(old)
         same = _declared(row) == _declared(old)
         if was and same and old.reason not in (EndReason.REMOVED, PauseReason.CORRUPT):
-            return Draft(row, was, UNCHANGED, [])
+            return Draft(row, was, UNCHANGED, ())
         # When only its options were damaged, the job's count and runs are still good.
         was = was or self._read(row)
         if was is None:
@@ -173,14 +174,15 @@ class Drafter:
 
     def _new(self, row: JobRow, change: str = ADDED) -> Draft:
         job = blank_state(row, self._secret)
-        job.next = self._first_slots.get((row.schedule, row.policy))
+        key = row.schedule + row.policy
+        job.next = self._first_slots.get(key)
         if job.next is None:
             edits.begin(job, self._context)
             if job.next is None:
                 refuse_if_no_day(job)
             if job.status == Status.ACTIVE and not job.origin.seed and job.gap_start is None:
-                self._first_slots[row.schedule, row.policy] = job.next
-        return Draft(row, job, change, edits.calendar_warnings(job))
+                self._first_slots[key] = job.next
+        return Draft(row, job, change, tuple(edits.calendar_warnings(job)))
 
     def _replacing(self, old: JobRow, row: JobRow) -> Draft:
         was = self._read(old)
@@ -191,7 +193,7 @@ class Drafter:
         for run in was.runs if was else ():
             run.counts = False
             draft.job.runs.append(run)
-        draft.warnings[:0] = warnings
+        draft.warnings = [*warnings, *draft.warnings]
         return draft
 
     def _read(self, row: JobRow) -> JobState | None:
