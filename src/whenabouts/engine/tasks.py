@@ -1,9 +1,11 @@
 """A claimed attempt, on its way from the tick to a worker and back."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import msgspec
 
 from whenabouts import log
 from whenabouts.actions.context import ActionResult, Attempt
@@ -16,7 +18,7 @@ from whenabouts.rules import wakeups
 from whenabouts.rules.attempt import RunKind
 from whenabouts.rules.durations import format_duration
 from whenabouts.rules.job.attempts import AttemptResult
-from whenabouts.rules.job.state import HistoryEntry, LiveRun
+from whenabouts.rules.job.state import HistoryEntry, LiveRun, Upstream
 from whenabouts.rules.policy import Policy
 from whenabouts.rules.presence import process_label
 from whenabouts.rules.statuses import Outcome
@@ -28,57 +30,35 @@ class _Stop(NamedTuple):
 
 
 @cache
-def _label_of(pid: int) -> str:
+def _this_process() -> str:
     """Kept, because asking for the host's name hands the interpreter to another thread."""
-    return process_label(os.uname().nodename, pid)
+    return process_label(os.uname().nodename, os.getpid())
 
 
-class Task:
-    __slots__ = (
-        "action",
-        "attempt",
-        "claim",
-        "job_id",
-        "last_start",
-        "loaded",
-        "on_first_start",
-        "result",
-        "slot",
-        "started_at",
-        "stop",
-        "timeout",
-        "upstream",
-        "wakeup",
-    )
+os.register_at_fork(after_in_child=_this_process.cache_clear)
 
-    def __init__(self, loaded: LoadedJob, run: LiveRun, claim: str) -> None:
-        kind = RunKind(run.kind) if run.kind else None
-        self.attempt = Attempt(
-            loaded.row.name, run.slot, kind, run.attempt, run.key, run.crashes > 0
-        )
-        if loaded.job.policy.overlap != "allow":
-            self.attempt.series = loaded.row.generation
-        self.upstream = run.upstream
-        if run.upstream:
-            self.attempt.root_slot = run.upstream.root_slot
-        self.action = action_of(run.action or loaded.row.action)
-        self.wakeup = None
-        """What an agent's job delivers. It is made now, before later ticks change the job."""
-        if wakeups.MARKER in loaded.row.action and (stored := wakeups.stored_wakeup(self.action)):
-            self.wakeup = wakeups.wakeup_for(stored, loaded.job, run)
-        self.loaded = loaded
-        """Spares reading the job again when the attempt ends, if its revision still stands."""
-        self.job_id = loaded.row.id
-        self.claim = claim
-        self.slot = 0 if run.manual else run.slot
-        self.last_start = min(run.window_end, run.deadline)
-        self.timeout = loaded.job.policy.timeout
-        self.on_first_start: Callable[[str, Policy], None] | None = None
-        """Called on the worker as a run's first attempt starts."""
-        self.stop: _Stop | None = None
-        self.started_at: int | None = None
-        self.result: AttemptResult | None = None
-        """Still None on a task that comes back without having started."""
+
+# The garbage collector need not follow thousands of these: an action that refers back to its
+# task through `Attempt.on_cancel` lets go when it ends.
+class Task(msgspec.Struct, eq=False, gc=False):
+    loaded: LoadedJob
+    """Spares reading the job again when the attempt ends, if its revision still stands."""
+    job_id: int
+    claim: str
+    attempt: Attempt
+    action: Mapping[str, Any]
+    slot: int
+    last_start: int
+    timeout: int | None
+    upstream: Upstream | None
+    wakeup: dict[str, Any] | None = None
+    """What an agent's job delivers. It is made at the claim, before later ticks change the job."""
+    on_first_start: Callable[[str, Policy], None] | None = None
+    """Called on the worker as a run's first attempt starts."""
+    stop: _Stop | None = None
+    started_at: int | None = None
+    result: AttemptResult | None = None
+    """Still None on a task that comes back without having started."""
 
     def perform(self, runner: Runner, clock: Clock) -> None:
         if self.start(clock):
@@ -109,7 +89,7 @@ class Task:
             message,
             output,
             returned,
-            _label_of(os.getpid()),
+            _this_process(),
         )
 
     def overrun_event(self) -> Event:
@@ -155,10 +135,26 @@ class Task:
                 self.stop.message,
                 output,
                 None,
-                _label_of(os.getpid()),
+                _this_process(),
             )
 
     def _end(self, outcome: Outcome, why: Message) -> None:
         if self.stop is None:
             self.stop = _Stop(outcome, why)
             self.attempt.cancel()
+
+
+def task_for(loaded: LoadedJob, run: LiveRun, claim: str) -> Task:
+    row, policy, upstream = loaded.row, loaded.job.policy, run.upstream
+    kind = RunKind(run.kind) if run.kind else None
+    series = None if policy.overlap == "allow" else row.generation
+    attempt = Attempt(row.name, run.slot, kind, run.attempt, run.key, run.crashes > 0, series)
+    if upstream:
+        attempt.root_slot = upstream.root_slot
+    action, slot = action_of(run.action or row.action), 0 if run.manual else run.slot
+    task = Task(
+        loaded, row.id, claim, attempt, action, slot, run.last_start(), policy.timeout, upstream
+    )
+    if wakeups.MARKER in row.action and (stored := wakeups.stored_wakeup(action)):
+        task.wakeup = wakeups.wakeup_for(stored, loaded.job, run)
+    return task

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from whenabouts.calendars.loading import CalendarNotReady, load_in_background
 from whenabouts.engine.faults import log_fault, try_later
 from whenabouts.engine.isolation import CrashIsolation
-from whenabouts.engine.tasks import Task
+from whenabouts.engine.tasks import Task, task_for
 from whenabouts.persistence.jobs import CORRUPT_ROW_ERRORS, LoadedJob, loaded_job
 from whenabouts.persistence.unit_of_work import UnitOfWork
 from whenabouts.rules.job import attempts
@@ -138,7 +138,7 @@ class Claims:
                 if run.crashes and loaded.row.need and not self._isolation.admit(run, now):
                     continue
                 attempts.claim(run, self._claim, now)
-                self.tasks.append(Task(loaded, run, self._claim))
+                self.tasks.append(task_for(loaded, run, self._claim))
             work.save(loaded)
         except Exception as error:
             del self.tasks[claimed:]
@@ -156,7 +156,7 @@ class Claims:
             if not is_suspect or self._isolation.admit(run, now):
                 attempts.claim(run, self._claim, now)
                 work.take_place(job, run)
-                self.tasks.append(Task(loaded, run, self._claim))
+                self.tasks.append(task_for(loaded, run, self._claim))
         work.save(loaded, waits_for_group=run is not None and not has_turn)
 
     def _fits(self, job: JobState, run: LiveRun) -> bool:

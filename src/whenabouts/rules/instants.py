@@ -35,6 +35,8 @@ def to_datetime(instant: int, zone: tzinfo = UTC) -> datetime:
 END_OF_TIME = to_instant(datetime(9990, 1, 1, tzinfo=UTC))
 
 
+# Jobs that are due together mostly ask about the same instant.
+@lru_cache(maxsize=256)
 def day_of(instant: int, zone: tzinfo) -> int:
     """The ordinal of the date in `zone`."""
     return datetime.fromtimestamp(instant // SECOND, zone).toordinal()

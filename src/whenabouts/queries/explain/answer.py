@@ -150,7 +150,7 @@ def _explain(
         advice.append(Message("explain.do_apply"))
     elif facts.obstacle and job.status != Status.COMPLETED:
         advice.append(Message("explain.do_start"))
-    closes = min(run.window_end, run.deadline) if run else END_OF_TIME
+    closes = run.last_start() if run else END_OF_TIME
     found = _explanation(job.name, question, answer, details, advice)
     return replace(found, window_end=_moment(closes), next_run=_moment(upcoming))
 

@@ -32,7 +32,7 @@ def evidence(facts: Facts, question: Question, run: LiveRun | None) -> Iterator[
     if not facts.exact:
         yield "note", Message("explain.example")
     if run:
-        closes, opens = min(run.window_end, run.deadline), question.text(run.slot)
+        closes, opens = run.last_start(), question.text(run.slot)
         if closes < END_OF_TIME:
             yield "window", f"{opens} .. {question.text(closes)}"
         else:

@@ -76,7 +76,7 @@ def needs_isolation(run: LiveRun) -> bool:
 
 def postpone_rerun(run: LiveRun, now: int) -> bool:
     """Have the run wait a moment. False if its window is about to close, so that it cannot."""
-    if now + _ISOLATION_MARGIN > min(run.window_end, run.deadline):
+    if now + _ISOLATION_MARGIN > run.last_start():
         return False
     run.ready_at = now + _ISOLATION_RECHECK
     return True
@@ -163,7 +163,7 @@ def _next_attempt(
         at += policy.retry_delay(run.failures + 1)
     if not run.manual:
         at = earliest_start(job, at)
-    if at > min(run.window_end, run.deadline):
+    if at > run.last_start():
         past_deadline = run.deadline < run.window_end
         return None, Message("run.past_deadline" if past_deadline else "run.past_window")
     at = max(at, run.slot)

@@ -20,7 +20,7 @@ def leave_place(run: LiveRun, started_at: int | None, job: str, context: Transit
 def next_change(job: JobState, now: int) -> int:
     """For a job that waits for its group: when a window next closes or a slot falls due."""
     waiting = [run for run in job.runs if run.claim is None]
-    moments = [min(run.window_end, run.deadline) + 1 for run in waiting]
+    moments = [run.last_start() + 1 for run in waiting]
     moments += [run.ready_at for run in waiting]
     if job.next and can_fire(job) and not is_held(job, job.next.at):
         moments.append(job.next.at)

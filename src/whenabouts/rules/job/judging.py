@@ -92,7 +92,7 @@ def judge(job: JobState, run: LiveRun, now: int, absences: Absences) -> str:
     if not owed and absence_for(job, run, now, absences):
         return Decision.SKIP_ABSENT
     working = owed or job.timetable.verdict(run.day).is_working
-    closes = min(run.window_end, run.deadline)
+    closes = run.last_start()
     decision = precedence(now, run.slot, closes, working, run.failures + 1, job.policy.attempts)
     if run.deadline < run.window_end and decision is Decision.SKIP_LATE:
         return SkipReason.DEADLINE

@@ -68,6 +68,10 @@ class LiveRun(msgspec.Struct, array_like=True, omit_defaults=True, eq=False, gc=
     group: str | None = None
     """The group in which its claim holds a place. An edit of the job does not move it."""
 
+    def last_start(self) -> int:
+        """The last instant at which an attempt may start."""
+        return self.deadline if self.deadline < self.window_end else self.window_end
+
 
 class Streak(NamedTuple):
     """The newest skip record, which the next slot extends if it is skipped for the same cause."""
