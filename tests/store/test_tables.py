@@ -5,8 +5,10 @@ from msgspec.structs import replace
 
 from tests.store.support import DEFAULT, LEASE, add, entry, job, names, process, stored_names
 from whenabouts.rules.absences import AbsenceSpan
-from whenabouts.store.rows import Activity, ClaimFilter, Lease, Progress
-from whenabouts.store.tables.history import SkipExtension
+from whenabouts.rules.job.state import HistoryEntry
+from whenabouts.store.rows import Activity, ClaimFilter, HistoryRow, Lease, Progress
+from whenabouts.store.sqlite.store import MemoryStore
+from whenabouts.store.tables.history import FAILED, SkipExtension
 from whenabouts.store.tables.history_stats import HistoryStats
 from whenabouts.store.tables.job_stats import JobStats, SharedColumns
 
@@ -193,3 +195,14 @@ def test_an_exception_undoes_the_transaction(store, error):
         transaction.jobs.insert([job("a")])
         raise error
     assert stored_names(store) == []
+
+
+def test_sqlite_finds_failures_without_reading_the_rest_of_the_history():
+    query = f"SELECT id FROM whenabouts_history WHERE {FAILED} ORDER BY at DESC, id DESC"
+    with MemoryStore(int).read() as transaction:
+        plan = transaction.sql.rows(f"EXPLAIN QUERY PLAN {query}")
+    assert "whenabouts_history_failed" in str(plan)
+
+
+def test_a_history_row_has_the_fields_of_an_entry_in_their_order():
+    assert HistoryRow.__struct_fields__ == HistoryEntry.__struct_fields__
