@@ -107,6 +107,19 @@ def test_plans_that_are_kept_from_a_small_table_read_little_of_a_large_one(store
     assert rows_read() < 50
 
 
+def test_a_connection_keeps_only_so_many_statements_prepared(store):
+    with store.write() as transaction:
+        for _ in range(2):
+            assert [transaction.sql.value(f"SELECT {n}") for n in range(300)] == list(range(300))
+        assert transaction.sql.value("SELECT count(*) FROM pg_prepared_statements") == 200
+
+
+def test_rows_that_are_all_alike_are_each_written(store):
+    with store.write() as transaction:
+        transaction.history.add([entry("a", 1)] * 3)
+        assert transaction.history.newest("a") == [entry("a", 1)] * 3
+
+
 class Markup(str):
     pass
 

@@ -5,14 +5,11 @@ import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from operator import attrgetter
 from typing import Any, NamedTuple
 
-import msgspec
-
+from whenabouts.store.postgres.batches import array_of_integers, array_of_texts, batch_of
 from whenabouts.store.postgres.pipeline import Pipeline, Reply
 from whenabouts.store.rows import Lease
-from whenabouts.store.schema import integer_columns
 from whenabouts.store.sql import OnePlan, Sql
 
 TYPES = {
@@ -21,10 +18,6 @@ TYPES = {
     "text": 'TEXT COLLATE "C"',
 }
 _MAX_MILLISECONDS = 2**31 - 1
-# The hooks are for subclasses, such as a framework's own kind of text.
-_INTEGERS_AS_JSON = msgspec.json.Encoder(enc_hook=int)
-_TEXTS_AS_JSON = msgspec.json.Encoder(enc_hook=str.__str__)
-_CONTROL_ESCAPE = re.compile(r"\\[bfnrtu]")
 _KEEP_PLANS = b"SET LOCAL plan_cache_mode = force_generic_plan"
 _PLAN_EACH_TIME = b"SET LOCAL plan_cache_mode = force_custom_plan"
 _CLOCK = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
@@ -67,25 +60,23 @@ class PostgresSql(Sql):
 
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Any]) -> None:
         if rows:
-            statement = _insert(table, tuple(columns), len(rows) == 1)
-            self.send(statement, _parameters(table, columns, rows))
+            self.send(*_insert(table, columns, rows))
 
     def insert_new(self, table: str, columns: Sequence[str], rows: Sequence[Any]) -> set[str]:
-        statement = _insert(table, tuple(columns), len(rows) == 1)
-        added = self.column(
-            OnePlan(f"{statement} ON CONFLICT (name) DO NOTHING RETURNING name"),
-            _parameters(table, columns, rows),
-        )
-        return {row.name for row in rows}.difference(added)
+        if not rows:
+            return set()
+        statement = _insert(table, columns, rows, " ON CONFLICT (name) DO NOTHING RETURNING name")
+        return {row.name for row in rows}.difference(self.column(*statement))
 
     def update(
         self, table: str, columns: Sequence[str], rows: Sequence[Any], also: str = ""
     ) -> None:
         # A statement changes a row only once, so a job that comes twice needs a second one.
-        has_repeats = len({row.id for row in rows}) < len(rows)
-        for batch in [[row] for row in rows] if has_repeats or not rows else [rows]:
-            statement = _update(table, tuple(columns), also, len(batch) == 1)
-            self.send(statement, _parameters(table, (*columns, "id"), batch))
+        if len({row.id for row in rows}) < len(rows):
+            for row in rows:
+                self.send(*_update(table, columns, [row], also))
+        elif rows:
+            self.send(*_update(table, columns, rows, also))
 
     def columns_of(self, table: str) -> list[str]:
         query = f"SELECT * FROM {table} LIMIT 0".encode()
@@ -107,7 +98,11 @@ class PostgresSql(Sql):
             self.rows(f"SELECT setval(?::regclass, max(id)) FROM {table}", [sequence])
 
     def listed(self, values: Sequence[Any]) -> str:
-        return _integers(values) if values and isinstance(values[0], int) else _texts(values)
+        return (
+            array_of_integers(values)
+            if values and isinstance(values[0], int)
+            else array_of_texts(values)
+        )
 
     def now(self) -> int:
         return self.clock_reading
@@ -133,7 +128,7 @@ class PostgresSql(Sql):
 
     def share_names(self, names: Sequence[str]) -> None:
         query = "SELECT count(pg_advisory_xact_lock_shared(key)) FROM unnest(?::bigint[]) AS key"
-        self.rows(query, [_integers(list(map(self._lock_key, names)))])
+        self.rows(query, [array_of_integers(list(map(self._lock_key, names)))])
 
     def lock_table(self, table: str) -> None:
         self.run(f"LOCK TABLE {table} IN EXCLUSIVE MODE")
@@ -141,7 +136,7 @@ class PostgresSql(Sql):
     def try_lock_names(self, names: Sequence[str]) -> list[str]:
         keys = list(map(self._lock_key, names))
         query = "SELECT key FROM unnest(?::bigint[]) AS key WHERE pg_try_advisory_xact_lock(key)"
-        locked = set(self.column(query, [_integers(keys)])) if keys else ()
+        locked = set(self.column(query, [array_of_integers(keys)])) if keys else ()
         return [name for name, key in zip(names, keys, strict=True) if key in locked]
 
     def _lock_key(self, name: str) -> int:
@@ -159,85 +154,30 @@ class PostgresSql(Sql):
         return self._pipeline.send(_numbered(sql), values)
 
 
+def _insert(
+    table: str, columns: Sequence[str], rows: Sequence[Any], ending: str = ""
+) -> tuple[str, list[Any]]:
+    expressions, parameters = batch_of(table, columns, rows)
+    sql = f"INSERT INTO {table} ({', '.join(columns)}) SELECT {', '.join(expressions)}{ending}"
+    return OnePlan(sql), parameters
+
+
+def _update(
+    table: str, columns: Sequence[str], rows: Sequence[Any], also: str
+) -> tuple[str, list[Any]]:
+    given = ("id", *columns)
+    expressions, parameters = batch_of(table, given, rows)
+    changes = [f"{column} = given.{column}" for column in columns]
+    sql = (
+        f"UPDATE {table} SET {', '.join(filter(None, [*changes, also]))} "
+        f"FROM (SELECT {', '.join(expressions)}) AS given ({', '.join(given)}) "
+        f"WHERE {table}.id = given.id"
+    )
+    # With a single row, the server sees no join: it looks up the one id.
+    return OnePlan(sql) if len(rows) == 1 else sql, parameters
+
+
 @lru_cache(maxsize=256)
 def _numbered(sql: str) -> bytes:
     numbers = itertools.count(1)
     return re.sub(r"\?", lambda _: f"${next(numbers)}", sql).encode()
-
-
-# A single row goes as plain values, which costs both sides less than an array for each column.
-
-
-@lru_cache(maxsize=64)
-def _insert(table: str, columns: tuple[str, ...], is_single: bool) -> OnePlan:
-    values = ", ".join(_placeholders(table, columns, is_single))
-    source = f"VALUES ({values})" if is_single else f"SELECT * FROM unnest({values})"
-    return OnePlan(f"INSERT INTO {table} ({', '.join(columns)}) {source}")
-
-
-@lru_cache(maxsize=64)
-def _update(table: str, columns: tuple[str, ...], also: str, is_single: bool) -> str:
-    given = (*columns, "id")
-    placeholders = _placeholders(table, given, is_single)
-    *values, row_id = placeholders if is_single else [f"given.{column}" for column in given]
-    changes = [f"{column} = {value}" for column, value in zip(columns, values, strict=True)]
-    update = f"UPDATE {table} SET {', '.join(filter(None, [*changes, also]))}"
-    if is_single:
-        return OnePlan(f"{update} WHERE id = {row_id}")
-    return (
-        f"{update} FROM unnest({', '.join(placeholders)}) AS given ({', '.join(given)}) "
-        f"WHERE {table}.id = {row_id}"
-    )
-
-
-def _placeholders(table: str, columns: Sequence[str], is_single: bool) -> list[str]:
-    integers, brackets = integer_columns(table), "" if is_single else "[]"
-    return [f"?::{'bigint' if column in integers else 'text'}{brackets}" for column in columns]
-
-
-def _parameters(table: str, columns: Sequence[str], rows: Sequence[Any]) -> list[Any]:
-    integers = integer_columns(table)
-    if len(rows) == 1:
-        return [_plain(getattr(rows[0], column), column in integers) for column in columns]
-    return [
-        (_integers if column in integers else _texts)(list(map(attrgetter(column), rows)))
-        for column in columns
-    ]
-
-
-def _plain(value: Any, is_integer: bool) -> int | str | None:
-    """psycopg would send a member of an enum by its name."""
-    if value is None:
-        return None
-    return int(value) if is_integer else str.__str__(value)
-
-
-# Arrays are written here, as parameters, because psycopg adapts a list item by item in Python.
-
-
-class Array(str):
-    items: Sequence[Any]
-    """For a driver that cannot take an array as text."""
-
-
-def _array(text: str, items: Sequence[Any]) -> Array:
-    array = Array("{" + text + "}")
-    array.items = items
-    return array
-
-
-def _integers(values: Sequence[int | None]) -> str:
-    text = _INTEGERS_AS_JSON.encode(values)[1:-1].decode()
-    return _array(text.replace("true", "1").replace("false", "0"), values)
-
-
-def _texts(values: Sequence[str | None]) -> str:
-    text = _TEXTS_AS_JSON.encode(values)[1:-1].decode()
-    # JSON quotes a text as PostgreSQL does, and far sooner, unless it has a control character.
-    if _CONTROL_ESCAPE.search(text):
-        text = ",".join("NULL" if value is None else _quoted(value) for value in values)
-    return _array(text, values)
-
-
-def _quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\0", "\ufffd") + '"'

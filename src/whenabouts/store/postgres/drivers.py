@@ -14,7 +14,7 @@ from psycopg.rows import tuple_row
 
 from whenabouts.errors import ScheduleError, StoreError
 from whenabouts.messages import Message
-from whenabouts.store.postgres.dialect import Array
+from whenabouts.store.postgres.batches import Array
 
 _SQLALCHEMY_DRIVERS = ("psycopg", "psycopg2", "asyncpg")
 _SQLALCHEMY_ASYNC = "sqlalchemy.ext.asyncio"

@@ -6,7 +6,7 @@ comes, the server does not count the session as idle, so a stalled process would
 """
 
 import itertools
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -55,7 +55,7 @@ class Pipeline:
         self._transformer = Transformer(connection)
         self._may_prepare = may_prepare
         self._numbers = itertools.count(1)
-        self._prepared: dict[tuple[bytes, tuple[int, ...]], bytes] = {}
+        self._prepared: OrderedDict[tuple[bytes, tuple[int, ...]], bytes] = OrderedDict()
         self._unconfirmed: list[tuple[bytes, tuple[int, ...]]] = []
         """Statements that were sent to be prepared, which an error may yet prevent."""
         self._awaited: deque[Reply] = deque()
@@ -78,8 +78,8 @@ class Pipeline:
         parameters = transformer.dump_sequence(values, [PyFormat.AUTO] * len(values))
         types, formats = transformer.types or (), transformer.formats
         try:
-            if prepare and (name := self._name_of(sql, types)):
-                pgconn.send_query_prepared(name, parameters, formats)
+            if prepare and self._may_prepare:
+                pgconn.send_query_prepared(self._name_of(sql, types), parameters, formats)
             else:
                 pgconn.send_query_params(sql, parameters, types, formats)
             self._awaited.append(reply)
@@ -100,14 +100,20 @@ class Pipeline:
         self._transformer.set_pgresult(result)
         return self._transformer.load_rows(0, result.ntuples, tuple)
 
-    def _name_of(self, sql: bytes, types: tuple[int, ...]) -> bytes | None:
-        """Prepares the statement if it is new and there is room."""
-        name = self._prepared.get((sql, types))
-        if name is None and self._may_prepare and len(self._prepared) < _MAX_PREPARED:
-            name = self._prepared[sql, types] = b"whenabouts_%d" % next(self._numbers)
-            self._unconfirmed.append((sql, types))
-            self._connection.pgconn.send_prepare(name, sql, types)
+    def _name_of(self, sql: bytes, types: tuple[int, ...]) -> bytes:
+        """Prepares the statement if it is new, in place of the one that was used longest ago."""
+        pgconn, key = self._connection.pgconn, (sql, types)
+        if key in self._prepared:
+            self._prepared.move_to_end(key)
+            return self._prepared[key]
+        if len(self._prepared) >= _MAX_PREPARED:
+            _, oldest = self._prepared.popitem(last=False)
+            pgconn.send_query_params(b"DEALLOCATE " + oldest, None)
             self._awaited.append(Reply(self))
+        name = self._prepared[key] = b"whenabouts_%d" % next(self._numbers)
+        self._unconfirmed.append(key)
+        pgconn.send_prepare(name, sql, types)
+        self._awaited.append(Reply(self))
         return name
 
     def _exchange(self, wait: bool) -> None:
@@ -149,6 +155,6 @@ class Pipeline:
         if result.status == ExecStatus.FATAL_ERROR:
             self._error = self._error or psycopg.errors.error_from_result(result)
             while self._unconfirmed:
-                del self._prepared[self._unconfirmed.pop()]
+                self._prepared.pop(self._unconfirmed.pop(), None)
         if self._awaited:
             self._awaited.popleft().result = result
