@@ -134,8 +134,8 @@ def test_a_text_in_a_batch_comes_back_as_it_was(store, text):
 
 
 def test_a_tick_that_writes_in_parts_runs_each_slot_once(postgres_url):
-    jobs = [f"job-{number}" for number in range(300)]
-    fake = FakeScheduler(postgres_url, now="2027-01-04T00:00:00Z", timezone="UTC", workers=500)
+    jobs = [f"job-{number}" for number in range(600)]
+    fake = FakeScheduler(postgres_url, now="2027-01-04T00:00:00Z", timezone="UTC", workers=1000)
     with closing(fake):
         fake.add_many({"name": name, "every": "1h", "call": "os:getpid"} for name in jobs)
         fake.advance("150m")

@@ -80,6 +80,7 @@ class Engine:
         self._groups_wake_at: int | None = None
         self._locked_in_groups = LockedJobs()
         self._moved = False
+        self._due_early: list[JobRow] = []
         self._isolation = CrashIsolation()
         self._rescuer = Rescuer()
         self._deliveries = Deliveries()
@@ -92,7 +93,9 @@ class Engine:
         With `hurry`, a tick that claims may leave `wake_at` as it was, so that the runs start
         sooner. The caller must then `refresh`.
         """
-        return self._transact(finished, lambda work: self._claim(work, free, ahead), hurry=hurry)
+        return self._transact(
+            finished, lambda work: self._claim(work, free, ahead), room=free + ahead, hurry=hurry
+        )
 
     def record(self, finished: Sequence[Task], leave: bool = False) -> Tick:
         """A tick that fires and claims nothing. With `leave`, it also gives up the lease."""
@@ -103,6 +106,7 @@ class Engine:
         finished: Sequence[Task],
         claim: Callable[[UnitOfWork], list[Task]],
         leave: bool = False,
+        room: int = 0,
         hurry: bool = False,
     ) -> Tick:
         """After an exception nothing is lost: the next tick records what this one could not."""
@@ -118,6 +122,7 @@ class Engine:
                 self._resolve_last_commit(self.lease.lock(transaction, work.context.now))
                 self._handle.check_clock(transaction)
                 self.lease.renew(transaction, work.context.now)
+                self._due_early = self._lock_due_early(work, room)
                 results = record(work, self.unrecorded)
                 self._awaited_by_results = results.calendars
                 self._plan_retry(results.any_locked, work.context.now)
@@ -143,6 +148,26 @@ class Engine:
         lost_lease, self._lost_lease = self._lost_lease, False
         recorded = commit.recorded > len(results.put_off)
         return Tick(claimed, lost_lease, bool(claimed or commit.events or recorded or self._moved))
+
+    def _lock_due_early(self, work: UnitOfWork, room: int) -> list[JobRow]:
+        """In a backlog, the due jobs, read before the results are written. Otherwise none.
+
+        Read afterwards, they would wait for those writes, which can now go on during the claims.
+        """
+        enough = work.transaction.sql.write_ahead
+        if not enough or min(room, len(self.unrecorded)) < enough or self._changes_others(work):
+            return []
+        rows = work.transaction.jobs.lock_due(self._claim_filter(), work.context.now, room)
+        recording = {task.job_id for task in self.unrecorded}
+        return rows if len(rows) == room and recording.isdisjoint(row.id for row in rows) else []
+
+    def _changes_others(self, work: UnitOfWork) -> bool:
+        """Whether chains or groups are at work, so that one job's result may change another job."""
+        return (
+            self._deliveries.due_at is not None
+            or self._groups_wake_at is not None
+            or work.woke_groups
+        )
 
     def _plan_retry(self, any_locked: bool, now: int) -> None:
         longer = min(max(2 * self.retry_pause, _FIRST_RETRY), _LONGEST_RETRY)
@@ -202,6 +227,7 @@ class Engine:
     def _rescue_if_due(self, work: UnitOfWork) -> None:
         now = self._handle.clock.monotonic()
         if now >= self.rescue_at:
+            self._due_early = []
             next_expiry = self._rescuer.rescue(work)
             work.flush()
             pause = min(self._settings.heartbeat, next_expiry or self._settings.heartbeat)
@@ -209,11 +235,12 @@ class Engine:
 
     def _claim(self, work: UnitOfWork, free: int, ahead: int) -> list[Task]:
         jobs, now = work.transaction.jobs, work.context.now
+        early, self._due_early = [] if self._changes_others(work) else self._due_early, []
         if work.woke_groups or self._groups_wake_at is not None:
             self._moved |= wake_groups(work, free + ahead, self._locked_in_groups)
         if free + ahead > 0:
             self._sweep_offset = 0
-            rows = jobs.lock_due(self._claim_filter(), now, free + ahead)
+            rows = early or jobs.lock_due(self._claim_filter(), now, free + ahead)
         else:
             # Every worker is busy, yet windows close and slots overlap: page through the due jobs.
             rows = jobs.lock_due(self._claim_filter(), now, _SWEEP_SIZE, self._sweep_offset)

@@ -6,6 +6,8 @@ from tests.system.simulation.__main__ import main
 from tests.system.simulation.internals import FENCE, REVISION_CHECK, STOP
 from tests.system.simulation.oracle import BrokenPromise
 from tests.system.simulation.world import simulate
+from whenabouts.engine.engine import Engine
+from whenabouts.store.sql import Sql
 
 CHUNK = 75
 EVENTS = {"crash", "stop", "stall", "lost lease", "lost answer", "rollback", "release", "decline"}
@@ -80,3 +82,18 @@ def test_it_catches_a_group_that_loses_count(monkeypatch, promise, method, forge
 def test_it_catches_an_engine_that_forgets_a_stop(monkeypatch):
     monkeypatch.setattr(STOP, lambda job, key, context: [])
     assert "stop" in first_failure("stop")[1]
+
+
+def test_the_promises_hold_when_a_tick_writes_in_parts_as_on_postgresql(monkeypatch):
+    read_early, lock_due_early = [], Engine._lock_due_early
+
+    def noted(*arguments):
+        rows = lock_due_early(*arguments)
+        read_early.extend(rows)
+        return rows
+
+    monkeypatch.setattr(Sql, "write_ahead", 1)
+    monkeypatch.setattr(Engine, "_lock_due_early", noted)
+    for seed in range(20):
+        simulate(seed)
+    assert read_early

@@ -38,7 +38,7 @@ class PostgresSql(Sql):
     in_query = "= ANY(ARRAY({}))"
     lock = "FOR UPDATE"
     skip_locked = "FOR UPDATE SKIP LOCKED"
-    write_ahead = 128
+    write_ahead = 256
 
     def __init__(self, pipeline: Pipeline, schema_id: int) -> None:
         self._pipeline = pipeline
