@@ -3,6 +3,7 @@
 import multiprocessing
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 from benchmarks.burst import (
     BARE_TABLES,
@@ -16,8 +17,12 @@ from benchmarks.burst import (
     run_batch,
     seed,
 )
-from benchmarks.harness import Row, isolated, medians
+from benchmarks.harness import Row, isolated, medians, sized
+from benchmarks.postgres_peers import PEERS, Tally
 from tests.postgres import Cluster, execute
+
+COUNTS = {"Whenabouts": JOBS, "pgqueuer": JOBS, "awa": JOBS, "DBOS": sized(1_000)}
+"""DBOS commits several times a job, so it is given fewer to save time."""
 
 RECORD = """
 WITH released AS (DELETE FROM claims WHERE job = ANY(%(jobs)b::int[]))
@@ -58,42 +63,34 @@ def ours(url, count, processes):
     scheduler = Scheduler(url)
     check_history(scheduler, count)
     scheduler.close()
+    return _rate(count, spans)
+
+
+def fill(name, url, count):
+    PEERS[name].fill(url, count)
+    execute(url, "ANALYZE")
+
+
+def _serve_peer(name, url, tally, spans):
+    PEERS[name].serve(url, tally)
+    spans.put((tally.began or tally.ended, tally.ended))
+
+
+def peer(url, count, processes, name):
+    context = multiprocessing.get_context("spawn")
+    counts, together = context.RawArray("q", processes), context.Barrier(processes)
+    results = context.Queue()
+    for index in range(processes):
+        arguments = (name, url, Tally(count, counts, index, together), results)
+        context.Process(target=_serve_peer, args=arguments, daemon=True).start()
+    spans = [results.get(timeout=300) for _ in range(processes)]
+    expect("runs", sum(counts), count)
+    expect("history", PEERS[name].finished(url), count)
+    return _rate(count, spans)
+
+
+def _rate(count, spans):
     return count / (max(ended for _, ended in spans) - min(began for began, _ in spans))
-
-
-def pgqueuer(url, count):
-    from datetime import timedelta
-
-    import asyncpg
-    import uvloop
-    from pgqueuer import Queries, QueueManager
-    from pgqueuer.domain.types import QueueExecutionMode
-
-    async def drain():
-        connection = await asyncpg.connect(url)
-        queries = Queries.from_asyncpg_connection(connection)
-        await queries.install()
-        await queries.enqueue(["noop"] * count, [None] * count, [0] * count)
-        await connection.execute("ANALYZE pgqueuer")
-        manager, runs = QueueManager(queries), []
-
-        @manager.entrypoint("noop")
-        async def noop(job):
-            runs.append(job.id)
-            if len(runs) == count:  # Spares it the wait to notice that the queue is empty.
-                manager.shutdown.set()
-
-        began = time.monotonic()
-        await manager.run(
-            batch_size=100, mode=QueueExecutionMode.drain, log_aggregation_interval=timedelta(0)
-        )
-        rate = rate_of(count, began)
-        logged = "SELECT count(*) FROM pgqueuer_log WHERE status = 'successful'"
-        expect("history", await connection.fetchval(logged), count)
-        await connection.close()
-        return rate
-
-    return uvloop.run(drain())
 
 
 def bare(url, count):
@@ -121,30 +118,40 @@ def bare(url, count):
 
 def measure():
     with Cluster() as cluster:
-        seeded = cluster.new_database()
-        isolated(seed, seeded, JOBS, {"call": NOOP})
-        execute(seeded, "ANALYZE whenabouts_jobs")
-        copy = f"TEMPLATE {seeded.rpartition('/')[2]}"
+        seeded = {name: cluster.new_database() for name in COUNTS}
+        isolated(seed, seeded["Whenabouts"], JOBS, {"call": NOOP})
+        execute(seeded["Whenabouts"], "ANALYZE whenabouts_jobs")
+        for name in PEERS:
+            isolated(fill, name, seeded[name], COUNTS[name])
 
         def in_new_database(options, function, *arguments):
             url = cluster.new_database(options)
-            rate = isolated(function, url, JOBS, *arguments)
+            rate = isolated(function, url, *arguments)
             cluster.drop_database(url)
             return rate
 
-        rates = medians(
-            one=lambda: in_new_database(copy, ours, 1),
-            two=lambda: in_new_database(copy, ours, 2),
-            pgqueuer=lambda: in_new_database("", pgqueuer),
-            bare=lambda: in_new_database("", bare),
-        )
-    for name, processes in ("one", "one process"), ("two", "two processes"):
-        lead, share = rates[name] / rates["pgqueuer"], rates[name] / rates["bare"]
-        yield Row(
-            f"{JOBS:,} recurring no-op jobs due at once, PostgreSQL, {processes}",
-            f"{rates[name]:,.0f}/s: {lead:.2f}× pgqueuer, {share:.0%} of the bare loop",
-            f"pgqueuer {rates['pgqueuer']:,.0f}/s (one process, batches of 100); "
-            f"bare loop {rates['bare']:,.0f}/s",
-            "1× pgqueuer",
-            lead >= 1,
-        )
+        def burst(name, processes):
+            copy = f"TEMPLATE {seeded[name].rpartition('/')[2]}"
+            if name in PEERS:
+                return in_new_database(copy, peer, COUNTS[name], processes, name)
+            return in_new_database(copy, ours, JOBS, processes)
+
+        bursts = {f"{name} {n}": partial(burst, name, n) for n in (1, 2) for name in COUNTS}
+        rates = medians(**bursts, bare=lambda: in_new_database("", bare, JOBS))
+    yield _row(rates, 1, "one process", "1.5× pgqueuer", 1.5)
+    yield _row(rates, 2, "two processes", "ahead of pgqueuer's two", 1)
+
+
+def _row(rates, processes, label, target, wanted_lead):
+    rate = {name: rates[f"{name} {processes}"] for name in COUNTS}
+    own = rate["Whenabouts"]
+    leads = ", ".join(f"{own / rate[name]:.2f}× {name}" for name in PEERS)
+    return Row(
+        f"{JOBS:,} recurring no-op jobs due at once, PostgreSQL, {label}",
+        f"{own:,.0f}/s: {leads}, {own / rates['bare']:.0%} of the bare loop",
+        f"{label} each: pgqueuer {rate['pgqueuer']:,.0f}/s; awa {rate['awa']:,.0f}/s; "
+        f"DBOS {rate['DBOS']:,.0f}/s (on {COUNTS['DBOS']:,} jobs). "
+        f"Bare loop {rates['bare']:,.0f}/s",
+        target,
+        own >= wanted_lead * rate["pgqueuer"],
+    )

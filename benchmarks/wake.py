@@ -130,12 +130,12 @@ def measure():
             batched=lambda: isolated(pgqueuer, cluster.new_database(), 10),
         )
     peer = min(delay["singly"], delay["batched"])
-    for store in ("SQLite", "PostgreSQL"):
+    for store, allowed in ("SQLite", 2), ("PostgreSQL", 1.2):
         ratio = delay[store] / peer
         yield Row(
             f"A job added by another process, due now, {store}",
             f"p50 {delay[store]:.1f} ms ({ratio:.2f}×)",
             f"pgqueuer p50 {peer:.1f} ms",
-            "within 2×",
-            ratio <= 2,
+            f"within {allowed}×",
+            ratio <= allowed,
         )
