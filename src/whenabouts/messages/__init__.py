@@ -29,7 +29,9 @@ class Message:
 
     def render(self, language: str | None = None) -> str:
         """The text in `language`, by default the reader's."""
-        language = pick_language(language) if language else current_language()
+        return self._text(pick_language(language) if language else current_language())
+
+    def _text(self, language: str) -> str:
         fields = {name: _render(value, language) for name, value in self.fields.items()}
         try:
             return template(language, self.key, self.fields.get("count")).format_map(fields)
@@ -51,9 +53,11 @@ class Message:
 
 
 def _render(value: Any, language: str) -> Any:
-    if isinstance(value, list | tuple):
-        return ", ".join(str(_render(item, language)) for item in value)
-    return value.render(language) if isinstance(value, Message) else value
+    if isinstance(value, Message):
+        return value._text(language)
+    if isinstance(value, (list, tuple)):
+        return ", ".join([str(_render(item, language)) for item in value])
+    return value
 
 
 def pick_language(tag: str) -> str:

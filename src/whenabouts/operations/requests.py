@@ -37,7 +37,7 @@ def requests_from(jobs: Iterable[Mapping[str, Any]], defaults: Defaults) -> list
     refusals, before, model = Refusals(), None, None
     for index, job in enumerate(jobs):
         try:
-            if not isinstance(job, dict | Mapping) or "name" not in job:
+            if not isinstance(job, (dict, Mapping)) or "name" not in job:
                 raise ScheduleError(Message("job.needs_name"))
             options = dict(job)
             name, if_exists = options.pop("name"), options.pop("if_exists", "update")
