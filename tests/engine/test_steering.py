@@ -220,7 +220,7 @@ def test_a_child_is_paused_for_failing_and_for_a_time(s):
 def test_a_child_can_skip_only_a_slot_that_it_has(s):
     s.add("parent", every="1h", call=idle)
     s.add("job", follows="parent", delay="10m", call=idle)
-    with pytest.raises(ScheduleError, match="no next slot"):
+    with pytest.raises(ScheduleError, match="no next slot to skip until a run of parent has ended"):
         s.skip("job")
     s.advance("65m")
     s.skip("job")

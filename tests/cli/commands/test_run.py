@@ -188,3 +188,13 @@ def test_every_example_job_does_its_work(cli, folder):
 def test_json_means_the_log_format(cli, job_file):
     lines = cli("run", "--until-idle", "--json").err.splitlines()
     assert {type(json.loads(line)) for line in lines} == {dict}
+
+
+def test_the_start_up_log_lists_a_child_that_waits_for_its_parent(cli, tmp_path):
+    path = tmp_path / "chain.toml"
+    path.write_text(
+        'timezone = "UTC"\n'
+        '[jobs.dump]\nevery = "1d"\ncommand = "true"\n'
+        '[jobs.upload]\nfollows = "dump"\ncommand = "true"\n'
+    )
+    assert "upload: after dump succeeds (UTC)\n" in cli("run", "--until-idle", "-f", path).err

@@ -334,6 +334,8 @@ class SchedulerThreads:
             elif job.next_run:
                 at = local_text(to_instant(job.next_run), load_zone(job.timezone))
                 log.info(Message("log.planned", job=job.name, schedule=job.schedule, at=at))
+            elif "follows" in job.options:
+                log.info(Message("log.follows", job=job.name, schedule=job.schedule))
 
     def _spawn(self, name: str, work: Callable[[], None]) -> threading.Thread:
         thread = threading.Thread(target=work, name=f"whenabouts-{name}", daemon=True)

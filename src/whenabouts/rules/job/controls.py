@@ -54,6 +54,9 @@ def skip(job: JobState, context: TransitionContext) -> Planned:
     ahead = iter(Forecast(job, -END_OF_TIME, forecast_context(context.now, context.absences)))
     slot = next(ahead, None)
     if slot is None or not slot.certain:
+        parent = job.timetable.cadence.parent
+        if parent and job.status == Status.ACTIVE:
+            raise ScheduleError(Message("chain.no_slot_to_skip", job=job.name, parent=parent))
         raise ScheduleError(Message("steer.no_next_slot", job=job.name))
     job.skipped_by_hand = (slot.at,)
     following = next(ahead, None) if slot.kind == RunKind.CHECKIN else None
