@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 IsDone = Callable[[Engine], bool]
 
 _CHECK_CLOCK_EVERY = 5.0
+_WAIT_FOR_OTHER_CHORES = 0.2
 _PRUNE_EVERY = 3600.0
 _PAUSE_BETWEEN_BATCHES = 0.01
 _MAX_BATCHES_AFTER_STOP = 100
@@ -68,6 +69,7 @@ class SchedulerThreads:
         self._clock_was_wrong: bool | None = None
         """None until the first check."""
         self._over = threading.Event()
+        self._first_chore = threading.Lock()
         self._periodic_threads: list[threading.Thread] = []
         self._thread: threading.Thread | None = None
         self._failure: BaseException | None = None
@@ -181,14 +183,20 @@ class SchedulerThreads:
             self.wait()
 
     def _repeat(self, name: str, action: Callable[[], None], pause: float) -> None:
+        def once() -> None:
+            try:
+                action()
+            except Exception as error:
+                log.error(Message("log.chore_failed", chore=name), exc_info=error)
+
         def repeat() -> None:
-            while True:
-                try:
-                    action()
-                except Exception as error:
-                    log.error(Message("log.chore_failed", chore=name), exc_info=error)
-                if self._over.wait(pause):
-                    return
+            # Chores that all began at once would each open a connection.
+            has_turn = self._first_chore.acquire(timeout=_WAIT_FOR_OTHER_CHORES)
+            once()
+            if has_turn:
+                self._first_chore.release()
+            while not self._over.wait(pause):
+                once()
 
         self._periodic_threads.append(self._spawn(name, repeat))
 
