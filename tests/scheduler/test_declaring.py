@@ -1,11 +1,14 @@
+import copy
 import pickle
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.calendars.support import ics
 from tests.scheduler.support import at, fake, moments, other_work, ran, work
 from whenabouts import Schedule, ScheduleError
 from whenabouts.messages import use_language
@@ -226,9 +229,41 @@ def test_the_records_of_a_batch_show_the_jobs_as_they_were_added(scheduler, opti
 
 
 @pytest.mark.parametrize(
-    "use", [repr, hash, asdict, replace, lambda job: pickle.loads(pickle.dumps(job))]
+    "use",
+    [
+        repr,
+        hash,
+        asdict,
+        replace,
+        copy.copy,
+        copy.deepcopy,
+        lambda job: pickle.loads(pickle.dumps(job)),
+    ],
 )
 def test_an_unread_record_of_a_batch_acts_like_any_other(scheduler, use):
     job, _ = scheduler.add_many({"name": name, "call": work, "every": "1h"} for name in "ab")
     assert not hasattr(job, "next_slot")
     assert use(job) == use(scheduler.get("a"))
+
+
+def test_the_records_of_a_batch_ignore_a_later_edit_of_their_calendar_file(scheduler, tmp_path):
+    file = tmp_path / "leave.ics"
+    file.write_text(ics("UID:1 DTSTART;VALUE=DATE:20270104"))
+    options = {"call": work, "daily": "09:00", "calendar": {"ics": str(file)}}
+    added = scheduler.add_many({"name": name, **options} for name in "ab")
+    file.write_text(ics())
+    assert scheduler.get("a").next_run == at("2027-01-04T09:00")
+    assert [job.next_run for job in added] == [at("2027-01-05T09:00")] * 2
+
+
+def test_the_records_of_a_batch_can_be_read_from_several_threads(scheduler):
+    token = "https://user:hunter2@example.org/"
+    actions = [{"call": lambda: None}, {"http": token}] * 100
+    added = scheduler.add_many(
+        {"name": f"job-{number:03}", "random": "1h..2h", "seed": "hunter2" * 4, **action}
+        for number, action in enumerate(actions)
+    )
+    with ThreadPoolExecutor(4) as threads:
+        shown = set(threads.map(repr, [added] * 4))
+    assert shown == {repr(scheduler.jobs(limit=0))}
+    assert "hunter2" not in shown.pop()

@@ -10,7 +10,7 @@ import msgspec
 from whenabouts.actions.call.references import required_callables
 from whenabouts.actions.context import calling_run_key
 from whenabouts.calendars.loading import NotLoaded, when_not_loaded
-from whenabouts.calendars.verdicts import Verdicts
+from whenabouts.calendars.verdicts import Verdicts, as_table
 from whenabouts.context import SchedulerContext, loads_calendars_first, retries_deadlocks
 from whenabouts.errors import ScheduleError
 from whenabouts.messages import Message
@@ -106,10 +106,16 @@ def added_job(
         raise ScheduleError(_newer(declaration.name))
     _refuse_if_completed(draft)
     warnings = (*declaration.warnings, *_warnings(declaration, draft), *_check_last_run(draft))
-    if is_batch:
-        # Describing a job is about as slow as storing it, and few callers read a batch's records.
+    # Describing a job is about as slow as storing it, and few callers read a batch's records.
+    # But an ICS file may have changed by the time that they do.
+    if is_batch and not _has_ics(declaration):
         return presenter.deferred(draft.row, warnings)
     return presenter.of_state(draft.row, draft.job, warnings)
+
+
+def _has_ics(declaration: Declaration) -> bool:
+    calendar = declaration.schedule.get("calendar")
+    return calendar is not None and "ics" in as_table(calendar)
 
 
 @retries_deadlocks
