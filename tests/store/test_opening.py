@@ -68,6 +68,14 @@ def test_an_old_postgres_is_refused(postgres_url, monkeypatch):
     assert store_a_job(postgres_url).name == "tidy"
 
 
+def test_an_old_libpq_is_refused(postgres_url, monkeypatch):
+    monkeypatch.setattr("psycopg.pq.version", lambda: 130023)
+    with pytest.raises(StoreError, match=r"needs libpq 14 .* libpq 13; .*psycopg\[binary\]"):
+        store_a_job(postgres_url)
+    monkeypatch.setattr("psycopg.pq.version", lambda: 140000)
+    assert store_a_job(postgres_url).name == "tidy"
+
+
 @pytest.fixture
 def backup():
     store_a_job("jobs.db")

@@ -7,8 +7,19 @@ import psycopg
 import pytest
 
 from tests.postgres import execute
-from tests.store.support import DEFAULT, add, await_a_lock_wait, entry, job, names, stored_names
+from tests.proxy import Proxy
+from tests.store.support import (
+    DEFAULT,
+    add,
+    await_a_lock_wait,
+    entry,
+    job,
+    names,
+    open_store,
+    stored_names,
+)
 from whenabouts import StoreError
+from whenabouts.store.postgres.connection import Backend
 from whenabouts.testing import FakeScheduler
 
 
@@ -76,6 +87,31 @@ def test_a_tick_that_falls_silent_after_a_write_loses_its_locks(store):
     assert found == [row]
 
 
+def test_a_connection_that_is_cut_between_writes_saves_none_and_gives_the_cause(
+    cluster, postgres_url
+):
+    with Proxy(cluster.port) as proxy, closing(open_store(proxy.url(postgres_url))) as store:
+        cause = "was lost: .*(server closed the connection|could not (send|receive) data)"
+        with pytest.raises(StoreError, match=cause), store.write() as transaction:
+            for number in range(100):
+                transaction.history.add([entry("a", number, output="x" * 5_000)])
+                if number == 2:
+                    proxy.disconnect()
+        with store.read() as transaction:
+            assert transaction.history.newest(None) == []
+
+
+def test_a_rollback_keeps_the_prepared_statements_of_a_connection_that_ended_lost_ones(
+    postgres_url,
+):
+    with closing(open_store(postgres_url)) as store:
+        store._lost = {Backend(0, started_at): 0.0 for started_at in range(10)}
+        before = backend(store)
+        with pytest.raises(KeyError), store.write():
+            raise KeyError
+        assert backend(store) == before
+
+
 def test_a_large_answer_and_a_large_write_do_not_wait_for_each_other(store):
     with store.write() as transaction:
         transaction.sql.send("SELECT repeat('x', 1000) FROM generate_series(1, 20000)")
@@ -83,7 +119,10 @@ def test_a_large_answer_and_a_large_write_do_not_wait_for_each_other(store):
         assert transaction.history.count(None, False, None, 0) == 20
 
 
-def test_plans_that_are_kept_from_a_small_table_read_little_of_a_large_one(store, postgres_url):
+@pytest.mark.parametrize("statistics", ["none", "of no rows", "of two rows"])
+def test_plans_that_are_kept_from_a_small_table_read_little_of_a_large_one(
+    store, postgres_url, statistics
+):
     def rows_read():
         counted = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables "
         counted += "WHERE relname = 'whenabouts_jobs'"
@@ -98,9 +137,13 @@ def test_plans_that_are_kept_from_a_small_table_read_little_of_a_large_one(store
             transaction.chains.with_children(["a", "parent"])
             return transaction.sql.value(counted) - before
 
-    add(store, job("a"), job("b"))
+    assert stored_names(store) == []
     execute(postgres_url, "ALTER TABLE whenabouts_jobs SET (autovacuum_enabled = false)")
-    execute(postgres_url, "VACUUM ANALYZE whenabouts_jobs")
+    if statistics == "of no rows":
+        execute(postgres_url, "VACUUM ANALYZE whenabouts_jobs")
+    add(store, job("a"), job("b"))
+    if statistics == "of two rows":
+        execute(postgres_url, "VACUUM ANALYZE whenabouts_jobs")
     for _ in range(10):
         rows_read()
     add(store, *(job(f"job-{number}", parent="parent") for number in range(5_000)))

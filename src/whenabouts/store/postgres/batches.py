@@ -28,8 +28,8 @@ def batch_of(table: str, columns: Sequence[str], rows: Sequence[Any]) -> Batch:
         values, is_integer = list(map(attrgetter(column), rows)), column in integers
         kind = "bigint" if is_integer else "text"
         # Without one array, rows that are all alike would be selected as a single row.
-        is_needed = len(rows) != 1 and not batch.expressions
-        if is_needed or values[:1] * len(values) != values:
+        is_first_of_many = len(rows) > 1 and not batch.expressions
+        if is_first_of_many or values.count(values[0]) < len(values):
             batch.expressions.append(f"unnest(?::{kind}[])")
             batch.parameters.append(
                 array_of_integers(values) if is_integer else array_of_texts(values)

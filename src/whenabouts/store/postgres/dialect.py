@@ -20,7 +20,7 @@ TYPES = {
 _MAX_MILLISECONDS = 2**31 - 1
 _KEEP_PLANS = b"SET LOCAL plan_cache_mode = force_generic_plan"
 _PLAN_EACH_TIME = b"SET LOCAL plan_cache_mode = force_custom_plan"
-_CLOCK = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
+CLOCK = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
 
 
 class _LockedLease(NamedTuple):
@@ -113,7 +113,7 @@ class PostgresSql(Sql):
         # stops while the server is sending to it does not count as idle, hence the second limit.
         (row,) = self.rows(
             OnePlan(
-                f"SELECT {_CLOCK}, set_config('idle_in_transaction_session_timeout', ?, true), "
+                f"SELECT {CLOCK}, set_config('idle_in_transaction_session_timeout', ?, true), "
                 "set_config('tcp_user_timeout', ?, true), locked.* "
                 f"FROM (SELECT) AS always LEFT JOIN ({query} {self.lock}) AS locked ON true"
             ),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from whenabouts.errors import ScheduleError, StoreError
 from whenabouts.messages import Message
 from whenabouts.store.base import Store, Transaction
-from whenabouts.store.postgres.dialect import _CLOCK, PostgresSql
+from whenabouts.store.postgres.dialect import CLOCK, PostgresSql
 from whenabouts.store.postgres.drivers import Send, Statement, sqlstate
 from whenabouts.store.postgres.location import IDENTITY, Location
 from whenabouts.store.rows import JobRow, folded
@@ -25,7 +25,7 @@ _NO_TRANSACTION = "25P01"
 _JOB_COLUMNS = [column for column in JobRow.__struct_fields__ if column != "id"]
 # The server holds a notification back until the commit, and drops it with a rollback.
 _ENTER = (
-    f"SELECT {_CLOCK}, CASE WHEN ?::text <> '' THEN pg_notify(?::text, '')::text END "
+    f"SELECT {CLOCK}, CASE WHEN ?::text <> '' THEN pg_notify(?::text, '')::text END "
     f"WHERE {IDENTITY} = ?::text"
 )
 

@@ -21,7 +21,7 @@ from whenabouts.store.postgres.connection import Connection
 
 _MAX_PREPARED = 200
 _MAX_BUFFERED = 4096
-"""Bytes. Past some more, libpq would send them by itself, with no sync."""
+"""Bytes to gather before sending. With many more, libpq would send them itself, with no sync."""
 
 
 class Reply:
@@ -131,7 +131,11 @@ class Pipeline:
     def _communicate(self, wait: bool) -> PQGen[None]:
         pgconn = self._connection.pgconn
         if self._buffered:
-            pgconn.pipeline_sync()
+            try:
+                pgconn.pipeline_sync()
+            except psycopg.OperationalError:
+                # Whatever went wrong, psycopg says "connection not in pipeline mode".
+                raise psycopg.OperationalError(pgconn.get_error_message()) from None
             self._buffered = 0
             self._awaited_syncs += 1
         while pgconn.flush():

@@ -17,7 +17,7 @@ from whenabouts.store.postgres.connection import (
     Connection,
     NoAnswerError,
 )
-from whenabouts.store.postgres.dialect import _CLOCK, TYPES, PostgresSql
+from whenabouts.store.postgres.dialect import CLOCK, TYPES, PostgresSql
 from whenabouts.store.postgres.location import channel_of
 from whenabouts.store.postgres.pipeline import Pipeline
 from whenabouts.store.schema import current_format, refuse_if_newer
@@ -26,6 +26,8 @@ TIMEOUT = 10.0
 """Seconds to wait for a lock."""
 MIN_VERSION = 12
 """The first with the settings `plan_cache_mode` and `tcp_user_timeout`."""
+MIN_LIBPQ = 14
+"""The first client library with pipeline mode."""
 WRITING = "ISOLATION LEVEL READ COMMITTED"
 READING = "ISOLATION LEVEL REPEATABLE READ, READ ONLY"
 
@@ -48,7 +50,7 @@ _DURABLY = (
     "WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END"
 )
 _SET_UP = (
-    f"SELECT {_CLOCK}, {_DURABLY}, set_config('lock_timeout', $1, true), "
+    f"SELECT {CLOCK}, {_DURABLY}, set_config('lock_timeout', $1, true), "
     + ", ".join(f"set_config('{name}', '{value}', true)" for name, value in _SETTINGS.items())
 ).encode()
 _BY_STATE = {
@@ -71,6 +73,8 @@ _WITH_PROBLEM = ("store.not_allowed", "store.name_taken", "store.disconnected", 
 class Session:
     def __init__(self, options: dict[str, Any], store: str) -> None:
         self._store = store
+        if (found := psycopg.pq.version() // 10_000) < MIN_LIBPQ:
+            raise StoreError(Message("store.old_libpq", store=store, found=found, needed=MIN_LIBPQ))
         self.connection = _connect(options, store)
         if (found := self.connection.info.server_version // 10_000) < MIN_VERSION:
             self.connection.close()
@@ -83,9 +87,7 @@ class Session:
         self.connection.backend = backend = Backend._make(self._cursor.fetchall()[0])
         self.is_pooled = backend.pid != self.connection.info.backend_pid
         """A pooler makes up the process id that a client is told on connecting."""
-        if self.is_pooled:
-            # The next transaction may get a server connection that lacks the statement.
-            self.connection.prepare_threshold = None
+        # Behind a pooler, the next transaction may get a connection that lacks the statement.
         self._pipeline = Pipeline(self.connection, may_prepare=not self.is_pooled)
 
     @property
@@ -188,7 +190,8 @@ class Session:
 
 def _connect(options: dict[str, Any], store: str) -> Connection:
     try:
-        connection = Connection.connect(autocommit=True, **options)
+        # If psycopg prepared a statement too, it would drop the pipeline's at the next rollback.
+        connection = Connection.connect(autocommit=True, prepare_threshold=None, **options)
         connection.options = options
         return connection
     except (psycopg.Error, UnicodeError) as error:

@@ -58,7 +58,7 @@ class JobTable:
 
     def named(self, names: Sequence[str], lock: bool = False) -> list[JobRow]:
         sql = self._sql
-        # The addition keeps the database from reading every job in order of id.
+        # Without `+ 0`, the database might read every job in order of id, to spare a sort.
         clauses = f"WHERE name {sql.in_list} ORDER BY id + 0 {sql.lock if lock else ''}"
         return self._select(clauses, [sql.listed(names)], has_one_plan=True)
 
