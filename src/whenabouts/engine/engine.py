@@ -1,6 +1,7 @@
 """One process's ticks. It has no thread and never waits, so a fake clock can drive it."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from whenabouts import log
@@ -80,7 +81,6 @@ class Engine:
         self._groups_wake_at: int | None = None
         self._locked_in_groups = LockedJobs()
         self._moved = False
-        self._due_early: list[JobRow] = []
         self._isolation = CrashIsolation()
         self._rescuer = Rescuer()
         self._deliveries = Deliveries()
@@ -94,17 +94,17 @@ class Engine:
         sooner. The caller must then `refresh`.
         """
         return self._transact(
-            finished, lambda work: self._claim(work, free, ahead), room=free + ahead, hurry=hurry
+            finished, partial(self._claim, free, ahead), room=free + ahead, hurry=hurry
         )
 
     def record(self, finished: Sequence[Task], leave: bool = False) -> Tick:
         """A tick that fires and claims nothing. With `leave`, it also gives up the lease."""
-        return self._transact(finished, lambda work: [], leave)
+        return self._transact(finished, lambda work, already_read: [], leave)
 
     def _transact(
         self,
         finished: Sequence[Task],
-        claim: Callable[[UnitOfWork], list[Task]],
+        claim: Callable[[UnitOfWork, list[JobRow]], list[Task]],
         leave: bool = False,
         room: int = 0,
         hurry: bool = False,
@@ -122,14 +122,16 @@ class Engine:
                 self._resolve_last_commit(self.lease.lock(transaction, work.context.now))
                 self._handle.check_clock(transaction)
                 self.lease.renew(transaction, work.context.now)
-                self._due_early = self._lock_due_early(work, room)
+                due = self._lock_due_early(work, room)
                 results = record(work, self.unrecorded)
                 self._awaited_by_results = results.calendars
                 self._plan_retry(results.any_locked, work.context.now)
                 work.flush()
-                self._rescue_if_due(work)
+                sought_dead_processes = self._rescue_if_due(work)
                 self._moved |= self._deliveries.deliver(work)
-                claimed = claim(work)
+                if sought_dead_processes or self._changes_others(work):
+                    due = []  # Those jobs may have been written since they were read.
+                claimed = claim(work, due)
                 attach_previous(work, claimed)
                 if leave:
                     transaction.processes.end(self.lease.id)
@@ -152,7 +154,8 @@ class Engine:
     def _lock_due_early(self, work: UnitOfWork, room: int) -> list[JobRow]:
         """In a backlog, the due jobs, read before the results are written. Otherwise none.
 
-        Read afterwards, they would wait for those writes, which can now go on during the claims.
+        A read waits for every write that was sent before it. Reading first lets the server write
+        the results while Python works out the claims.
         """
         enough = work.transaction.sql.write_ahead
         if not enough or min(room, len(self.unrecorded)) < enough or self._changes_others(work):
@@ -224,23 +227,26 @@ class Engine:
             # kept the others too. They get time to show that they are alive.
             self.rescue_at = self._handle.clock.monotonic() + 2 * self._settings.heartbeat
 
-    def _rescue_if_due(self, work: UnitOfWork) -> None:
+    def _rescue_if_due(self, work: UnitOfWork) -> bool:
+        """True if it was time to look for dead processes."""
         now = self._handle.clock.monotonic()
-        if now >= self.rescue_at:
-            self._due_early = []
-            next_expiry = self._rescuer.rescue(work)
-            work.flush()
-            pause = min(self._settings.heartbeat, next_expiry or self._settings.heartbeat)
-            self.rescue_at = now + max(pause + 1, _SHORTEST_PAUSE)
+        if now < self.rescue_at:
+            return False
+        next_expiry = self._rescuer.rescue(work)
+        work.flush()
+        pause = min(self._settings.heartbeat, next_expiry or self._settings.heartbeat)
+        self.rescue_at = now + max(pause + 1, _SHORTEST_PAUSE)
+        return True
 
-    def _claim(self, work: UnitOfWork, free: int, ahead: int) -> list[Task]:
+    def _claim(
+        self, free: int, ahead: int, work: UnitOfWork, already_read: list[JobRow]
+    ) -> list[Task]:
         jobs, now = work.transaction.jobs, work.context.now
-        early, self._due_early = [] if self._changes_others(work) else self._due_early, []
         if work.woke_groups or self._groups_wake_at is not None:
             self._moved |= wake_groups(work, free + ahead, self._locked_in_groups)
         if free + ahead > 0:
             self._sweep_offset = 0
-            rows = early or jobs.lock_due(self._claim_filter(), now, free + ahead)
+            rows = already_read or jobs.lock_due(self._claim_filter(), now, free + ahead)
         else:
             # Every worker is busy, yet windows close and slots overlap: page through the due jobs.
             rows = jobs.lock_due(self._claim_filter(), now, _SWEEP_SIZE, self._sweep_offset)

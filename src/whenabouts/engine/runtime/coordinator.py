@@ -31,7 +31,7 @@ from whenabouts.rules.presence import ALL_WORKERS_HUNG, is_stuck
 _LONGEST_WAIT = SECOND
 _FIRST_PAUSE, _LONGEST_PAUSE = SECOND // 500, SECOND // 4
 _HEAD_START = SECOND // 500
-"""For a run that has just been claimed, before the coordinator competes with it to read on."""
+"""How long the coordinator leaves the interpreter to a run that it has just claimed."""
 _RETRY_IMPORTS_EVERY = 30 * SECOND
 _SEEK_STOPS_EVERY = SECOND // 4
 _NEEDS_LOADED_AT_START = 200
@@ -187,11 +187,11 @@ class Coordinator:
         finished = workers.collect()
         store_changed, self._store_changed = self._store_changed, False
         if not finished and self._until_tick() > 0:
-            if store_changed and self._tick_without_looking():
+            if store_changed and self._tick_in_a_hurry():
                 return _HEAD_START
             engine.refresh()
             if store_changed and engine.wake_at is not None and engine.wake_at <= clock.now():
-                self._hurry_again_at = 0  # Not looking would have paid off.
+                self._hurry_again_at = 0  # A job was due, so hurrying would have helped.
         if finished or self._until_tick() <= 0:
             ahead = max(0, claims_ahead(finished, self._settings.workers) - workers.queued)
             is_sweep_due = clock.monotonic() - self._ticked_at >= _LONGEST_WAIT
@@ -205,8 +205,8 @@ class Coordinator:
         longest = LONGEST_QUEUEING // 4 if workers.queued else _LONGEST_WAIT
         return min(max(self._until_tick(), 0), longest)
 
-    def _tick_without_looking(self) -> bool:
-        """A job that another process added may be due now, and looking first would delay it.
+    def _tick_in_a_hurry(self) -> bool:
+        """Tick without first reading whether a job is due: one that was just added may be.
 
         True if a run was claimed. If none was, this is not tried for a while: adding later jobs
         must not cost a commit each.

@@ -101,6 +101,7 @@ def end_run(job: JobState, run: LiveRun, outcome: str) -> None:
     elif outcome != Outcome.SKIPPED and not (run.stopped and outcome == Outcome.INTERRUPTED):
         job.failed_slots += 1
         _pause_if_failing(job)
+    # Most runs have no kind, and testing that is quicker than finding the enum's member.
     if not run.kind or run.manual or run.kind != RunKind.CHECKIN:
         return
     for checkout in job.runs:
