@@ -133,7 +133,8 @@ def test_a_timeout_ends_the_attempt(scheduler, action):
 def test_slow_jobs_claimed_behind_quick_ones_are_given_back_unharmed(path):
     release = threading.Event()
     scheduler = Scheduler(path, workers=2)
-    quick = [{"name": f"quick{n}", "once": now(), "call": "os:getpid"} for n in range(200)]
+    # A function given by name is imported first, and the slow jobs could take the workers then.
+    quick = [{"name": f"quick{n}", "once": now(), "call": lambda: None} for n in range(200)]
     slow = [{"name": f"slow{n}", "once": now(), "call": lambda: release.wait()} for n in range(50)]
     scheduler.add_many(quick + slow)
 
