@@ -93,7 +93,7 @@ class Forecast:
         count_earlier: bool = True,
     ) -> None:
         self.job = job.copy()
-        """The copy, as far as the forecast has taken it."""
+        """The copy. Read it only after the last slot has been taken."""
         if job.runs or job.queued:
             # The runs at the back of a long queue decide nothing, except by using up the cap.
             spill(self.job)
@@ -237,11 +237,12 @@ class Forecast:
                 continue
             if moment.checkout is not None or moment.at > until:
                 return
-            job.last, job.next = moment, timetable.cadence.following(moment, origin)
             job.run_count += 1
             self._steps_without_a_run = 0
             if moment.at > self._after:
                 yield Planned(moment.at, moment.day)
+            # Searched for only now, since many callers want just one slot.
+            job.last, job.next = moment, timetable.cadence.following(moment, origin)
 
     def _add_skip(self, record: PendingRecord) -> None:
         run, entry = record.run, record.entry
