@@ -1,12 +1,11 @@
 """The time and memory that it takes to copy a large store to PostgreSQL, and back."""
 
-import resource
 import sqlite3
 import time
 from contextlib import closing
 
 from benchmarks import stores
-from benchmarks.harness import Row, isolated, sized
+from benchmarks.harness import Row, isolated, peak_megabytes, sized
 from tests.postgres import Cluster
 
 JOBS, RECORDS = sized(1_000_000), sized(2_000_000)
@@ -26,14 +25,14 @@ def large_store(path):
 
 
 def copy(source, target):
-    """Seconds, and the peak of resident memory in MiB."""
+    """Seconds, and the peak of resident memory in MB."""
     from whenabouts import Scheduler
 
     with closing(Scheduler(source)) as scheduler:
         began = time.perf_counter()
         scheduler.copy_to(target)
         took = time.perf_counter() - began
-    return took, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return took, peak_megabytes()
 
 
 def have_same_rows(first, second, table):
@@ -54,4 +53,4 @@ def measure():
             stores.require(have_same_rows(original, returned, table), f"{table} differs")
     for way, (seconds, memory) in figures.items():
         work = f"Copying {JOBS:,} jobs and {RECORDS:,} records, {way}"
-        yield Row(work, f"{seconds:.0f} s, {memory:.0f} MiB at most", "")
+        yield Row(work, f"{seconds:.0f} s, {memory:.0f} MB at most", "")

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 from typing import NamedTuple
 
 ROOT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
@@ -24,6 +26,12 @@ class Row(NamedTuple):
 
 def sized(count):
     return max(1, int(count * SCALE))
+
+
+def peak_megabytes():
+    """This process's resident peak. `getrusage` would include that of the one that started it."""
+    peak = re.search(r"VmHWM:\s+(\d+) kB", Path("/proc/self/status").read_text())
+    return int(peak[1]) * 1024 / 1e6
 
 
 def isolated(function, *arguments, source=None):

@@ -1,13 +1,12 @@
 """The time and memory that it takes to upgrade a large SQLite store of format 1."""
 
-import resource
 import sqlite3
 import time
 from contextlib import closing
 from pathlib import Path
 
 from benchmarks import stores
-from benchmarks.harness import Row, isolated, sized
+from benchmarks.harness import Row, isolated, peak_megabytes, sized
 
 JOBS, RECORDS = sized(1_000_000), sized(5_000_000)
 FORMAT_1 = Path(__file__).parents[1] / "tests/system/compatibility/format-1.sql"
@@ -30,14 +29,14 @@ def old_store(path):
 
 
 def upgrade(path):
-    """Seconds, and the peak of resident memory in MiB."""
+    """Seconds, and the peak of resident memory in MB."""
     from whenabouts import Scheduler
 
     with closing(Scheduler(path)) as scheduler:
         began = time.perf_counter()
         scheduler.absences()
         took = time.perf_counter() - began
-    return took, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return took, peak_megabytes()
 
 
 def measure():
@@ -49,4 +48,4 @@ def measure():
         stores.require(converted == JOBS, "some jobs were not converted")
         stores.require(stores.count(store, "whenabouts_history") == RECORDS, "records were lost")
     work = f"Upgrading a store of {JOBS:,} jobs and {RECORDS:,} records"
-    yield Row(work, f"{seconds:.0f} s, {memory:.0f} MiB at most", "")
+    yield Row(work, f"{seconds:.0f} s, {memory:.0f} MB at most", "")

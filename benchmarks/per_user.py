@@ -1,17 +1,15 @@
 """A day of one job for each user, due at 09:00 local time, on the fake clock and a real file."""
 
-import re
 import sqlite3
 import statistics
 import tempfile
 import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from benchmarks.burst import expect
-from benchmarks.harness import Row, isolated, sized
+from benchmarks.harness import Row, isolated, peak_megabytes, sized
 
 SMALL, LARGE = sized(20_000), sized(1_000_000)
 ADDED_AT_ONCE = 10_000
@@ -67,8 +65,7 @@ def run_a_day(store, count):
 
 def _cost(began, count):
     each = (time.monotonic() - began) / count
-    peak = re.search(r"VmHWM:\s+(\d+) kB", Path("/proc/self/status").read_text())
-    return {"µs": each * 1e6, "MB": int(peak[1]) * 1024 / 1e6}
+    return {"µs": each * 1e6, "MB": peak_megabytes()}
 
 
 def _check_history(store, count):
