@@ -24,7 +24,8 @@ from whenabouts.store.rows import CLOSURES, GROUPS, ClaimFilter, JobRow, WaitLis
 
 _SWEEP_SIZE = 256
 _SKIP_BATCH = 384
-_WAIT_LIST_BATCH = 1_000
+# Other jobs wait while a batch moves. Closure jobs take longest, since each is checked separately.
+_WAIT_LIST_BATCH = 250
 _GROUP_BATCH = 200
 _SHORTEST_PAUSE = SECOND // 20
 _FIRST_RETRY, _LONGEST_RETRY = SECOND // 500, SECOND // 4
